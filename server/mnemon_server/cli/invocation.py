@@ -117,7 +117,7 @@ def invoked(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def _end(error: dict[str, Any], code: int, as_json: bool) -> NoReturn:
-    from mnemon_server.host.screening import masked
+    from mnemon_server.screening.screen import masked
 
     error = masked(error)
     if as_json:

@@ -8,7 +8,7 @@ from mnemon_server.contracts.store import Environment, Store
 from mnemon_server.host.services import Services
 
 if TYPE_CHECKING:
-    from mnemon_server.host.screening import Screen
+    from mnemon_server.screening.screen import Screen
     from mnemon_server.sources.documents.store import DocumentStore
     from mnemon_server.sources.runtime.store import RuntimeStore
     from mnemon_server.sources.spaces.store import SpaceStore
@@ -41,7 +41,7 @@ class Tiers:
     @cached_property
     def screen(self) -> "Screen":
         """Only a write pays for compiling its patterns."""
-        from mnemon_server.host.screening import Screen
+        from mnemon_server.screening.screen import Screen
 
         return Screen(self.settings)
 

@@ -110,7 +110,7 @@ def _structured(called: Called) -> dict[str, object]:
 
 
 def _failed(error: dict[str, object]) -> dict[str, object]:
-    from mnemon_server.host.screening import masked
+    from mnemon_server.screening.screen import masked
 
     return _result(masked(error["message"]), {"error": masked(error)})
 

@@ -73,7 +73,7 @@ class Request:
 
 
 def as_rpc_error(error: BaseException) -> RpcError:
-    from mnemon_server.host.screening import masked
+    from mnemon_server.screening.screen import masked
 
     match error:
         case RpcError():

@@ -1,0 +1,1 @@
+"""Finding credentials in text that is about to be stored."""
