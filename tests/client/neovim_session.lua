@@ -35,7 +35,36 @@ local function expect(text, action)
   assert(appeared, ("%q never appeared in:\n%s"):format(text, on_screen()))
 end
 
+local function await_lens(title)
+  local function lenses()
+    return vim.inspect(vim.lsp.codelens.get(vim.lsp.codelens.enable and { bufnr = 0 } or 0))
+  end
+  local appeared = vim.wait(30000, function()
+    return lenses():find(title, 1, true) ~= nil
+  end, 10)
+  assert(appeared, ("%q never appeared in:\n%s"):format(title, lenses()))
+end
+
+-- Neovim asks by itself on attaching and after an edit. A lens must appear without that help.
+local function await_lens_request()
+  local answered = false
+  vim.api.nvim_create_autocmd("LspRequest", {
+    callback = function(event)
+      local request = event.data.request
+      answered = request.method == "textDocument/codeLens" and request.type == "complete"
+      return answered
+    end,
+  })
+  if not vim.lsp.codelens.enable then
+    vim.cmd.doautocmd("BufEnter")
+  end
+  assert(vim.wait(30000, function()
+    return answered
+  end, 10))
+end
+
 vim.cmd.edit("holds.py")
+await_lens_request()
 expect("Remembered.", "Mnemon remember Ferries leave at noon | 雪 %s.")
 expect("Ferries leave at noon | 雪 %s.", "Mnemon recall ferries")
 expect("Nothing matches.", "Mnemon recall violin varnish")
@@ -45,15 +74,15 @@ expect("agreed with the harbour", function()
   vim.fn.search("HOLD_MINUTES")
   vim.lsp.buf.hover()
 end)
-expect("Memory: # Renewed", function()
-  assert(vim.wait(30000, function()
-    return #vim.lsp.codelens.get(vim.lsp.codelens.enable and { bufnr = 0 } or 0) > 0
-  end, 10))
-  vim.notify(vim.inspect(vim.lsp.codelens.get(vim.lsp.codelens.enable and { bufnr = 0 } or 0)))
-end)
+await_lens("Memory: # Renewed")
+vim.api.nvim_buf_set_lines(0, 2, 2, true, { "# Void after a storm." })
+await_lens_request()
+expect("Remembered.", "3Mnemon remember")
+await_lens("Memory: # Void")
+vim.bo.modified = false
 expect("Forgotten.", "Mnemon forget obsolete")
 assert(vim.deep_equal(offered, { "An obsolete note." }), vim.inspect(offered))
-expect("3 memories", "Mnemon status")
+expect("4 memories", "Mnemon status")
 
 expect("Drain the queue.", "Mnemon documents queue")
 vim.cmd("silent %s/Drain/Pause/ | silent write")

@@ -37,6 +37,7 @@ def test_neovim_and_an_agent_see_each_others_writes(server, root, workspace, tmp
         "HOLD_MINUTES is agreed with the harbour.": None,
         "Ferries leave at noon | 雪 %s.": None,
         "# Renewed on payment.": ["holds.py"],
+        "# Void after a storm.": ["holds.py"],
     }
     edited = server.call("documents.get", id=runbook["id"])
     assert (edited["content"].strip(), edited["revision"]) == ("Pause the queue.", 2)

@@ -103,6 +103,8 @@ class Backend:
             result = self._hosting.host.call_json(name, params, control)
             if show:
                 show(self._window, result)
+            if method.writes:
+                self._window.refresh_lenses()
             return serialize(result)
 
         request = Request(self._outbox, id, name, token if messages.is_id(token) else None)

@@ -27,12 +27,10 @@ def _remembered(window: "Window", result: "RememberResult") -> None:
     said = "Already remembered" if result.action == "skipped" else "Remembered"
     doubts = "".join(f" It may contradict: {memory.content}" for memory in result.conflicts[:1])
     window.say(f"{said} in {result.space_id}.{doubts}")
-    window.refresh_lenses()
 
 
 def _created(window: "Window", document: "Document") -> None:
     window.say(f"Saved the document {document.title}.")
-    window.refresh_lenses()
 
 
 def _show_memory(window: "Window", memory: "Memory") -> None:

@@ -47,6 +47,7 @@ class Features:
         return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, text), range)
 
     def code_lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
+        self._window.has_lenses = True
         if (path := self._in_workspace(params.text_document.uri)) is None:
             return []
         host, limit = self._hosting.host, _LENSES_OF_A_TIER

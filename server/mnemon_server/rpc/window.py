@@ -18,6 +18,8 @@ class Window:
         self._handshake = handshake
         self._hosting = hosting
         self._peer = peer
+        self.has_lenses = False
+        """The client has asked for lenses, so a write may outdate what it shows."""
 
     def say(self, text: str) -> None:
         message = {"type": _INFO_MESSAGE, "message": unlinked(text)}
@@ -35,5 +37,5 @@ class Window:
             self.say(f"{document.title} is at {uri}")
 
     def refresh_lenses(self) -> None:
-        if self._handshake.refreshes_lenses:
+        if self._handshake.refreshes_lenses and self.has_lenses:
             self._peer.request_json("workspace/codeLens/refresh", None)

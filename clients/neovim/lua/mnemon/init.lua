@@ -27,12 +27,33 @@ local function show_lenses(client, buffer)
   end
 end
 
+local function refresh_lenses(err, result, context)
+  if not vim.lsp.codelens.enable then
+    for buffer in pairs(M.options.code_lens and vim.lsp.get_client_by_id(context.client_id).attached_buffers or {}) do
+      vim.lsp.codelens.refresh({ bufnr = buffer })
+    end
+    return vim.NIL
+  end
+  -- Neovim 0.12 takes the spent timer of a buffer's last edit for a pending request, and would
+  -- ignore every refresh of a buffer that was ever edited.
+  for _, lenses in pairs(vim.tbl_get(vim.lsp, "_capability", "all", "codelens", "active") or {}) do
+    if lenses.timer and lenses.timer:is_closing() then
+      lenses.timer = nil
+    end
+  end
+  return vim.lsp.handlers[context.method](err, result, context)
+end
+
 local function start(buffer, attach)
   local id = vim.lsp.start({
     name = "mnemon",
     cmd = M.options.cmd,
     root_dir = root_of(buffer),
     init_options = M.options.settings,
+    capabilities = vim.tbl_deep_extend("force", vim.lsp.protocol.make_client_capabilities(), {
+      workspace = { codeLens = { refreshSupport = true } },
+    }),
+    handlers = { ["workspace/codeLens/refresh"] = refresh_lenses },
     on_attach = M.options.code_lens and show_lenses or nil,
   }, { bufnr = buffer, attach = attach })
   return id and vim.lsp.get_client_by_id(id)
