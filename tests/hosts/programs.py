@@ -1,0 +1,137 @@
+"""The real agents: installed from npm, and pointed at the stand-in model from a scratch home."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+from filelock import FileLock
+
+from tests.harness import COMMAND
+
+CACHE = os.environ.get("MNEMON_TEST_AGENTS")
+PATIENCE = 240
+_INHERITED = ("PATH", "LANG", "TMPDIR", "HF_HOME", "HF_HUB_CACHE")
+
+
+class Agent:
+    """One host, with `home` as its home folder. It sees none of the user's keys or config."""
+
+    name = package = program = ""
+
+    def __init__(self, home, model):
+        self.home, self.model = home, model
+        self.output = ""
+        """What the last `ask` printed."""
+        self.env = {k: v for k, v in os.environ.items() if k in _INHERITED or "MNEMON_" in k}
+        self.env |= {"HOME": str(home), "DO_NOT_TRACK": "1", "NO_COLOR": "1"}
+        self.configure()
+
+    def setup(self, *options):
+        command = [*COMMAND, "setup", self.name, *map(str, options)]
+        subprocess.run(command, env=self.env, cwd=self.home, check=True, capture_output=True)
+        return self
+
+    def ask(self, prompt, *steps, cwd, resume=False):
+        """Runs one prompt, the model following `steps`. Returns the requests that it got.
+
+        `resume` goes on with the folder's last session.
+        """
+        self.model.steps.extend(steps)
+        before = len(self.model.requests)
+        self.run(*self.arguments(prompt, resume), cwd=cwd)
+        assert not self.model.failures, self.model.failures
+        assert not self.model.steps, f"The session ended early.\n{self.output}"
+        return self.model.requests[before:]
+
+    def run(self, *arguments, cwd):
+        with subprocess.Popen(
+            [self._installed(), *arguments],
+            env=self.env | {"PWD": str(cwd)},
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            encoding="utf-8",
+            start_new_session=True,
+        ) as process:
+            try:
+                self.output = process.communicate(timeout=PATIENCE)[0]
+            finally:
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
+        assert process.returncode == 0, self.output
+
+    def write(self, name, content):
+        path = self.home / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(content if isinstance(content, str) else json.dumps(content))
+
+    def _installed(self):
+        folder = Path(CACHE, self.name)
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(folder / "install.lock"):
+            if not any(folder.glob(f"node_modules/{self.program}")):
+                install = ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund"]
+                subprocess.run([*install, "--prefix", folder, self.package], check=True)
+        return min(folder.glob(f"node_modules/{self.program}"))
+
+
+class ClaudeCode(Agent):
+    name, package = "claude-code", "@anthropic-ai/claude-code@2.1.358"
+    program = f"@anthropic-ai/claude-code-{sys.platform}-*/claude"
+
+    def configure(self):
+        self.env |= {
+            "ANTHROPIC_BASE_URL": self.model.url,
+            "ANTHROPIC_API_KEY": "stand-in",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            "DISABLE_TELEMETRY": "1",
+            "ENABLE_TOOL_SEARCH": "false",  # so that a script can call any tool at once
+            # Else the first request does not wait for MCP servers.
+            "MCP_CONNECTION_NONBLOCKING": "false",
+            "MCP_CONNECT_TIMEOUT_MS": "60000",
+        }
+
+    def arguments(self, prompt, resume):
+        allowed = "mcp__mnemon-server,Read,Edit,Write,Agent,EnterWorktree,ExitWorktree"
+        return ["-p", prompt, "--allowedTools", allowed, *["--continue"] * resume]
+
+
+class Codex(Agent):
+    name, package, program = "codex", "@openai/codex@0.177.4", ".bin/codex"
+
+    def configure(self):
+        self.write(
+            ".codex/config.toml",
+            f"""\
+model = "stand-in"
+model_provider = "stand-in"
+check_for_update_on_startup = false
+sandbox_mode = "workspace-write"
+analytics.enabled = false
+feedback.enabled = false
+features.plugins = false
+features.apps = false
+
+[model_providers.stand-in]
+name = "stand-in"
+base_url = "{self.model.url}/v1"
+wire_api = "responses"
+""",
+        )
+
+    def arguments(self, prompt, resume):
+        # A person would trust the hooks once, in /hooks. `required` waits for the server.
+        options = ["--skip-git-repo-check", "--dangerously-bypass-hook-trust"]
+        if "mnemon-server" in (self.home / ".codex/config.toml").read_text():
+            for setting in ("required=true", 'default_tools_approval_mode="approve"'):
+                options += ["-c", f"mcp_servers.mnemon-server.{setting}"]
+        return ["exec", *["resume", "--last"] * resume, *options, prompt]
+
+
+AGENTS = {agent.name: agent for agent in (ClaudeCode, Codex)}
