@@ -9,17 +9,13 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from mnemon_protocol.embedding import EmbeddingSettings, EmbeddingState, EmbeddingStatus
-from mnemon_server.search.model_files import DEFAULT_MODEL, ModelFiles, Progress
+from mnemon_server.search.model_files import ModelFiles, Progress
 from mnemon_server.search.shared_work import SharedWork
 
 if TYPE_CHECKING:
     from mnemon_server.search.encoders import Encoded, Encoder
 
-_DEFAULT_MODELS = {
-    "onnx": DEFAULT_MODEL,
-    "ollama": "nomic-embed-text",
-    "openai": "text-embedding-3-small",
-}
+_DEFAULT_MODELS = {"ollama": "nomic-embed-text", "openai": "text-embedding-3-small"}
 _ENDPOINT_SECONDS = 2.0
 _QUERIED_SECONDS = 0.25
 _FIRST_RETRY_SECONDS = 1.0
@@ -35,11 +31,12 @@ class Embedding:
         self._settings = settings
         self._provider = settings.chosen_provider
         off = self._provider == "none"
-        self.model = None if off else settings.model or _DEFAULT_MODELS[self._provider]
         self.state: EmbeddingState = "off" if off else "loading"
         self.reason: str | None = None
         self.is_local = self._provider == "onnx"
         self._files = ModelFiles(settings) if self.is_local else None
+        named = self._files.name if self._files else settings.model
+        self.model = None if off else named or _DEFAULT_MODELS[self._provider]
         self.identity = self._files.pinned_identity if self._files else None
         """Names the model and all that shapes its vectors. None until that is known."""
         self._encoder: Encoder | None = None

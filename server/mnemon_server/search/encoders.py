@@ -1,11 +1,13 @@
 """Text to vectors, in-process with ONNX or through an endpoint.
 
 Many models put all texts close together. Taking away the mean of a few unrelated texts spreads
-them out as the default model does, so one ranking and one scale of scores serve them all.
+them out as MiniLM does, so one ranking and one scale of scores serve them all.
 """
 
+import io
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
@@ -14,15 +16,17 @@ import numpy as np
 from mnemon_protocol.embedding import EmbeddingSettings
 from mnemon_protocol.endpoints import is_remote, naming_a_bad_proxy
 from mnemon_server.search.arrays import Floats
+from mnemon_server.search.known_models import ModelKind
 from mnemon_server.search.model_files import FoundModel, identity
+from mnemon_server.search.modernbert import MAX_TOKENS
 from mnemon_server.search.samples import UNRELATED
 from mnemon_server.search.text import englishness, is_stopword, leaning
 from mnemon_server.search.text import words as words_of
+from mnemon_server.storage.files import replace_atomically
 
 if TYPE_CHECKING:
     from tokenizers import CompiledTokenizer
 
-MAX_TOKENS = 256
 _MAX_CHARACTERS = 2_000
 _MULTILINGUAL_VOCABULARY = 60_000
 _POOLED = {"mean": slice(None), "cls": slice(1), "last": slice(-1, None)}
@@ -40,6 +44,8 @@ class Encoded(NamedTuple):
     """From 0 to 1: how well the model knows the language of a query."""
     is_presumed_english: bool = False
     """The model reads only English, and nothing shows which language the query is in."""
+    model: ModelKind = "other"
+    """Which model read the query. Each has weights of its own."""
 
 
 class Encoder(Protocol):
@@ -60,14 +66,36 @@ class OnnxEncoder:
         self._session = session.result()
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._settings, self._pooling = settings, model.pooling
-        self.identity = model.identity
+        self.identity, self._kind = model.identity, model.kind
         self._english_only = self._tokenizer.get_vocab_size() < _MULTILINGUAL_VOCABULARY
         # WordPiece marks the tokens that continue a word; the others mark those that start one.
         sample = self._tokenizer.decode_tokens(self._tokenizer.encode("a word").ids)
         self._marks_starts = any(token[0] in "▁Ġ" for token in sample)
+        self._spells_bytes = any(token[0] == "Ġ" for token in sample)
+        self._pieces: dict[int, tuple[str, bool]] = {}
         self._centre: Floats | None = None
-        if not model.is_default:
-            self._centre = np.mean([each.vector for each in self.encode_texts(UNRELATED)], axis=0)
+        self._word_centre: Floats | None = None
+        if model.centres:
+            self._centre, self._word_centre = self._kept_centres(model.centres)
+        elif model.kind != "fast":
+            self._centre = self._word_centre = self._measure_centres()[0]
+
+    def _measure_centres(self) -> Floats:
+        """The mean vector of a text, and of a word."""
+        samples = self.encode_texts(UNRELATED)
+        texts = np.array([each.vector for each in samples])
+        words = np.concatenate([each.word_vectors for each in samples])
+        return np.array([texts.mean(axis=0), words.sum(axis=0) / max(len(words), 1)])
+
+    def _kept_centres(self, path: Path) -> Floats:
+        """Measuring them takes longer than loading the model."""
+        with suppress(OSError, ValueError, EOFError):
+            kept: Floats = np.load(path)
+            return kept
+        np.save(saved := io.BytesIO(), centres := self._measure_centres())
+        with suppress(OSError):
+            replace_atomically(path, saved.getvalue())
+        return centres
 
     def encode_query(self, query: str) -> Encoded:
         legibility = englishness(query[:_MAX_CHARACTERS]) if self._english_only else 1.0
@@ -75,7 +103,9 @@ class OnnxEncoder:
         [encoded] = self._run([self._token_ids(self._settings.query_prefix, query)])
         shown = any(leaning(chunk) > 0 for chunk in query[:_MAX_CHARACTERS].split())
         presumed = self._english_only and legibility > 0.5 and not shown
-        return encoded._replace(legibility=legibility, is_presumed_english=presumed)
+        return encoded._replace(
+            legibility=legibility, is_presumed_english=presumed, model=self._kind
+        )
 
     def encode_texts(self, texts: Sequence[str]) -> list[Encoded]:
         """Short texts go through the model together, which reads its weights once for them all."""
@@ -103,19 +133,31 @@ class OnnxEncoder:
         return [self._pool(own, each[: len(own)]) for own, each in zip(batch, outputs, strict=True)]
 
     def _pool(self, ids: list[int], states: Floats) -> Encoded:
-        words, members = self._words(self._tokenizer.decode_tokens(ids))
+        words, members = self._words(ids)
         members[-1, _POOLED[self._pooling]] = 1
         vectors = _unit(members @ states)
-        if self._centre is not None:
-            vectors = _unit(vectors - self._centre)
+        if self._centre is not None and self._word_centre is not None:
+            vectors[-1] -= self._centre
+            vectors[:-1] -= self._word_centre
+            vectors = _unit(vectors)
         return Encoded(vectors[-1], words, vectors[:-1])
 
-    def _words(self, tokens: list[str]) -> tuple[list[str], Floats]:
+    def _piece(self, token_id: int) -> tuple[str, bool]:
+        """A token's text, and whether it would continue a word."""
+        [token] = self._tokenizer.decode_tokens([token_id])
+        if self._spells_bytes:
+            token = self._tokenizer.decode([token_id]).lower()
+            piece = token if token[:1].isalpha() else token[1:]
+        else:
+            piece = token.lstrip("#▁")
+        self._pieces[token_id] = piece, (piece == token) == self._marks_starts
+        return self._pieces[token_id]
+
+    def _words(self, ids: list[int]) -> tuple[list[str], Floats]:
         """The words with a topic, and a matrix that adds up their tokens. One row is spare."""
         spelled: list[tuple[str, int, int]] = []
-        for place, token in enumerate(tokens):
-            piece = token.lstrip("#▁Ġ")
-            continues = (piece == token) == self._marks_starts
+        for place, token_id in enumerate(ids):
+            piece, continues = self._pieces.get(token_id) or self._piece(token_id)
             if piece.isalpha() and continues and spelled and spelled[-1][2] == place:
                 word, start, _ = spelled.pop()
                 spelled.append((word + piece, start, place + 1))
@@ -128,7 +170,7 @@ class OnnxEncoder:
             if not is_stopword(each[0]) and (each[0].isascii() or not self._english_only)
         ]
         rows = {word: row for row, word in enumerate(dict.fromkeys(each[0] for each in kept))}
-        members = np.zeros((len(rows) + 1, len(tokens)), np.float32)
+        members = np.zeros((len(rows) + 1, len(ids)), np.float32)
         for word, start, stop in kept:
             members[rows[word], start:stop] = 1
         return list(rows), members

@@ -4,24 +4,26 @@ import hashlib
 import io
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mnemon_protocol.embedding import EmbeddingSettings
+from mnemon_server.search import modernbert
+from mnemon_server.search.built_models import BuiltModel
+from mnemon_server.search.known_models import (
+    FAST,
+    QUANTISED_GRAPH,
+    TOKENIZER,
+    KnownModel,
+    ModelKind,
+    known_model,
+)
 
 Progress = Callable[[str, int, int | None], None]
 
-DEFAULT_MODEL = "Xenova/all-MiniLM-L6-v2"
-_PINNED_REVISION = "751bff37182d3f1213fa05d7196b954e230abad9"
-_PINNED_FILE = "onnx/model_quantized.onnx"
-_TOKENIZER = "tokenizer.json"
 _POOLING = "1_Pooling/config.json"
-_PINNED = {
-    _PINNED_FILE: "afdb6f1a0e45b715d0bb9b11772f032c399babd23bfc31fed1c170afc848bdb1",
-    _TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
-}
-_USUAL_FILES = (_PINNED_FILE, "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
+_USUAL_GRAPHS = (QUANTISED_GRAPH, "onnx/model.onnx", "model_quantized.onnx", "model.onnx")
 
 
 class FoundModel(NamedTuple):
@@ -29,86 +31,121 @@ class FoundModel(NamedTuple):
     tokenizer: Path
     pooling: str
     identity: str
-    is_default: bool
-    """These are the default model's weights, whose cosines are known."""
+    kind: ModelKind
+    centres: Path | None = None
+    """Where the encoder may keep what it measures of this model."""
 
 
 class ModelFiles:
     def __init__(self, settings: EmbeddingSettings) -> None:
         self._settings = settings
-        self._name = settings.model or DEFAULT_MODEL
-        self._graphs = (settings.file,) if settings.file else _USUAL_FILES
-        self._pinned = self._name == DEFAULT_MODEL and self._graphs[0] == _PINNED_FILE
-        if self._pinned:
-            self._graphs = (_PINNED_FILE,)
-        self.downloadable = not (self._name[0] in "~." or Path(self._name).is_absolute())
-
-    @property
-    def pinned_identity(self) -> str | None:
-        pooling = self._settings.pooling or "mean"
-        return identity(self._settings, *_PINNED.values(), pooling) if self._pinned else None
+        known = known_model(settings.model)
+        if settings.file and not settings.model:
+            known = FAST  # of the known models, only its repository has graphs to choose from
+        self.name = known.repository if known else settings.model or ""
+        self._pinned = known if known and settings.file in (None, *known.checksums) else None
+        self.downloadable = not (self.name[0] in "~." or Path(self.name).is_absolute())
+        self._repository = _hub_cache() / f"models--{self.name.replace('/', '--')}"
+        self._graphs = (settings.file,) if settings.file else _USUAL_GRAPHS
+        self._built: BuiltModel | None = None
+        self.pinned_identity: str | None = None
+        if pinned := self._pinned:
+            facts: list[object] = [*pinned.checksums.values(), settings.pooling or pinned.pooling]
+            if pinned.is_built_here:
+                self._built = BuiltModel(self._repository, pinned.revision)
+                facts.append(modernbert.VERSION)
+            self._graphs = (QUANTISED_GRAPH,)
+            self.pinned_identity = identity(settings, *facts)
 
     @property
     def present(self) -> bool:
-        return any(map(self._graph_in, self._folders()))
+        return self._built.is_whole if self._built else any(map(self._graph_in, self._folders()))
 
     def find(self) -> FoundModel | None:
         """Without `huggingface_hub`, whose import takes longer than loading the model."""
+        if (pinned := self._pinned) and self.pinned_identity:
+            facts = self._settings.pooling or pinned.pooling, self.pinned_identity, pinned.kind
+            if built := self._built:
+                model = FoundModel(built.graph, built.tokenizer, *facts, built.centres)
+                return model if built.is_whole else None
+            if (folder := self._pinned_folder(pinned)) is None:
+                return None
+            return FoundModel(folder / QUANTISED_GRAPH, folder / TOKENIZER, *facts)
         found = next(filter(None, map(self._read, self._folders())), None)
         if found is None and not self.downloadable:
-            raise FileNotFoundError(f"it needs {_TOKENIZER} and one of {', '.join(self._graphs)}")
+            raise FileNotFoundError(f"it needs {TOKENIZER} and one of {', '.join(self._graphs)}")
         return found
 
     def download(self, progress: Progress | None) -> FoundModel:
-        if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
-            raise FileNotFoundError("it is not downloaded, and HF_HUB_OFFLINE is set")
-        self._fetch(progress)
-        if (found := self.find()) is None and self._pinned:  # damaged here, or changed on the hub
-            self._fetch(progress, revision=_PINNED_REVISION, force_download=True)
-            found = self.find()
-        if found is None:
-            raise ValueError("the hub's files are missing or do not have the pinned checksums")
+        if not (pinned := self._pinned):
+            self._fetch([TOKENIZER, _POOLING], self._graphs, progress)
+        elif self._built:
+            self._built.build(lambda: self._download_pinned(pinned, progress))
+        else:
+            self._download_pinned(pinned, progress)
+        if (found := self.find()) is None:
+            raise ValueError(f"the hub lacks {TOKENIZER}, or all of {', '.join(self._graphs)}")
         return found
 
-    def _fetch(self, progress: Progress | None, **options: Any) -> None:
+    def _download_pinned(self, pinned: KnownModel, progress: Progress | None) -> Path:
+        for force in (False, True):  # the second time, a file in the cache is damaged
+            if folder := self._pinned_folder(pinned):
+                return folder
+            options = {"revision": pinned.revision, "force_download": force}
+            self._fetch([*pinned.checksums], (), progress, **options)
+        if folder := self._pinned_folder(pinned):
+            return folder
+        raise ValueError("the hub's files are missing or do not have the pinned checksums")
+
+    def _pinned_folder(self, pinned: KnownModel) -> Path | None:
+        def has_them(folder: Path) -> bool:
+            return all(
+                (folder / name).is_file() and _sha256(folder / name) == checksum
+                for name, checksum in pinned.checksums.items()
+            )
+
+        return next(filter(has_them, self._folders()), None)
+
+    def _fetch(
+        self, every: Sequence[str], one_of: Sequence[str], progress: Progress | None, **options: Any
+    ) -> None:
+        if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+            raise FileNotFoundError("it is not downloaded, and HF_HUB_OFFLINE is set")
         from huggingface_hub import hf_hub_download
         from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
 
         def fetch(name: str) -> bool:
             bar = _reporting_bar(name, progress)
             try:
-                return bool(hf_hub_download(self._name, name, tqdm_class=bar, **options))
+                return bool(hf_hub_download(self.name, name, tqdm_class=bar, **options))
             except RemoteEntryNotFoundError:
                 return False
             except LocalEntryNotFoundError as error:  # it blames the connection for everything
                 cause = " ".join(str(error.__cause__ or error).split())
                 raise ConnectionError(f"the hub did not give {name}: {cause}") from error
 
-        fetch(_TOKENIZER)
-        if not self._pinned:
-            fetch(_POOLING)
-        any(map(fetch, self._graphs))
+        for name in every:
+            fetch(name)
+        any(map(fetch, one_of))
 
     def _folders(self) -> list[Path]:
         if not self.downloadable:
-            return [Path(self._name).expanduser()]
-        snapshots = _hub_cache() / f"models--{self._name.replace('/', '--')}" / "snapshots"
-        return sorted(snapshots.glob("*"), key=lambda folder: -folder.stat().st_mtime)
+            return [Path(self.name).expanduser()]
+        snapshots = self._repository.glob("snapshots/*")
+        return sorted(snapshots, key=lambda folder: -folder.stat().st_mtime)
 
     def _graph_in(self, folder: Path) -> Path | None:
         graphs = (folder / name for name in self._graphs if (folder / name).is_file())
-        return next(graphs, None) if (folder / _TOKENIZER).is_file() else None
+        return next(graphs, None) if (folder / TOKENIZER).is_file() else None
 
     def _read(self, folder: Path) -> FoundModel | None:
         if (graph := self._graph_in(folder)) is None:
             return None
-        checksums = [_sha256(graph), _sha256(folder / _TOKENIZER)]
-        is_default = checksums == list(_PINNED.values())
-        if self._pinned and not is_default:
-            return None
+        checksums = [_sha256(graph), _sha256(folder / TOKENIZER)]
+        kind: ModelKind = FAST.kind if checksums == [*FAST.checksums.values()] else "other"
         pooling = self._settings.pooling or _declared_pooling(folder / _POOLING)
         name = identity(self._settings, *checksums, pooling)
-        return FoundModel(graph, folder / _TOKENIZER, pooling, name, is_default)
+        return FoundModel(graph, folder / TOKENIZER, pooling, name, kind)
 
 
 def identity(settings: EmbeddingSettings, *facts: object) -> str:

@@ -1,0 +1,145 @@
+"""An 8-bit ONNX graph of a ModernBERT encoder, made from its publisher's safetensors file.
+
+It takes `input_ids` and `attention_mask`, and gives a vector for each token.
+"""
+
+import json
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from mnemon_server.search.arrays import Array, Floats
+from mnemon_server.search.onnx_writer import FLOAT, INT64, GraphWriter
+
+VERSION = 1
+"""Raise it when the graph changes: models are then built again, and texts embedded again."""
+MAX_TOKENS = 256
+
+_LARGEST_WEIGHT = 63
+"""Without VNNI, x86 adds pairs of byte products in 16 bits, which weights of 8 bits overflow."""
+_MASKED = np.float32(-1e4)
+_TABLE_BLOCK = 4_096
+_LAST_AXIS = np.array([-1])
+
+
+def write_graph(config: Path, safetensors: Path, graph: Path) -> None:
+    """The weights go to a second file beside `graph`."""
+    data = graph.with_suffix(".weights")
+    with safetensors.open("rb") as source, data.open("wb") as target:
+        writer = GraphWriter(target, data.name)
+        output = _ModernBert(config, _Weights(source), writer).encode()
+    graph.write_bytes(writer.model(output))
+
+
+class _Weights:
+    """A safetensors file of bfloat16, a type that the `safetensors` package cannot give numpy."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file = file
+        self._header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        self._start = file.tell()
+
+    def bits(self, name: str) -> Array:
+        entry = self._header[f"{name}.weight"]
+        first, last = entry["data_offsets"]
+        self._file.seek(self._start + first)
+        return np.frombuffer(self._file.read(last - first), "<u2").reshape(entry["shape"])
+
+    def __getitem__(self, name: str) -> Floats:
+        return _widened(self.bits(name))
+
+
+def _widened(bfloat16: Array) -> Floats:
+    return (bfloat16.astype(np.uint32) << 16).view(np.float32)
+
+
+def _quantised(rows: Floats, largest: int) -> tuple[Array, Floats]:
+    """Bytes, and a scale for each row."""
+    scales = np.maximum(np.abs(rows).max(axis=1), 1e-12) / np.float32(largest)
+    return np.rint(rows / scales[:, None]).astype(np.int8), scales
+
+
+class _ModernBert:
+    def __init__(self, config: Path, weights: _Weights, graph: GraphWriter) -> None:
+        self._config = json.loads(config.read_bytes())
+        self._weights, self._graph, self._node = weights, graph, graph.node
+
+    def encode(self) -> str:
+        ids, mask = (self._graph.input(name, INT64) for name in ("input_ids", "attention_mask"))
+        states = self._norm(self._embed(ids), "embeddings.norm")
+        biases = self._attention_biases(mask)
+        rotations = {reach: self._rotation(reach) for reach in biases}
+        for number in range(self._config["num_hidden_layers"]):
+            layer = f"layers.{number}"
+            reach = "local" if number % self._config["global_attn_every_n_layers"] else "global"
+            normal = self._norm(states, f"{layer}.attn_norm") if number else states
+            attended = self._attend(normal, layer, rotations[reach], biases[reach])
+            states = self._node("Add", states, attended)
+            states = self._node("Add", states, self._feed_forward(states, layer))
+        return self._norm(states, "final_norm")
+
+    def _embed(self, ids: str) -> str:
+        bits = self._weights.bits("embeddings.tok_embeddings")
+        table, scales = np.empty(bits.shape, np.int8), np.empty((len(bits), 1), np.float32)
+        for start in range(0, len(bits), _TABLE_BLOCK):
+            block = slice(start, start + _TABLE_BLOCK)
+            table[block], scales[block, 0] = _quantised(_widened(bits[block]), 127)
+        rows = self._node("Cast", self._node("Gather", table, ids), to=FLOAT)
+        return self._node("Mul", rows, self._node("Gather", scales, ids))
+
+    def _attention_biases(self, mask: str) -> dict[str, str]:
+        """Padding is hidden from every layer, and distant tokens from the local ones."""
+        node, places = self._node, np.arange(MAX_TOKENS)
+        is_far = np.abs(places[:, None] - places) > self._config["local_attention"] // 2
+        length = node("Shape", mask, start=1)
+        square = np.array([0, 0]), node("Concat", length, length, axis=0)
+        padding = node("Sub", np.ones(1, np.float32), node("Cast", mask, to=FLOAT))
+        padding = node("Unsqueeze", node("Mul", padding, np.array(_MASKED)), np.array([1, 2]))
+        return {
+            "global": node("Expand", padding, square[1]),
+            "local": node("Add", padding, node("Slice", is_far * _MASKED, *square)),
+        }
+
+    def _rotation(self, reach: str) -> list[str]:
+        width = self._config["hidden_size"] // self._config["num_attention_heads"]
+        speeds = self._config[f"{reach}_rope_theta"] ** (-np.arange(0, width, 2) / width)
+        angles = np.arange(MAX_TOKENS)[:, None] * speeds
+        tables = np.array([0]), np.cos(angles, dtype="f4"), np.sin(angles, dtype="f4")
+        return [*map(self._graph.constant, tables)]
+
+    def _attend(self, states: str, layer: str, rotation: list[str], bias: str) -> str:
+        queries, keys, values = self._split(self._linear(states, f"{layer}.attn.Wqkv"), 3)
+        mixed = self._node(
+            "com.microsoft:MultiHeadAttention",
+            self._node("com.microsoft:RotaryEmbedding", queries, *rotation),
+            self._node("com.microsoft:RotaryEmbedding", keys, *rotation),
+            *(values, "", "", bias),
+            num_heads=self._config["num_attention_heads"],
+        )
+        return self._linear(mixed, f"{layer}.attn.Wo")
+
+    def _feed_forward(self, states: str, layer: str) -> str:
+        normal = self._norm(states, f"{layer}.mlp_norm")
+        signal, gate = self._split(self._linear(normal, f"{layer}.mlp.Wi"), 2)
+        if self._config["hidden_activation"] == "silu":
+            active = self._node("com.microsoft:QuickGelu", signal, alpha=1.0)
+        else:
+            active = self._node("Gelu", signal)
+        return self._linear(self._node("Mul", active, gate), f"{layer}.mlp.Wo")
+
+    def _linear(self, states: str, name: str) -> str:
+        """Each token is scaled by itself, since a few have values that dwarf all the others'."""
+        node = self._node
+        weights, scales = _quantised(self._weights[name], _LARGEST_WEIGHT)
+        size = node("ReduceMax", node("Abs", states), _LAST_AXIS)
+        scaled = node("Div", states, size)
+        product = node("com.microsoft:DynamicQuantizeMatMul", scaled, weights.T, scales)
+        return node("Mul", product, size)
+
+    def _norm(self, states: str, name: str) -> str:
+        epsilon = self._config["norm_eps"]
+        return self._node("LayerNormalization", states, self._weights[name], epsilon=epsilon)
+
+    def _split(self, states: str, count: int) -> list[str]:
+        return self._graph.node_with_outputs(count, "Split", states, axis=-1, num_outputs=count)
