@@ -2,6 +2,7 @@ import asyncio
 import json
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -102,9 +103,21 @@ async def test_secrets_and_bad_input_are_refused_in_words_that_a_model_can_use(c
         assert refusal["kind"] == "secretDetected"
         assert "MIIEdummy" not in str(refusal)
         assert "contents" in (await refusal_of(agent, "remember", contents="x"))["message"]
-        assert (await refusal_of(agent, "no_such_tool"))["kind"] == "notInView"
+        assert (await refusal_of(agent, "forget", id="nothing"))["kind"] == "notInView"
         await text_of(agent, "remember", content="Still works.")
     assert not files_holding(root, "MIIEdummy")
+
+
+async def test_an_unknown_tool_and_a_bad_cursor_are_errors_of_the_protocol(connect):
+    async with connect() as agent:
+        lists = (agent.list_tools, agent.list_resources, agent.list_resource_templates)
+        for request in (
+            *(partial(agent.call_tool, name) for name in ("mnemon_no_such", "", "x" * 9_000)),
+            *(partial(listing, cursor="no such page") for listing in lists),
+        ):
+            with pytest.raises(mcp.MCPError) as error:
+                await request()
+            assert error.value.code == -32602
 
 
 async def test_read_only_mode_offers_no_write_and_changes_nothing(connect, dsh_root):
@@ -166,7 +179,7 @@ async def test_settings_that_are_saved_meanwhile_hold_from_the_next_call(connect
 
 
 @pytest.mark.parametrize("version", ["2024-11-05", "2025-11-25", "2026-07-28"])
-def test_later_calls_are_answered_exactly_as_the_sdk_answers_the_first(version, server, root):
+def test_each_version_of_the_protocol_is_served_and_held_to_its_envelope(version, server, root):
     def ask(method, **params):
         line = json.dumps({"jsonrpc": "2.0", "id": "a", "method": method, "params": params})
         print(line, file=process.stdin, flush=True)

@@ -15,11 +15,8 @@ _EDGE, _CHUNK = 1024, 64 * 1024
 class Lines(AsyncFile[str]):
     """One thread reads ahead, so a client can always write, even while it is slow to read."""
 
-    def __init__(
-        self, descriptor: int, is_taken: Callable[[str], bool], send: Callable[[str], object]
-    ) -> None:
-        """`is_taken` sees each line first, on that thread, and may keep it from the SDK."""
-        self._is_taken, self._send = is_taken, send
+    def __init__(self, descriptor: int, send: Callable[[str], object]) -> None:
+        self._send = send
         super().__init__(open(descriptor, encoding="utf-8", errors="replace"))  # noqa: SIM115
 
     async def __aiter__(self) -> AsyncIterator[str]:
@@ -30,7 +27,7 @@ class Lines(AsyncFile[str]):
                 while line := self.wrapped.readline(MAX_FRAME_BYTES + 1):
                     if len(line) > MAX_FRAME_BYTES:
                         self._refuse(line)
-                    elif not self._is_taken(line):
+                    else:
                         loop.call_soon_threadsafe(lines.put_nowait, line)
             finally:
                 loop.call_soon_threadsafe(lines.put_nowait, "")

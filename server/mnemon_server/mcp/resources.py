@@ -24,7 +24,7 @@ class Resources:
     def list(
         self, params: types.PaginatedRequestParams | None, control: Control
     ) -> types.ListResourcesResult:
-        cursor = params.cursor if params else None
+        cursor = (params and params.cursor) or None
         wanted = parse(documents.ListDocumentsParams, {"status": "active", "cursor": cursor})
         page = self._host.call(documents.LIST, wanted, control)
         resources = [
@@ -46,7 +46,7 @@ class Resources:
             )
         return types.ListResourcesResult(resources=resources, next_cursor=page.next_cursor)
 
-    def templates(self, params: object, control: Control) -> types.ListResourceTemplatesResult:
+    def templates(self, control: Control) -> types.ListResourceTemplatesResult:
         template = types.ResourceTemplate(
             uri_template=_DOCUMENTS + "{id}",
             name="Document",

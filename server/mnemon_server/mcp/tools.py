@@ -7,7 +7,7 @@ import os
 
 import mcp_types as types
 
-from mnemon_protocol.errors import DomainError, InvalidParams
+from mnemon_protocol.errors import DomainError, InvalidParams, NotInView, TooLarge
 from mnemon_protocol.validation import parse
 from mnemon_protocol.views import (
     CALL,
@@ -53,7 +53,7 @@ class Tools:
         offered = any(d.id == _ENTRIES_TOOL and d.included for d in view.decisions)
         return f"{_ENTRIES_ADVICE}\n{view.guidance}" if offered else view.guidance
 
-    def list(self, params: object, control: Control) -> types.ListToolsResult:
+    def list(self, control: Control) -> types.ListToolsResult:
         compiled = self._host.call(COMPILE, self._turn, control)
         tools = [
             types.Tool(
@@ -73,10 +73,8 @@ class Tools:
         return types.ListToolsResult(tools=tools)
 
     def call(self, params: types.CallToolRequestParams, control: Control) -> types.CallToolResult:
-        return types.CallToolResult.model_validate(self.answer(params, control))
-
-    def answer(self, params: types.CallToolRequestParams, control: Control) -> dict[str, object]:
-        """A refusal is a result, so that the model reads it and can do better."""
+        """A refusal is a result, so that the model reads it and can do better. A tool that does
+        not exist is an error of the protocol."""
         turn = {"sessionId": self._turn.session_id, "turnId": self._turn.turn_id}
         try:
             call = parse(CallParams, turn | {"tool": params.name, "input": params.arguments})
@@ -85,11 +83,20 @@ class Tools:
                 # Free while the turn is open. It renews one that expired or is outdated.
                 generation.call(COMPILE, self._turn, caller)
                 called = generation.call(CALL, call, caller)
-        except DomainError as refusal:
+        except (DomainError, InvalidParams) as refusal:
+            may_be_unknown = isinstance(refusal, NotInView | TooLarge | InvalidParams)
+            if may_be_unknown and not self._exists(params.name, control):
+                raise InvalidParams(f"Unknown tool: {params.name[:130]!r}") from None
+            if isinstance(refusal, InvalidParams):
+                return _failed({"kind": "invalidParams", "message": str(refusal)})
             return _failed(refusal.data | {"message": refusal.message})
-        except InvalidParams as error:
-            return _failed({"kind": "invalidParams", "message": str(error)})
         return _result(called.text, _structured(called))
+
+    def _exists(self, name: str, control: Control) -> bool:
+        """Also if the settings withhold it: the model may have it from an earlier list."""
+        view = self._host.call(EXPLAIN, ExplainParams(budget=_BUDGET), control)
+        known = [decision.id for decision in view.decisions if decision.kind == "tool"]
+        return name in known or any(tool.name == name for tool in self.list(control).tools)
 
 
 def _structured(called: Called) -> dict[str, object]:
@@ -109,15 +116,15 @@ def _structured(called: Called) -> dict[str, object]:
     return structured
 
 
-def _failed(error: dict[str, object]) -> dict[str, object]:
+def _failed(error: dict[str, object]) -> types.CallToolResult:
     from mnemon_server.screening.screen import masked
 
     return _result(masked(error["message"]), {"error": masked(error)})
 
 
-def _result(text: str, structured: dict[str, object]) -> dict[str, object]:
-    return {
-        "content": [{"type": "text", "text": text}],
-        "structuredContent": structured,
-        "isError": "error" in structured,
-    }
+def _result(text: str, structured: dict[str, object]) -> types.CallToolResult:
+    return types.CallToolResult(
+        content=[types.TextContent(text=text)],
+        structured_content=structured,
+        is_error="error" in structured,
+    )

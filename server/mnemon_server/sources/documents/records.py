@@ -66,9 +66,12 @@ def size_of(records: Iterable[Record]) -> int:
     return sum(record.size_bytes for record in records)
 
 
+PLACE_PREFIX = "created "
+
+
 def place_of(record: Record) -> str:
     """Sorts by age. As a cursor it outlasts the record that it came from."""
-    return f"{record.created_at} {record.id}"
+    return f"{PLACE_PREFIX}{record.created_at} {record.id}"
 
 
 class Index:

@@ -20,7 +20,7 @@ from mnemon_protocol.documents import (
     ListDocumentsParams,
     SearchDocumentsParams,
 )
-from mnemon_protocol.errors import Damaged, DomainError, NotFound
+from mnemon_protocol.errors import Damaged, DomainError, InvalidParams, NotFound
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Environment, UndoPlan
@@ -32,7 +32,7 @@ from mnemon_server.sources.documents.intake import Intake
 from mnemon_server.sources.documents.ledger import DocumentJournal
 from mnemon_server.sources.documents.managed_file import normal_body
 from mnemon_server.sources.documents.reader import Reader
-from mnemon_server.sources.documents.records import Record, place_of
+from mnemon_server.sources.documents.records import PLACE_PREFIX, Record, place_of
 from mnemon_server.sources.documents.revisions import Header, Notes, Revision
 from mnemon_server.sources.documents.writer import Writer
 from mnemon_server.storage.dsh_text import sha256_hex
@@ -92,6 +92,8 @@ class DocumentStore:
             readable = self._reader.many(records)[0].items()
             tagged = {name for name, each in readable if wiki.is_among(params.tag, each.tags)}
             records = [record for record in records if record.id in tagged]
+        if params.cursor and not params.cursor.startswith(PLACE_PREFIX):
+            raise InvalidParams("cursor: must be the nextCursor of the page before")
         start = bisect_right(records, params.cursor, key=place_of) if params.cursor else 0
         page = records[start : start + params.limit]
         revisions, problems = self._reader.many(page)
