@@ -5,7 +5,9 @@ import sys
 
 import pytest
 
+from mnemon_server.screening.screen import redacted
 from tests.harness import files_holding
+from tests.safety.secret_lines import lines
 
 NOISE = "q7Zr2LmX9vKd4TbN8wYc3HsJ6fPg1AeU5oRiQx0nWa"
 KEY_BLOCK = f"-----BEGIN OPENSSH {'PRIVATE'} KEY-----\n{NOISE}\n-----END OPENSSH PRIVATE KEY-----"
@@ -70,6 +72,40 @@ def test_each_kind_is_refused_by_name_without_being_echoed_stored_or_logged(star
 def test_hashes_ids_placeholders_and_prose_about_tokens_pass(server):
     for text in HARMLESS:
         assert server.call("remember", content=text)["action"] == "stored"
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_95_percent_of_credentials_are_found_and_at_most_2_percent_of_harmless_lines(seed):
+    credentials, harmless = (
+        [line for line, _ in lines(n, seed)] for n in ("credentials", "harmless")
+    )
+
+    missed = [line for line in credentials if redacted(line) == line]
+    mistaken = [line for line in harmless if redacted(line) != line]
+
+    assert min(len(credentials), len(harmless)) >= 150
+    assert len(missed) <= 0.05 * len(credentials), missed
+    assert len(mistaken) <= 0.02 * len(harmless), mistaken
+
+
+def test_redacting_takes_the_value_alone_and_leaves_a_text_that_can_be_stored(server):
+    for before, after in {
+        f"Server=db;Password={NOISE[:12]};Port=1": "Server=db;Password=[redacted];Port=1",
+        f'{{"password": "{NOISE[:9]}", "a": 1}}': '{"password": "[redacted]", "a": 1}',
+        f"postgres://app:p@{NOISE[:9]}@db/shop": "postgres://app:[redacted]@db/shop",
+        f"İ export GH_TOKEN={TOKEN} # CI": "İ export GH_TOKEN=[redacted] # CI",
+        f"X-API-Key: {NOISE * 20}\nHost: a": "X-API-Key: [redacted]\nHost: a",
+        f"{KEY_BLOCK}\nThen log in.": f"{KEY_BLOCK}\nThen log in.".replace(NOISE, "[redacted]"),
+    }.items():
+        assert redacted(before) == after
+    everything = "\n".join(line for line, _ in lines("credentials", 0))
+    server.call("documents.create", title="Settings", content=redacted(everything))
+
+
+def test_redacting_leaves_no_part_of_a_value():
+    for line, values in lines("credentials", 0):
+        if values and len(value := max(values, key=len)) > 9 and redacted(line) != line:
+            assert value[:6] not in redacted(line) and value[-6:] not in redacted(line)
 
 
 def test_every_field_of_every_tier_is_screened(server, root):

@@ -7,87 +7,40 @@ from typing import Any
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import SecretDetected
 from mnemon_protocol.settings import Settings
+from mnemon_server.screening import named_values, shapes
+from mnemon_server.screening.shapes import Finding
+
+REDACTED = "[redacted]"
 
 
-def _token(prefix: str, rest: str) -> str:
-    """The literal comes first, so that the search skips ahead to it; then the word boundary,
-    which in a pasted log or URL may be an escape such as `\\n` or `%3D`."""
-    own = f".{{{len(prefix)}}}"
-    boundary = rf"(?<![A-Za-z0-9]{own})|(?<=\\[nrt]{own})|(?<=%[0-9A-F]{{2}}{own})"
-    return f"{re.escape(prefix)}(?:{boundary}){rest}"
+def _findings(text: str) -> Iterator[Finding]:
+    """A vendor's shape comes first, since it tells the kind best."""
+    yield from shapes.findings(text)
+    yield from named_values.findings(text)
 
 
-# Random keys mix digits in; `sk-learn-compatible-estimator-api` does not.
-_RANDOM = r"(?=[\w-]{0,200}?\d)(?=[\w-]{0,200}?[A-Za-z0-9]{12})"
-# `postgres://app:${PASSWORD}@db` and `user:password@host` show the shape and hold no secret.
-_PLACEHOLDER = (
-    r"(?:\$\{?[A-Z_a-z]\w*\}?|<[^>]{0,99}>|\{[^}]{0,99}\}+|%\w+%|[*x.…]+|(?i:password|pass|pwd))"
-)
-_PLAIN = r"[\w!#$%&*+/@^~-]"
-
-_PATTERNS = {
-    "private key": [
-        r"-----BEGIN\s[A-Z0-9\s]{0,30}PRIVATE\s{1,9}KEY(?:\sBLOCK)?-----",
-        r"PuTTY-User-Key-File-\d:",
-        r"AGE-SECRET-KEY-1[A-Z0-9]{50}",
-    ],
-    "AWS access key": [
-        _token("AKIA", r"[A-Z0-9]{16}(?![A-Za-z0-9])"),
-        _token("ASIA", r"[A-Z0-9]{16}(?![A-Za-z0-9])"),
-        r"""(?:secret_access_key|SECRET_ACCESS_KEY|SecretAccessKey)["']?\s{0,3}[:=]\s{0,3}["']?"""
-        r"[A-Za-z0-9/+]{40}",
-    ],
-    "Google credential": [
-        _token("AIza", r"[\w-]{35}"),
-        _token("ya29.", r"[\w-]{30,}"),
-        _token("GOCSPX-", r"[\w-]{24,}"),
-    ],
-    "Azure key": [r"AccountKey=[A-Za-z0-9/+]{40,}", r"SharedAccessKey=[A-Za-z0-9/+]{40,}"],
-    "GitHub token": [_token("gh", r"[pousr]_[A-Za-z0-9]{30,}"), _token("github_pat_", r"\w{30,}")],
-    "GitLab token": [_token("glpat-", r"[\w-]{20,}")],
-    "Slack token": [
-        _token("xox", r"[abeprs]-\d[A-Za-z0-9-]{15,}"),
-        _token("xapp-", r"\d[A-Za-z0-9-]{15,}"),
-        r"hooks\.slack\.com/services/T\w{6,20}/B\w{6,20}/\w{20,}",
-    ],
-    "Stripe key": [r"k_(?<=[sr]k_)(?:live|test)_[A-Za-z0-9]{20,}", _token("whsec_", r"\w{24,}")],
-    "API key": [
-        _token("sk-", rf"(?:{_RANDOM}[\w-]{{20,}}|(?:(?:proj|ant)-[\w-]{{32,}}|[A-Za-z]{{32,}}))"),
-        _token("hf_", r"[A-Za-z0-9]{30,}"),
-        _token("gsk_", r"[A-Za-z0-9]{40,}"),
-        _token("SG.", r"[\w-]{20,30}\.[\w-]{40,}"),
-        _token("dop_v1_", r"[a-f0-9]{64}"),
-    ],
-    "package registry token": [
-        _token("npm_", r"[A-Za-z0-9]{36}"),
-        _token("pypi-Ag", r"[\w-]{40,}"),
-    ],
-    "JSON Web Token": [r"eyJ(?<![\w-]eyJ)[\w-]{8,}+\.eyJ[\w-]{8,}+\.[\w-]{16,}"],
-    "bearer token": [rf"earer(?<=[Bb]earer)\s{{1,9}}{_RANDOM}[\w.~+/-]{{24,}}"],
-    "password in a header": [r"uthorization: Basic (?=[a-z0-9]{0,99}[A-Z])[A-Za-z0-9+/]{16,}"],
-    # As in a pasted .env file. Code and prose have spaces, or no such mixture of characters.
-    "password in a setting": [
-        rf"""{word}=(?<![?&]password=)["']?(?={_PLAIN}{{0,99}}?\d)(?={_PLAIN}{{0,99}}?[a-z])(?={_PLAIN}{{0,99}}?[A-Z])"""
-        rf"""(?![$%]){_PLAIN}{{10,200}}+(?![(\[.]\S)"""
-        for word in ("password", "PASSWORD")
-    ],
-    "password in a URL": [
-        # Digits before a `/`, `?` or `#` are a port, and `@sha256:` pins an image.
-        rf"://[^\s:/@]{{0,128}}:(?!{_PLACEHOLDER}@|\d*[/?#])[^\s/@]{{1,256}}@(?!sha256:)[\w\[]",
-        rf"password=(?<=[?&]password=)(?!{_PLACEHOLDER}(?![\w-]))[\w%!*+~-]{{4,}}",
-    ],
-}
-_SECRETS = [
-    (kind, re.compile(pattern, re.ASCII))
-    for kind, patterns in _PATTERNS.items()
-    for pattern in patterns
-]
-_CUT_SHORT = "JSON Web Token", re.compile(r"eyJ[\w.-]{30,}")
-"""An error quotes only the start of a long value."""
+def _replaced(text: str, mark: Callable[[str], str]) -> str:
+    """Overlapping findings become one mark."""
+    parts: list[str] = []
+    done = 0
+    for start, end, kind in sorted(_findings(text), key=lambda finding: finding.start):
+        if start >= done:
+            parts += text[done:start], mark(kind)
+        done = max(done, end)
+    return "".join(parts) + text[done:]
 
 
-def _findings(text: str) -> Iterator[tuple[str, re.Match[str]]]:
-    return ((kind, match) for kind, pattern in _SECRETS for match in pattern.finditer(text))
+def redacted(text: str) -> str:
+    """The text with `[redacted]` for the value of each credential. It passes screening."""
+    # Taking one value out can bring a name within reach of another.
+    while (cleaner := _replaced(text, lambda _: REDACTED)) != text:
+        text = cleaner
+    return text
+
+
+def _kinds(text: str) -> list[str]:
+    """One for each value, although its shape and its name may both give it away."""
+    return list({each.end: each.kind for each in reversed(list(_findings(text)))}.values())
 
 
 def _strings(value: object, path: str = "") -> Iterator[tuple[str, str]]:
@@ -112,11 +65,10 @@ class Screen:
         if next(_findings("\n".join(text for _, text in strings)), None) is None:
             return
         stored = stored_text()
+        known = {stored[start:end] for start, end, _ in _findings(stored)}
         for field, text in strings:
-            for kind, match in _findings(text):
-                # A key block is known by its header alone, so compare what follows as well.
-                end = match.end() + (200 if kind == "private key" else 0)
-                if text[match.start() : end].partition("-----END")[0] not in stored:
+            for start, end, kind in _findings(text):
+                if text[start:end] not in known:
                     raise SecretDetected(
                         f"{field} holds a secret ({kind}), so nothing was stored. "
                         "Store where the secret is kept instead of its value.",
@@ -124,10 +76,14 @@ class Screen:
                         field=field,
                     )
 
+    def redact(self, text: str) -> str:
+        """For text from a file, of which one line must not cost the rest."""
+        return redacted(text) if self._is_on else text
+
     def report(self, stored_texts: Sequence[str]) -> list[Problem]:
         """For text that is moved or restored, which it would be a loss to refuse."""
         texts = stored_texts if self._is_on else ()
-        kinds = dict.fromkeys(kind for text in texts for kind, _ in _findings(text))
+        kinds = dict.fromkeys(kind for text in texts for kind in _kinds(text))
         return [
             Problem(
                 kind=SecretDetected.kind,
@@ -145,8 +101,8 @@ def masked(error: Any) -> Any:
     if isinstance(error, list):
         return [masked(item) for item in error]
     if isinstance(error, str):
-        for kind, pattern in (*_SECRETS, _CUT_SHORT):
-            if kind == "private key" and (header := pattern.search(error)):
-                error = error[: header.end()]  # the key itself has no shape to know it by
-            error = pattern.sub(f"[{kind}]", error)
+        # An error quotes only the start of a long value, which may not have its whole shape.
+        error = re.sub(rf"(?s)(-----BEGIN{shapes.PRIVATE_KEY_HEADER}).*", "[private key]", error)
+        error = re.sub(r"eyJ[\w.-]{30,}", "[JSON Web Token]", error)
+        return _replaced(error, "[{}]".format)
     return error
