@@ -1,5 +1,9 @@
 """Ordering, cancellation, progress, and requests from the server."""
 
+import sys
+
+import pytest
+
 from tests.harness import frame
 
 
@@ -61,6 +65,38 @@ def test_a_queued_write_is_withdrawn_and_a_committing_one_says_it_was_saved(prob
     assert release(probe, 1)[0]["result"] == {"value": "saved"}
     probe.notify("$/cancelRequest", id=1)
     assert probe.ask("runtime.list")["result"]["entries"] == []
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_a_flood_behind_a_stuck_write_waits_in_little_memory_and_can_be_cancelled(probe):
+    begin(probe, "stuck", "probe.commit")
+    probe.ask("status")
+    before = probe.measure("VmRSS")
+    for id in range(50_000):
+        probe.send(id, "runtime.add", target="user", content=f"Entry {id}.")
+    probe.notify("$/cancelRequest", id=49_999)
+    assert probe.read()["id"] == 49_999
+    assert "result" in probe.ask("status")
+    assert probe.measure("VmRSS") - before < 100 * 1024
+
+
+def test_a_full_backlog_that_is_stuck_refuses_more_and_still_hears_cancellation(probe):
+    begin(probe, "stuck", "probe.commit")
+    for id in range(18):
+        probe.send(id, "probe.commit", value="x" * 4 * 2**20)
+    probe.notify("$/cancelRequest", id=0)
+    *refused, withdrawn = (probe.read() for _ in range(3))
+    assert [(r["id"], r["error"]["data"]["kind"]) for r in refused] == [(16, "busy"), (17, "busy")]
+    assert (withdrawn["id"], withdrawn["error"]["code"]) == (0, -32800)
+    assert "result" in probe.ask("status")
+
+
+def test_a_full_backlog_that_moves_makes_the_client_wait_and_refuses_nothing(spawn):
+    small = "from mnemon_server.rpc import lanes; lanes.MAX_BACKLOG_BYTES = 4_096"
+    pipe = spawn(f"import tests.rpc.plugin; {small}; lanes._STUCK_SECONDS = 60").initialize()
+    for id in range(500):
+        pipe.send(id, "probe.echo", value=id, sessionId="a")
+    assert [pipe.read()["result"]["value"] for _ in range(500)] == list(range(500))
 
 
 def test_requests_that_share_an_id_each_get_their_reply(probe):

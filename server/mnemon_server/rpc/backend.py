@@ -3,11 +3,11 @@
 import gc
 import threading
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 from mnemon_protocol.base import Method
-from mnemon_protocol.errors import UnknownMethod
+from mnemon_protocol.errors import Busy, UnknownMethod
 from mnemon_protocol.table import find_method
 from mnemon_server.contracts.operations import Control
 from mnemon_server.host.stdio import load_native_modules
@@ -41,18 +41,20 @@ class Backend:
         self._editor_lock = threading.Lock()
         threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
 
-    def submit(self, id: Id | None, name: str, params: Json) -> None:
+    def submit(self, id: Id | None, name: str, params: Json, size: int) -> None:
         if name == "workspace/executeCommand":
             command, argument = find_command(params)
-            self._submit_ours(id, command.method, argument, command.show)
+            self._submit_ours(id, command.method, argument, size, command.show)
         elif "/" in name:
-            self._submit_standard(id, name, params)
+            lane: Lane = "settings" if name == "workspace/didChangeConfiguration" else "editor"
+            work = partial(self._call_editor, id, name, params)
+            self._schedule(Request(self._outbox, id, name, size), work, lane)
         else:
-            self._submit_ours(id, name, params)
+            self._submit_ours(id, name, params, size)
 
-    def cancel(self, id: object) -> None:
-        for request in self._lanes.requests():
-            if request.id == id and messages.is_id(id):
+    def cancel(self, id: Any) -> None:
+        if messages.is_id(id):
+            for request in self._lanes.with_id(id):
                 request.cancel()
 
     def drain(self) -> None:
@@ -86,6 +88,7 @@ class Backend:
         id: Id | None,
         name: str,
         params: Json,
+        size: int,
         show: Callable[[Window, Any], None] | None = None,
     ) -> None:
         try:
@@ -98,35 +101,47 @@ class Backend:
         session_id = params.get("sessionId")
         if method.slow or not isinstance(session_id, str):  # a review must not hold up a turn
             session_id = None
+        token = token if messages.is_id(token) else None
+        request = Request(self._outbox, id, method.name, size, token)
+        work = partial(self._call_host, method, params, show)
+        self._schedule(request, work, _lane_of(method, session_id), session_id)
 
-        def call(control: Control) -> bytes:
-            result = self._hosting.host.call_json(name, params, control)
-            if show:
-                show(self._window, result)
-            if method.writes:
-                self._window.refresh_lenses()
-            return serialize(result)
+    def _call_host(
+        self,
+        method: Method[Any, Any],
+        params: Json,
+        show: Callable[[Window, Any], None] | None,
+        control: Control,
+    ) -> bytes:
+        result = self._hosting.host.call_json(method.name, params, control)
+        if show:
+            show(self._window, result)
+        if method.writes:
+            self._window.refresh_lenses()
+        return serialize(result)
 
-        request = Request(self._outbox, id, name, token if messages.is_id(token) else None)
-        self._schedule(request, call, _lane_of(method, session_id), session_id)
-
-    def _submit_standard(self, id: Id | None, name: str, params: Json) -> None:
-        def call(control: Control) -> bytes:
-            with self._editor_lock:
-                editor = self._editor
-            return editor.handle(id, name, params)
-
-        lane: Lane = "settings" if name == "workspace/didChangeConfiguration" else "editor"
-        self._schedule(Request(self._outbox, id, name), call, lane)
+    def _call_editor(self, id: Id | None, name: str, params: Json, control: Control) -> bytes:
+        with self._editor_lock:
+            editor = self._editor
+        return editor.handle(id, name, params)
 
     def _schedule(
         self,
         request: Request,
-        call: Callable[[Control], bytes],
+        work: Callable[[Control], bytes],
         lane: Lane,
         session_id: str | None = None,
     ) -> None:
-        self._lanes.submit(request, lambda: request.run(call), lane, session_id)
+        # A notification cannot be refused, and dropping it would lose a write or an edit.
+        if not self._lanes.wait_for_room(lane, patiently=request.id is None):
+            self._outbox.wait_for_room()  # refusals that nobody reads must not pile up instead
+            raise as_rpc_error(
+                Busy(
+                    "Too many requests are waiting behind one that is stuck, so this one was not "
+                    "run. Send it again when they are answered, or cancel them."
+                )
+            )
+        self._lanes.submit(request, work, lane, session_id)
 
     @cached_property
     def _editor(self) -> "Editor":

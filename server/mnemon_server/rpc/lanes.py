@@ -1,17 +1,21 @@
-"""Which thread runs a request, and which earlier requests it waits for."""
+"""Which thread runs a request, which earlier requests it waits for, and how many may wait."""
 
 import threading
 import time
 from collections.abc import Callable, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass, field
 from queue import SimpleQueue
 from typing import Literal
 
+from mnemon_server.contracts.operations import Control
+from mnemon_server.rpc.messages import Id
 from mnemon_server.rpc.request import Request
 
 Lane = Literal["status", "read", "write", "turn", "slow", "editor", "settings"]
+
+MAX_BACKLOG_BYTES = 64 * 1024 * 1024
+_BYTES_PER_REQUEST = 1024
+"""About what a waiting request takes beside its message."""
 
 _THREADS: dict[Lane, int] = {
     "status": 1,
@@ -24,6 +28,33 @@ _THREADS: dict[Lane, int] = {
 }
 _WRITE_HEAD_START_SECONDS = 1.0
 """A read lets an earlier write go first, unless that write is stuck behind another's lock."""
+_STUCK_SECONDS = 1.0
+
+
+@dataclass(slots=True, eq=False)
+class _Job:
+    """It has no future or event of its own: those would be most of a long backlog's memory."""
+
+    request: Request
+    work: Callable[[Control], bytes]
+    lane: Lane
+    session_id: str | None
+    earlier: "tuple[_Job, ...]" = ()
+    write: "_Job | None" = None
+    write_deadline: float | None = None
+    is_done: bool = False
+    has_left_lane: bool = False
+    """It has ended, or it is a write that stepped aside to wait for a model."""
+
+
+@dataclass
+class _Queue:
+    jobs: SimpleQueue[_Job] = field(default_factory=SimpleQueue)
+    last: _Job | None = None
+    count: int = 0
+    size: int = 0
+    threads: int = 0
+    moved_at: float = 0.0
 
 
 class Lanes:
@@ -31,98 +62,123 @@ class Lanes:
     request can always run."""
 
     def __init__(self) -> None:
-        self._writes = _Relay()
-        self._pools: dict[Lane, ThreadPoolExecutor | _Relay] = {
-            lane: self._writes if lane == "write" else ThreadPoolExecutor(count, lane)
-            for lane, count in _THREADS.items()
-        }
-        self._lock = threading.Lock()
-        self._in_flight: dict[Request, tuple[Lane, Future[None], Future[None] | None]] = {}
-        self._latest: dict[tuple[str, str], Future[None]] = {}
-        """The last unfinished request of each lane and of each session."""
+        self._changed = threading.Condition(threading.Lock())
+        self._queues = {lane: _Queue() for lane in _THREADS}
+        self._in_flight: dict[Id | None, dict[_Job, None]] = {}
+        self._last_of_session: dict[str, _Job] = {}
         self._write_deadline = 0.0
 
+    def wait_for_room(self, lane: Lane, *, patiently: bool) -> bool:
+        """False if the lane is full and stuck. A reader that waited on would never get to the
+        cancellation that frees it."""
+        queue = self._queues[lane]
+        with self._changed:
+            while queue.size >= MAX_BACKLOG_BYTES:
+                left = queue.moved_at + _STUCK_SECONDS - time.monotonic()
+                if left <= 0 and not patiently:
+                    return False
+                self._changed.wait(None if patiently else left)
+        return True
+
     def submit(
-        self, request: Request, run: Callable[[], None], lane: Lane, session_id: str | None = None
+        self,
+        request: Request,
+        work: Callable[[Control], bytes],
+        lane: Lane,
+        session_id: str | None = None,
     ) -> None:
         """Requests of one session run in order, whatever their lanes."""
-        keys = [("lane", lane), *([("session", session_id)] if session_id else [])]
-        passage = Future[None]() if lane == "write" else None
-        """Done once the write has ended, or has stepped aside to wait for a model."""
-
-        def run_in_turn() -> None:
-            for future in earlier:
-                future.exception()
-            if write:
-                with suppress(TimeoutError):
-                    write.exception(write_deadline and max(0, write_deadline - time.monotonic()))
-            try:
-                run()
-            finally:
-                self._forget(request, keys)
-                if passage and not passage.done():
-                    passage.set_result(None)
-
-        if passage:
-            request.control.step_aside = partial(self._step_aside, passage)
-        with self._lock:
-            waits_for = [("lane", "settings"), *keys[1:]]
-            earlier = [self._latest[key] for key in waits_for if key in self._latest]
-            write = None if lane in ("status", "write") else self._latest.get(("lane", "write"))
-            write_deadline = None if lane == "settings" else self._write_deadline
+        job, queue = _Job(request, work, lane, session_id), self._queues[lane]
+        with self._changed:
+            before = (self._queues["settings"].last, self._last_of_session.get(session_id or ""))
+            job.earlier = tuple(filter(None, before))
             if lane == "write":
                 self._write_deadline = time.monotonic() + _WRITE_HEAD_START_SECONDS
-            future = self._pools[lane].submit(run_in_turn)
-            self._in_flight[request] = lane, future, passage
-            self._latest.update(dict.fromkeys(keys, future))
-            if passage:
-                self._latest["lane", lane] = passage
+            elif lane != "status":
+                job.write = self._queues["write"].last
+                job.write_deadline = None if lane == "settings" else self._write_deadline
+            if session_id:
+                self._last_of_session[session_id] = job
+            self._in_flight.setdefault(request.id, {})[job] = None
+            if not queue.count:
+                queue.moved_at = time.monotonic()
+            queue.last = job
+            queue.count += 1
+            queue.size += request.size + _BYTES_PER_REQUEST
+            self._add_thread(lane)
+        queue.jobs.put(job)
+
+    def with_id(self, id: Id) -> list[Request]:
+        with self._changed:
+            return [job.request for job in self._in_flight.get(id, ())]
 
     def requests(self, lanes: Sequence[Lane] = tuple(_THREADS)) -> list[Request]:
-        with self._lock:
+        with self._changed:
             return [
-                request
-                for request, (lane, _, passage) in self._in_flight.items()
-                if ("slow" if passage and passage.done() else lane) in lanes
+                job.request
+                for jobs in self._in_flight.values()
+                for job in jobs
+                if ("slow" if job.has_left_lane else job.lane) in lanes
             ]
 
     def wait(self, timeout: float | None = None) -> None:
-        with self._lock:
-            futures = [future for _, future, _ in self._in_flight.values()]
-        wait(futures, timeout)
+        with self._changed:
+            self._changed.wait_for(lambda: not self._in_flight, timeout)
 
-    def _step_aside(self, passage: Future[None]) -> None:
-        if not passage.done():
-            passage.set_result(None)
-            self._writes.hand_over()
+    def _add_thread(self, lane: Lane) -> None:
+        queue = self._queues[lane]
+        if queue.threads < min(queue.count, _THREADS[lane]):
+            queue.threads += 1
+            threading.Thread(target=self._serve, args=[queue], name=lane, daemon=True).start()
 
-    def _forget(self, request: Request, keys: Sequence[tuple[str, str]]) -> None:
-        with self._lock:
-            _, future, _ = self._in_flight.pop(request)
-            for key in keys:
-                if self._latest.get(key) is future:
-                    del self._latest[key]
+    def _serve(self, queue: _Queue) -> None:
+        while self._run(queue.jobs.get()):
+            pass
 
+    def _run(self, job: _Job) -> bool:
+        """False if the job has left its lane to another thread."""
+        self._wait_for_earlier(job)
+        try:
+            job.request.run(job.work, step_aside=lambda: self._step_aside(job))
+        finally:
+            with self._changed:
+                stepped_aside = job.has_left_lane
+                self._finish(job)
+        return not stepped_aside
 
-class _Relay:
-    """One thread that runs jobs in order, and can leave the rest to another in mid-job."""
+    def _wait_for_earlier(self, job: _Job) -> None:
+        earlier, write, deadline = job.earlier, job.write, job.write_deadline
+        job.earlier, job.write = (), None  # else the last job would keep all before it alive
+        with self._changed:
+            self._changed.wait_for(lambda: all(each.is_done for each in earlier))
+            if write:
+                left = deadline and deadline - time.monotonic()
+                self._changed.wait_for(lambda: write.has_left_lane, left)
 
-    def __init__(self) -> None:
-        self._jobs = SimpleQueue[tuple[Callable[[], None], Future[None]]]()
-        self.hand_over()
+    def _step_aside(self, job: _Job) -> None:
+        with self._changed:
+            if job.lane == "write" and not job.has_left_lane:
+                self._leave_lane(job)
+                self._queues[job.lane].threads -= 1
+                self._add_thread(job.lane)
 
-    def submit(self, job: Callable[[], None]) -> Future[None]:
-        self._jobs.put((job, done := Future[None]()))
-        return done
+    def _finish(self, job: _Job) -> None:
+        job.is_done = True
+        if not job.has_left_lane:
+            self._leave_lane(job)
+        if job.session_id and self._last_of_session[job.session_id] is job:
+            del self._last_of_session[job.session_id]
+        del self._in_flight[job.request.id][job]
+        if not self._in_flight[job.request.id]:
+            del self._in_flight[job.request.id]
+        self._changed.notify_all()
 
-    def hand_over(self) -> None:
-        self._runner = threading.Thread(target=self._serve, name="write", daemon=True)
-        self._runner.start()
-
-    def _serve(self) -> None:
-        while self._runner is threading.current_thread():
-            job, done = self._jobs.get()
-            try:
-                done.set_result(job())
-            except Exception as error:
-                done.set_exception(error)
+    def _leave_lane(self, job: _Job) -> None:
+        job.has_left_lane = True
+        queue = self._queues[job.lane]
+        queue.count -= 1
+        queue.size -= job.request.size + _BYTES_PER_REQUEST
+        queue.moved_at = time.monotonic()
+        if queue.last is job:
+            queue.last = None
+        self._changed.notify_all()

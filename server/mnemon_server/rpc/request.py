@@ -16,12 +16,32 @@ _PROGRESS_INTERVAL_SECONDS = 0.1
 class Request:
     """With no id it is a notification, which runs like a request and gets no reply."""
 
+    __slots__ = (
+        "_claim",
+        "_control",
+        "_outbox",
+        "_progress_token",
+        "_reply",
+        "_reported_at",
+        "id",
+        "method",
+        "size",
+    )
+
     def __init__(
-        self, outbox: Outbox, id: Id | None, method: str, progress_token: Id | None = None
+        self,
+        outbox: Outbox,
+        id: Id | None,
+        method: str,
+        size: int,
+        progress_token: Id | None = None,
     ) -> None:
         self.id = id
         self.method = method
-        self.control = Control(None if progress_token is None else self._report)
+        self.size = size
+        """Of its message, in bytes."""
+        self._control: Control | None = None
+        """Made when it begins, since it is larger than most requests."""
         self._outbox = outbox
         self._progress_token = progress_token
         self._reported_at = 0.0
@@ -29,28 +49,32 @@ class Request:
         self._claim = threading.Lock()
         self._reply = threading.Lock()
 
-    def run(self, work: Callable[[Control], bytes]) -> None:
+    def run(self, work: Callable[[Control], bytes], step_aside: Callable[[], None]) -> None:
         self._outbox.wait_for_room()
+        control = self._control = Control(None if self._progress_token is None else self._report)
+        control.step_aside = step_aside
         if not self._claim.acquire(blocking=False):
             return
         if self._progress_token is not None:
             self._progress(kind="begin", title=self.method, cancellable=False, percentage=0)
         outcome: bytes | RpcError
         try:
-            outcome = work(self.control)
+            outcome = work(control)
         except BaseException as error:  # even a plugin's sys.exit() must be answered
             outcome = as_rpc_error(error)
         if self._progress_token is not None:
             self._progress(kind="end")
         self.answer(outcome)
+        self._control = None  # it refers back to this request
 
     def cancel(self) -> None:
         """A request that has not begun is answered now. One that has decides for itself."""
-        self.control.cancel()
         if self._claim.acquire(blocking=False):
             self.answer(
                 as_rpc_error(errors.Cancelled("The request was cancelled before it began."))
             )
+        elif control := self._control:
+            control.cancel()
 
     def answer(self, outcome: bytes | RpcError) -> None:
         if self.id is None or not self._reply.acquire(blocking=False):

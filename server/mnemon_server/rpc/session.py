@@ -17,7 +17,7 @@ _CLOSING_SECONDS = 1.0
 
 
 class Session:
-    """`receive` is called from one thread, and never waits for a request to finish."""
+    """`receive` is called from one thread, and waits only while a backlog is full."""
 
     def __init__(self, outbox: Outbox, stop: Callable[[int], None]) -> None:
         self._outbox = outbox
@@ -33,7 +33,7 @@ class Session:
                 self._outbox.send(messages.error_reply(failure.id, failure))
             return
         try:
-            self._route(message)
+            self._route(message, len(frame) if isinstance(frame, bytes) else 0)
         except Exception as error:
             refusal = error if isinstance(error, RpcError) else messages.internal_error(error)
             if "id" in message and "method" in message:
@@ -47,7 +47,7 @@ class Session:
         closing = self._shutdown or _in_background(self._backend.close)
         closing.join(_CLOSING_SECONDS)
 
-    def _route(self, message: Json) -> None:
+    def _route(self, message: Json, size: int) -> None:
         method, backend = message.get("method"), self._backend
         if method is None:
             if backend:
@@ -69,7 +69,7 @@ class Session:
         elif method == "shutdown":
             self._shutdown = _in_background(lambda: self._shut_down(backend, message.get("id")))
         else:
-            backend.submit(message.get("id"), method, messages.params_of(message))
+            backend.submit(message.get("id"), method, messages.params_of(message), size)
 
     def _initialize(self, id: Id, handshake: Handshake) -> None:
         self._outbox.send(messages.result_reply(id, messages.encode(INITIALIZE_RESULT)))
