@@ -103,7 +103,7 @@ def test_a_selection_is_remembered_and_its_lens_turns_stale(start, server, works
     assert actions(server, file, span(0, 3, 0, 3)) == []
     assert actions(start(writeEnabled=False), file, span(0, 3, 1, 12)) == []
     (action,) = actions(server, file, span(0, 3, 1, 12))
-    memory = server.call("memories.get", id=execute(server, action["command"])["id"])
+    memory = server.call("memories.get", id=execute(server, action)["id"])
     assert (memory["content"], memory["sourcePaths"]) == ("Holds last\nten minutes.", [path.name])
     server.call("documents.create", title="Holds", content="Why.", sourcePaths=[path.name])
     titles = ["Memory: Holds last ten minutes.", "Document: Holds"]
@@ -121,10 +121,56 @@ def test_a_long_selection_becomes_a_document_and_a_secret_is_refused(server, wor
     key = "-----BEGIN RSA PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEA" * 8
     file = open_file(server, workspace / "a.txt", "A long line. " * 1_000 + f"\n{key}")
     (action,) = actions(server, file, span(0, 0, 1, 0))
-    assert execute(server, action["command"])["sourcePaths"] == ["a.txt"]
-    command = actions(server, file, span(1, 0, 9, 0))[0]["command"]
+    assert execute(server, action)["sourcePaths"] == ["a.txt"]
+    command = actions(server, file, span(1, 0, 9, 0))[0]
     del command["title"]
     assert server.refusal("workspace/executeCommand", **command).kind == "secretDetected"
+
+
+LITERALS = {"codeActionLiteralSupport": {"codeActionKind": {"valueSet": ["", "a.new.kind"]}}}
+
+
+def test_replies_have_only_the_forms_that_the_client_offers(start, workspace):
+    offers = {"hover": {"contentFormat": ["markdown"]}, "codeAction": LITERALS}
+    general = {"positionEncodings": ["utf-8", "utf-16"]}
+    helix = start(capabilities={"textDocument": offers, "general": general})
+    helix.call("remember", content="The kiln ``` is **hot**.")
+    file = open_file(helix, workspace / "a.py", "🦀 kiln")
+    found = hover(helix, file, 0, 3)
+    assert (found["contents"]["kind"], found["range"]) == ("markdown", span(0, 3, 0, 7))
+    fence, text, _, end = found["contents"]["value"].splitlines()
+    assert (fence, text, end) == ("````text", "The kiln ``` is **hot**.", "````")
+    assert actions(helix, file, span(0, 3, 0, 7))[0]["command"]["command"] == "mnemon.remember"
+
+    newer = start(capabilities={"textDocument": {"hover": {"contentFormat": ["html"]}}})
+    open_file(newer, workspace / "a.py", "🦀 kiln")
+    assert hover(newer, file, 0, 3)["contents"]["kind"] == "plaintext"
+    assert actions(newer, file, span(0, 3, 0, 7))[0]["command"] == "mnemon.remember"
+
+
+def test_the_settings_of_other_extensions_are_ignored(server):
+    def configure(settings):
+        server.notify("workspace/didChangeConfiguration", settings=settings)
+        return server.call("status")["writeEnabled"]
+
+    others = {"python": {"analysis": {}}, "editor.tabSize": 2, "enable": True}
+    assert not configure(others | {"writeEnabled": False})
+    assert not configure(others)
+    assert configure(others | {"mnemon": {"writeEnabled": True}})
+    assert not server.heard("window/showMessage")
+    assert configure(others | {"writeEnable": False})
+    assert "writeEnabled" in server.heard("window/showMessage")[0]["message"]
+
+
+def test_any_write_refreshes_the_lenses_that_were_asked_for(spawn, workspace):
+    offers = {"workspace": {"codeLens": {"refreshSupport": True}}}
+    pipe = spawn().initialize(capabilities=offers, rootPath=str(workspace))
+    (workspace / "a.py").touch()
+    pipe.ask("remember", content="The kiln is gas.", sourcePaths=["a.py"])
+    file = {"uri": (workspace / "a.py").as_uri()}
+    (lens,) = pipe.ask("textDocument/codeLens", textDocument=file)["result"]
+    pipe.send(1, "forget", **lens["command"]["arguments"][0])
+    assert pipe.read()["method"] == "workspace/codeLens/refresh"
 
 
 def test_symbols_find_documents_by_part_of_a_title_or_by_their_text(server, root):

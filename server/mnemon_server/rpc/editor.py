@@ -4,6 +4,7 @@ import json
 import logging
 import threading
 from collections.abc import Callable
+from difflib import get_close_matches
 from typing import Any
 
 from lsprotocol import types
@@ -13,6 +14,7 @@ from pygls.protocol import LanguageServerProtocol, lsp_method
 
 from mnemon_protocol import __version__
 from mnemon_protocol.errors import DomainError, InvalidParams
+from mnemon_protocol.settings import Settings
 from mnemon_server.rpc import messages
 from mnemon_server.rpc.buffer import Buffer
 from mnemon_server.rpc.features import Features
@@ -35,7 +37,7 @@ class Editor(LanguageServer):
         super().__init__(NAME, __version__, protocol_cls=_Protocol)
         self.hosting = hosting
         self.buffers: dict[str, Buffer] = {}
-        features = Features(hosting, window, self.buffers)
+        features = Features(hosting, window, self.buffers, lambda: self.client_capabilities)
         self._serve(types.TEXT_DOCUMENT_HOVER, features.hover)
         self._serve(types.TEXT_DOCUMENT_CODE_LENS, features.code_lenses)
         self._serve(types.TEXT_DOCUMENT_CODE_ACTION, features.code_actions)
@@ -45,11 +47,11 @@ class Editor(LanguageServer):
         self._replies = _Replies(outbox)
         self.protocol.set_writer(self._replies, include_headers=False)
         self.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(change_configuration)
-        # Without the client's capabilities, pygls settles on the ones that we already announced.
-        folders = [{"uri": uri, "name": uri} for uri in handshake.folder_uris]
-        root_uri = next(iter(handshake.folder_uris), None)
-        params: Json = {"capabilities": {}, "rootUri": root_uri, "workspaceFolders": folders}
-        self.handle(0, types.INITIALIZE, params)
+        # The reply is dropped: the client has had `CAPABILITIES`, whose UTF-16 `Buffer` uses.
+        try:
+            self.handle(0, types.INITIALIZE, {"capabilities": {}} | handshake.params)
+        except RpcError:  # lsprotocol refuses values that a newer editor may send
+            self.handle(0, types.INITIALIZE, {"capabilities": {}})
 
     def handle(self, id: Id | None, method: str, params: Json) -> bytes:
         features = self.protocol.fm
@@ -106,11 +108,21 @@ class _Protocol(LanguageServerProtocol):
 
 
 def change_configuration(ls: Editor, params: types.DidChangeConfigurationParams) -> None:
+    """An editor may send the settings of all its extensions, or ours with no section around."""
     settings = params.settings
     if isinstance(settings, dict):
-        settings = settings.get("mnemon", settings)
+        if "mnemon" in settings:
+            settings = settings["mnemon"]
+        else:
+            settings = {key: value for key, value in settings.items() if _is_ours(key)}
     if settings:  # editors send null or {} when they have nothing for us
         ls.hosting.configure(settings)
+
+
+def _is_ours(key: str) -> bool:
+    """A near miss counts, so that a misspelt `writeEnabled` is reported and not ignored."""
+    names = [field.alias or name for name, field in Settings.model_fields.items()]
+    return bool(get_close_matches(key[:100], names, cutoff=0.85))
 
 
 class _Replies(threading.local):

@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from lsprotocol import types
@@ -14,7 +14,7 @@ from mnemon_server.host.host import Host
 from mnemon_server.rpc import commands
 from mnemon_server.rpc.buffer import Buffer
 from mnemon_server.rpc.hosting import Hosting, local_path
-from mnemon_server.rpc.labels import marked, opening, unlinked
+from mnemon_server.rpc.labels import fenced, marked, opening, unlinked
 from mnemon_server.rpc.window import Window
 
 _TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
@@ -31,10 +31,17 @@ _RESERVED = {word.lower() for word in keyword.kwlist} | {
 
 
 class Features:
-    def __init__(self, hosting: Hosting, window: Window, buffers: dict[str, Buffer]) -> None:
+    def __init__(
+        self,
+        hosting: Hosting,
+        window: Window,
+        buffers: dict[str, Buffer],
+        client: Callable[[], types.ClientCapabilities],
+    ) -> None:
         self._hosting = hosting
         self._window = window
         self._buffers = buffers
+        self._client = client
 
     def hover(self, params: types.HoverParams) -> types.Hover | None:
         buffer = self._buffers.get(params.text_document.uri)
@@ -44,6 +51,10 @@ class Features:
         if not _is_a_name(name) or not (notes := list(_notes_on(name, self._hosting.host))):
             return None
         text = unlinked("\n\n".join(notes[:_HOVER_ITEMS]))
+        offer = self._offers().hover
+        formats = offer and offer.content_format
+        if formats and types.MarkupKind.PlainText not in formats:
+            return types.Hover(types.MarkupContent(types.MarkupKind.Markdown, fenced(text)), range)
         return types.Hover(types.MarkupContent(types.MarkupKind.PlainText, text), range)
 
     def code_lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
@@ -68,7 +79,9 @@ class Features:
             lenses.append(types.CodeLens(_TOP, types.Command(f"and {more:,} more", "")))
         return lenses
 
-    def code_actions(self, params: types.CodeActionParams) -> list[types.CodeAction]:
+    def code_actions(
+        self, params: types.CodeActionParams
+    ) -> list[types.CodeAction | types.Command]:
         buffer = self._buffers.get(params.text_document.uri)
         text = buffer.text_in(params.range).strip() if buffer else ""
         writable = self._hosting.host.generation.tiers.environment.writable
@@ -83,7 +96,9 @@ class Features:
             fields["title"] = opening(text, _LENS_CHARACTERS)
             title = "Remember the selection as a document"
             command = types.Command(title, commands.CREATE_DOCUMENT, arguments=[fields])
-        return [types.CodeAction(command.title, command=command)]
+        if (offer := self._offers().code_action) and offer.code_action_literal_support:
+            return [types.CodeAction(command.title, command=command)]
+        return [command]
 
     def symbols(self, params: types.WorkspaceSymbolParams) -> list[types.SymbolInformation]:
         """Titles come first, since a person who is still typing has only a part of a word."""
@@ -103,6 +118,9 @@ class Features:
             )
             for document in list({each.id: each for each in found}.values())[:_SYMBOLS]
         ]
+
+    def _offers(self) -> types.TextDocumentClientCapabilities:
+        return self._client().text_document or types.TextDocumentClientCapabilities()
 
     def _in_workspace(self, uri: str) -> str | None:
         path, workspace = local_path(uri), self._hosting.host.workspace

@@ -1,5 +1,6 @@
 """What `initialize` tells each side about the other."""
 
+from pathlib import Path
 from typing import Any
 
 from mnemon_protocol import __version__
@@ -33,6 +34,7 @@ class Handshake:
     """The parts of `initialize` that we use. A part of the wrong type is refused."""
 
     def __init__(self, params: Json) -> None:
+        self.params = params
         self.options: object = params.get("initializationOptions")
         self.process_id: int | None = _member(params, int, "processId")
         name: str = _member(params, str, "clientInfo", "name") or "unknown"
@@ -47,6 +49,9 @@ class Handshake:
         ]
         if not self.folder_uris and (root_uri := _member(params, str, "rootUri")):
             self.folder_uris = [root_uri]
+        root_path = _member(params, str, "rootPath")
+        if not self.folder_uris and root_path and Path(root_path).is_absolute():
+            self.folder_uris = [Path(root_path).as_uri()]
 
 
 def _member(value: Any, kind: type, *path: str) -> Any:

@@ -17,3 +17,9 @@ def opening(text: str, limit: int) -> str:
 
 def marked(text: str, stale: bool | None) -> str:
     return f"[stale] {text}" if stale else text
+
+
+def fenced(text: str) -> str:
+    """A Markdown code block that nothing in the text can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"
