@@ -11,6 +11,7 @@ class ToolCall(Model):
     id: str
     name: str
     input: JsonValue = None
+    reasoning: dict[str, JsonValue] | None = optional("Opaque, such as a thought's signature.")
 
 
 class Message(Model):
@@ -18,6 +19,7 @@ class Message(Model):
     content: str
     tool_calls: list[ToolCall] | None = optional("Of an `assistant` message.")
     tool_call_id: str | None = optional("The call that a `tool` message answers.")
+    reasoning: dict[str, JsonValue] | None = optional("Of an `assistant` message: its reply's.")
 
 
 class CompletionRequest(Model):
@@ -30,6 +32,10 @@ class CompletionRequest(Model):
 class CompletionReply(Model):
     content: str | None = optional()
     tool_calls: list[ToolCall] | None = optional()
+    reasoning: dict[str, JsonValue] | None = optional(
+        "Opaque. It comes back with this reply's message, as thinking models require."
+    )
+    truncated: bool | None = optional("The model stopped at a limit of tokens.")
 
 
 COMPLETE = ServerMessage(

@@ -17,12 +17,15 @@ def _completion(reply):
 
 @contextmanager
 def serving(model):
-    """Yields its URL. A step may also be a status and a body. Requests gain their `headers`."""
+    """Yields its URL. A step may also be a status, a body and headers.
+
+    Requests gain their `headers`.
+    """
 
     def answer(request):
         reply = model(request.body | {"headers": request.headers, "path": request.path})
-        status, body = reply if isinstance(reply, tuple) else _completion(reply)
-        return Reply(status, body.encode(), [("Location", "/elsewhere")])
+        status, body, *headers = reply if isinstance(reply, tuple) else _completion(reply)
+        return Reply(status, body.encode(), [("Location", "/elsewhere"), *headers])
 
     with closing(StandIn()) as service:
         service.interfere = answer

@@ -3,6 +3,8 @@
 import json
 import subprocess
 import sys
+import time
+from email.utils import formatdate
 from pathlib import Path
 
 import pytest
@@ -10,8 +12,8 @@ import pytest
 from mnemon_protocol.errors import NotPermitted
 from mnemon_protocol.settings import Settings
 from mnemon_server.host import page_policy
-from tests.harness import COMMAND, files_holding, save_settings
-from tests.workers.models import STORED, Stall, call, contents, says
+from tests.harness import COMMAND, PATIENCE, eventually, files_holding, save_settings
+from tests.workers.models import SKIPPED, STORED, Stall, call, contents, says
 
 FACT = "The Plover queue needs TLS"
 KEY = "open/sesame-0451"
@@ -85,6 +87,73 @@ def test_an_endpoint_that_refuses_a_schema_is_asked_without_one(start, model, en
 
     assert server.call("agent.ask", query="Plover queue")["answer"] == "Yes."
     assert {"response_format", "max_tokens"} <= model.requests[0].keys() - model.requests[1].keys()
+
+
+def completion(finish_reason="stop", **message):
+    return 200, json.dumps({"choices": [{"message": message, "finish_reason": finish_reason}]})
+
+
+def remembering(**more):
+    function = {"name": "mnemon_remember", "arguments": json.dumps({"content": FACT})}
+    return [{"id": "1", "type": "function", "function": function, **more}]
+
+
+def test_reasoning_goes_back_in_a_tool_loop_unless_the_endpoint_refuses_it(start, model, endpoint):
+    server = start(taskAgentModel={"endpoint": endpoint})
+    calls = remembering(extra_content={"google": {"thought_signature": "c2ln"}})
+    for reasoning in (
+        {"reasoning_content": "It lasts."},
+        {"reasoning_content": ""},
+        {"reasoning": "It lasts.", "reasoning_details": [{"type": "reasoning.encrypted"}]},
+    ):
+        said = {"role": "assistant", "content": "", "tool_calls": calls, **reasoning}
+        model.script(completion(**said), STORED)
+        assert "failure" not in server.call("agent.remember", content=FACT)
+        assert model.requests[-1]["messages"][2] == said
+
+    model.script(completion(**said), (400, "property 'reasoning' is unsupported"), STORED)
+    assert "failure" not in server.call("agent.remember", content=FACT)
+    assert "reasoning" not in model.requests[-1]["messages"][2]
+
+
+def test_a_rate_limit_is_waited_out_if_the_run_has_the_time(start, model, endpoint):
+    server = start(taskAgentModel={"endpoint": endpoint})
+    times = []
+
+    def timed(reply):
+        return lambda request: times.append(time.monotonic()) or reply
+
+    model.script(timed((429, "", ("Retry-After", "1"))), timed(SKIPPED))
+    assert server.call("agent.remember", content=FACT)["action"] == "skipped"
+    assert times[1] - times[0] >= 1
+
+    for later in ("3600", formatdate(time.time() + 3600, usegmt=True)):
+        model.requests.clear()
+        model.script((503, "Overloaded", ("Retry-After", later)))
+        failure = server.call("agent.remember", content=FACT)["failure"]
+        assert ("no time to wait 3," in failure, len(model.requests)) == (True, 1)
+
+    model.requests.clear()
+    model.script((429, "", ("Retry-After", "100")))
+    waiting = server.send("agent.remember", content=FACT)
+    eventually(lambda: model.requests)
+    server.notify("$/cancelRequest", id=waiting.id)
+    assert waiting.exception(PATIENCE).code == -32800
+
+
+def test_a_reply_that_was_cut_off_is_named_so_and_never_used(start, model, endpoint):
+    server = start(taskAgentModel={"endpoint": endpoint})
+    model.script(completion("length", tool_calls=remembering()))
+    assert "cut off" in server.call("agent.remember", content=FACT)["failure"]
+    assert contents(server) == []
+
+    server.call("remember", content=FACT)
+    thinking = completion("length", content="", reasoning_content="Let me think")
+    model.script(thinking, says(answer="Yes.", citations=[]))
+    assert server.call("agent.ask", query="Plover queue")["answer"] == "Yes."
+    assert [request["max_tokens"] for request in model.requests[-2:]] == [2_048, 8_192]
+    model.script(thinking)
+    assert "at 8,192 tokens" in server.refusal("agent.ask", query="Plover queue").message
 
 
 @pytest.mark.parametrize(

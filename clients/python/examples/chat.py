@@ -51,7 +51,11 @@ class Chat:
                     CompletionRequest(purpose="chat", messages=messages, tools=tools)
                 )
                 text, calls = reply.content or "", reply.tool_calls
-                said.append(Message(role="assistant", content=text, tool_calls=calls))
+                said.append(
+                    Message(
+                        role="assistant", content=text, tool_calls=calls, reasoning=reply.reasoning
+                    )
+                )
                 if not calls:
                     break
                 for call in calls:

@@ -402,6 +402,10 @@ export interface Compiled {
 export interface CompletionReply {
   content?: string | null;
   toolCalls?: ToolCallInput[] | null;
+  /** Opaque. It comes back with this reply's message, as thinking models require. */
+  reasoning?: Record<string, JsonValue> | null;
+  /** The model stopped at a limit of tokens. */
+  truncated?: boolean | null;
 }
 
 export interface CompletionRequest {
@@ -1185,6 +1189,8 @@ export interface Message {
   toolCalls?: ToolCallOutput[] | null;
   /** The call that a `tool` message answers. */
   toolCallId?: string | null;
+  /** Of an `assistant` message: its reply's. */
+  reasoning?: Record<string, JsonValue> | null;
 }
 
 export interface MoveResult {
@@ -1962,12 +1968,16 @@ export interface ToolCallInput {
   id: string;
   name: string;
   input?: JsonValue;
+  /** Opaque, such as a thought's signature. */
+  reasoning?: Record<string, JsonValue> | null;
 }
 
 export interface ToolCallOutput {
   id: string;
   name: string;
   input: JsonValue;
+  /** Opaque, such as a thought's signature. */
+  reasoning?: Record<string, JsonValue> | null;
 }
 
 export interface ToolDefinition {

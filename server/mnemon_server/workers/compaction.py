@@ -9,7 +9,7 @@ from mnemon_server.sources.runtime.entries import DELIMITER, MAX_ENTRY_BYTES, si
 from mnemon_server.sources.runtime.merging import Merge, Plan
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.view.quoting import paragraphs
-from mnemon_server.workers.loop import Role, Worker, data
+from mnemon_server.workers.loop import MAINTENANCE_LIMIT, Role, Worker, data
 from mnemon_server.workers.replies import Unfit, require_each_once
 
 _PROMPT = (
@@ -48,7 +48,7 @@ def merges_for(worker: Worker, plan: Plan, max_tokens: int) -> list[Merge]:
         data("profile", (Item(id=str(number), text=e.content) for number, e in numbered.items())),
         f"Together the results may take {plan.budget} bytes of UTF-8.",
     )
-    role = Role("compaction", _PROMPT, _Proposal, max_tokens)
+    role = Role("compaction", _PROMPT, _Proposal, max_tokens, MAINTENANCE_LIMIT)
     return merges_of(worker.work(role, briefing, check=merges_of))
 
 

@@ -15,11 +15,15 @@ from mnemon_protocol.completion import CompletionReply, CompletionRequest
 from mnemon_protocol.endpoints import is_remote, naming_a_bad_proxy
 from mnemon_protocol.errors import Unavailable
 from mnemon_protocol.openai import chat_body, reply_of
+from mnemon_protocol.retry_after import seconds_to_wait
 from mnemon_protocol.supervision import TaskModel
 from mnemon_server.contracts.operations import CANCELLATION_CHECK_SECONDS, Control
 from mnemon_server.workers.models import detail
 
 _MAX_REPLY_BYTES = 4 * 2**20
+_PASSING = (408, 429, 502, 503, 504, 529)
+_PAUSES = (0.5, 1.0, 2.0)
+"""In seconds, before each retry, unless the endpoint asks for more."""
 _SHORTEST_REAL_KEY = 8
 """Local servers take a dummy such as `x`, which ordinary words would seem to hold."""
 
@@ -61,14 +65,14 @@ class EndpointModel:
     ) -> tuple[int, str]:
         """Leaving cancels the exchange and closes its connection, so the endpoint stops too."""
         deadline = time.monotonic() + seconds
-        exchange = asyncio.create_task(self._exchange(body))
+        exchange = asyncio.create_task(self._exchange(body, deadline))
         while not (await asyncio.wait([exchange], timeout=CANCELLATION_CHECK_SECONDS))[0]:
             control.check()
             if time.monotonic() > deadline:
                 raise Unavailable(f"{self._url} did not answer in time.")
         return exchange.result()
 
-    async def _exchange(self, body: dict[str, Any]) -> tuple[int, str]:
+    async def _exchange(self, body: dict[str, Any], deadline: float) -> tuple[int, str]:
         key = self._settings.api_key
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         with naming_a_bad_proxy(self._url):
@@ -76,12 +80,27 @@ class EndpointModel:
                 headers=headers, timeout=None, verify=_trust(), trust_env=is_remote(self._url)
             )
         async with client:
-            status, text = await self._post(client, body)
+            status, text = await self._post_patiently(client, body, deadline)
             if status == httpx.codes.BAD_REQUEST and (plainer := _plainer(body, text)) != body:
-                return await self._post(client, plainer)
+                return await self._post_patiently(client, plainer, deadline)
             return status, text
 
-    async def _post(self, client: httpx.AsyncClient, body: dict[str, Any]) -> tuple[int, str]:
+    async def _post_patiently(
+        self, client: httpx.AsyncClient, body: dict[str, Any], deadline: float
+    ) -> tuple[int, str]:
+        pauses = iter(_PAUSES)
+        while True:
+            status, text, asked = await self._post(client, body)
+            if status not in _PASSING or (pause := next(pauses, None)) is None:
+                return status, text
+            if time.monotonic() + (pause := max(pause, asked)) >= deadline:
+                return status, f"the run has no time to wait {pause:,.0f} s and try again. {text}"
+            await asyncio.sleep(pause)
+
+    async def _post(
+        self, client: httpx.AsyncClient, body: dict[str, Any]
+    ) -> tuple[int, str, float]:
+        """The status, the text, and how long the endpoint asks us to wait."""
         received = bytearray()
         async with client.stream("POST", self._url, json=body) as response:
             async for chunk in response.aiter_bytes():
@@ -91,7 +110,8 @@ class EndpointModel:
         text = received.decode(errors="replace")
         with suppress(ValueError, RecursionError):  # one spelling, so that no escape hides the key
             text = json.dumps(json.loads(text))
-        return response.status_code, self._without_key(text)
+        wait = seconds_to_wait(response.headers.get("retry-after", ""))
+        return response.status_code, self._without_key(text), wait
 
     def _without_key(self, text: str) -> str:
         key = self._settings.api_key or ""
@@ -101,10 +121,15 @@ class EndpointModel:
 
 
 def _plainer(body: dict[str, Any], complaint: str) -> dict[str, Any]:
-    """Without the two fields on which compatible servers disagree."""
+    """Without the fields on which compatible servers disagree."""
     plainer = {key: value for key, value in body.items() if key != "response_format"}
     if "max_completion_tokens" in complaint and "max_tokens" in plainer:
         plainer["max_completion_tokens"] = plainer.pop("max_tokens")
+    if "reasoning" in complaint:  # some send a field that they refuse to take back
+        plainer["messages"] = [
+            {key: value for key, value in message.items() if not key.startswith("reasoning")}
+            for message in body["messages"]
+        ]
     return plainer
 
 

@@ -12,7 +12,7 @@ from mnemon_protocol.spaces import Space
 from mnemon_protocol.views import Item
 from mnemon_server.view.cost import cut
 from mnemon_server.view.quoting import paragraphs
-from mnemon_server.workers.loop import Role, Worker, data
+from mnemon_server.workers.loop import MAINTENANCE_LIMIT, Role, Worker, data
 from mnemon_server.workers.replies import Unfit, require_each_once
 
 _ROUTED_AT_MOST = 50
@@ -61,7 +61,8 @@ def routes_for(
 
     items = (Item(id=str(n), text=cut(e.content, _ENTRY_CHARACTERS)) for n, e in numbered.items())
     briefing = paragraphs(_listing(spaces), data("entries", items))
-    proposal = worker.work(Role("migration", _ROUTING, _Routes, max_tokens), briefing, check=check)
+    role = Role("migration", _ROUTING, _Routes, max_tokens, MAINTENANCE_LIMIT)
+    proposal = worker.work(role, briefing, check=check)
     return {numbered[n].id: r.space_id for r in proposal.routes for n in r.source_indexes}
 
 

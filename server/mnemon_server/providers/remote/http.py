@@ -12,6 +12,7 @@ from urllib.parse import quote
 from mnemon_protocol import __version__
 from mnemon_protocol.endpoints import is_remote, naming_a_bad_proxy
 from mnemon_protocol.errors import DomainError, NotFound, OutcomeUnknown, Rejected, Unavailable
+from mnemon_protocol.retry_after import seconds_to_wait
 from mnemon_server.contracts.provider import no_such_memory
 
 if TYPE_CHECKING:
@@ -66,7 +67,7 @@ class Http:
                 if not failure.may_pass or time.monotonic() + pause >= deadline:
                     raise Unavailable(f"{self._name} {failure}.") from None
             else:
-                pause = max(pause, float(reply.retry_after) if reply.retry_after.isdecimal() else 0)
+                pause = max(pause, seconds_to_wait(reply.retry_after))
                 if reply.status not in _PASSING or time.monotonic() + pause >= deadline:
                     return self._parsed(reply, Unavailable, "")
             time.sleep(pause)

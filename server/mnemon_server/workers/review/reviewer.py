@@ -54,7 +54,8 @@ def review(
             "Decide whether anything in it should be kept.",
         )
         desk = Desk(worker, supervisor.ground, view, _Rules().admit)
-        result = desk.work(replace(_REVIEWER, max_tokens=rules.max_tokens), briefing)
+        role = replace(_REVIEWER, max_tokens=rules.max_tokens, limit_setting="idleReview.maxTokens")
+        result = desk.work(role, briefing)
     is_partial = result.failure and result.action in ("stored", "updated")
     return result.model_copy(update={"action": "partial"}) if is_partial else result
 
