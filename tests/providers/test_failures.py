@@ -4,7 +4,7 @@ import threading
 
 import pytest
 
-from tests.harness import PATIENCE
+from tests.harness import PATIENCE, files_holding
 from tests.providers.fakes import hindsight, openviking, retaindb, supermemory
 from tests.providers.stand_in import Reply, StandIn
 from tests.spaces.asking import create, recalled, remember
@@ -177,6 +177,53 @@ def test_hindsight_explains_why_an_observation_cannot_be_forgotten(server, serve
     assert server.call("recall", query="kilns")["results"][0]["score"] == 1
     refusal = server.refusal("forget", id=derived["id"])
     assert (refusal.kind, "f1" in refusal.message) == ("unsupported", True)
+
+
+@pytest.mark.parametrize("version", [supermemory.V5, supermemory.V4])
+def test_forgetting_a_chunk_never_deletes_the_rest_of_its_document(version, server, serve):
+    fake = serve(version())
+
+    def add(text, metadata, **more):
+        return fake.add("studio", text, metadata=metadata, containerTags=["studio"], **more)["id"]
+
+    ours = {"category": "fact", "importance": 3}
+    long = [add("Kiln a. Glaze b.", labels, first_chunk="Kiln a.") for labels in ({}, ours)]
+    unseen, short = add("Wheel c. Clay d.", {}), add("Kiln e.", {})
+    enable(server, "supermemory", fake)
+    found = server.call("recall", query="kiln", policy="exhaustive-v1")["results"]
+    assert {each["id"] for each in found} == {*long, short}
+    for id in (*long, unseen):
+        assert server.refusal("forget", id=id).kind == "unsupported"
+    server.call("forget", id=short)
+    assert set(fake.places["studio"]) == {*long, unseen}
+
+
+def test_a_discovered_space_recalls_its_own_memories_and_those_of_others(server, serve, honcho):
+    fake = serve(retaindb.Server())
+    fake.add("studio", "The kiln is blue")
+    fake.add("studio", "Ann's kiln", user_id="ann")
+    honcho.add("studio", "Ann's kiln", observer_id="claude", observed_id="ann")
+    for provider_id, service in (("retaindb", fake), ("honcho", honcho)):
+        space_id = enable(server, provider_id, service)
+        remember(server, "Our kiln", spaceId=space_id)
+        found = recalled(server, "kiln", spaceIds=[space_id], policy="exhaustive-v1")
+        assert sorted(found) == ["Ann's kiln", "Our kiln", "The kiln is blue"]
+
+
+def test_labels_that_a_service_cannot_keep_are_kept_in_the_root(start, server, serve, honcho, root):
+    viking, other = serve(openviking.OpenViking()), start()
+    viking.places["ann"] = {}
+    fakes = {"honcho": honcho, "openviking": viking, "retaindb": serve(retaindb.Server())}
+    labels = {"category": "insight", "importance": 5, "tags": ["firing"]}
+    for provider_id, fake in fakes.items():
+        space_id = enable(server, provider_id, fake)
+        remember(server, "Glaze dries overnight", spaceId=space_id, entities=["Raku"], **labels)
+        (found,) = other.call("recall", query="glaze", spaceIds=[space_id])["results"]
+        (listed,) = other.call("memories.list", spaceId=space_id, tags=["firing"])["items"]
+        for memory in (found, listed):
+            assert memory | labels == memory and "Raku" in memory["entities"]
+        other.call("forget", id=found["id"], spaceId=space_id)
+        assert not files_holding(root, "firing")
 
 
 def test_a_program_that_fails_hangs_or_floods_gives_no_memory(start, brv):

@@ -13,12 +13,17 @@ class _RetainDB(Fake):
 
     def found(self, request):
         assert request.body["include_pending"] is False
-        return matching(self.rows(request.body["project"]), request.body["query"])
+        visible = (None, request.body.get("user_id"))
+        rows = [row for row in self.rows(request.body["project"]) if row.get("user_id") in visible]
+        return matching(rows, request.body["query"])
 
     def keep(self, request):
         assert 0 <= request.body["importance"] <= 1
         return self.add(
-            request.body["project"], request.body["content"], type=request.body["memory_type"]
+            request.body["project"],
+            request.body["content"],
+            type=request.body["memory_type"],
+            user_id=request.body["user_id"],
         )
 
 

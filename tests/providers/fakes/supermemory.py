@@ -90,7 +90,8 @@ def _dates(row):
 
 
 def _chunk(row):
-    return {"id": f"chunk-{row['id']}", "chunk": row["content"], "metadata": {}, "similarity": 0.7}
+    text = row.get("first_chunk", row["content"])
+    return {"id": f"chunk-{row['id']}", "chunk": text, "metadata": {}, "similarity": 0.7}
 
 
 def _page(key, rows, window):

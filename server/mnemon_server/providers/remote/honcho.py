@@ -4,6 +4,8 @@ import json
 from base64 import urlsafe_b64decode
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
+from itertools import islice
 from typing import Annotated, Any
 
 from pydantic import Field
@@ -15,7 +17,9 @@ from mnemon_server.contracts.provider import About, Match, Namespace, Record, Se
 from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.foreign import candidates, record
 from mnemon_server.providers.remote.http import Http, id_segment, segment
+from mnemon_server.providers.remote.labels import LocalLabels
 from mnemon_server.providers.remote.listing import at_most_listed, paged, rows
+from mnemon_server.providers.remote.owners import AnyOwner, Owner
 from mnemon_server.providers.remote.service import RemoteService, RemoteSpace
 from mnemon_server.providers.remote.settings import (
     ANY,
@@ -44,10 +48,13 @@ class Connection(Params):
 
 
 class Conclusions(RemoteSpace):
-    """Implements `ExactRemembering`. Honcho keeps no category, importance or tags."""
+    """Implements `ExactRemembering`. Honcho keeps no labels, so the root does."""
 
-    def __init__(self, http: Http, space_id: str, connection: Connection) -> None:
+    def __init__(
+        self, http: Http, space_id: str, connection: Connection, labels: LocalLabels
+    ) -> None:
         super().__init__(http, space_id)
+        self._labels = labels
         self._workspace = connection.workspace
         self._path = f"/v3/workspaces/{segment(connection.workspace)}"
         peers = {"observer_id": connection.agent_id, "observed_id": connection.user_id}
@@ -56,15 +63,27 @@ class Conclusions(RemoteSpace):
             "observer_id": or_default(connection.agent_id, DEFAULT_AGENT),
             "observed_id": or_default(connection.user_id, DEFAULT_USER),
         }
+        is_one_pair = self._filters == self._pair
+        self._pairs = AnyOwner([self._pair], list if is_one_pair else self._latest_pairs)
 
     def _search(self, query: str, limit: int, search: Search) -> list[Match]:
-        request = {"query": query, "top_k": limit, "filters": self._pair}
+        return self._pairs.search(partial(self._query, query, limit))[:limit]
+
+    def _query(self, query: str, limit: int, pair: Owner) -> list[Match]:
+        request = {"query": query, "top_k": limit, "filters": pair}
         with (
             suppress(NotFound),  # until the first write makes the workspace
             self.http.read("POST", f"{self._path}/conclusions/query", json=request) as found,
         ):
-            return candidates((_record(row), None) for row in rows(found))
+            return candidates((self._record(row), None) for row in rows(found))
         return []
+
+    def _latest_pairs(self) -> Iterator[Owner]:
+        with suppress(NotFound):
+            path = f"{self._path}/conclusions/list"
+            for row in islice(_items(self.http, path, {"filters": self._filters}), _PAGE):
+                if all(isinstance(row.get(key), str) for key in self._pair):
+                    yield {key: row[key] for key in self._pair}
 
     def _records(self) -> Iterator[Record]:
         return self._matching(self._filters)
@@ -76,13 +95,15 @@ class Conclusions(RemoteSpace):
         if "\0" in params.content:
             raise Rejected("Honcho would drop the NUL characters of this text. Remove them.")
         try:
-            return self._conclude(params.content)
+            stored = self._conclude(params.content)
         except NotFound:
             with suppress(Rejected):  # a key that is scoped to the workspace may not ask for it
                 self.http.send("POST", "/v3/workspaces", json={"id": self._workspace})
             for peer in self._pair.values():
                 self.http.send("POST", f"{self._path}/peers", json={"id": peer})
-            return self._conclude(params.content)
+            stored = self._conclude(params.content)
+        self._labels.save(stored.id, params)
+        return stored
 
     def forget(self, memory_id: str) -> None:
         path = f"{self._path}/conclusions/{id_segment(memory_id)}"
@@ -90,6 +111,7 @@ class Conclusions(RemoteSpace):
         if not any(each.id == memory_id for each in held):
             raise no_such_memory(memory_id)
         self.http.send("DELETE", path)
+        self._labels.drop(memory_id)
 
     def _conclude(self, content: str) -> Stored:
         request = {"conclusions": [{"content": content, **self._pair, "session_id": None}]}
@@ -102,7 +124,12 @@ class Conclusions(RemoteSpace):
     def _matching(self, filters: Mapping[str, object]) -> Iterator[Record]:
         with suppress(NotFound):
             found = _items(self.http, f"{self._path}/conclusions/list", {"filters": filters})
-            yield from filter(None, map(_record, found))
+            yield from filter(None, map(self._record, found))
+
+    def _record(self, row: dict[str, Any]) -> Record | None:
+        peers = {"entities": [row.get("observed_id"), row.get("observer_id")]}
+        found = record(row.get("id"), row.get("content"), row.get("created_at"), peers)
+        return found and self._labels.on(found, found.id)
 
 
 class Honcho(RemoteService):
@@ -113,9 +140,10 @@ class Honcho(RemoteService):
     def __init__(self, environment: Environment, config: Config) -> None:
         super().__init__(environment, config)
         self._key = config.api_key
+        self._labels = LocalLabels(environment.root, "honcho")
 
     def open(self, space_id: str, connection: Mapping[str, object]) -> Conclusions:
-        return Conclusions(self.http, space_id, Connection.model_validate(connection))
+        return Conclusions(self.http, space_id, Connection.model_validate(connection), self._labels)
 
     def namespaces(self) -> list[Namespace]:
         """Only an admin key may list workspaces. Any other is a JWT that names its own."""
@@ -141,8 +169,3 @@ def _items(http: Http, path: str, request: object) -> Iterator[dict[str, Any]]:
             return rows(found["items"], "id"), page < found["pages"]
 
     return paged(fetch)
-
-
-def _record(row: dict[str, Any]) -> Record | None:
-    peers = {"entities": [row.get("observed_id"), row.get("observer_id")]}
-    return record(row.get("id"), row.get("content"), row.get("created_at"), peers)

@@ -17,6 +17,7 @@ from mnemon_server.contracts.provider import About, Match, Namespace, Record, Se
 from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.foreign import candidates, record
 from mnemon_server.providers.remote.http import segment
+from mnemon_server.providers.remote.labels import LocalLabels
 from mnemon_server.providers.remote.listing import at_most_listed, paged, rows
 from mnemon_server.providers.remote.service import RemoteService, RemoteSpace
 from mnemon_server.providers.remote.settings import DEFAULT_AGENT, NO_KEY, ApiKey, Endpoint
@@ -77,7 +78,9 @@ class Folder(RemoteSpace):
         """Unrelated text scores 0.5 in OpenViking's local index, so no score is passed on."""
         with suppress(NotFound):  # the folder comes with the first write
             texts = self._find(query, limit) if search.mode == "smart" else self._grep(query, limit)
-            return candidates((_record(uri, text), None) for uri, text in texts.items())[:limit]
+            return candidates((self._record(uri, text), None) for uri, text in texts.items())[
+                :limit
+            ]
         return []
 
     def _find(self, query: str, limit: int) -> dict[str, str | None]:
@@ -109,7 +112,9 @@ class Folder(RemoteSpace):
                 if self._holds(uri := row["uri"]) and not row.get("isDir"):
                     key = uri, f"{row.get('modTime')} {row.get('size')}"
                     self._texts[key] = self._texts.get(key) or self._text(uri) or ""
-                    yield from filter(None, [_record(uri, self._texts[key], row.get("modTime"))])
+                    yield from filter(
+                        None, [self._record(uri, self._texts[key], row.get("modTime"))]
+                    )
 
     def remember_exactly(self, items: Sequence[RememberParams]) -> Iterator[Stored]:
         return map(self._remember, items)
@@ -135,6 +140,7 @@ class Folder(RemoteSpace):
         with suppress(DomainError):  # they serve OpenViking's own tools
             request = {"uri": uri, "tags": tags, "mode": "replace"}
             self.http.send("POST", f"{_API}/content/set_tags", json=request, headers=self._headers)
+        self._service.labels.save(uri, params)
         return self._receipt(uri, "stored")
 
     def forget(self, memory_id: str) -> None:
@@ -143,6 +149,11 @@ class Folder(RemoteSpace):
             raise no_such_memory(memory_id)
         query = {"uri": memory_id, "recursive": "false"}
         self.http.send("DELETE", f"{_API}/fs", params=query, headers=self._headers)
+        self._service.labels.drop(memory_id)
+
+    def _record(self, uri: str, text: object, date: object = None) -> Record | None:
+        found = _record(uri, text, date)
+        return found and self._service.labels.on(found, found.id)
 
     def _holds(self, uri: str) -> bool:
         steps = uri.removeprefix(f"{self._root}/").split("/")
@@ -166,6 +177,7 @@ class OpenViking(RemoteService):
     def __init__(self, environment: Environment, config: Config) -> None:
         super().__init__(environment, config)
         self._named_account = config.account
+        self.labels = LocalLabels(environment.root, "openviking")
 
     def open(self, space_id: str, connection: Mapping[str, object]) -> Folder:
         return Folder(self, space_id, Connection.model_validate(connection))

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Iterator, Mapping
+from functools import partial
 from typing import Any
 
 from pydantic import Field
@@ -13,7 +14,9 @@ from mnemon_server.contracts.provider import About, Match, Namespace, Record, Se
 from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.foreign import candidates, record
 from mnemon_server.providers.remote.http import Http, id_segment
+from mnemon_server.providers.remote.labels import LocalLabels
 from mnemon_server.providers.remote.listing import rows
+from mnemon_server.providers.remote.owners import AnyOwner, Owner
 from mnemon_server.providers.remote.service import RemoteService, RemoteSpace
 from mnemon_server.providers.remote.settings import (
     ANY,
@@ -43,24 +46,39 @@ class Connection(Params):
 class Project(RemoteSpace):
     """Implements `Remembering` and `Forgetting`. Local rewrites text, so no write is exact."""
 
-    def __init__(self, http: Http, space_id: str, connection: Connection) -> None:
+    def __init__(
+        self, http: Http, space_id: str, connection: Connection, labels: LocalLabels
+    ) -> None:
         super().__init__(http, space_id)
         self._owner = {
             "project": connection.project,
             "user_id": or_default(connection.user_id, DEFAULT_USER),
         }
         self._scope = {"project": connection.project} if connection.user_id == ANY else self._owner
-        self._found: set[str] = set()
+        self._labels = labels
+        self._found: dict[str, str] = {}
+        """The key of the labels of each memory that is known to be in this space, by id."""
+        # With no user, a search leaves out every memory that has one, and so all of ours.
+        self._users = (
+            AnyOwner([self._owner], list)
+            if self._scope is self._owner
+            else AnyOwner([self._owner, self._scope], self._latest_users)
+        )
 
     def _search(self, query: str, limit: int, search: Search) -> list[Match]:
+        return self._users.search(partial(self._query, query, limit))[:limit]
+
+    def _query(self, query: str, limit: int, user: Owner) -> list[Match]:
         """Local's scores have no upper bound, and pending rows cannot be forgotten."""
-        request = {**self._scope, "query": query, "top_k": limit, "include_pending": False}
+        request = {**user, "query": query, "top_k": limit, "include_pending": False}
         with self.http.read("POST", "/v1/memory/search", json=request) as found:
-            hits = candidates(
-                (_record(r | (r.get("memory") or {})), None) for r in rows(found["results"])
+            return candidates(
+                (self._record(r | (r.get("memory") or {})), None) for r in rows(found["results"])
             )
-        self._found.update(hit.record.id for hit in hits)
-        return hits
+
+    def _latest_users(self) -> list[Owner]:
+        users = (row.get("user_id") or row.get("userId") for row in self._rows(self._scope))
+        return [self._scope | {"user_id": user} for user in users if isinstance(user, str)]
 
     def _records(self) -> Iterator[Record]:
         listed = self._latest(self._scope)
@@ -92,7 +110,8 @@ class Project(RemoteSpace):
             memory_id = made.get("memory_id") or made.get("job_id") or made["id"]
             if memory_id.startswith("skip_"):
                 raise Rejected("RetainDB judged the text too slight to keep.")
-            self._found.add(memory_id)
+            self._found[memory_id] = self._labels_key(params.content)
+            self._labels.save(self._found[memory_id], params)
             is_same = (made.get("memory") or {}).get("content") == params.content
             is_new = made.get("write_outcome") == "created"
             return self._receipt(memory_id, "stored" if is_same and is_new else "queued")
@@ -105,14 +124,27 @@ class Project(RemoteSpace):
         with self.http.write("DELETE", path) as done:
             if not (done.get("success") or done["deleted"]):
                 raise no_such_memory(memory_id)
+        self._labels.drop(self._found[memory_id])
+
+    def _record(self, row: dict[str, Any]) -> Record | None:
+        if (found := _record(row)) is None:
+            return None
+        key = self._found[found.id] = self._labels_key(found.content)
+        return self._labels.on(found, key)
+
+    def _labels_key(self, content: str) -> str:
+        """By text, since a queued write does not tell the memory's id."""
+        return f"{self._owner['project']}\n{content.strip()}"
 
     def _latest(self, scope: Mapping[str, str]) -> list[Record]:
+        return list(filter(None, map(self._record, self._rows(scope))))
+
+    def _rows(self, scope: Mapping[str, str]) -> list[dict[str, Any]]:
         with self.http.read(
             "GET", "/v1/memories", params={**scope, "limit": _MOST_LISTED}
         ) as found:
             now = timestamp()  # the server deletes a memory by letting it expire
-            current = (r for r in rows(found["memories"]) if (r.get("expiresAt") or now) >= now)
-            return list(filter(None, map(_record, current)))
+            return [r for r in rows(found["memories"]) if (r.get("expiresAt") or now) >= now]
 
 
 class RetainDB(RemoteService):
@@ -121,9 +153,10 @@ class RetainDB(RemoteService):
     def __init__(self, environment: Environment, config: Config) -> None:
         authorization = {"Authorization": "Bearer ", "X-API-Key": ""}
         super().__init__(environment, config, authorization)
+        self._labels = LocalLabels(environment.root, "retaindb")
 
     def open(self, space_id: str, connection: Mapping[str, object]) -> Project:
-        return Project(self.http, space_id, Connection.model_validate(connection))
+        return Project(self.http, space_id, Connection.model_validate(connection), self._labels)
 
     def namespaces(self) -> list[Namespace]:
         with self.http.read("GET", "/v1/projects") as found:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from pydantic import Field
 
 from mnemon_protocol.base import Params
-from mnemon_protocol.errors import NotFound, Rejected
+from mnemon_protocol.errors import NotFound, Rejected, Unsupported
 from mnemon_protocol.memories import RememberParams, Stored
 from mnemon_server.contracts.provider import About, Match, Namespace, Record, Search, no_such_memory
 from mnemon_server.providers.foreign import candidates, record
@@ -45,6 +45,8 @@ class Container(RemoteSpace):
         self._service = service
         self._tag, self._mode = connection.container_tag, connection.search_mode
         self._path = f"/ns/{segment(self._tag)}"
+        self._recalled: dict[str, int] = {}
+        """The `_digest` of the text that a search last gave for each id."""
 
     def _search(self, query: str, limit: int, search: Search) -> list[Match]:
         request: dict[str, object] = {"limit": limit, "include": {"documents": True}}
@@ -55,7 +57,9 @@ class Container(RemoteSpace):
             path = "/v4/search"
             request |= {"q": query, "searchMode": self._mode, "containerTag": self._tag}
         with suppress(NotFound), self.http.read("POST", path, json=request) as found:
-            return candidates((_hit(row), row["similarity"]) for row in rows(found["results"]))
+            hits = candidates((_hit(row), row["similarity"]) for row in rows(found["results"]))
+            self._recalled |= {hit.record.id: _digest(hit.record.content) for hit in hits}
+            return hits
         return []  # a namespace comes with its first document
 
     def _records(self) -> Iterator[Record]:
@@ -86,14 +90,23 @@ class Container(RemoteSpace):
             raise no_such_memory(memory_id)
 
     def _forget_v5(self, memory_id: str) -> bool:
-        for kind in ("memories", "document"):
-            path, request = f"{self._path}/{kind}", {"ids": [memory_id]}
-            with suppress(NotFound), self.http.write("DELETE", path, json=request) as done:
-                if done["count"]:
-                    return True
-                for failure in rows(done["errors"], "error"):
-                    if not re.search(r"(?i)not.?found", failure["error"]):
-                        raise Rejected(f"Supermemory did not forget it: {failure['error'][:300]}")
+        if self._delete_v5("memories", memory_id):
+            return True
+        with suppress(NotFound):
+            for document in self._listed("documents"):
+                if document.get("id") == memory_id:
+                    self._refuse_if_a_part(memory_id, document)
+                    return self._delete_v5("document", memory_id)
+        return False
+
+    def _delete_v5(self, kind: str, memory_id: str) -> bool:
+        path, request = f"{self._path}/{kind}", {"ids": [memory_id]}
+        with suppress(NotFound), self.http.write("DELETE", path, json=request) as done:
+            if done["count"]:
+                return True
+            for failure in rows(done["errors"], "error"):
+                if not re.search(r"(?i)not.?found", failure["error"]):
+                    raise Rejected(f"Supermemory did not forget it: {failure['error'][:300]}")
         return False
 
     def _forget_v4(self, memory_id: str, step: str) -> bool:
@@ -103,8 +116,24 @@ class Container(RemoteSpace):
         with self.http.read("GET", f"/v3/documents/{step}") as document:
             if document.get("containerTags") != [self._tag]:  # v3 would delete it from any other
                 return False
+        self._refuse_if_a_part(memory_id, document)
         self.http.send("DELETE", f"/v3/documents/{step}")
         return True
+
+    def _refuse_if_a_part(self, memory_id: str, document: dict[str, Any]) -> None:
+        """An id that was not recalled here may be a chunk's too, unless `remember` wrote its
+        document, which is then the one memory."""
+        if memory_id in self._recalled:
+            is_whole = self._recalled[memory_id] == _digest(str(document.get("content")))
+        else:
+            metadata = document.get("metadata")
+            is_whole = isinstance(metadata, dict) and metadata.keys() >= {"category", "importance"}
+        if not is_whole:
+            raise Unsupported(
+                "Supermemory cannot forget a part of a document, and this document may hold more "
+                "than was recalled. Nothing was deleted. Edit or delete it in Supermemory.",
+                id=memory_id,
+            )
 
     def _listed(self, kind: str) -> Iterator[dict[str, Any]]:
         """v5 takes the page in its query, and the earlier versions in the body."""
@@ -154,6 +183,10 @@ class Supermemory(RemoteService):
             return [_namespace(row["namespace"], row) for row in at_most_listed(paged(fetch))]
         with self.http.read("GET", "/v3/container-tags/list") as found:
             return [_namespace(row["containerTag"], row) for row in rows(found, "containerTag")]
+
+
+def _digest(text: str) -> int:
+    return hash(tuple(text.split()))
 
 
 def _has_more(found: dict[str, Any], page: int) -> bool:
