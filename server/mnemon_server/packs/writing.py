@@ -8,20 +8,18 @@ import hashlib
 import os
 import re
 import sqlite3
-import uuid
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import IO
 
 from mnemon_protocol import __version__
 from mnemon_protocol.base import Problem
-from mnemon_protocol.errors import Conflict, Damaged, InvalidParams, NotFound
+from mnemon_protocol.errors import Damaged, InvalidParams, NotFound
 from mnemon_protocol.packs import Component, ExportedPack, ExportPackParams, PackFormat
 from mnemon_server.contracts.operations import ProgressReporter
 from mnemon_server.contracts.packing import Draft
-from mnemon_server.packs import containers, encryption
+from mnemon_server.packs import containers, drafts, encryption
 from mnemon_server.packs.containers import Member
 from mnemon_server.packs.layout import (
     CHECKSUMS,
@@ -42,12 +40,9 @@ from mnemon_server.storage.database import connect_to_read, is_sound
 from mnemon_server.storage.files import (
     make_folder,
     names_a_folder,
-    open_private,
     shared_json,
-    sync_folder,
 )
 from mnemon_server.storage.root import Root
-from mnemon_server.storage.systems import flush_to_disk
 
 _PAGES_PER_STEP = 4_096
 
@@ -61,7 +56,10 @@ def export(
     if format == "zip" and (params.passphrase or len(components) == 2):
         raise InvalidParams("A zip Pack has no passphrase, and holds one component or all three.")
     path = _destination(path, format, params)
-    with workshop(environment.root if environment.writable else None) as folder:
+    with (
+        workshop(environment.root if environment.writable else None) as folder,
+        drafts.temporary(folder),
+    ):
         exported_at = timestamp()
         draft, items = _snapshot(stores, components, Root(folder / PAYLOAD), format, report)
         sizes = _sizes(folder, format)
@@ -75,7 +73,10 @@ def export(
             summary=summarise(sizes, items),
         )
         members = _members(folder, manifest, sizes, report)
-        with ThreadPoolExecutor(1) as aside, _published(path, overwrite=params.overwrite) as file:
+        with (
+            ThreadPoolExecutor(1) as aside,
+            drafts.published(path, overwrite=params.overwrite) as file,
+        ):
             damage = aside.submit(_damage, folder, sizes)
             if params.passphrase is None:
                 containers.write(file, format, members)
@@ -100,12 +101,8 @@ def _destination(path: Path, format: PackFormat, params: ExportPackParams) -> Pa
     if not (folder := path if names_a_folder(params.path) else path.parent).is_dir():
         raise NotFound(f"There is no folder {folder}. Create it first.", path=str(folder))
     if os.path.lexists(path) and not (params.overwrite and path.is_file()):
-        raise _exists(path)
+        raise drafts.exists(path)
     return path
-
-
-def _exists(path: Path) -> Conflict:
-    return Conflict(f"{path} exists. Choose another path, or ask to overwrite it.", path=str(path))
 
 
 def _snapshot(
@@ -187,23 +184,3 @@ def _members(
         yield Member(name, size, hashed(name))
     data = shared_json(Checksums(algorithm="sha256", files=checksums).model_dump())
     yield Member(CHECKSUMS, len(data), [data])
-
-
-@contextmanager
-def _published(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
-    """The file appears complete and on disk, or not at all."""
-    temporary = path.with_name(f".{uuid.uuid4().hex}.pack.tmp")
-    try:
-        with open(temporary, "xb", opener=open_private) as file:
-            yield file
-            file.flush()
-            flush_to_disk(file.fileno())
-        if not overwrite:
-            try:
-                os.close(open_private(path, os.O_CREAT | os.O_EXCL))
-            except FileExistsError:
-                raise _exists(path) from None
-        temporary.replace(path)
-        sync_folder(path.parent)
-    finally:
-        temporary.unlink(missing_ok=True)

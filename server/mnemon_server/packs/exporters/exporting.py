@@ -1,7 +1,6 @@
 """An export appears whole or not at all."""
 
-import shutil
-import uuid
+import io
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
@@ -11,10 +10,11 @@ from pydantic_core import to_json
 from mnemon_protocol.errors import Conflict, InvalidParams
 from mnemon_protocol.transfer import ExportFileParams, ExportReport, FileFormat
 from mnemon_server.contracts.operations import Operation
+from mnemon_server.packs import drafts
 from mnemon_server.packs.exporters import markdown, table
 from mnemon_server.packs.exporters.records import Flat, Records, counted
 from mnemon_server.packs.stores import Stores
-from mnemon_server.storage.files import names_a_folder, open_private, sync_file
+from mnemon_server.storage.files import names_a_folder
 
 _FORMATS: dict[str, FileFormat] = {".jsonl": "jsonl", ".csv": "csv", "": "markdown"}
 
@@ -32,20 +32,18 @@ def export(
         )
     _check_free(path, format, params.overwrite)
     records = Records(stores, params, operation)
-    draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
-    try:
-        if format == "markdown":
+    if format == "markdown":
+        with drafts.temporary(drafts.draft_beside(path)) as draft:
             markdown.write(records, draft)
-        else:
-            with open(draft, "x", encoding="utf-8", newline="", opener=open_private) as file:
-                (table.write if format == "csv" else _write_lines)(records, file)
-            sync_file(draft)  # it may replace an earlier export
-        _check_free(path, format, params.overwrite)
-        if path.is_dir():
-            path.rmdir()
-        draft.replace(path)
-    finally:
-        shutil.rmtree(draft) if draft.is_dir() else draft.unlink(missing_ok=True)
+            _check_free(path, format, params.overwrite)
+            if path.is_dir():
+                path.rmdir()
+            draft.replace(path)
+    else:
+        with drafts.published(path, overwrite=params.overwrite) as file:
+            text = io.TextIOWrapper(file, encoding="utf-8", newline="")
+            (table.write if format == "csv" else _write_lines)(records, text)
+            text.detach()
     problems = list(dict.fromkeys(operation.problems)) or None
     return ExportReport(path=str(path), exported=counted(records.counts), problems=problems)
 
