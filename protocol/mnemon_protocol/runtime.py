@@ -1,8 +1,8 @@
 """Runtime memory: the short entries that every turn sees."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from mnemon_protocol.base import (
     MAX_PAGE,
@@ -21,7 +21,7 @@ MAX_BRANCHES = 16
 
 Target = Literal["user", "memory"]
 Importance = Literal["critical", "normal", "low"]
-EntryAction = Literal["added", "skipped", "replaced", "removed", "erased"]
+EntryAction = Literal["added", "skipped", "replaced", "removed", "erased", "pinned", "unpinned"]
 EntryText = Annotated[str, Field(max_length=8_192), NotBlank]
 
 
@@ -31,10 +31,12 @@ LOCAL_ARCHIVE = "runtime/archived"
 
 class Entry(Model):
     id: str = Field(description="Changes with the text, and stays the same in the local archive.")
+    version: str = Field(description="Changes whenever the entry does.")
     target: Target
     content: str
     importance: Importance
     branches: list[str] | None = optional("Shown to a turn only on these git branches.")
+    pinned: bool | None = optional("It never overflows, and no model merges it.")
     created_at: str
     updated_at: str
 
@@ -63,6 +65,7 @@ class AddEntryParams(Params):
     branches: list[str] | None = optional(
         "For `memory` only; `[]` clears them.", max_length=MAX_BRANCHES
     )
+    pinned: bool | None = optional("False when adding; unchanged when replacing.")
     make_room: bool = Field(default=True, description="False refuses rather than overflows.")
     created_at: PreciseTime | None = optional("When adding: its date, if it is older than now.")
     archive_space_ids: list[Id] | None = optional(
@@ -71,13 +74,30 @@ class AddEntryParams(Params):
     )
 
 
-class ReplaceEntryParams(AddEntryParams):
-    old_text: EntryText = Field(description="The entry, or a part that only it has.")
+class EntryParams(Params):
+    """Names one entry, by `id` or by `oldText`."""
 
-
-class RemoveEntryParams(Params):
     target: Target
-    old_text: EntryText = Field(description="The entry, or a part that only it has.")
+    id: Id | None = optional()
+    old_text: EntryText | None = optional("The entry or, unless erasing, a part that only it has.")
+    version: Id | None = optional("As it was read. A change since then is a `revisionConflict`.")
+
+    @model_validator(mode="after")
+    def _names_an_entry(self) -> Self:
+        if (self.id is None) == (self.old_text is None):
+            raise ValueError("give either id or oldText")
+        return self
+
+
+class ReplaceEntryParams(AddEntryParams, EntryParams):
+    pass
+
+
+class PinEntryParams(EntryParams):
+    pinned: bool = Field(default=True, description="False unpins it.")
+
+
+class RemoveEntryParams(EntryParams):
     erase: bool = Field(default=False, description="Remove its text everywhere, beyond undo.")
 
 
@@ -95,6 +115,14 @@ REMOVE = Method(
     RemoveEntryParams,
     RuntimeResult,
     "Remove an entry, or erase it.",
+    writes=True,
+    unscreened=frozenset({"old_text"}),
+)
+PIN = Method(
+    "runtime.pin",
+    PinEntryParams,
+    RuntimeResult,
+    "Keep an entry from overflowing, or unpin it.",
     writes=True,
     unscreened=frozenset({"old_text"}),
 )

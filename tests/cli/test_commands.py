@@ -44,6 +44,7 @@ def test_spaces_are_created_merged_and_deleted(cli, server):
 def test_runtime_entries_are_edited_and_an_edit_is_undone(cli):
     cli("runtime", "add", "--target", "user", "Likes tea.")
     cli("runtime", "replace", "--target", "user", "tea", "Likes coffee.")
+    cli("runtime", "pin", "--target", "user", "coffee")
     cli("runtime", "remove", "--target", "user", "coffee")
     removal = cli("history", "-n", "1").splitlines()[1]
     assert "runtime.remove" in removal

@@ -118,10 +118,11 @@ def _fill(server, folder):
         "add again": Write("runtime.add", entry("Lint before you push to the remote"), False),
         "add from the archive": Write("runtime.add", entry(old, archiveSpaceIds=[])),
         "replace entry": Write("runtime.replace", entry("Sign tags", oldText="Sign each")),
+        "pin entry": Write("runtime.pin", {"target": "memory", "oldText": "Sign each"}),
         "remove entry": Write("runtime.remove", {"target": "memory", "oldText": "Sign each"}),
         "erase entry": Write(
             "runtime.remove",
-            {"target": "user", "oldText": "Puffin", "erase": True},
+            {"target": "user", "oldText": ERASED["entry"], "erase": True},
             erases=ERASED["entry"],
         ),
         "create document": Write("documents.create", two[0]),
@@ -153,6 +154,7 @@ def facts(server):
     """All that is current, as a set of tuples that end in a text. Without ids and times."""
     call = server.call
     found = {("entry", e["target"], e["content"]) for e in call("runtime.list")["entries"]}
+    found |= {("pinned", e["content"]) for e in call("runtime.list")["entries"] if "pinned" in e}
     found |= {("held", each["params"]["content"]) for each in call("agent.held")["items"]}
     for item in call("documents.list", status="all")["items"]:
         text = call("documents.get", id=item["id"])["content"]

@@ -89,7 +89,7 @@ def test_no_credential_and_no_held_or_erased_text_is_in_a_pack(start, dsh_root, 
     stored["services"]["mem0"] = {"apiKey": "marmot credential"}
     providers.write_text(json.dumps(stored))
     add(server, "marmot entry")
-    server.call("runtime.remove", target="memory", oldText="marmot", erase=True)
+    server.call("runtime.remove", target="memory", oldText="marmot entry", erase=True)
     space_id = server.call("spaces.create", name="Native")["id"]
     memory = server.call("remember", content="marmot memory", spaceId=space_id)
     server.call("forget", id=memory["id"], erase=True)

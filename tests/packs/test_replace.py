@@ -58,7 +58,7 @@ def test_erasing_reaches_the_backup_and_no_pack_brings_the_text_back(
     later = drift(server, ids)
     outside = server.call("pack.export", path=str(tmp_path))["path"]
     backup = Path(load(server, mode="replace")["backup"])
-    server.call("runtime.remove", target="memory", oldText="marmot", erase=True)
+    server.call("runtime.remove", target="memory", oldText="A marmot entry", erase=True)
     server.call("forget", id=later["memory"], erase=True)
     server.call("documents.delete", id=later["document"], erase=True)
 

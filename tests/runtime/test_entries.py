@@ -38,7 +38,7 @@ def test_lines_written_into_the_derived_files_are_kept_until_erased(server, root
     (problem,) = server.call("status")["problems"]
     assert str(kept) in problem["message"]
     add(server, "The kiln is blue")
-    server.call("runtime.remove", target="memory", oldText="kiln", erase=True)
+    server.call("runtime.remove", target="memory", oldText="The kiln is blue", erase=True)
     assert files_holding(root, "The kiln is blue") == server.call("status")["problems"] == []
 
 
@@ -118,7 +118,7 @@ def test_erasing_leaves_no_byte_of_any_wording(server, root, removed_first):
     server.call("runtime.replace", target="memory", oldText="heron", content="Vault: plover rug")
     if removed_first:
         server.call("runtime.remove", target="memory", oldText="plover")
-    server.call("runtime.remove", target="memory", oldText="plover", erase=True)
+    server.call("runtime.remove", target="memory", oldText="Vault: plover rug", erase=True)
 
     assert files_holding(root, "plover") == files_holding(root, "heron") == []
     assert contents(server) == ["Unrelated"]

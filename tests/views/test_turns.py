@@ -122,7 +122,7 @@ def test_erased_text_leaves_open_turns_and_their_records(server, root):
     turn = Turn(server)
     turn.call("runtime_memory", action="add", target="user", content="Lives in Ulaanbaatar")
     later = Turn(server)
-    server.call("runtime.remove", target="user", oldText="Ulaanbaatar", erase=True)
+    server.call("runtime.remove", target="user", oldText="Lives in Ulaanbaatar", erase=True)
 
     replies = [server.call("view.compile", **later.key), later.call("runtime_entries"), turn.end()]
     assert "Ulaanbaatar" in later.text

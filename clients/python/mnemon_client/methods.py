@@ -123,6 +123,9 @@ class Methods:
     runtime_remove = Stub(_runtime.REMOVE, _runtime.RemoveEntryParams)
     """Remove an entry, or erase it."""
 
+    runtime_pin = Stub(_runtime.PIN, _runtime.PinEntryParams)
+    """Keep an entry from overflowing, or unpin it."""
+
     runtime_list = Stub(_runtime.LIST, _base.Params)
     """List the entries and the room they use."""
 

@@ -68,6 +68,8 @@ export interface Methods {
   "runtime.replace": { params: ReplaceEntryParams; result: RuntimeResult };
   /** Remove an entry, or erase it. */
   "runtime.remove": { params: RemoveEntryParams; result: RuntimeResult };
+  /** Keep an entry from overflowing, or unpin it. */
+  "runtime.pin": { params: PinEntryParams; result: RuntimeResult };
   /** List the entries and the room they use. */
   "runtime.list": { params: NoParams; result: RuntimeList };
   /** Create a document. */
@@ -227,6 +229,8 @@ export interface AddEntryParams {
   importance?: "critical" | "normal" | "low" | null;
   /** For `memory` only; `[]` clears them. */
   branches?: string[] | null;
+  /** False when adding; unchanged when replacing. */
+  pinned?: boolean | null;
   /** False refuses rather than overflows. */
   makeRoom?: boolean;
   /** When adding: its date, if it is older than now. */
@@ -704,11 +708,15 @@ export interface EntityCount {
 export interface Entry {
   /** Changes with the text, and stays the same in the local archive. */
   id: string;
+  /** Changes whenever the entry does. */
+  version: string;
   target: "user" | "memory";
   content: string;
   importance: "critical" | "normal" | "low";
   /** Shown to a turn only on these git branches. */
   branches?: string[] | null;
+  /** It never overflows, and no model merges it. */
+  pinned?: boolean | null;
   createdAt: string;
   updatedAt: string;
 }
@@ -1287,6 +1295,17 @@ export interface PersistenceStrategy {
   rules?: PlacementRules;
 }
 
+export interface PinEntryParams {
+  target: "user" | "memory";
+  id?: string | null;
+  /** The entry or, unless erasing, a part that only it has. */
+  oldText?: string | null;
+  /** As it was read. A change since then is a `revisionConflict`. */
+  version?: string | null;
+  /** False unpins it. */
+  pinned?: boolean;
+}
+
 export interface PlaceParams {
   name: string;
   description?: string;
@@ -1547,8 +1566,11 @@ export interface RememberResult {
 
 export interface RemoveEntryParams {
   target: "user" | "memory";
-  /** The entry, or a part that only it has. */
-  oldText: string;
+  id?: string | null;
+  /** The entry or, unless erasing, a part that only it has. */
+  oldText?: string | null;
+  /** As it was read. A change since then is a `revisionConflict`. */
+  version?: string | null;
   /** Remove its text everywhere, beyond undo. */
   erase?: boolean;
 }
@@ -1556,19 +1578,24 @@ export interface RemoveEntryParams {
 export interface ReplaceEntryParams {
   /** `user`: who the user is. `memory`: project facts. */
   target: "user" | "memory";
+  id?: string | null;
+  /** The entry or, unless erasing, a part that only it has. */
+  oldText?: string | null;
+  /** As it was read. A change since then is a `revisionConflict`. */
+  version?: string | null;
   content: string;
   /** `normal` when adding; unchanged when replacing. */
   importance?: "critical" | "normal" | "low" | null;
   /** For `memory` only; `[]` clears them. */
   branches?: string[] | null;
+  /** False when adding; unchanged when replacing. */
+  pinned?: boolean | null;
   /** False refuses rather than overflows. */
   makeRoom?: boolean;
   /** When adding: its date, if it is older than now. */
   createdAt?: string | null;
   /** The only spaces that may take overflow; `[]` keeps it in the local archive. */
   archiveSpaceIds?: string[] | null;
-  /** The entry, or a part that only it has. */
-  oldText: string;
 }
 
 export interface RestoreDocumentParams {
@@ -1676,7 +1703,7 @@ export interface RuntimeResult {
   /** What `history.undo` takes. */
   operationId?: string | null;
   problems?: Problem[] | null;
-  action: "added" | "skipped" | "replaced" | "removed" | "erased";
+  action: "added" | "skipped" | "replaced" | "removed" | "erased" | "pinned" | "unpinned";
   id: string;
   usage: Usage;
   /** The entries that moved out to make room. */

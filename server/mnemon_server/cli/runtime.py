@@ -1,5 +1,6 @@
 """Runtime memory."""
 
+import re
 from typing import Any
 
 import click
@@ -21,7 +22,21 @@ _entry = arguments.options(
     _target,
     click.option("--importance", type=one_of(runtime.Importance), help="low overflows first."),
     arguments.branches,
+    click.option("--pin/--unpin", "pinned", default=None, help="A pinned entry never overflows."),
 )
+_which = arguments.options(
+    click.argument("entry", metavar="ENTRY"),
+    click.option("--version", help="Refuse if the entry has changed since `list` showed this."),
+)
+_ID = re.compile("entry-[0-9a-f]{20}")
+
+
+def _named(run: Invocation, entry: str, target: str, **fields: Any) -> dict[str, Any]:
+    """ENTRY as the method's params. An id tells its own target."""
+    if not _ID.fullmatch(entry):
+        return fields | {"old_text": entry, "target": target}
+    targets = {each.id: each.target for each in run.call(runtime.LIST).entries}
+    return fields | {"id": entry, "target": targets.get(entry, target)}
 
 
 def _report(result: runtime.RuntimeResult) -> None:
@@ -34,6 +49,11 @@ def _report(result: runtime.RuntimeResult) -> None:
 
 def _used(usage: runtime.Usage) -> str:
     return f"{usage.used:,} of {usage.limit:,} bytes used"
+
+
+def _row(entry: runtime.Entry) -> tuple[object, ...]:
+    importance = f"{entry.importance}, pinned" if entry.pinned else entry.importance
+    return entry.id, entry.version, entry.target, importance, entry.branches or "all", entry.content
 
 
 @click.group("runtime")
@@ -52,8 +72,8 @@ def list_entries(run: Invocation) -> None:
     """
 
     def render(found: runtime.RuntimeList) -> None:
-        rows = [(e.target, e.importance, e.branches or "all", e.content) for e in found.entries]
-        output.table(["TARGET", "IMPORTANCE", "BRANCHES", "ENTRY"], rows, empty="No entry yet.")
+        headings = ["ID", "VERSION", "TARGET", "IMPORTANCE", "BRANCHES", "ENTRY"]
+        output.table(headings, [_row(entry) for entry in found.entries], empty="No entry yet.")
         output.note("; ".join(f"{name}: {_used(usage)}" for name, usage in found.usage.items()))
 
     run.show(run.call(runtime.LIST), render)
@@ -74,29 +94,44 @@ def add(run: Invocation, **fields: Any) -> None:
 
 
 @group.command()
-@click.argument("old_text", metavar="OLD")
+@_which
 @_entry
 @invoked
 def replace(run: Invocation, **fields: Any) -> None:
-    """Rewrite the entry that holds OLD.
+    """Rewrite an entry. ENTRY is its id, its text or a part of that.
 
     \b
     Example:
       mnemon-server runtime replace "uv run pytest" "Tests run with make check."
     """
-    run.show(run.call(runtime.REPLACE, **fields), _report)
+    run.show(run.call(runtime.REPLACE, **_named(run, **fields)), _report)
 
 
 @group.command()
-@click.argument("old_text", metavar="OLD")
+@_which
+@_target
+@click.option("--off", is_flag=True, help="Unpin it.")
+@invoked
+def pin(run: Invocation, off: bool, **fields: Any) -> None:
+    """Keep an entry from overflowing. ENTRY is its id, its text or a part of that.
+
+    \b
+    Example:
+      mnemon-server runtime pin "make check"
+    """
+    run.show(run.call(runtime.PIN, **_named(run, **fields), pinned=not off), _report)
+
+
+@group.command()
+@_which
 @_target
 @arguments.erase
 @invoked
 def remove(run: Invocation, **fields: Any) -> None:
-    """Remove the entry that holds OLD.
+    """Remove an entry. ENTRY is its id, its text or, without --erase, a part of that.
 
     \b
     Example:
       mnemon-server runtime remove "make check"
     """
-    run.show(run.call(runtime.REMOVE, **fields), _report)
+    run.show(run.call(runtime.REMOVE, **_named(run, **fields)), _report)

@@ -22,7 +22,7 @@ from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import Call
 from mnemon_server.host.tiers import Tiers
 from mnemon_server.sources.runtime.archived_memories import as_remembered
-from mnemon_server.sources.runtime.edits import matches
+from mnemon_server.sources.runtime.edits import candidates
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.storage.failures import FAILURES, going_on
 
@@ -61,9 +61,11 @@ def retire_copies(call: Call, params: ReplaceEntryParams | RemoveEntryParams) ->
     """
     tiers, operation = call.tiers, call.operation
     ledger = tiers.runtime.in_root["memory"]
-    if params.target != "memory" or len(found := matches(ledger.entries(), params.old_text)) != 1:
+    if params.target != "memory" or len(found := candidates(ledger.entries(), params)) != 1:
         return
     (entry,) = found
+    if params.version not in (None, entry.version):
+        return
     if isinstance(params, ReplaceEntryParams) and one_line(params.content) == entry.content:
         return
     reporting = partial(going_on, operation.problems, "spaces", "A space may hold the old text.")

@@ -32,5 +32,8 @@ def sha256_hex(text: str) -> str:
 
 
 def compact_json(value: object) -> str:
-    """Serialise as `JSON.stringify` does: no spaces, no escapes for non-ASCII, keys unsorted."""
-    return _COMPACT.encode(value)
+    """Serialise as `JSON.stringify` does: no spaces, no escapes for non-ASCII, keys unsorted.
+
+    A lone surrogate, which another program's JSON may spell, stays escaped.
+    """
+    return _COMPACT.encode(value).encode(errors="backslashreplace").decode()

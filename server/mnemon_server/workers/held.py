@@ -22,7 +22,7 @@ from mnemon_protocol.validation import parse
 from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Caller, Operations
 from mnemon_server.contracts.store import Environment
-from mnemon_server.sources.runtime.edits import matches
+from mnemon_server.sources.runtime.edits import candidates
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.files import make_folder, replace_atomically, sync_folder
 from mnemon_server.view.quoting import holds_any, mentions
@@ -133,10 +133,11 @@ class HeldWritesStore:
             if held.method.startswith("documents.") and "id" in fields:
                 document = documents.GetDocumentParams(id=fields["id"], length=1)
                 return [call(documents.GET, document, caller).title]
-            if held.method.startswith("runtime.") and "oldText" in fields:
+            if held.method.startswith("runtime.") and fields.keys() & {"id", "oldText"}:
                 entries = call(runtime.LIST, Params(), caller).entries
                 own = [entry for entry in entries if entry.target == fields["target"]]
-                return [entry.content for entry in matches(own, fields["oldText"])]
+                choice = {key: fields.get(key) for key in ("target", "id", "oldText")}
+                return [e.content for e in candidates(own, parse(runtime.EntryParams, choice))]
             if held.method.startswith("spaces."):
                 named = {fields.get("spaceId"), *fields.get("sourceSpaceIds", ())}
                 return [s.name for s in call(spaces.LIST, Params(), caller).items if s.id in named]

@@ -68,6 +68,7 @@ def _runtime(run, inputs):
     old, new = inputs.text(), inputs.text()
     run("runtime add", "--target", "user", "--", old)
     run("runtime replace", "--target", "user", "--", old, new)
+    run("runtime pin", "--target", "user", "--", new)
     run("runtime remove", "--target", "user", "--", new)
     run("runtime list")
 

@@ -85,6 +85,7 @@ def runtime(call, inputs):
     call("runtime.list")
     call("runtime.replace", target="user", oldText=old, content=new)
     _turn(call, inputs, "after a Runtime write")
+    call("runtime.pin", target="user", oldText=new)
     call("runtime.remove", target="user", oldText=new)
     call("runtime.add: to a full tier", target="memory", content=inputs.text())
 

@@ -98,7 +98,7 @@ function Entries({ list, search }: { list: RuntimeList; search: PageProps["searc
 }
 
 function EntryRow({ entry, branch }: { entry: Entry; branch?: string | null }) {
-  const { target, content, importance, branches } = entry;
+  const { id, version, target, content, importance, branches } = entry;
   const remove = () =>
     confirm({
       title: t("Remove this entry?"),
@@ -106,7 +106,7 @@ function EntryRow({ entry, branch }: { entry: Entry; branch?: string | null }) {
       effect: t("Agents will no longer see it. You can undo this from History."),
       action: t("Remove"),
       erasable: true,
-      run: (erase) => write("runtime.remove", { target, oldText: content, erase }, t("Removed")),
+      run: (erase) => write("runtime.remove", { target, id, version, erase }, t("Removed")),
     });
   return (
     <Row
@@ -155,7 +155,7 @@ function EntryForm({ entry }: { entry?: Entry }) {
       branches: target === "memory" ? splitList(form.text("branches")) : undefined,
     };
     return entry
-      ? write("runtime.replace", { ...fields, oldText: entry.content }, outcome)
+      ? write("runtime.replace", { ...fields, id: entry.id, version: entry.version }, outcome)
       : write("runtime.add", fields, outcome);
   };
   return (

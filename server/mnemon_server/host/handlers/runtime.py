@@ -25,6 +25,11 @@ def remove(call: Call, params: runtime.RemoveEntryParams) -> runtime.RuntimeResu
     return call.tiers.runtime.remove(params, call.operation)
 
 
+@handles(runtime.PIN)
+def pin(call: Call, params: runtime.PinEntryParams) -> runtime.RuntimeResult:
+    return call.tiers.runtime.pin(params, call.operation)
+
+
 @handles(runtime.LIST)
 def list_entries(call: Call, params: Params) -> runtime.RuntimeList:
     return call.tiers.runtime.list_entries()

@@ -1,5 +1,6 @@
 """One entry: how dsh-mnemon spells it, what it may hold, and how much room it takes."""
 
+import json
 import re
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
@@ -20,12 +21,19 @@ MAX_ENTRY_BYTES = 8_192
 # it. Text that already spells the entity gains an `amp;`, which keeps the two apart.
 _TO_ESCAPE = re.compile(r"§|&((?:amp;)*sect;)")
 _ESCAPED = re.compile(r"&(?:sect;|amp;((?:amp;)*sect;))")
-_BRANCH = re.compile(r"(?![/-])(?!.*(?:\.\.|//))[A-Za-z0-9._/-]{1,128}(?<![/.])")
+# The rules of `git check-ref-format`.
+_BRANCH = re.compile(r"(?![/-])(?!.*(?:\.\.|//|@\{))[^\x00-\x20\x7f~^:?*[\\]{1,128}(?<![/.])")
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _TEXT_KEYS = ("content", "created_at", "updated_at")
+_KNOWN_KEYS = {*_TEXT_KEYS, "target", "importance", "branches", "archivedAt", "fromRevision"}
 
 
-class ArchivedEntry(Entry):
+class StoredEntry(Entry):
+    unknown_fields: str = "{}"
+    """What other programs keep in its record, as JSON. It is written back, and not served."""
+
+
+class ArchivedEntry(StoredEntry):
     archived_at: str
     from_revision: str
 
@@ -51,7 +59,19 @@ def to_record(entry: Entry) -> dict[str, Any]:
         "target": entry.target,
         "importance": entry.importance,
     }
-    return record | {"branches": entry.branches} if entry.branches else record
+    if entry.branches:
+        record["branches"] = entry.branches
+    record |= unknown_fields_of(entry)
+    return record | {"pinned": True} if entry.pinned else record
+
+
+def unknown_fields_of(entry: Entry) -> dict[str, Any]:
+    return json.loads(entry.unknown_fields) if isinstance(entry, StoredEntry) else {}
+
+
+def revised(entry: Entry, **fields: Any) -> Entry:
+    """The entry in use with those keys of its record changed, and the id and version to match."""
+    return from_record(to_record(entry) | fields)
 
 
 def from_record(record: Any) -> Entry:
@@ -70,7 +90,10 @@ def from_record(record: Any) -> Entry:
         raise ValueError("branches is not a list of names")
     if branches and target == "user":
         raise ValueError("a user entry cannot have branches")
-    return _entry(target, importance, tuple(branches), *texts)
+    unknown = {key: value for key, value in record.items() if key not in _KNOWN_KEYS}
+    if is_pinned := unknown.get("pinned") is True:
+        del unknown["pinned"]
+    return _entry(target, importance, tuple(branches), is_pinned, json.dumps(unknown), *texts)
 
 
 @lru_cache(maxsize=512)
@@ -78,6 +101,8 @@ def _entry(
     target: Target,
     importance: Importance,
     branches: tuple[str, ...],
+    is_pinned: bool,
+    unknown_fields: str,
     stored: str,
     created_at: str,
     updated_at: str,
@@ -86,14 +111,17 @@ def _entry(
     content = _ESCAPED.sub(lambda found: f"&{found[1]}" if found[1] else "§", one_line(stored))
     if not content:
         raise ValueError("content is blank")
-    return Entry(
+    return StoredEntry(
         id=entry_id(target, content, created_at),
+        version=sha256_hex(repr((content, updated_at, importance, branches, is_pinned)))[:12],
         target=target,
         content=content,
         importance=importance,
         branches=[trim(branch) for branch in branches] or None,
+        pinned=is_pinned or None,
         created_at=created_at,
         updated_at=updated_at,
+        unknown_fields=unknown_fields,
     )
 
 
@@ -133,8 +161,8 @@ def checked_branches(target: Target, names: Sequence[str]) -> list[str] | None:
     for position, branch in enumerate(branches):
         if not _BRANCH.fullmatch(branch):
             raise InvalidParams(
-                f"branches.{position}: must be a git branch name of up to 128 ASCII letters, "
-                "digits and `._/-`"
+                f"branches.{position}: must be a git branch name of up to 128 characters, with no "
+                "space, `..` or any of `~^:?*[\\`"
             )
     return branches or None
 

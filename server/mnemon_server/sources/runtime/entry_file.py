@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -30,6 +30,8 @@ class Contents:
     """Why the file as a whole cannot be read."""
     unmended: Sequence[Entry] | None = None
     """The entries as dsh-mnemon reads them, which is what the revision covers."""
+    unknown_fields: Mapping[str, object] = field(default_factory=dict)
+    """The file's own keys that other programs added."""
 
     def of(self, target: Target) -> list[Entry]:
         return [entry for entry in self.entries if entry.target == target]
@@ -66,7 +68,8 @@ class EntryFile:
         """The Markdown goes first: only the JSON is ever read back, so it is the commit."""
         self.derive_markdown(contents)
         records = [*map(to_record, contents.entries), *contents.unreadable]
-        replace_atomically(self.path, shared_json({"version": FORMAT_VERSION, "entries": records}))
+        file = {"version": FORMAT_VERSION, "entries": records, **contents.unknown_fields}
+        replace_atomically(self.path, shared_json(file))
 
     def derive_markdown(self, contents: Contents) -> None:
         for path, data in self.outdated_markdown(contents).items():
@@ -87,7 +90,7 @@ class EntryFile:
 
     def _parse(self, data: bytes | None) -> Contents:
         try:
-            records = [] if data is None else self._records(data)
+            records, unknown = ([], {}) if data is None else self._split(data)
         except DomainError as error:
             return Contents(problems=[Problem.of(error, tier="runtime")], damage=error)
         entries, unreadable, problems = [], [], []
@@ -98,9 +101,11 @@ class EntryFile:
                 unreadable.append(record)
                 message = f"Entry {number} of {self.path} is kept but not used: {fault}. Mend it."
                 problems.append(Problem(kind=Damaged.kind, message=message, tier="runtime"))
-        return Contents(self._mend(entries), unreadable, problems[:_PROBLEMS_SHOWN], None, entries)
+        shown = problems[:_PROBLEMS_SHOWN]
+        return Contents(self._mend(entries), unreadable, shown, None, entries, unknown)
 
-    def _records(self, data: bytes) -> list[object]:
+    def _split(self, data: bytes) -> tuple[list[object], dict[str, object]]:
+        """The records, and the keys that we do not know."""
         try:
             file = json.loads(data)
         except (ValueError, RecursionError) as error:
@@ -113,7 +118,8 @@ class EntryFile:
             )
         if version != FORMAT_VERSION or not isinstance(file.get("entries"), list):
             raise self._damaged('expected {"version": 1, "entries": [...]}')
-        return list(file["entries"])
+        del file["version"]
+        return file.pop("entries"), file
 
     def _damaged(self, cause: str) -> Damaged:
         return Damaged(

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Sequence
 
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import NotFound
-from mnemon_protocol.runtime import Entry
+from mnemon_protocol.runtime import Entry, RemoveEntryParams
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.sources.runtime import edits
 from mnemon_server.sources.runtime.edits import Move
@@ -15,27 +15,42 @@ from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.storage.journal import ERASED
 
 _STATES = "SELECT action, ifnull(after, before) AS state FROM mnemon_server_changes"
-_CONTAINING = f"{_STATES} WHERE instr(json_extract(state, '$.content'), ?) ORDER BY seq"
-_EQUAL = f"{_STATES} WHERE json_extract(state, '$.content') IN (SELECT value FROM json_each(?))"
-# A replacement is journalled as the old wording's step, directly followed by the new one's.
+_WITH_ID = f"{_STATES} WHERE subject = ? ORDER BY seq"
+_EQUAL = f"""{_STATES} WHERE json_extract(state, '$.content') IN (SELECT value FROM json_each(?))
+    ORDER BY seq"""
+# A replacement is journalled as the old wording's step, directly followed by the new one's. In its
+# undo one wording leaves and another arrives, and they share their creation time.
 _LINEAGE = f"""
     WITH RECURSIVE lineage (subject) AS (
         SELECT value FROM json_each(?)
         UNION SELECT old.subject FROM lineage
         JOIN mnemon_server_changes new USING (subject)
-        JOIN mnemon_server_changes old ON old.seq = new.seq - 1 AND old.action = 'replaced')
+        JOIN mnemon_server_changes old ON old.seq = new.seq - 1 AND old.action = 'replaced'
+        UNION SELECT old.subject FROM lineage
+        JOIN mnemon_server_changes new USING (subject)
+        JOIN mnemon_server_changes old ON old.operation_id = new.operation_id
+        WHERE new.action = 'undone' AND new.before IS NULL AND old.after IS NULL
+        AND json_extract(old.before, '$.created_at') = json_extract(new.after, '$.created_at'))
     {_STATES} WHERE subject IN lineage"""
 
 
-def entry_to_erase(ledger: Ledger, old_text: str) -> Entry:
+def entry_to_erase(ledger: Ledger, params: RemoveEntryParams) -> Entry:
     """Someone who first removed an entry, or saw it overflow, can still erase it."""
     for entries in (ledger.entries(), list(ledger.archived().values())):
-        if edits.matches(entries, old_text):
-            return edits.match(entries, old_text)
-    past = _journalled(ledger, _CONTAINING, stored_form(one_line(old_text)))
-    entry = edits.match([entry for _, entry in past], old_text)
-    if {each.id: action for action, each in past}[entry.id] == "moved":
+        if edits.candidates(entries, params):
+            return edits.named(entries, params)
+    if params.id:
+        past = _journalled(ledger, _WITH_ID, params.id)
+    else:
+        text = stored_form(one_line(params.old_text or ""))
+        past = _journalled(ledger, _EQUAL, json.dumps([text]))
+    if not past:
+        raise edits.not_found(params)
+    action, entry = past[-1]
+    if action == "moved":
         raise NotFound("That entry overflowed into a space. Recall it, then forget it with erase.")
+    if params.version and action == "replaced":  # the caller means an entry that is still there
+        raise edits.changed_since(params)
     return entry
 
 

@@ -6,6 +6,7 @@ Each target has a ledger and a journal of its own, since the two may live in dif
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from mnemon_protocol.errors import DomainError
 from mnemon_protocol.runtime import Entry, Target
@@ -18,6 +19,7 @@ from mnemon_server.sources.runtime.entries import (
     ArchivedEntry,
     from_archive_record,
     from_record,
+    revised,
     to_record,
 )
 from mnemon_server.sources.runtime.entry_file import Contents, EntryFile
@@ -28,9 +30,10 @@ from mnemon_server.storage.file_journal import FileJournal
 from mnemon_server.storage.journal import ERASED, Step, in_the_way, record
 from mnemon_server.storage.root import Root
 
-_LAST_SCOPED_STATES = """
+_LAST_STATES = """
     SELECT subject, after FROM mnemon_server_changes
-    WHERE json_extract(after, '$.branches') IS NOT NULL AND seq IN (
+    WHERE (json_extract(after, '$.branches') IS NOT NULL OR json_extract(after, '$.pinned'))
+    AND seq IN (
         SELECT max(seq) FROM mnemon_server_changes
         WHERE subject IN (SELECT value FROM json_each(?)) GROUP BY subject)"""
 
@@ -48,7 +51,7 @@ class Ledger:
         self.root = root
         self.target = target
         self.limit = limit
-        self.file = EntryFile(root.runtime, self._with_lost_branches)
+        self.file = EntryFile(root.runtime, self._with_lost_fields)
         self.archive = archive
         self.journal = FileJournal(
             root.state, "runtime", writable=writable, name=f"runtime-{target}"
@@ -89,15 +92,19 @@ class Ledger:
                 if any(in_use(move.before) or in_use(move.after) for move in moves):
                     entries = edits.applied(contents.entries, moves)
                     entries.sort(key=lambda entry: ranks.get(entry.id, 0))
-                    for path, derived in self.file.outdated_markdown(contents).items():
-                        hand_edits.keep(self.root, path, derived)
-                    self.file.write(Contents(entries, contents.unreadable))
+                    self._write(replace(contents, entries=entries))
                 if self.archive and leaving:
                     self.archive.drop(leaving)
         except (OSError, DomainError):
             with suppress(*FAILURES):  # the next holder of the lock tries again
                 self.journal.settle(self._happened)
             raise
+
+    def adopt_unknown_fields(self, fields: Mapping[str, object]) -> None:
+        """With the lock held. Those of an imported file, where ours has none of that name."""
+        contents = self.file.read()
+        if fields.keys() - contents.unknown_fields.keys():
+            self._write(replace(contents, unknown_fields={**fields, **contents.unknown_fields}))
 
     def plan_undo(self, operation_ids: Sequence[str]) -> list[UndoPlan]:
         if (reversal := self.journal.reversal(operation_ids)) is None:
@@ -124,19 +131,23 @@ class Ledger:
                 for path in folder.glob(f".{name}.*.tmp"):
                     path.unlink(missing_ok=True)
 
-    def _with_lost_branches(self, entries: Sequence[Entry]) -> Sequence[Entry]:
-        """dsh-mnemon's Pack import strips `branches` from every entry, but leaves its times."""
+    def _write(self, contents: Contents) -> None:
+        for path, derived in self.file.outdated_markdown(self.file.read()).items():
+            hand_edits.keep(self.root, path, derived)
+        self.file.write(contents)
+
+    def _with_lost_fields(self, entries: Sequence[Entry]) -> Sequence[Entry]:
+        """dsh-mnemon can strip `branches` and `pinned` from an entry, and leave its times.
+
+        Its Pack import drops every scope, any write drops one with a name such as `fix/#123`, and
+        versions that know no pinning drop that.
+        """
         recorded: dict[str, Entry | None] = {}
         with suppress(*FAILURES), self.journal.reading() as db:
-            unscoped = json.dumps([entry.id for entry in entries if not entry.branches])
-            rows = db.execute(_LAST_SCOPED_STATES, (unscoped,)).fetchall() if db else []
+            ids = json.dumps([entry.id for entry in entries])
+            rows = db.execute(_LAST_STATES, (ids,)).fetchall() if db else []
             recorded = {subject: entry_in(state) for subject, state in rows}
-        return [
-            entry.model_copy(update={"branches": known.branches})
-            if (known := recorded.get(entry.id)) and known.updated_at == entry.updated_at
-            else entry
-            for entry in entries
-        ]
+        return [_mended(entry, recorded.get(entry.id)) for entry in entries]
 
     def _checked(self, steps: Sequence[Step]) -> list[Move]:
         moves = [
@@ -182,6 +193,14 @@ def entry_in(state: str | None) -> Entry | None:
         return None
     fields = json.loads(state)
     return from_archive_record(fields) if "archivedAt" in fields else from_record(fields)
+
+
+def _mended(entry: Entry, recorded: Entry | None) -> Entry:
+    if recorded is None or recorded.updated_at != entry.updated_at:
+        return entry
+    ours, found = to_record(recorded), to_record(entry)
+    lost = {key: ours[key] for key in ("branches", "pinned") if key in ours and key not in found}
+    return revised(entry, **lost) if lost else entry
 
 
 def _state(entry: Entry | None) -> str | None:

@@ -29,14 +29,16 @@ class Plan:
         self._store, self._entries = store, store.profile.entries()
         replaced = None
         if isinstance(pending, ReplaceEntryParams):
-            replaced = edits.match(self._entries, pending.old_text)
-            pending = pending.model_copy(update={"old_text": replaced.content})
+            replaced = edits.named(self._entries, pending)
+            pending = pending.model_copy(update={"id": replaced.id, "old_text": None})
         self._pending = pending
-        self.entries = [entry for entry in self._entries if entry is not replaced]
+        others = [entry for entry in self._entries if entry is not replaced]
+        self.entries = [entry for entry in others if not entry.pinned]
         """Those that may be merged."""
         self.taken = {one_line(pending.content), *(entry.content for entry in self._entries)}
         room = int(_FILL * store.profile.limit) - size_of(one_line(pending.content))
-        self.budget = room - DELIMITER_BYTES
+        pinned = sum(size_of(entry.content) + DELIMITER_BYTES for entry in others if entry.pinned)
+        self.budget = room - pinned - DELIMITER_BYTES
         """In bytes, for all that becomes of `entries`."""
 
     def commit(self, merges: Sequence[Merge], operation: Operation) -> RuntimeResult:

@@ -60,7 +60,9 @@ class RuntimePacking:
         contents, archived = self._memory.file.read(), self._memory.archived()
         entries = _packable(contents.entries, draft)
         make_folder(draft.root.runtime)
-        EntryFile(draft.root.runtime, list).write(Contents(entries))
+        EntryFile(draft.root.runtime, list).write(
+            Contents(entries, unknown_fields=contents.unknown_fields)
+        )
         draft.problems += contents.problems
         if not draft.complete:
             draft.problems += self._lost_in_zip(contents)
@@ -113,6 +115,8 @@ class RuntimePacking:
                     _carry_history(packed.in_root[target], ledger)
                     if mine := [move for move in moves if move.entry.target == target]:
                         ledger.commit(mine, intake.operation, last=order)
+                theirs = packed.in_root["memory"].file.read()
+                self._memory.adopt_unknown_fields(theirs.unknown_fields)
 
     def erase(self, texts: Sequence[str], operation: Operation) -> bool:
         contents, found = {one_line(text) for text in texts}, False

@@ -11,6 +11,7 @@ from mnemon_protocol.runtime import (
     AddEntryParams,
     Entry,
     EntryAction,
+    PinEntryParams,
     RemoveEntryParams,
     ReplaceEntryParams,
     RuntimeList,
@@ -114,12 +115,17 @@ class RuntimeStore:
                 self._memory.commit(self._departures(excess, in_a_space), operation)
             return excess
 
+    def pin(self, params: PinEntryParams, operation: Operation) -> RuntimeResult:
+        ledger = self._ledgers[params.target]
+        with ledger.locked():
+            return self.commit(edits.pin(ledger.entries(), params), operation)
+
     def remove(self, params: RemoveEntryParams, operation: Operation) -> RuntimeResult:
         ledger = self._ledgers[params.target]
         with ledger.locked():
             if not params.erase:
-                return self.commit(edits.remove(ledger.entries(), params.old_text), operation)
-            entry = erasure.entry_to_erase(ledger, params.old_text)
+                return self.commit(edits.remove(ledger.entries(), params), operation)
+            entry = erasure.entry_to_erase(ledger, params)
             operation.begin_erasing([entry.content])
             erasure.erase(ledger, {entry.content}, operation, in_use=True)
             return self._result("erased", entry)
