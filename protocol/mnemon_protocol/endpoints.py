@@ -55,6 +55,6 @@ def naming_a_bad_proxy(service: str) -> Iterator[None]:
     except (ImportError, ValueError) as error:  # its text may quote the proxy's password
         raise Unavailable(
             f"{service} was not asked, because a proxy that the environment names cannot be used "
-            f"({type(error).__name__}). Give all_proxy, https_proxy and http_proxy as http URLs, "
-            "or install httpx[socks] for a socks5 one."
+            f"({type(error).__name__}). Give all_proxy, https_proxy and http_proxy as http or "
+            "socks5 URLs."
         ) from None

@@ -25,6 +25,7 @@ class Endpoint(ThreadingHTTPServer):
         self.embedded = Counter()
         self.requests = []
         self.failing = False
+        self.batch_limit = 1_000
         self.open = threading.Event()
         """While it is clear, a request stalls."""
         self.open.set()
@@ -43,6 +44,12 @@ class _Handler(BaseHTTPRequestHandler):
         self.server.open.wait()
         if self.server.failing:
             return self.send_error(503)
+        if len(asked["input"]) > self.server.batch_limit:
+            self.send_response(400)
+            self.end_headers()
+            refusal = f"batch size is invalid for {self.headers['Authorization']}"
+            self.wfile.write(json.dumps({"error": {"message": refusal}}).encode())
+            return None
         self.server.embedded.update(asked["input"])
         vectors = [vector_of(asked["model"], text) for text in asked["input"]]
         items = [{"index": index, "embedding": each} for index, each in enumerate(vectors)]

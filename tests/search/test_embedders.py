@@ -19,7 +19,7 @@ def status_of(server):
 
 @pytest.fixture
 def model_folder(model, tmp_path):
-    files = ModelFiles(EmbeddingSettings()).find()
+    files = ModelFiles(EmbeddingSettings(model="fast")).download(None)
     (folder := tmp_path / "model").mkdir()
     shutil.copy(files.graph, folder / "model.onnx")
     shutil.copy(files.tokenizer, folder)
@@ -89,6 +89,39 @@ def test_an_endpoint_gives_meaning_and_silence(start, endpoint, suffix, path):
     assert set(endpoint.requests) == {(path, "Bearer sesame")}
 
 
+@pytest.mark.parametrize("limit", [1, 10])
+def test_an_endpoint_gets_batches_of_a_size_that_it_allows(start, endpoint, limit):
+    endpoint.batch_limit = limit
+    texts = [f"Parcel {number} has arrived." for number in range(100)]
+    server = start(embedding={"endpoint": endpoint.url + "/v1"})
+    store(server, CAR, *texts)
+    settle(server)
+    assert found(server, "automobile") == [CAR]
+    assert {endpoint.embedded[text] for text in texts} == {1}
+    assert len(endpoint.requests) < 130 / limit + 15
+
+
+def test_an_endpoints_reason_for_a_refusal_is_passed_on_without_the_key(server, endpoint):
+    endpoint.batch_limit = 0
+    choice = {"endpoint": endpoint.url + "/v1", "apiKey": "sesame"}
+    message = server.refusal("embedding.test", embedding=choice).message
+    assert "400" in message and "batch size is invalid" in message and "sesame" not in message
+
+
+def test_a_query_is_embedded_once_for_all_spaces_and_tiers(start, endpoint):
+    server = start(embedding={"endpoint": endpoint.url})
+    store(server, CAR)
+    for name in ("one", "two"):
+        space = server.call("spaces.create", name=name, description=name, active=True)
+        server.call("remember", content=f"{DOCTOR} {name}", spaceId=space["id"])
+    server.call("documents.create", title="Garage", content=CAR)
+    settle(server)
+    for method in ("recall", "documents.search"):
+        for query in ("automobile", "physician"):
+            server.call(method, query=query)
+    assert (endpoint.embedded["automobile"], endpoint.embedded["physician"]) == (1, 1)
+
+
 @pytest.mark.parametrize("fault", ["down", "stalled"])
 def test_a_faulty_endpoint_costs_no_write_and_vectors_follow_later(start, endpoint, fault):
     server = start(embedding={"endpoint": endpoint.url})
@@ -138,3 +171,15 @@ def test_processes_on_one_root_embed_each_text_once(start, endpoint):
     for server in servers:
         settle(server)
     assert {endpoint.embedded[text] for text in texts} == {1}
+
+
+def test_a_search_of_many_spaces_that_lack_vectors_does_not_wait_for_them(start, model):
+    filler, without = "The parcel has arrived at the depot and waits there. " * 18, start()
+    for number in range(12):
+        space = without.call("spaces.create", name=f"s{number}", description="Mail", active=True)
+        items = [{"content": f"{number}.{n}. {filler}"} for n in range(30)]
+        without.call("memories.import", items=items, spaceId=space["id"])
+    without.call("remember", content=DOCTOR, spaceId=space["id"])
+    server = start(embedding={})
+    assert found(server, "doctor", policy="exhaustive-v1")[0] == DOCTOR
+    assert status_of(server)["pending"] > 100

@@ -35,7 +35,11 @@ class Invocation:
 
     def __exit__(self, kind: object, error: BaseException | None, trace: object) -> None:
         """A refusal is printed, and ends the process."""
-        if "host" in vars(self):
+        if self._searches and "host" in vars(self):
+            from mnemon_server.host.catch_up import close_and_catch_up
+
+            close_and_catch_up(self.host)
+        elif "host" in vars(self):
             self.host.close()
         if isinstance(error, DomainError):
             _end(error.data | {"message": error.message}, REFUSED_EXIT, self.as_json)

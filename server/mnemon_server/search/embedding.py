@@ -9,14 +9,16 @@ from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 from mnemon_protocol.embedding import EmbeddingSettings, EmbeddingState, EmbeddingStatus
-from mnemon_server.search.model_files import ModelFiles, Progress
+from mnemon_server.search.model_files import ModelFiles, Progress, is_offline
 from mnemon_server.search.shared_work import SharedWork
+from mnemon_server.search.wait_budget import WaitBudget
 
 if TYPE_CHECKING:
     from mnemon_server.search.encoders import Encoded, Encoder
 
 _DEFAULT_MODELS = {"ollama": "nomic-embed-text", "openai": "text-embedding-3-small"}
 _ENDPOINT_SECONDS = 2.0
+_BACKLOG_SECONDS = 1.0
 _QUERIED_SECONDS = 0.25
 _FIRST_RETRY_SECONDS = 1.0
 _LAST_RETRY_SECONDS = 300.0
@@ -39,6 +41,11 @@ class Embedding:
         self.model = None if off else named or _DEFAULT_MODELS[self._provider]
         self.identity = self._files.pinned_identity if self._files else None
         """Names the model and all that shapes its vectors. None until that is known."""
+        self.wait_budget = WaitBudget(_BACKLOG_SECONDS)
+        self.batch_lock = threading.Lock()
+        """Indexes take turns to embed in the background, or many would crowd out a search."""
+        self.has_left_backlog = False
+        """An index has closed with texts that still wait."""
         self._encoder: Encoder | None = None
         self._queries: SharedWork[Encoded] = SharedWork()
         self._starting = threading.Lock()
@@ -65,6 +72,11 @@ class Embedding:
     @property
     def needs_download(self) -> bool:
         return self._files is not None and self._files.downloadable and not self._files.present
+
+    @property
+    def is_behind(self) -> bool:
+        """There is work that a process could do if it lived longer."""
+        return self.has_left_backlog or (self.needs_download and not is_offline())
 
     @property
     def is_queried(self) -> bool:
@@ -95,10 +107,10 @@ class Embedding:
         return self._encoder
 
     def encode_query(self, query: str) -> "Encoded | None":
-        """None when there is no embedder just now. A prompt is asked of two tiers at once."""
+        """None when there is no embedder just now. All indexes share one encoding of a query."""
         self._queried_until = time.monotonic() + _QUERIED_SECONDS
         encoded = self._attempt(
-            lambda encoder: [self._queries.answer(query, lambda: encoder.encode_query(query))]
+            lambda encoder: [self._queries.answer(hash(query), lambda: encoder.encode_query(query))]
         )
         return encoded[0] if encoded else None
 

@@ -4,7 +4,9 @@ Many models put all texts close together. Taking away the mean of a few unrelate
 them out as MiniLM does, so one ranking and one scale of scores serve them all.
 """
 
+import ctypes
 import io
+import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -25,13 +27,17 @@ from mnemon_server.search.text import words as words_of
 from mnemon_server.storage.files import replace_atomically
 
 if TYPE_CHECKING:
+    import httpx
     from tokenizers import CompiledTokenizer
 
+_BATCH_TOKENS = 256
 _MAX_CHARACTERS = 2_000
 _MULTILINGUAL_VOCABULARY = 60_000
 _POOLED = {"mean": slice(None), "cls": slice(1), "last": slice(-1, None)}
 _QUERY_SECONDS = 2.0
 _BATCH_SECONDS = 120.0
+_FIRST_BATCH_LIMIT = 64
+_MAYBE_TOO_MANY = (400, 413, 422)
 
 
 class Encoded(NamedTuple):
@@ -64,6 +70,7 @@ class OnnxEncoder:
             session = pool.submit(_open_session, model.graph)
             self._tokenizer = _open_tokenizer(model.tokenizer)
         self._session = session.result()
+        _release_free_memory()
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._settings, self._pooling = settings, model.pooling
         self.identity, self._kind = model.identity, model.kind
@@ -92,7 +99,8 @@ class OnnxEncoder:
         with suppress(OSError, ValueError, EOFError):
             kept: Floats = np.load(path)
             return kept
-        np.save(saved := io.BytesIO(), centres := self._measure_centres())
+        centres, saved = self._measure_centres(), io.BytesIO()
+        np.save(saved, centres)
         with suppress(OSError):
             replace_atomically(path, saved.getvalue())
         return centres
@@ -113,7 +121,7 @@ class OnnxEncoder:
         waiting = sorted(range(len(ids)), key=lambda at: -len(ids[at]))
         done: dict[int, Encoded] = {}
         while waiting:
-            count = MAX_TOKENS // max(len(ids[waiting[0]]), 1) or 1
+            count = _BATCH_TOKENS // max(len(ids[waiting[0]]), 1) or 1
             batch, waiting = waiting[:count], waiting[count:]
             done.update(zip(batch, self._run([ids[at] for at in batch]), strict=True))
         return [done[at] for at in range(len(ids))]
@@ -194,6 +202,13 @@ def _open_tokenizer(path: Path) -> "CompiledTokenizer":
     return tokenizer.compile()
 
 
+def _release_free_memory() -> None:
+    """Reading a tokenizer takes twice the memory that it keeps, and glibc would hold on to it."""
+    if sys.platform == "linux":
+        with suppress(AttributeError):  # another C library
+            ctypes.CDLL(None).malloc_trim(0)
+
+
 class EndpointEncoder:
     """Ollama's protocol or OpenAI's. A query waits only briefly, since keywords can answer it."""
 
@@ -201,6 +216,7 @@ class EndpointEncoder:
         import httpx
 
         self._settings, self._model = settings, model
+        self._batch_limit = _FIRST_BATCH_LIMIT
         self._is_ollama = settings.chosen_provider == "ollama"
         self._url = f"{settings.base_url}/{'api/embed' if self._is_ollama else 'embeddings'}"
         key = {"Authorization": f"Bearer {settings.api_key}"} if settings.api_key else {}
@@ -225,11 +241,31 @@ class EndpointEncoder:
             raise ValueError(f"{self._url} did not return one usable vector for each text")
         return [_whole(vector, self._centre) for vector in vectors]
 
-    def _post(self, inputs: list[str], seconds: float) -> Any:
-        body = {"model": self._model, "input": inputs}
-        reply = self._client.post(self._url, json=body, timeout=seconds).raise_for_status().json()
+    def _post(self, inputs: list[str], seconds: float) -> list[Any]:
+        """Services limit a batch and do not say so in any one way, so a refused one is halved."""
+        vectors: list[Any] = []
+        limit = self._batch_limit
+        while batch := inputs[len(vectors) : len(vectors) + limit]:
+            body = {"model": self._model, "input": batch}
+            response = self._client.post(self._url, json=body, timeout=seconds)
+            if response.status_code in _MAYBE_TOO_MANY and len(batch) > 1:
+                limit = len(batch) // 2
+            elif len(answered := self._vectors_in(response)) == len(batch):
+                vectors += answered
+            else:
+                raise ValueError(f"{self._url} did not return one usable vector for each text")
+        self._batch_limit = min(limit, self._batch_limit)
+        return vectors
+
+    def _vectors_in(self, response: "httpx.Response") -> list[Any]:
+        if not response.is_success:
+            reason = " ".join(response.text.split())
+            if key := self._settings.api_key:
+                reason = reason.replace(key, "***")
+            raise ConnectionError(f"{self._url} answered {response.status_code}: {reason}")
+        reply = response.json()
         if self._is_ollama:
-            return reply["embeddings"]
+            return list(reply["embeddings"])
         items = sorted(reply["data"], key=lambda item: item.get("index", 0))
         return [item["embedding"] for item in items]
 

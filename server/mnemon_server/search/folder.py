@@ -74,11 +74,13 @@ class IndexFolder:
         return bool(self._damaged)
 
     @contextmanager
-    def locked(self, purpose: str) -> Iterator[None]:
+    def locked(self, purpose: str, gives_up: Callable[[], bool] | None = None) -> Iterator[None]:
+        """Raises `TimeoutError` if `gives_up` says so while it waits."""
         from filelock import FileLock
 
         make_folder(self._path)
-        with FileLock(self._path / f"{purpose}.lock", mode=0o600).acquire(poll_interval=0.01):
+        lock = FileLock(self._path / f"{purpose}.lock", mode=0o600)
+        with lock.acquire(poll_interval=0.01, cancel_check=gives_up):
             yield
 
     def write(self, stored: Stored) -> None:

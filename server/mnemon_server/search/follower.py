@@ -35,6 +35,11 @@ class Follower:
         self._counted = False
         self._count_after = 0.0
 
+    @property
+    def latest(self) -> Snapshot:
+        """As of the last call, with no look at the feed."""
+        return self._snapshot
+
     def current(self) -> Snapshot:
         """With everything that the feed had committed before this call."""
         with self._lock:

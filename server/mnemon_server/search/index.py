@@ -16,7 +16,6 @@ from mnemon_server.search.snapshot import Snapshot
 from mnemon_server.search.upkeep import OnNeighbours, Upkeep
 
 _CLOSING_SECONDS = 0.5
-_BACKLOG_SECONDS = 0.5
 _WORTH_A_THREAD_SECONDS = 0.0004
 
 _encoders = ThreadPoolExecutor(4, "query")
@@ -125,8 +124,8 @@ class Index:
     def _embed_backlog(self) -> None:
         """A command or a hook ends with its first search, and may be the only one to embed."""
         self._searched = True
-        if self._embedding.encoder() and self.pending:
-            self._upkeep.wait(_BACKLOG_SECONDS)
+        if self._embedding.encoder():
+            self._upkeep.wait_for_backlog(self.pending)
 
     def _current(self, *, hurry: bool = False) -> Snapshot:
         snapshot = self._follower.current()

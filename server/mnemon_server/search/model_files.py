@@ -59,7 +59,7 @@ class ModelFiles:
 
     @property
     def present(self) -> bool:
-        return self._built.is_whole if self._built else any(map(self._graph_in, self._folders()))
+        return self._built.exists if self._built else any(map(self._graph_in, self._folders()))
 
     def find(self) -> FoundModel | None:
         """Without `huggingface_hub`, whose import takes longer than loading the model."""
@@ -67,7 +67,7 @@ class ModelFiles:
             facts = self._settings.pooling or pinned.pooling, self.pinned_identity, pinned.kind
             if built := self._built:
                 model = FoundModel(built.graph, built.tokenizer, *facts, built.centres)
-                return model if built.is_whole else None
+                return model if built.is_sound() else None
             if (folder := self._pinned_folder(pinned)) is None:
                 return None
             return FoundModel(folder / QUANTISED_GRAPH, folder / TOKENIZER, *facts)
@@ -109,7 +109,7 @@ class ModelFiles:
     def _fetch(
         self, every: Sequence[str], one_of: Sequence[str], progress: Progress | None, **options: Any
     ) -> None:
-        if os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE"):
+        if is_offline():
             raise FileNotFoundError("it is not downloaded, and HF_HUB_OFFLINE is set")
         from huggingface_hub import hf_hub_download
         from huggingface_hub.errors import LocalEntryNotFoundError, RemoteEntryNotFoundError
@@ -152,6 +152,10 @@ def identity(settings: EmbeddingSettings, *facts: object) -> str:
     """Vectors are compared only if this is the same for both."""
     described = json.dumps([*facts, settings.document_prefix])
     return hashlib.sha256(described.encode()).hexdigest()[:16]
+
+
+def is_offline() -> bool:
+    return os.environ.get("HF_HUB_OFFLINE", "").upper() in ("1", "ON", "YES", "TRUE")
 
 
 def _hub_cache() -> Path:

@@ -67,7 +67,8 @@ class _ModernBert:
 
     def encode(self) -> str:
         ids, mask = (self._graph.input(name, INT64) for name in ("input_ids", "attention_mask"))
-        states = self._norm(self._embed(ids), "embeddings.norm")
+        self._place_tokens(mask)
+        states = self._norm(self._embed(self._packed(ids, [-1])), "embeddings.norm")
         biases = self._attention_biases(mask)
         rotations = {reach: self._rotation(reach) for reach in biases}
         for number in range(self._config["num_hidden_layers"]):
@@ -77,7 +78,20 @@ class _ModernBert:
             attended = self._attend(normal, layer, rotations[reach], biases[reach])
             states = self._node("Add", states, attended)
             states = self._node("Add", states, self._feed_forward(states, layer))
-        return self._norm(states, "final_norm")
+        return self._padded(self._norm(states, "final_norm"))
+
+    def _place_tokens(self, mask: str) -> None:
+        """Only attention works on padded texts. All else gets their tokens in one row."""
+        node, flat = self._node, self._node("Reshape", mask, _LAST_AXIS)
+        self._kept = node("Reshape", node("NonZero", flat), _LAST_AXIS)
+        slots = node("Sub", node("CumSum", flat, np.array(0)), np.array(1))
+        self._slots = node("Reshape", slots, node("Shape", mask))
+
+    def _packed(self, padded: str, shape: list[int]) -> str:
+        return self._node("Gather", self._node("Reshape", padded, np.array(shape)), self._kept)
+
+    def _padded(self, packed: str) -> str:
+        return self._node("Gather", packed, self._slots)
 
     def _embed(self, ids: str) -> str:
         bits = self._weights.bits("embeddings.tok_embeddings")
@@ -109,7 +123,7 @@ class _ModernBert:
         return [*map(self._graph.constant, tables)]
 
     def _attend(self, states: str, layer: str, rotation: list[str], bias: str) -> str:
-        queries, keys, values = self._split(self._linear(states, f"{layer}.attn.Wqkv"), 3)
+        queries, keys, values = map(self._padded, self._project(states, f"{layer}.attn.Wqkv", 3))
         mixed = self._node(
             "com.microsoft:MultiHeadAttention",
             self._node("com.microsoft:RotaryEmbedding", queries, *rotation),
@@ -117,18 +131,28 @@ class _ModernBert:
             *(values, "", "", bias),
             num_heads=self._config["num_attention_heads"],
         )
-        return self._linear(mixed, f"{layer}.attn.Wo")
+        packed = self._packed(mixed, [-1, self._config["hidden_size"]])
+        return self._project_back(packed, f"{layer}.attn.Wo")
 
     def _feed_forward(self, states: str, layer: str) -> str:
         normal = self._norm(states, f"{layer}.mlp_norm")
-        signal, gate = self._split(self._linear(normal, f"{layer}.mlp.Wi"), 2)
+        signal, gate = self._project(normal, f"{layer}.mlp.Wi", 2)
         if self._config["hidden_activation"] == "silu":
             active = self._node("com.microsoft:QuickGelu", signal, alpha=1.0)
         else:
             active = self._node("Gelu", signal)
-        return self._linear(self._node("Mul", active, gate), f"{layer}.mlp.Wo")
+        return self._project_back(self._node("Mul", active, gate), f"{layer}.mlp.Wo")
 
-    def _linear(self, states: str, name: str) -> str:
+    def _project(self, normal: str, name: str, parts: int) -> list[str]:
+        """After a norm, all tokens can share one scale."""
+        values, scale, zero = self._graph.node_with_outputs(3, "DynamicQuantizeLinear", normal)
+        quantised = (_quantised(w, _LARGEST_WEIGHT) for w in np.split(self._weights[name], parts))
+        return [
+            self._node("com.microsoft:MatMulIntegerToFloat", values, weights.T, scale, scales, zero)
+            for weights, scales in quantised
+        ]
+
+    def _project_back(self, states: str, name: str) -> str:
         """Each token is scaled by itself, since a few have values that dwarf all the others'."""
         node = self._node
         weights, scales = _quantised(self._weights[name], _LARGEST_WEIGHT)
@@ -140,6 +164,3 @@ class _ModernBert:
     def _norm(self, states: str, name: str) -> str:
         epsilon = self._config["norm_eps"]
         return self._node("LayerNormalization", states, self._weights[name], epsilon=epsilon)
-
-    def _split(self, states: str, count: int) -> list[str]:
-        return self._graph.node_with_outputs(count, "Split", states, axis=-1, num_outputs=count)

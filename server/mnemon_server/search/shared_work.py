@@ -1,40 +1,35 @@
-"""One result for callers that ask the same thing at the same moment."""
+"""One result for callers that ask the same thing."""
 
-import math
 import threading
-import time
-from collections.abc import Callable
+from collections import OrderedDict
+from collections.abc import Callable, Hashable
 from typing import Generic, TypeVar
 
 T = TypeVar("T")
 
-_FRESH_SECONDS = 0.02
+_KEPT = 32
 
 
 class _Answer(Generic[T]):
-    value: T
-
-    def __init__(self, question: str) -> None:
-        self.question = question
+    def __init__(self) -> None:
         self.lock = threading.Lock()
-        self.fresh_until = -math.inf
+        self.value: T | None = None
 
 
 class SharedWork(Generic[T]):
-    """No cache: it holds the latest answer only, and only for a moment."""
+    """It keeps the latest few answers: a prompt has several queries, each put to every index."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._latest: _Answer[T] | None = None
+        self._answers: OrderedDict[Hashable, _Answer[T]] = OrderedDict()
 
-    def answer(self, question: str, work: Callable[[], T]) -> T:
-        asked_at = time.monotonic()
+    def answer(self, question: Hashable, work: Callable[[], T]) -> T:
         with self._lock:
-            if self._latest is None or self._latest.question != question:
-                self._latest = _Answer(question)
-            answer = self._latest
+            answer = self._answers.setdefault(question, _Answer())
+            self._answers.move_to_end(question)
+            if len(self._answers) > _KEPT:
+                self._answers.popitem(last=False)
         with answer.lock:
-            if asked_at > answer.fresh_until:
+            if answer.value is None:
                 answer.value = work()
-                answer.fresh_until = time.monotonic() + _FRESH_SECONDS
             return answer.value

@@ -1,14 +1,15 @@
 """The work that follows a reply: saving terms, embedding texts, and dropping what is gone."""
 
 import logging
+import math
 import os
 import threading
 import time
 import uuid
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext, suppress
 
 import numpy as np
 
@@ -27,8 +28,12 @@ OnNeighbours = Callable[[Sequence[Neighbour]], None]
 _QUIET_SECONDS, _LONGEST_DELAY_SECONDS = 0.05, 1.0
 """Writes come in bursts. Work waits for a pause, so that they share one save and go fast."""
 _FIRST_BATCH, _BATCH = 16, 512
-_SLICE = 16
-_FEW, _FEW_SECONDS = 32, 2.0
+_SLICE_TEXTS, _SLICE_CHARACTERS = 64, 2_000
+"""What one call of the model takes, which is also how long the end of a process may wait."""
+_READ_CHARACTERS = 1_000
+_FEW, _FEW_AT_ONCE = 32, 4
+_WORTH_A_WAIT = 128
+_POLL_SECONDS = 0.01
 _THREADS = min(os.cpu_count() or 1, 4)
 _COMPACT_ABOVE_SHARE = 0.2
 
@@ -80,19 +85,32 @@ class Upkeep:
     def close(self, seconds: float) -> None:
         self._closed = True
         self.wait(seconds)
+        if self._embedding.state == "ready" and self._follower.latest.pending:
+            self._embedding.has_left_backlog = True
+
+    def wait_for_backlog(self, pending: int) -> None:
+        """Not for one so long that a short wait would make no difference."""
+        if 0 < pending <= _WORTH_A_WAIT:
+            with self._embedding.wait_budget.spending() as deadline:
+                self.wait(max(0, deadline - time.monotonic()))
 
     def embed_few(self, snapshot: Snapshot) -> bool:
         """Embed what was just written in this thread, so that a search finds it by meaning.
 
-        True if `snapshot` is then out of date, whichever thread did the work.
+        True if `snapshot` may then be out of date, whichever thread did the work.
         """
-        is_few = 0 < snapshot.size - snapshot.embedded <= _FEW and self._embedding.is_local
-        if not is_few or not self._embedding_lock.acquire(timeout=_FEW_SECONDS):
+        if not (0 < snapshot.size - snapshot.embedded <= _FEW and self._embedding.is_local):
             return False
-        try:
-            self._embed_next(_FEW, borrow=False)
-        finally:
-            self._embedding_lock.release()
+        with self._embedding.wait_budget.spending() as deadline:
+            while (left := deadline - time.monotonic()) > 0:
+                if not self._embedding_lock.acquire(timeout=left):
+                    break
+                try:
+                    is_done = self._follower.latest.embedded >= snapshot.size
+                    if is_done or not self._embed_next(_FEW_AT_ONCE, borrow=False):
+                        break
+                finally:
+                    self._embedding_lock.release()
         return True
 
     def save(self, *, compact: bool = False) -> None:
@@ -161,12 +179,26 @@ class Upkeep:
             return False
         if snapshot.size - snapshot.embedded > _FEW and self._is_unsaved(snapshot):
             self.save()  # other processes should not have to wait for the terms
-        with nullcontext() if self._read_only else self._folder.locked("embed"):
+        embedded = False
+        with suppress(TimeoutError), self._turn_to_embed():
             embedded = self._embed_unsaved(self._batch)
             self._batch = min(2 * self._batch, _BATCH)
             if embedded:
                 self.save()
-            return embedded
+        return embedded
+
+    @contextmanager
+    def _turn_to_embed(self) -> Iterator[None]:
+        """Among this process's indexes, then among processes. Closing raises `TimeoutError`."""
+        while not self._embedding.batch_lock.acquire(timeout=_POLL_SECONDS):
+            if self._closed:
+                raise TimeoutError
+        try:
+            among_processes = self._folder.locked("embed", lambda: self._closed)
+            with nullcontext() if self._read_only else among_processes:
+                yield
+        finally:
+            self._embedding.batch_lock.release()
 
     def _embed_unsaved(self, count: int) -> bool:
         with self._embedding_lock:
@@ -196,23 +228,37 @@ class Upkeep:
         return True
 
     def _encode(self, texts: list[str]) -> list[VectorRun] | None:
-        def encode(start: int) -> VectorRun | None:
-            some = texts[start : start + _SLICE]
+        def encode(some: list[str]) -> VectorRun | None:
             encoded = not self._closed and self._embedding.encode_texts(some)
             return VectorRun.build(0, encoded) if encoded else None
 
-        starts = range(0, len(texts), _SLICE)
-        runs: list[VectorRun | None] = []
-        for first in range(0, len(starts), _THREADS * 4):
+        def encode_unless_queried(some: list[str]) -> VectorRun | None:
             # While someone is searching, the other cores are theirs.
-            alone = len(starts) <= 2 or self._embedding.is_queried
-            runs += (map if alone else _embedders.map)(encode, starts[first : first + _THREADS * 4])
+            with alone if self._embedding.is_queried else nullcontext():
+                return encode(some)
+
+        # A round trip to an endpoint costs more than its texts do.
+        most = _SLICE_CHARACTERS if self._embedding.is_local else math.inf
+        slices, alone = [*_slices(texts, most)], threading.Lock()
+        if len(slices) <= 2:
+            runs = [*map(encode, slices)]
+        else:
+            runs = [*_embedders.map(encode_unless_queried, slices)]
         return [run for run in runs if run] if all(runs) else None
 
     def _link(self) -> None:
         while self._unlinked and self._on_neighbours:
             if found := [*neighbours(self._follower.current(), self._unlinked.popleft())]:
                 self._on_neighbours(found)
+
+
+def _slices(texts: list[str], most_characters: float) -> Iterator[list[str]]:
+    start = characters = 0
+    for stop, text in enumerate(texts, 1):
+        characters += min(len(text), _READ_CHARACTERS)
+        if characters >= most_characters or stop - start == _SLICE_TEXTS or stop == len(texts):
+            yield texts[start:stop]
+            start, characters = stop, 0
 
 
 def _same_texts(snapshot: Snapshot, digests: Integers) -> tuple[list[VectorRun], list[int]]:

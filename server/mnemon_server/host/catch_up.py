@@ -1,0 +1,90 @@
+"""A hook or a command ends too soon to download a model or to embed many texts.
+
+It leaves that work to one detached process, which runs this module and ends when all is done.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from mnemon_protocol.base import Params
+from mnemon_protocol.status import STATUS
+from mnemon_server.host.host import Host
+from mnemon_server.storage.files import make_folder
+
+_RETRY_SECONDS = 300
+_POLL_SECONDS = 1.0
+_STALLED_SECONDS = 600
+_NICENESS = 10
+
+
+def close_and_catch_up(host: Host) -> None:
+    """Close the host of a short-lived process, and start the rest of its work if there is any."""
+    environment = host.generation.tiers.environment
+    host.close()
+    if not (environment.embedding.is_behind and environment.writable):
+        return
+    with suppress(OSError):  # the next one tries again
+        marker = _marker(host)
+        is_recent = marker.exists() and abs(time.time() - marker.stat().st_mtime) < _RETRY_SECONDS
+        if environment.root.path.is_dir() and not is_recent:
+            make_folder(marker.parent)
+            marker.touch(0o600)
+            _start(host)
+
+
+def _marker(host: Host) -> Path:
+    """It stays after a failure, so that a machine with no network does not try at every prompt."""
+    return host.generation.tiers.environment.root.index / "catch-up"
+
+
+def _start(host: Host) -> None:
+    workspace = host.workspace and str(host.workspace.path)
+    process = subprocess.Popen(
+        [sys.executable, "-P", "-m", __name__],  # with -P, nothing is imported from the workspace
+        stdin=subprocess.PIPE,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.DEVNULL,
+        start_new_session=True,
+        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+    )
+    assert process.stdin
+    with process.stdin as pipe:
+        pipe.write(json.dumps([host.client, host.configuration.options, workspace]).encode())
+
+
+def _catch_up(host: Host) -> bool:
+    """False if the model cannot be had, or no progress is made."""
+    host.generation.tiers.environment.embedding.download()
+    pending, changed_at = None, time.monotonic()
+    while time.monotonic() < changed_at + _STALLED_SECONDS:
+        status = host.call(STATUS, Params()).embedding  # which sets every index to work
+        if status.state != "ready" or not status.pending:
+            return status.state == "ready"
+        if status.pending != pending:
+            pending, changed_at = status.pending, time.monotonic()
+        time.sleep(_POLL_SECONDS)
+    return False
+
+
+def _main() -> None:
+    from filelock import FileLock
+
+    if sys.platform != "win32":
+        os.nice(_NICENESS)
+    client, options, workspace = json.load(sys.stdin)
+    host = Host(client, options=options, workspace=Path(workspace) if workspace else None)
+    marker = _marker(host)
+    with FileLock(marker.with_suffix(".lock"), timeout=0, mode=0o600):
+        with closing(host):
+            is_done = _catch_up(host)
+        if is_done:
+            marker.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    _main()
