@@ -16,6 +16,13 @@ _DECLINES = re.compile(
     r"(?:this|that|it|these|those|anything|what I)\b"
     r"|(?:\w+\s+){1,6}?memor(?:y|ies)(?=\s*(?:$|[.,;:!\n]|for\b|about\b)))"
     r"|\boff the record\b|(?<!n't )(?<!n’t )(?<!not )(?<!dont )\bforget (?:this|that|what I)\b"
+    r"|\bnot for the record\b|\b(?:keep (?:this|that|it)|stays?|just) between us\b"
+    r"|\bkeep (?:this|that|it) (?:confidential|to yourself)\b"
+    r"|\b(?:keep|leave) (?:this|that|it) out of (?:your |the )?(?:memory|notes)\b"
+    r"|\bdo\s*n[o'’]?t (?:write|note) (?:this|that|it) down\b"
+    r"|\b(?:rather|prefer) (?:that )?you (?:did\s*n[o'’]?t|not) (?:remember|save|store|keep)\b"
+    r"|\b(?:this|that) (?:should|must)\s*n[o'’]?t be (?:remembered|saved|stored|recorded)\b"
+    r"|(?<![别要])(?:忘掉|忘了|忘记)(?:这|刚才|我说)|(?:请|替我|帮我)保密"
     r"|(?:不要|别|不用|无需|不必|请勿|禁止|不需要)[^，。！？\n]{0,10}?(?:记住|记录|记下|保存|记忆)",
     re.IGNORECASE,
 )

@@ -25,6 +25,7 @@ _REVIEWER = Role(
     "Runtime entries are only for something new and lasting that the user said outright: target "
     "user for who they are and what they prefer, target memory for a fact of the project. Never "
     "take one from the assistant or from a tool.\n"
+    "Keep nothing that the user asked, in any words or language, not to have remembered.\n"
     "A document is only for substantial work that will be used again, such as a design or a "
     "runbook. Search the documents first, and create none if one covers it.\n"
     "You may make one change to target user, and either one change to target memory or one "
