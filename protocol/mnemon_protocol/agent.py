@@ -14,6 +14,7 @@ from mnemon_protocol.base import (
     Problem,
     ServerMessage,
     Written,
+    everywhere_field,
     optional,
 )
 from mnemon_protocol.memories import Category, Content, Label, Recalled, RecallParams
@@ -54,6 +55,7 @@ class SaveParams(Params):
     importance: int | None = optional(ge=1, le=5)
     source: Literal["user", "agent", "external"] = "user"
     idempotency_key: Label | None = optional("A repeat of the request gets the first result.")
+    everywhere: bool | None = everywhere_field()
 
 
 REMEMBER = Method(

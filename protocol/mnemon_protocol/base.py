@@ -1,6 +1,6 @@
 """What every wire type is made from."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Annotated, Any, Generic, Literal, Self, TypeVar
@@ -80,6 +80,22 @@ SourcePaths = Annotated[
     Field(max_length=50, description="Workspace files this rests on; a change marks it stale."),
 ]
 Tier = Literal["runtime", "documents", "spaces"]
+LayerName = Literal["project", "personal"]
+
+PERSONAL_PREFIX = "personal/"
+"""Names a space of the personal layer, where a project may have one of the same id."""
+
+
+def layer_field() -> Any:
+    return optional("In the scope `projects`, the layer that it is in.")
+
+
+def layer_filter() -> Any:
+    return optional("Only that layer. Both by default.")
+
+
+def everywhere_field() -> Any:
+    return optional("Save it to the personal layer, which every project sees.")
 
 
 def holds_on(branch: str | None, scope: Sequence[str] | None) -> bool:
@@ -100,6 +116,7 @@ class Problem(Model):
     tier: Tier | None = optional()
     space_id: str | None = optional()
     id: str | None = optional("The record concerned.")
+    layer: LayerName | None = layer_field()
 
     @classmethod
     def of(cls, refusal: DomainError, outcome: str = "", **place: Any) -> Self:
@@ -134,6 +151,8 @@ class Method(Generic[P, R]):
     """It changes the root: refused in read-only mode, screened for secrets, journalled."""
     slow: bool = False
     """It may take seconds, so it must not hold up other requests."""
+    erases: Callable[[P], bool] | None = None
+    """Whether a request erases, after which the copies of its text are removed everywhere."""
     unscreened: frozenset[str] = frozenset()
     """Parameters that are never stored as memory, such as text to match or a passphrase."""
 

@@ -2,12 +2,22 @@
 
 from pydantic import Field
 
-from mnemon_protocol.base import Empty, Method, Model, Params, ServerMessage, Tier
+from mnemon_protocol.base import (
+    Empty,
+    LayerName,
+    Method,
+    Model,
+    Params,
+    ServerMessage,
+    Tier,
+    layer_field,
+)
 
 
 class MemoryChanged(Model):
     tier: Tier
     ids: list[str] = Field(description="What changed; empty if too much did to list.")
+    layer: LayerName | None = layer_field()
 
 
 SUBSCRIBE = Method("memory.subscribe", Params, Empty, "Start sending `memory.changed`.")

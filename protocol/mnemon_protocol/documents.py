@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from mnemon_protocol.base import (
     Id,
+    LayerName,
     Method,
     Model,
     NotBlank,
@@ -17,6 +18,9 @@ from mnemon_protocol.base import (
     SourcePaths,
     Written,
     at_most,
+    everywhere_field,
+    layer_field,
+    layer_filter,
     optional,
 )
 
@@ -44,11 +48,13 @@ class Document(Model):
     revision: int
     source_paths: list[str]
     stale: bool | None = optional("A file in `sourcePaths` changed since this was confirmed.")
-    path: str = Field(description="Its Markdown file, relative to the storage root.")
+    path: str = Field(description="Its Markdown file, relative to the root of its layer.")
     size_bytes: int
     created_at: str
     updated_at: str
     archive_summary: str | None = optional("What its cold index says of an archived document.")
+    layer: LayerName | None = layer_field()
+    project: str | None = optional("In a search of all projects, the name of its project.")
 
 
 class SavedDocument(Written, Document):
@@ -64,6 +70,7 @@ class NewDocument(Params):
 
 class CreateDocumentParams(NewDocument):
     make_room: MakeRoom = True
+    everywhere: bool | None = everywhere_field()
 
 
 CREATE = Method(
@@ -85,6 +92,7 @@ class ImportedDocument(NewDocument):
 
 class ImportDocumentsParams(Params):
     items: list[ImportedDocument] = Field(max_length=MAX_IMPORT_DOCUMENTS)
+    everywhere: bool | None = everywhere_field()
 
 
 class ImportOutcome(Model):
@@ -93,6 +101,7 @@ class ImportOutcome(Model):
         description="`overflowed`: there was no room, so it was stored as archived. "
         "`skipped`: the document with this id has or once had the same title and body."
     )
+    layer: LayerName | None = layer_field()
 
 
 class ImportedDocuments(Written):
@@ -191,6 +200,7 @@ class DeleteDocumentParams(DocumentParams):
 class DeletedDocument(Written):
     id: str
     action: Literal["deleted", "erased"]
+    layer: LayerName | None = layer_field()
 
 
 DELETE = Method(
@@ -199,6 +209,7 @@ DELETE = Method(
     DeletedDocument,
     "Delete a document and keep its history, or erase both.",
     writes=True,
+    erases=lambda params: params.erase,
 )
 
 
@@ -260,6 +271,7 @@ class ListDocumentsParams(PageParams):
     status: Literal["active", "archived", "all"] = "active"
     source_path: Id | None = optional("Only those that cite this file of this workspace.")
     tag: Id | None = optional("Only those with this tag, or one nested in it.")
+    layer: LayerName | None = layer_filter()
 
 
 class DocumentPage(Model):
@@ -287,6 +299,7 @@ class SearchDocumentsParams(Params):
     include_archived: bool = False
     ids: list[Id] | None = optional("Search only these documents.")
     excerpt_characters: int = Field(default=400, ge=40, le=4_000)
+    layer: LayerName | None = layer_filter()
 
 
 class DocumentHit(Document):

@@ -4,7 +4,19 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from mnemon_protocol.base import Id, Method, Model, PageParams, Params, Tier, Written, optional
+from mnemon_protocol.base import (
+    Id,
+    LayerName,
+    Method,
+    Model,
+    PageParams,
+    Params,
+    Tier,
+    Written,
+    layer_field,
+    layer_filter,
+    optional,
+)
 
 CHANGES_SHOWN = 20
 
@@ -27,6 +39,7 @@ class Change(Model):
     id: str = Field(description="The record that changed.")
     space_id: str | None = optional()
     summary: str = Field(description="The start of its text; empty once erased.")
+    layer: LayerName | None = layer_field()
 
 
 class HistoryItem(Origin):
@@ -51,6 +64,7 @@ class Selection(Params):
 class ListHistoryParams(Selection, PageParams):
     tier: Tier | None = optional()
     id: Id | None = optional("Only operations that changed this record.")
+    layer: LayerName | None = layer_filter()
 
 
 class HistoryPage(Model):

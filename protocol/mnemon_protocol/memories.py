@@ -7,6 +7,7 @@ from pydantic import Field
 from mnemon_protocol.base import (
     MAX_PAGE,
     Id,
+    LayerName,
     Method,
     Model,
     NotBlank,
@@ -18,6 +19,9 @@ from mnemon_protocol.base import (
     Time,
     Written,
     at_most,
+    everywhere_field,
+    layer_field,
+    layer_filter,
     optional,
 )
 from mnemon_protocol.settings import RecallPolicy
@@ -50,6 +54,8 @@ class Memory(Model):
     expires_at: str | None = optional()
     state: State | None = optional("How it was retired; `pruned` is by the Go `mnemon`.")
     superseded_by: str | None = optional("The memory that corrected it.")
+    layer: LayerName | None = layer_field()
+    project: str | None = optional("In a search of all projects, the name of its project.")
 
 
 class RememberParams(Params):
@@ -65,6 +71,7 @@ class RememberParams(Params):
     source_paths: SourcePaths | None = optional()
     expires_at: Time | None = optional("From then on it is hidden, not deleted.")
     branches: list[Label] | None = optional("Offer it only on these git branches.", max_length=16)
+    everywhere: bool | None = everywhere_field()
 
 
 class Stored(Model):
@@ -73,6 +80,7 @@ class Stored(Model):
     action: Literal["stored", "skipped", "queued"] = Field(
         description="`skipped`: the identical text already exists, under this id."
     )
+    layer: LayerName | None = layer_field()
 
 
 class RememberResult(Written, Stored):
@@ -131,6 +139,7 @@ class RecallParams(MemoryFilter):
     )
     policy: RecallPolicy | None = optional("The setting `recallQuality.policy` by default.")
     explain: bool = False
+    layer: LayerName | None = layer_filter()
 
 
 class Recalled(Memory):
@@ -160,9 +169,17 @@ class ForgetResult(Written):
     id: str
     space_id: str
     action: Literal["forgotten", "erased"]
+    layer: LayerName | None = layer_field()
 
 
-FORGET = Method("forget", ForgetParams, ForgetResult, "Retire a memory, or erase it.", writes=True)
+FORGET = Method(
+    "forget",
+    ForgetParams,
+    ForgetResult,
+    "Retire a memory, or erase it.",
+    writes=True,
+    erases=lambda params: params.erase,
+)
 
 
 class RelatedParams(MemoryParams):
@@ -196,6 +213,7 @@ class LinkResult(Written):
     source_id: str
     target_id: str
     type: EdgeType
+    layer: LayerName | None = layer_field()
 
 
 LINK = Method("link", LinkParams, LinkResult, "Link two memories of one space.", writes=True)
@@ -204,6 +222,7 @@ LINK = Method("link", LinkParams, LinkResult, "Link two memories of one space.",
 class ImportParams(Params):
     items: list[RememberParams] = Field(max_length=MAX_IMPORT_ITEMS)
     space_id: Id | None = optional("For the items that name no space.")
+    everywhere: bool | None = everywhere_field()
 
 
 class ImportResult(Written):
@@ -243,6 +262,7 @@ class ListMemoriesParams(MemoryFilter, PageParams):
     source_path: str | None = optional(
         "Only those that rest on this file of this workspace.", min_length=1, max_length=4_096
     )
+    layer: LayerName | None = layer_filter()
 
 
 class MemoryPage(Model):
@@ -301,6 +321,7 @@ RESTORE = Method(
 
 class ReviewParams(PageParams):
     space_id: Id | None = optional("All active spaces by default.")
+    layer: LayerName | None = layer_filter()
 
 
 class Finding(Model):
@@ -329,6 +350,7 @@ REVIEW = Method(
 class EntitiesParams(Params):
     space_id: Id | None = optional("All active spaces by default.")
     limit: Annotated[int, Field(ge=1), at_most(MAX_PAGE)] = 50
+    layer: LayerName | None = layer_filter()
 
 
 class EntityCount(Model):
@@ -360,6 +382,7 @@ class GraphParams(MemoryFilter):
     space_id: Id | None = optional("All active spaces by default.")
     limit: Annotated[int, Field(ge=1), at_most(MAX_PAGE)] = 200
     edge: EdgeType | None = optional("Only links of this type.")
+    layer: LayerName | None = layer_filter()
 
 
 class Graph(Model):

@@ -4,7 +4,18 @@ from typing import Annotated
 
 from pydantic import Field, JsonValue
 
-from mnemon_protocol.base import Id, Method, Model, Params, Problem, Written, optional
+from mnemon_protocol.base import (
+    Id,
+    LayerName,
+    Method,
+    Model,
+    Params,
+    Problem,
+    Written,
+    everywhere_field,
+    layer_field,
+    optional,
+)
 from mnemon_protocol.spaces import Scalar, Space
 
 
@@ -37,6 +48,7 @@ class ProviderInfo(Model):
     connection_schema: dict[str, JsonValue] | None = Field(
         description="The same for the `connection` of `spaces.create`."
     )
+    layer: LayerName | None = layer_field()
 
 
 class ProviderList(Model):
@@ -57,6 +69,7 @@ class ConfigureProviderParams(ProviderParams):
         max_length=100,
         description='Laid over the saved ones. `null` or `""` clears one; a secret may be `{env}`.',
     )
+    everywhere: bool | None = everywhere_field()
 
 
 class SavedProvider(Written):

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from mnemon_protocol.base import (
     MAX_PAGE,
     Id,
+    LayerName,
     Method,
     Model,
     NotBlank,
@@ -14,6 +15,8 @@ from mnemon_protocol.base import (
     PreciseTime,
     Problem,
     Written,
+    everywhere_field,
+    layer_field,
     optional,
 )
 
@@ -39,6 +42,7 @@ class Entry(Model):
     pinned: bool | None = optional("It never overflows, and no model merges it.")
     created_at: str
     updated_at: str
+    layer: LayerName | None = layer_field()
 
 
 class Usage(Model):
@@ -56,6 +60,7 @@ class RuntimeResult(Written):
     archived_to: str | None = optional("The space that took them; absent for the local archive.")
     routed: dict[str, str] | None = optional("If several spaces took them: by text, which one.")
     merged: list[str] | None = optional("The `user` entries that a model merged to make room.")
+    layer: LayerName | None = layer_field()
 
 
 class AddEntryParams(Params):
@@ -72,6 +77,7 @@ class AddEntryParams(Params):
         "The only spaces that may take overflow; `[]` keeps it in the local archive.",
         max_length=MAX_PAGE,
     )
+    everywhere: bool | None = everywhere_field()
 
 
 class EntryParams(Params):
@@ -81,6 +87,7 @@ class EntryParams(Params):
     id: Id | None = optional()
     old_text: EntryText | None = optional("The entry or, unless erasing, a part that only it has.")
     version: Id | None = optional("As it was read. A change since then is a `revisionConflict`.")
+    layer: LayerName | None = optional("Where both layers have it. The project's by default.")
 
     @model_validator(mode="after")
     def _names_an_entry(self) -> Self:
@@ -116,6 +123,7 @@ REMOVE = Method(
     RuntimeResult,
     "Remove an entry, or erase it.",
     writes=True,
+    erases=lambda params: params.erase,
     unscreened=frozenset({"old_text"}),
 )
 PIN = Method(
@@ -134,6 +142,7 @@ class RuntimeList(Model):
     usage: dict[Target, Usage]
     branch: str | None = optional("The workspace's current git branch.")
     problems: list[Problem]
+    personal_usage: Usage | None = optional("In a project, that of the personal `memory` entries.")
 
 
 LIST = Method("runtime.list", Params, RuntimeList, "List the entries and the room they use.")

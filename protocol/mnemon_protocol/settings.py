@@ -9,7 +9,7 @@ from mnemon_protocol.composition import ViewSettings
 from mnemon_protocol.embedding import EmbeddingSettings
 from mnemon_protocol.supervision import SupervisionSettings
 
-StorageScope = Literal["global", "workspace", "workspaces", "custom"]
+StorageScope = Literal["projects", "global", "workspace", "workspaces", "custom"]
 RecallPolicy = Literal["strict-v1", "balanced-v1", "exhaustive-v1"]
 
 _MAX_RUNTIME_BYTES = 1_048_576
@@ -47,7 +47,9 @@ class Settings(SupervisionSettings, ViewSettings):
     storage_scope: StorageScope = Field(
         default="global", description="Where the root is. `dataDir` alone implies `custom`."
     )
-    data_dir: str | None = optional("The root for `custom`; the central root for `workspaces`.")
+    data_dir: str | None = optional(
+        "The root for `custom`; the central root for `projects` and `workspaces`."
+    )
     runtime_user_scope: Literal["storage", "global"] = Field(
         default="storage", description="`global` shares the `user` entries between roots."
     )

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from mnemon_protocol.base import (
     Id,
+    LayerName,
     Method,
     Model,
     NotBlank,
@@ -13,6 +14,8 @@ from mnemon_protocol.base import (
     PreciseTime,
     Problem,
     Written,
+    everywhere_field,
+    layer_field,
     optional,
 )
 
@@ -37,6 +40,7 @@ class Space(Model):
         description="Of `recall`, `browse`, `write`, `exact-write`, `related`, `link`, `forget`, "
         "`graph` and `entities`, what its Provider can do."
     )
+    layer: LayerName | None = layer_field()
 
 
 class SavedSpace(Written, Space):
@@ -65,6 +69,7 @@ class CreateSpaceParams(Params):
         "Where in its service it lies. `providers.list` gives the schema.", max_length=100
     )
     placement: Placement | None = optional("Saved with the space. See `agent.createSpace`.")
+    everywhere: bool | None = everywhere_field()
 
 
 CREATE = Method("spaces.create", CreateSpaceParams, SavedSpace, "Create a space.", writes=True)

@@ -4,7 +4,17 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from mnemon_protocol.base import MAX_PAGE, Id, Method, Model, Params, Tier, Written, optional
+from mnemon_protocol.base import (
+    MAX_PAGE,
+    Id,
+    Method,
+    Model,
+    Params,
+    Tier,
+    Written,
+    everywhere_field,
+    optional,
+)
 
 MAX_FILE_BYTES = 512 * 1024 * 1024
 
@@ -26,6 +36,7 @@ class ImportFileParams(Params):
     columns: dict[str, str] | None = optional(
         "For each of our fields, such as `content`, the column or key that holds it.", max_length=50
     )
+    everywhere: bool | None = everywhere_field()
 
 
 class Counts(Model):

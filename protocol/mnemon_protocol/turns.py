@@ -2,7 +2,17 @@
 
 from pydantic import Field, NonNegativeInt
 
-from mnemon_protocol.base import Empty, Id, Method, Model, PageParams, ServerMessage, optional
+from mnemon_protocol.base import (
+    Empty,
+    Id,
+    LayerName,
+    Method,
+    Model,
+    PageParams,
+    ServerMessage,
+    layer_field,
+    optional,
+)
 from mnemon_protocol.views import TurnParams, ViewInfo
 
 
@@ -14,6 +24,7 @@ class Activity(Model):
     tool: str
     title: str | None = optional("The start of its text. Never stored: `turns.get` looks it up.")
     space_id: str | None = optional()
+    layer: LayerName | None = layer_field()
 
 
 class TurnSummary(Model):

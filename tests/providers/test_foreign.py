@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from mnemon_protocol.memories import Memory, MemoryFilter
 from mnemon_server.providers.foreign import page_of, record
 from mnemon_server.sources.spaces.presenting import presented
+from mnemon_server.storage.checkout import Checkout
 
 TEXT = st.text(st.characters(exclude_categories=()), max_size=5)
 VALUE = st.none() | st.integers() | st.floats() | TEXT | st.lists(TEXT | st.none(), max_size=2)
@@ -23,4 +24,6 @@ def test_any_rows_are_listed_once_each(rows, size):
         listed += page
         before = page[-1].created_at, page[-1].arrival
     assert sorted(each.id for each in listed) == [each.id for each in records]
-    assert all(presented(Memory, each, "space").model_dump_json() for each in listed)
+    assert all(
+        presented(Memory, each, "space", Checkout(None)).model_dump_json() for each in listed
+    )

@@ -4,13 +4,14 @@ import os
 import subprocess
 import sys
 import threading
-from types import ModuleType
+from types import ModuleType, SimpleNamespace
 from typing import Any
 
 from mnemon_protocol import table
 from mnemon_protocol.base import Method, Model, Params, ServerMessage
 from mnemon_protocol.completion import COMPLETE, CompletionRequest, Message
 from mnemon_server.host.dispatch import handles
+from mnemon_server.host.generation import Generation
 
 
 class Anything(Params):
@@ -28,19 +29,27 @@ BEGAN = ServerMessage("probe.began", Value, "A request is running.")
 family = sys.modules["mnemon_protocol.probe"] = ModuleType("probe")
 table._FAMILY_OF_WORD["probe"] = "probe"
 released = threading.Event()
+built_in = Generation._handlers_of
+Generation._handlers_of = lambda self, name: (
+    self._client.peer if name == "probe" else built_in(self, name)
+)
 
 
 def method(**traits):
     def register(run):
         row = Method(f"probe.{run.__name__}", Anything, Value, "", **traits)
         setattr(family, run.__name__, row)
-        handles(row)(lambda call, params: Value(value=run(call, params.value)))
+        handles(row)(
+            lambda peer, params, operation: Value(
+                value=run(SimpleNamespace(peer=peer, operation=operation), params.value)
+            )
+        )
 
     return register
 
 
 def hold(call):
-    call.host.peer.notify(BEGAN, Value())
+    call.peer.notify(BEGAN, Value())
     released.wait()
 
 
@@ -66,7 +75,7 @@ def stall(call, value):
 
 @method(slow=True)
 def cooperate(call, value):
-    call.host.peer.notify(BEGAN, Value())
+    call.peer.notify(BEGAN, Value())
     call.operation.control.withdrawn.wait()
     call.operation.control.check()
 
@@ -87,7 +96,7 @@ def count(call, value):
 
 @method(slow=True)
 def ask(call, timeout):
-    peer = call.host.peer
+    peer = call.peer
     if peer.offers(ASK):
         return peer.request(ASK, Value(value="ping"), call.operation.control, timeout)
     return "not offered"
@@ -96,7 +105,7 @@ def ask(call, timeout):
 @method(slow=True)
 def consult(call, text):
     question = CompletionRequest(purpose="test", messages=[Message(role="user", content=text)])
-    peer = call.host.peer
+    peer = call.peer
     return peer.offers(COMPLETE) and peer.request(COMPLETE, question, call.operation.control, 60)
 
 

@@ -135,10 +135,10 @@ def test_a_memory_is_stale_from_a_change_to_its_file_until_confirmed(start, work
 
     assert marks() == [None, None]
     (workspace / "app.py").write_text("PORT = 8080")
-    assert marks() == marks() == [True, True]
+    assert marks() == marks() == [True, None]
     refusal = there.refusal("memories.confirm", id=memory_id)
     assert refusal.kind == "notPermitted" and str(workspace) in refusal.message
-    assert marks() == [True, True]
+    assert marks() == [True, None]
     here.call("memories.confirm", id=memory_id)
     assert marks() == [None, None]
 
@@ -150,6 +150,7 @@ def test_a_memory_is_stale_from_a_change_to_its_file_until_confirmed(start, work
 def test_a_subfolder_confirms_what_rests_on_the_top_of_its_repository(start, workspace):
     (workspace / ".git").mkdir(exist_ok=True)
     (workspace / "src").mkdir()
+    (workspace / "app.py").touch()
     memory_id = remember(start(), "There is no app yet", sourcePaths=["app.py"])
     (workspace / "app.py").write_text("PORT = 80")
     below = start(workspace / "src")

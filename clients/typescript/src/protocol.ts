@@ -219,6 +219,8 @@ export interface Activity {
   /** The start of its text. Never stored: `turns.get` looks it up. */
   title?: string | null;
   spaceId?: string | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface AddEntryParams {
@@ -237,6 +239,8 @@ export interface AddEntryParams {
   createdAt?: string | null;
   /** The only spaces that may take overflow; `[]` keeps it in the local archive. */
   archiveSpaceIds?: string[] | null;
+  /** Save it to the personal layer, which every project sees. */
+  everywhere?: boolean | null;
 }
 
 export interface AgentStatus {
@@ -300,6 +304,8 @@ export interface AskParams {
   /** The setting `recallQuality.policy` by default. */
   policy?: "strict-v1" | "balanced-v1" | "exhaustive-v1" | null;
   explain?: boolean;
+  /** Only that layer. Both by default. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface BudgetInput {
@@ -356,6 +362,8 @@ export interface Change {
   spaceId?: string | null;
   /** The start of its text; empty once erased. */
   summary: string;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface Citation {
@@ -433,6 +441,8 @@ export interface ConfigureProviderParams {
   id: string;
   /** Laid over the saved ones. `null` or `""` clears one; a secret may be `{env}`. */
   settings?: Record<string, string | boolean | number | FromEnvironment | null>;
+  /** Save it to the personal layer, which every project sees. */
+  everywhere?: boolean | null;
 }
 
 export interface Counts {
@@ -450,6 +460,8 @@ export interface CreateDocumentParams {
   sourcePaths?: string[] | null;
   /** At capacity, archive the least recently used. */
   makeRoom?: boolean;
+  /** Save it to the personal layer, which every project sees. */
+  everywhere?: boolean | null;
 }
 
 export interface CreateSpaceParams {
@@ -461,6 +473,8 @@ export interface CreateSpaceParams {
   connection?: Record<string, string | boolean | number> | null;
   /** Saved with the space. See `agent.createSpace`. */
   placement?: PlacementInput | null;
+  /** Save it to the personal layer, which every project sees. */
+  everywhere?: boolean | null;
 }
 
 export interface Decision {
@@ -514,6 +528,8 @@ export interface DeletedDocument {
   problems?: Problem[] | null;
   id: string;
   action: "deleted" | "erased";
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface Diagnosis {
@@ -533,13 +549,17 @@ export interface Document {
   sourcePaths: string[];
   /** A file in `sourcePaths` changed since this was confirmed. */
   stale?: boolean | null;
-  /** Its Markdown file, relative to the storage root. */
+  /** Its Markdown file, relative to the root of its layer. */
   path: string;
   sizeBytes: number;
   createdAt: string;
   updatedAt: string;
   /** What its cold index says of an archived document. */
   archiveSummary?: string | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
+  /** In a search of all projects, the name of its project. */
+  project?: string | null;
 }
 
 export interface DocumentHistory {
@@ -563,13 +583,17 @@ export interface DocumentHit {
   sourcePaths: string[];
   /** A file in `sourcePaths` changed since this was confirmed. */
   stale?: boolean | null;
-  /** Its Markdown file, relative to the storage root. */
+  /** Its Markdown file, relative to the root of its layer. */
   path: string;
   sizeBytes: number;
   createdAt: string;
   updatedAt: string;
   /** What its cold index says of an archived document. */
   archiveSummary?: string | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
+  /** In a search of all projects, the name of its project. */
+  project?: string | null;
   /** The heading above the best passage; empty if there is none. */
   heading: string;
   excerpt: string;
@@ -629,13 +653,17 @@ export interface DocumentText {
   sourcePaths: string[];
   /** A file in `sourcePaths` changed since this was confirmed. */
   stale?: boolean | null;
-  /** Its Markdown file, relative to the storage root. */
+  /** Its Markdown file, relative to the root of its layer. */
   path: string;
   sizeBytes: number;
   createdAt: string;
   updatedAt: string;
   /** What its cold index says of an archived document. */
   archiveSummary?: string | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
+  /** In a search of all projects, the name of its project. */
+  project?: string | null;
   content: string;
   /** The SHA-256 of the whole body. */
   contentHash: string;
@@ -698,6 +726,8 @@ export interface EntitiesParams {
   /** All active spaces by default. */
   spaceId?: string | null;
   limit?: number;
+  /** Only that layer. Both by default. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface EntityCount {
@@ -719,6 +749,8 @@ export interface Entry {
   pinned?: boolean | null;
   createdAt: string;
   updatedAt: string;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface Evidence {
@@ -815,6 +847,8 @@ export interface ForgetResult {
   id: string;
   spaceId: string;
   action: "forgotten" | "erased";
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface FromEnvironment {
@@ -859,6 +893,8 @@ export interface GraphParams {
   limit?: number;
   /** Only links of this type. */
   edge?: "temporal" | "semantic" | "causal" | "entity" | null;
+  /** Only that layer. Both by default. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface HeldParams {
@@ -923,6 +959,8 @@ export interface IdleReview {
 
 export interface ImportDocumentsParams {
   items: ImportedDocument[];
+  /** Save it to the personal layer, which every project sees. */
+  everywhere?: boolean | null;
 }
 
 export interface ImportFileParams {
@@ -938,6 +976,8 @@ export interface ImportFileParams {
   dateOrder?: "dmy" | "mdy" | "ymd" | null;
   /** For each of our fields, such as `content`, the column or key that holds it. */
   columns?: Record<string, string> | null;
+  /** Save it to the personal layer, which every project sees. */
+  everywhere?: boolean | null;
 }
 
 export interface ImportLinksParams {
@@ -949,6 +989,8 @@ export interface ImportOutcome {
   id: string;
   /** `overflowed`: there was no room, so it was stored as archived. `skipped`: the document with this id has or once had the same title and body. */
   action: "stored" | "revised" | "overflowed" | "skipped";
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface ImportPackParams {
@@ -968,6 +1010,8 @@ export interface ImportParams {
   items: RememberParams[];
   /** For the items that name no space. */
   spaceId?: string | null;
+  /** Save it to the personal layer, which every project sees. */
+  everywhere?: boolean | null;
 }
 
 export interface ImportReport {
@@ -1063,6 +1107,8 @@ export interface LinkResult {
   sourceId: string;
   targetId: string;
   type: "temporal" | "semantic" | "causal" | "entity";
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface ListDocumentsParams {
@@ -1074,6 +1120,8 @@ export interface ListDocumentsParams {
   sourcePath?: string | null;
   /** Only those with this tag, or one nested in it. */
   tag?: string | null;
+  /** Only that layer. Both by default. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface ListHistoryParams {
@@ -1088,6 +1136,8 @@ export interface ListHistoryParams {
   tier?: "runtime" | "documents" | "spaces" | null;
   /** Only operations that changed this record. */
   id?: string | null;
+  /** Only that layer. Both by default. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface ListMemoriesParams {
@@ -1109,6 +1159,8 @@ export interface ListMemoriesParams {
   state?: "current" | "expired" | "retired" | "pruned";
   /** Only those that rest on this file of this workspace. */
   sourcePath?: string | null;
+  /** Only that layer. Both by default. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface ListTurnsParams {
@@ -1138,12 +1190,18 @@ export interface Memory {
   state?: "current" | "forgotten" | "superseded" | "pruned" | "undone" | "erased" | null;
   /** The memory that corrected it. */
   supersededBy?: string | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
+  /** In a search of all projects, the name of its project. */
+  project?: string | null;
 }
 
 export interface MemoryChanged {
   tier: "runtime" | "documents" | "spaces";
   /** What changed; empty if too much did to list. */
   ids: string[];
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface MemoryPage {
@@ -1302,6 +1360,8 @@ export interface PinEntryParams {
   oldText?: string | null;
   /** As it was read. A change since then is a `revisionConflict`. */
   version?: string | null;
+  /** Where both layers have it. The project's by default. */
+  layer?: "project" | "personal" | null;
   /** False unpins it. */
   pinned?: boolean;
 }
@@ -1322,6 +1382,8 @@ export interface PlacedSpace {
   count?: number | null;
   /** Of `recall`, `browse`, `write`, `exact-write`, `related`, `link`, `forget`, `graph` and `entities`, what its Provider can do. */
   capabilities: string[];
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
   /** What `history.undo` takes. */
   operationId?: string | null;
   problems?: Problem[] | null;
@@ -1370,6 +1432,8 @@ export interface Problem {
   spaceId?: string | null;
   /** The record concerned. */
   id?: string | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface ProviderHealth {
@@ -1401,6 +1465,8 @@ export interface ProviderInfo {
   settingsSchema: Record<string, JsonValue> | null;
   /** The same for the `connection` of `spaces.create`. */
   connectionSchema: Record<string, JsonValue> | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface ProviderList {
@@ -1433,6 +1499,8 @@ export interface RecallParams {
   /** The setting `recallQuality.policy` by default. */
   policy?: "strict-v1" | "balanced-v1" | "exhaustive-v1" | null;
   explain?: boolean;
+  /** Only that layer. Both by default. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface RecallQuality {
@@ -1469,6 +1537,10 @@ export interface Recalled {
   state?: "current" | "forgotten" | "superseded" | "pruned" | "undone" | "erased" | null;
   /** The memory that corrected it. */
   supersededBy?: string | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
+  /** In a search of all projects, the name of its project. */
+  project?: string | null;
   /** From 0 to 1, comparable across spaces. */
   score: number;
   relevance: "high" | "medium" | "low" | "unknown";
@@ -1516,6 +1588,10 @@ export interface Related {
   state?: "current" | "forgotten" | "superseded" | "pruned" | "undone" | "erased" | null;
   /** The memory that corrected it. */
   supersededBy?: string | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
+  /** In a search of all projects, the name of its project. */
+  project?: string | null;
   depth: number;
   /** The type of the link that led here. */
   via: string;
@@ -1550,6 +1626,8 @@ export interface RememberParams {
   expiresAt?: string | null;
   /** Offer it only on these git branches. */
   branches?: string[] | null;
+  /** Save it to the personal layer, which every project sees. */
+  everywhere?: boolean | null;
 }
 
 export interface RememberResult {
@@ -1557,6 +1635,8 @@ export interface RememberResult {
   spaceId: string;
   /** `skipped`: the identical text already exists, under this id. */
   action: "stored" | "skipped" | "queued";
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
   /** What `history.undo` takes. */
   operationId?: string | null;
   problems?: Problem[] | null;
@@ -1571,6 +1651,8 @@ export interface RemoveEntryParams {
   oldText?: string | null;
   /** As it was read. A change since then is a `revisionConflict`. */
   version?: string | null;
+  /** Where both layers have it. The project's by default. */
+  layer?: "project" | "personal" | null;
   /** Remove its text everywhere, beyond undo. */
   erase?: boolean;
 }
@@ -1583,6 +1665,8 @@ export interface ReplaceEntryParams {
   oldText?: string | null;
   /** As it was read. A change since then is a `revisionConflict`. */
   version?: string | null;
+  /** Where both layers have it. The project's by default. */
+  layer?: "project" | "personal" | null;
   content: string;
   /** `normal` when adding; unchanged when replacing. */
   importance?: "critical" | "normal" | "low" | null;
@@ -1596,6 +1680,8 @@ export interface ReplaceEntryParams {
   createdAt?: string | null;
   /** The only spaces that may take overflow; `[]` keeps it in the local archive. */
   archiveSpaceIds?: string[] | null;
+  /** Save it to the personal layer, which every project sees. */
+  everywhere?: boolean | null;
 }
 
 export interface RestoreDocumentParams {
@@ -1634,6 +1720,8 @@ export interface ReviewParams {
   cursor?: string | null;
   /** All active spaces by default. */
   spaceId?: string | null;
+  /** Only that layer. Both by default. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface Reviewed {
@@ -1697,6 +1785,8 @@ export interface RuntimeList {
   /** The workspace's current git branch. */
   branch?: string | null;
   problems: Problem[];
+  /** In a project, that of the personal `memory` entries. */
+  personalUsage?: Usage | null;
 }
 
 export interface RuntimeResult {
@@ -1714,6 +1804,8 @@ export interface RuntimeResult {
   routed?: Record<string, string> | null;
   /** The `user` entries that a model merged to make room. */
   merged?: string[] | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface RuntimeSettings {
@@ -1732,6 +1824,8 @@ export interface SaveParams {
   source?: "user" | "agent" | "external";
   /** A repeat of the request gets the first result. */
   idempotencyKey?: string | null;
+  /** Save it to the personal layer, which every project sees. */
+  everywhere?: boolean | null;
 }
 
 export interface SavedDocument {
@@ -1743,13 +1837,17 @@ export interface SavedDocument {
   sourcePaths: string[];
   /** A file in `sourcePaths` changed since this was confirmed. */
   stale?: boolean | null;
-  /** Its Markdown file, relative to the storage root. */
+  /** Its Markdown file, relative to the root of its layer. */
   path: string;
   sizeBytes: number;
   createdAt: string;
   updatedAt: string;
   /** What its cold index says of an archived document. */
   archiveSummary?: string | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
+  /** In a search of all projects, the name of its project. */
+  project?: string | null;
   /** What `history.undo` takes. */
   operationId?: string | null;
   problems?: Problem[] | null;
@@ -1777,6 +1875,10 @@ export interface SavedMemory {
   state?: "current" | "forgotten" | "superseded" | "pruned" | "undone" | "erased" | null;
   /** The memory that corrected it. */
   supersededBy?: string | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
+  /** In a search of all projects, the name of its project. */
+  project?: string | null;
   /** What `history.undo` takes. */
   operationId?: string | null;
   problems?: Problem[] | null;
@@ -1801,6 +1903,8 @@ export interface SavedSpace {
   count?: number | null;
   /** Of `recall`, `browse`, `write`, `exact-write`, `related`, `link`, `forget`, `graph` and `entities`, what its Provider can do. */
   capabilities: string[];
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
   /** What `history.undo` takes. */
   operationId?: string | null;
   problems?: Problem[] | null;
@@ -1814,6 +1918,8 @@ export interface SearchDocumentsParams {
   /** Search only these documents. */
   ids?: string[] | null;
   excerptCharacters?: number;
+  /** Only that layer. Both by default. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface SecretState {
@@ -1867,8 +1973,8 @@ export interface Settings {
   idleReview?: IdleReview;
   persistenceStrategy?: PersistenceStrategy;
   /** Where the root is. `dataDir` alone implies `custom`. */
-  storageScope?: "global" | "workspace" | "workspaces" | "custom";
-  /** The root for `custom`; the central root for `workspaces`. */
+  storageScope?: "projects" | "global" | "workspace" | "workspaces" | "custom";
+  /** The root for `custom`; the central root for `projects` and `workspaces`. */
   dataDir?: string | null;
   /** `global` shares the `user` entries between roots. */
   runtimeUserScope?: "storage" | "global";
@@ -1934,6 +2040,8 @@ export interface Space {
   count?: number | null;
   /** Of `recall`, `browse`, `write`, `exact-write`, `related`, `link`, `forget`, `graph` and `entities`, what its Provider can do. */
   capabilities: string[];
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface SpaceList {
@@ -1944,7 +2052,7 @@ export interface SpaceList {
 export interface Status {
   version: string;
   storageRoot: string;
-  storageScope: "global" | "workspace" | "workspaces" | "custom";
+  storageScope: "projects" | "global" | "workspace" | "workspaces" | "custom";
   workspace: string | null;
   writeEnabled: boolean;
   embedding: EmbeddingStatus;
@@ -1959,6 +2067,8 @@ export interface Stored {
   spaceId: string;
   /** `skipped`: the identical text already exists, under this id. */
   action: "stored" | "skipped" | "queued";
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface Supervision {

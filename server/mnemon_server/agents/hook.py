@@ -59,7 +59,6 @@ def answer(agent: str, sent: bytes, options: object, say: Callable[[object], Non
 
 
 def _wake(host: Host, event: _Event) -> str:
-    environment = host.generation.tiers.environment
     session_id = event.session_id or os.urandom(8).hex()
 
     def turn(prompt: str | None) -> str:
@@ -74,10 +73,10 @@ def _wake(host: Host, event: _Event) -> str:
         return host.call(COMPILE, params).wake.text
 
     if event.prompt:
-        if not environment.root.path.is_dir():
+        if not host.has_memory():
             return ""
-        environment.embedding.start()
-        if not (environment.writable and event.session_id):
+        host.embedding.start()
+        if not (host.settings.write_enabled and event.session_id):
             turn(None)  # nothing records the session's start, so take the Wake as sent
     return turn(event.prompt)
 

@@ -34,7 +34,7 @@ def demo() -> None:
         with Invocation(root, workspace, as_json=False) as run:
             run.prepare_model()
             run.note_a_missing_model()
-            embedding = run.host.generation.tiers.settings.embedding
+            embedding = run.host.settings.embedding
         # The user's other settings could share entries with their real root.
         with Client(
             name="demo",

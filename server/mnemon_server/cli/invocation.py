@@ -54,7 +54,7 @@ class Invocation:
 
     @property
     def embedding(self) -> "Embedding":
-        return self.host.generation.tiers.environment.embedding
+        return self.host.embedding
 
     def call(self, method: Method[P, R], /, **fields: object) -> R:
         """An option that was not given (None or `()`) is left to the method's default."""

@@ -66,9 +66,6 @@ class Packing(Protocol):
     def check(self, packed: Root) -> int:
         """Returns the number of items, or raises one of `MALFORMED` or a `DomainError`."""
 
-    def cited_workspaces(self, packed: Root) -> set[str]:
-        """Where the `sourcePaths` of a checked payload lie, those of its history included."""
-
     def damaged(self) -> list[Path]:
         """What must be moved aside before the tier can be replaced."""
 

@@ -60,7 +60,8 @@ class Standing(NamedTuple):
         return self.expires_at is not None and self.expires_at <= now
 
     def rests_on(self, file: Path) -> bool:
-        return self.source_files is not None and self.source_files.cites(file)
+        """By its name alone. The open checkout tells whether it is the very file."""
+        return self.source_files is not None and self.source_files.has_name(file.name)
 
     def is_offered(self, now: str, branch: str | None) -> bool:
         """Whether recall may return it."""
@@ -234,6 +235,22 @@ class Browsing(Protocol):
         """Newest first. The total counts every match, whatever `before` and `limit` are."""
 
 
+@runtime_checkable
+class Archive(Driver, Browsing, Protocol):
+    """A read-only space that another tier fills. Its memories can only be taken out."""
+
+    def get(self, memory_id: str) -> Record | None: ...
+
+    def recognises(self, memory_id: str) -> bool:
+        """Whether an id has the shape of its own."""
+
+    def resembling(self, text: str, branch: str | None) -> list[Record]:
+        """The offered memories that share most words with `text`."""
+
+    def remove(self, memory_id: str, operation: Operation, *, erase: bool) -> None:
+        """Raises `NotFound` for an unknown id."""
+
+
 class Neighbour(NamedTuple):
     record: Record
     depth: int
@@ -308,7 +325,7 @@ class Reading(Protocol):
     def corrected_by(self, memory_id: str) -> list[Record]: ...
 
     def resting_on(self, file: Path) -> list[Record]:
-        """The unretired memories whose `SourceFiles` hold that file."""
+        """The unretired memories whose `SourceFiles` hold a file of that name."""
 
     def preceding(self, created_at: str, limit: int) -> dict[str, str]:
         """The latest unretired texts that were created no later than that, by id."""

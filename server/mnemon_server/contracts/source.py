@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Generic, Literal, TypeVar
 
 from pydantic import JsonValue
 
-from mnemon_protocol.base import Method, P, Params, Problem, R
+from mnemon_protocol.base import LayerName, Method, P, Params, Problem, R
 from mnemon_protocol.settings import Settings
 from mnemon_protocol.turns import Activity
 from mnemon_protocol.views import Budget, Completion, Item
@@ -147,6 +147,15 @@ class Action(Tool):
     """It may replace or remove a record."""
     authority: str | None = None
     """Whose approval it needs. No View offers such an action."""
+
+
+def layer_labels(layer: LayerName | None) -> list[str]:
+    """The guidance says that what has no such label is the project's."""
+    return ["personal"] * (layer == "personal")
+
+
+def layer_provenance(layer: LayerName | None) -> dict[str, JsonValue]:
+    return {"layer": layer} if layer else {}
 
 
 @dataclass(frozen=True)

@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from enum import IntEnum
 from typing import TYPE_CHECKING, Protocol
 
 from mnemon_protocol.base import Problem
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
 from mnemon_protocol.settings import Settings
 from mnemon_server.contracts.operations import Operation
+from mnemon_server.storage.checkout import Checkout
 from mnemon_server.storage.root import Root
 from mnemon_server.storage.workspace import Workspace
 
@@ -33,9 +35,13 @@ class Environment:
     root: Root
     user_root: Root
     """Where the `user` entries of Runtime memory live; usually `root` itself."""
-    workspace: Workspace | None
+    checkout: Checkout
     embedding: "Embedding"
     stirrings: Stirrings = field(default_factory=Stirrings, compare=False)
+
+    @property
+    def workspace(self) -> Workspace | None:
+        return self.checkout.workspace
 
     @property
     def writable(self) -> bool:
@@ -43,6 +49,14 @@ class Environment:
 
     def branch(self) -> str | None:
         return self.workspace.branch() if self.workspace else None
+
+
+class Presence(IntEnum):
+    """How far a store has a record. One that was moved is retired here and current elsewhere."""
+
+    ABSENT = 0
+    RETIRED = 1
+    CURRENT = 2
 
 
 @dataclass(frozen=True)

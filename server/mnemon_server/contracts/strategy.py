@@ -70,7 +70,8 @@ class Advice(_Proposed):
     """A line of guidance. It is trusted, so it never holds stored text."""
 
     text: str = Field(max_length=16_384)
-    kind: Literal["system", "routing", "read-reminder", "write-reminder"] = "system"
+    kind: Literal["system", "routing", "read-reminder", "write-reminder", "layers"] = "system"
+    """`layers` is given only in the scope `projects`."""
     needs: str | None = None
     """The name of a tool. In a View without that tool the line is left out."""
 

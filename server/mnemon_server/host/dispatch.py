@@ -3,111 +3,108 @@
 import os
 import sqlite3
 from collections.abc import Callable
-from dataclasses import dataclass
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from mnemon_protocol.base import Method, P, R, Written
 from mnemon_protocol.errors import ReadOnly
 from mnemon_protocol.table import family_of
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.host.tiers import Tiers
+from mnemon_server.host.layers import Layers
 from mnemon_server.storage.failures import storage_refusal
 
 if TYPE_CHECKING:
-    from mnemon_server.host.generation import Generation
-    from mnemon_server.host.host import Host
-    from mnemon_server.host.maintenance import Maintenance
+    from mnemon_server.host.erasure import Eraser
+
+Family = TypeVar("Family")
+
+_OPEN_WHEN_EXCLUDED = {
+    "status",
+    "projects",
+    "settings",
+    "embedding",
+    "views",
+    "turns",
+    "page",
+    "changes",
+}
 
 
-@dataclass(frozen=True)
-class Call:
-    """What a handler works with."""
-
-    host: "Host"
-    generation: "Generation"
-    operation: Operation
-
-    @property
-    def tiers(self) -> Tiers:
-        return self.generation.tiers
-
-    def maintenance(self) -> "Maintenance":
-        from mnemon_server.host.maintenance import Maintenance
-
-        return Maintenance(self)
-
-
-@dataclass(frozen=True)
-class _Handler:
-    run: Callable[[Call, Any], Any]
-    stored_text: Callable[[Call, Any], str] | None
+class _Handler(NamedTuple):
+    run: Callable[[Any, Any, Operation], Any]
+    stored_text: Callable[[Any, Any], str] | None
 
 
 _handlers: dict[str, _Handler] = {}
 
 
 def handles(
-    method: Method[P, R], *, stored_text: Callable[[Call, P], str] | None = None
-) -> Callable[[Callable[[Call, P], R]], Callable[[Call, P], R]]:
-    """`stored_text` gives the text that a request rewrites: a secret already there is not new."""
+    method: Method[P, R], *, stored_text: Callable[[Any, P], str] | None = None
+) -> Callable[[Callable[[Family, P, Operation], R]], Callable[[Family, P, Operation], R]]:
+    """Marks a method of a family's class of handlers.
 
-    def register(run: Callable[[Call, P], R]) -> Callable[[Call, P], R]:
+    `stored_text` gives the text that a request rewrites: a secret already there is not new.
+    """
+
+    def register(run: Callable[[Family, P, Operation], R]) -> Callable[[Family, P, Operation], R]:
         _handlers[method.name] = _Handler(run, stored_text)
         return run
 
     return register
 
 
-def handler_of(name: str) -> _Handler:
-    if name not in _handlers:
-        import_module(f"mnemon_server.host.handlers.{family_of(name)}")
-    return _handlers[name]
+class Dispatcher:
+    def __init__(
+        self, layers: Layers, handlers_of: Callable[[str], object], eraser: Callable[[], "Eraser"]
+    ) -> None:
+        """`handlers_of` builds a family's handlers, and is asked once for each."""
+        self._layers, self._handlers_of, self._eraser = layers, handlers_of, eraser
+        self._settings = layers.settings
+        self._families: dict[str, object] = {}
 
-
-def dispatch(call: Call, method: Method[P, R], params: P) -> R:
-    call.operation.control.check()
-    handler = handler_of(method.name)
-    try:
-        environment = call.tiers.environment
-        if environment.writable and os.access(environment.root.import_marker, os.F_OK):
-            from mnemon_server.host.recovery import settle_import
-
-            settle_import(call.tiers, call.operation.control, writing=method.writes)
-        result: R = _write(call, method, params) if method.writes else handler.run(call, params)
-    except (OSError, sqlite3.Error) as error:
-        if (refusal := storage_refusal(error)) is None:
-            raise
-        raise refusal from error
-    return result
-
-
-def _write(call: Call, method: Method[P, R], params: P) -> R:
-    settings, operation, handler = call.tiers.settings, call.operation, handler_of(method.name)
-    if not settings.write_enabled:
-        raise ReadOnly(f"{method.name} is refused because writeEnabled is false.")
-    stored = handler.stored_text
-    call.tiers.screen.refuse(
-        params.model_dump(exclude=set(method.unscreened), exclude_defaults=True),
-        stored_text=lambda: stored(call, params) if stored else "",
-    )
-    if getattr(params, "erase", False):
-        from mnemon_server.host.erasure import erasing
-
-        with erasing(call):
-            result: R = handler.run(call, params)
-    else:
-        result = handler.run(call, params)
-        if os.access(call.tiers.environment.root.erasure_marker, os.F_OK):
-            from mnemon_server.host.erasure import finish_erasure
-
-            finish_erasure(call)
-    operation.problems += call.tiers.screen.report(operation.moved_texts)
-    if not isinstance(result, Written):
+    def run(self, method: Method[P, R], params: P, operation: Operation) -> R:
+        operation.control.check()
+        name = family_of(method.name) or ""
+        if name not in _OPEN_WHEN_EXCLUDED:
+            self._layers.locator.location.refuse_if_excluded()
+        if (family := self._families.get(name)) is None:
+            family = self._families.setdefault(name, self._handlers_of(name))
+        try:
+            if self._settings.write_enabled:
+                self._settle_imports(operation, writing=method.writes)
+            if method.writes:
+                return self._write(family, method, params, operation)
+            result: R = _handlers[method.name].run(family, params, operation)
+        except (OSError, sqlite3.Error) as error:
+            if (refusal := storage_refusal(error)) is None:
+                raise
+            raise refusal from error
         return result
-    return result.model_copy(
-        update={
-            "operation_id": operation.origin.id if operation.journalled else result.operation_id,
-            "problems": [*(result.problems or ()), *operation.problems] or None,
-        }
-    )
+
+    def _settle_imports(self, operation: Operation, *, writing: bool) -> None:
+        for layer, marker in self._layers.markers:
+            if os.access(marker, os.F_OK):
+                from mnemon_server.tiers.recovery import settle_import
+
+                settle_import(layer.tiers, operation.control, writing=writing)
+
+    def _write(self, family: object, method: Method[P, R], params: P, operation: Operation) -> R:
+        if not self._settings.write_enabled:
+            raise ReadOnly(f"{method.name} is refused because writeEnabled is false.")
+        base, (run, stored) = self._layers.base.tiers, _handlers[method.name]
+        base.screen.refuse(
+            params.model_dump(exclude=set(method.unscreened), exclude_defaults=True),
+            stored_text=lambda: stored(family, params) if stored else "",
+        )
+        if method.erases and method.erases(params):
+            with self._eraser().erasing(operation):
+                result: R = run(family, params, operation)
+        else:
+            result = run(family, params, operation)
+            if os.access(base.root.erasure_marker, os.F_OK):
+                self._eraser().finish(operation)
+        operation.problems += base.screen.report(operation.moved_texts)
+        if not isinstance(result, Written):
+            return result
+        undoable = operation.origin.id if operation.journalled else result.operation_id
+        problems = [*(result.problems or ()), *operation.problems] or None
+        return result.model_copy(update={"operation_id": undoable, "problems": problems})

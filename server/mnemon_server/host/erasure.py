@@ -1,10 +1,10 @@
-"""Erasing a record also removes the copies of its text that other parts keep.
+"""Erasing a record also removes the copies of its text that other parts and other roots keep.
 
 The record goes first, so after a kill or on a full disk no retry could find the rest. A marker
 therefore holds the texts until the last copy is gone, and the next write finishes from it.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from functools import partial
 
@@ -14,93 +14,92 @@ from pydantic import ValidationError
 from mnemon_protocol.base import Model
 from mnemon_protocol.errors import Busy
 from mnemon_server.contracts.operations import Caller, Operation
-from mnemon_server.host.dispatch import Call
-from mnemon_server.host.supervision import erase_supervised
-from mnemon_server.host.tiers import Tiers
-from mnemon_server.host.views import turns_of
-from mnemon_server.packs.workshop import clear_abandoned
-from mnemon_server.storage.failures import FAILURES, going_on
+from mnemon_server.host.layers import Layers
+from mnemon_server.projects.spans import ProjectKey, Spans
+from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import make_folder, replace_atomically
 from mnemon_server.storage.locks import PATIENCE_SECONDS
 from mnemon_server.storage.root import Root
+from mnemon_server.tiers import erasure
+from mnemon_server.tiers.tiers import Tiers
 
 
 class _Marker(Model):
     texts: list[str]
     ids: set[str]
+    project: ProjectKey | None = None
+    """Whose request it was, since a process in any project may finish it."""
 
 
-@contextmanager
-def erasing(call: Call) -> Iterator[None]:
-    """Around a request that may erase."""
-    root, operation = call.tiers.environment.root, call.operation
-    with _as_only_eraser(root, PATIENCE_SECONDS):
-        _finish(call)
-        operation.on_erasing = partial(_mark, root, operation)
-        yield
-        if operation.erased_texts:
-            _erase_copies(call)
-            _remove_marker(root)
+class Eraser:
+    def __init__(self, layers: Layers, forget: Callable[[Sequence[str]], None]) -> None:
+        """`forget` takes texts out of this process: its turns, workers and held writes."""
+        self._layers, self._forget = layers, forget
+        self._root = layers.base.tiers.root
+        self._project = layers.locator.location.project_key
 
+    @contextmanager
+    def erasing(self, operation: Operation) -> Iterator[None]:
+        """Around a request that may erase."""
+        with self._as_only_eraser(PATIENCE_SECONDS):
+            self._finish(operation)
+            operation.on_erasing = partial(self._mark, operation)
+            yield
+            if operation.erased_texts:
+                self._forget(list(operation.erased_texts))
+                for tiers in self._reached(self._project):
+                    erasure.erase_copies(tiers, operation)
+                self._remove_marker()
 
-def finish_erasure(call: Call) -> None:
-    """After a write that found the marker. If this fails too, the marker stays for the next."""
-    with suppress(*FAILURES), _as_only_eraser(call.tiers.environment.root, 0):
-        _finish(call)
+    def finish(self, operation: Operation) -> None:
+        """After a write that found the marker. If this fails too, the marker stays for the next."""
+        with suppress(*FAILURES), self._as_only_eraser(0):
+            self._finish(operation)
 
+    def _finish(self, operation: Operation) -> None:
+        if not self._root.erasure_marker.exists():
+            return
+        left, project = Operation("forget", Caller("recovery")), None
+        with suppress(ValidationError):  # the traces can be removed without it
+            marker = _Marker.model_validate_json(self._root.erasure_marker.read_bytes())
+            left.erased_texts, left.erased_ids, project = marker.texts, marker.ids, marker.project
+        self._forget(list(left.erased_texts))
+        for tiers in self._reached(project):
+            erasure.erase_copies(tiers, left)
+            erasure.erase_traces(tiers, left)
+        operation.problems += left.problems
+        self._remove_marker()
 
-@contextmanager
-def _as_only_eraser(root: Root, patience: float) -> Iterator[None]:
-    make_folder(folder := root.state / "locks")
-    try:
-        held = FileLock(folder / "eraser", mode=0o600).acquire(patience)
-    except Timeout:
-        raise Busy("Another erasure is still running. Nothing was changed; try again.") from None
-    with held:
-        yield
+    def _reached(self, project: str | None) -> Iterator[Tiers]:
+        """The eraser's layers, and the roots in which a move may have left a retired copy."""
+        layers, registry = self._layers, self._layers.locator.registry
+        yield layers.base.tiers
+        for key in sorted({*filter(None, [project]), *Spans(registry).moved_among()}):
+            if not (path := registry.roots / key).is_dir() or path == self._root.path:
+                continue
+            if key == self._project:
+                yield layers.first.tiers
+            else:
+                with closing(layers.tiers_at(Root(path))) as tiers:
+                    yield tiers
 
+    @contextmanager
+    def _as_only_eraser(self, patience: float) -> Iterator[None]:
+        make_folder(folder := self._root.state / "locks")
+        try:
+            held = FileLock(folder / "eraser", mode=0o600).acquire(patience)
+        except Timeout:
+            message = "Another erasure is still running. Nothing was changed; try again."
+            raise Busy(message) from None
+        with held:
+            yield
 
-def _mark(root: Root, operation: Operation) -> None:
-    marker = _Marker(texts=operation.erased_texts, ids=operation.erased_ids)
-    replace_atomically(root.erasure_marker, marker.model_dump_json().encode())
+    def _mark(self, operation: Operation) -> None:
+        texts, ids = operation.erased_texts, operation.erased_ids
+        marker = _Marker(texts=texts, ids=ids, project=self._project)
+        replace_atomically(self._root.erasure_marker, marker.model_dump_json().encode())
 
-
-def _remove_marker(root: Root) -> None:
-    for path in root.state.glob(f"*{root.erasure_marker.name}*"):  # a kill may leave a draft of it
-        path.unlink()
-
-
-def _finish(call: Call) -> None:
-    root = call.tiers.environment.root
-    if not root.erasure_marker.exists():
-        return
-    left = Operation("forget", Caller("recovery"))
-    with suppress(ValidationError):  # the traces can be removed without it
-        marker = _Marker.model_validate_json(root.erasure_marker.read_bytes())
-        left.erased_texts, left.erased_ids = marker.texts, marker.ids
-    _erase_copies(Call(call.host, call.generation, left))
-    for tier, store in call.tiers.every_store().items():
-        with going_on(left.problems, tier, f"Erased text may remain in {tier}."):
-            store.erase_traces(left)
-    call.operation.problems += left.problems
-    _remove_marker(root)
-
-
-def _erase_copies(call: Call) -> None:
-    texts = list(call.operation.erased_texts)
-    call.host.service(turns_of).erase(texts)
-    erase_supervised(call.generation, texts)
-    for tier, store in call.tiers.every_store().items():
-        with going_on(call.operation.problems, tier, f"Copies may remain in {tier}."):
-            store.erase_copies(texts, call.operation)
-    _erase_from_packs(call, list(call.operation.erased_texts))
-
-
-def _erase_from_packs(call: Call, texts: list[str]) -> None:
-    environment = call.tiers.environment
-    for root in {environment.root, environment.user_root}:
-        clear_abandoned(root)
-        if root.backups.exists():
-            from mnemon_server.packs import backups
-
-            backups.erase(call.tiers, root, texts, call.operation, lambda at: closing(Tiers(at)))
+    def _remove_marker(self) -> None:
+        # A kill may leave a draft of it.
+        for path in self._root.state.glob(f"*{self._root.erasure_marker.name}*"):
+            path.unlink()

@@ -1,51 +1,206 @@
-"""Everything built from one set of settings. A running turn keeps the generation it began in."""
+"""The composition root: everything that is built from one set of settings, and who gets what.
 
-from contextlib import ExitStack
+Each part is imported and built on first use, so a front pays only for what it calls.
+"""
+
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from mnemon_protocol.base import Method, P, R
+from mnemon_protocol.errors import ReadOnly, UnknownMethod
 from mnemon_protocol.settings import Settings
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.contracts.store import Environment
-from mnemon_server.host.dispatch import Call, dispatch
-from mnemon_server.host.services import Services
-from mnemon_server.host.tiers import Tiers
+from mnemon_server.host.client import Client
+from mnemon_server.host.dispatch import Dispatcher
+from mnemon_server.host.layers import Layers
+from mnemon_server.projects.locator import Locator
 from mnemon_server.search.embedding import Embedding
-from mnemon_server.storage.root import Root, global_root, select_root
+from mnemon_server.storage.lazy import Owner, lazy
+from mnemon_server.storage.root import Root
+from mnemon_server.storage.workspace import Workspace
 from mnemon_server.view.leases import Leased
 
 if TYPE_CHECKING:
-    from mnemon_server.host.host import Host
+    from mnemon_server.contracts.source import Done
+    from mnemon_server.host.erasure import Eraser
+    from mnemon_server.host.supervision import Supervision
+    from mnemon_server.view.records import TurnRecords
+    from mnemon_server.view.turn import Ground, Write
+    from mnemon_server.workers.supervisor import Supervisor
 
 
-class Generation:
-    """Implements `Operations`. It closes when the last holder of its `lease` lets go."""
+class Generation(Owner):
+    """Implements `Operations`. A running turn keeps the generation that it began in, which closes
+    when the last holder of its `lease` lets go."""
 
-    def __init__(self, host: "Host", settings: Settings, before: "Generation | None") -> None:
-        root = Root(select_root(settings, host.workspace))
-        shares_user = (
-            settings.runtime_user_scope == "global"
-            and global_root().resolve() != root.path.resolve()
-        )
+    def __init__(
+        self,
+        client: Client,
+        settings: Settings,
+        workspace: Workspace | None,
+        before: "Generation | None",
+    ) -> None:
+        super().__init__()
+        self._client = client
+        self.settings: Settings = settings
+        self.locator = locator = Locator(settings, workspace)
         self._embedding: Leased[Embedding]
         if before and before.settings.embedding == settings.embedding:
             self._embedding = before._embedding.hold()
         else:
             self._embedding = Leased(Embedding(settings.embedding), Embedding.close)
-        user_root = Root(global_root()) if shares_user else root
-        self.host = host
-        self.settings: Settings = settings
-        self.tiers = Tiers(
-            Environment(settings, root, user_root, host.workspace, self._embedding.value)
+        self._closing.callback(self._embedding.release)
+        self.embedding = self._embedding.value
+        root = Root(locator.location.root)
+        user_root = root if locator.user_root == root.path else Root(locator.user_root)
+        self.environment = Environment(
+            settings, root, user_root, locator.location.checkout, self.embedding
         )
-        self.service = Services(self)
-        self.lease = Leased(self, Generation._close)
+        self.layers = self.owned(Layers(locator, self.environment))
+        self.dispatcher = Dispatcher(self.layers, self._handlers_of, lambda: self.eraser)
+        self.lease = Leased(self, Generation.close)
 
     def call(self, method: Method[P, R], params: P, caller: Caller) -> R:
-        return dispatch(Call(self.host, self, Operation(method.name, caller)), method, params)
+        return self.dispatcher.run(method, params, Operation(method.name, caller))
 
-    def _close(self) -> None:
-        with ExitStack() as closing:
-            closing.callback(self._embedding.release)
-            closing.callback(self.tiers.close)
-            closing.callback(self.service.close)
+    @lazy
+    def records(self) -> "TurnRecords":
+        from mnemon_server.view.records import TurnRecords
+
+        writable = self.environment.writable and not self.locator.location.excluded
+        return self.owned(
+            TurnRecords(self.environment.root, self.layers.base.tiers.root, writable=writable)
+        )
+
+    @lazy
+    def ground(self) -> "Ground":
+        """Starts the Sources and the Strategy, or raises `InvalidSettings`."""
+        from mnemon_server.view.assembly import assemble
+        from mnemon_server.view.composer import Composer
+        from mnemon_server.view.turn import Ground
+
+        workspace = self.environment.workspace
+        assembly = assemble(
+            self.settings,
+            self,
+            workspace.path if workspace else None,
+            with_sources=not self.locator.location.excluded,
+        )
+        composer = Composer(assembly, self.settings)
+        return self.owned(
+            Ground(composer, self, self._permit, self._perform, self.records, self.lease)
+        )
+
+    @lazy
+    def supervisor(self) -> "Supervisor":
+        from mnemon_server.workers.supervisor import Supervisor
+
+        screen = self.layers.base.tiers.screen.refuse
+        return Supervisor(self._client.crew, self.environment, self.ground, screen)
+
+    @lazy
+    def supervision(self) -> "Supervision":
+        from mnemon_server.host.supervision import Supervision
+
+        return Supervision(self.supervisor, self._client.reviews, self._client.crew)
+
+    @lazy
+    def eraser(self) -> "Eraser":
+        from mnemon_server.host.erasure import Eraser
+
+        return Eraser(self.layers, self._forget)
+
+    def _handlers_of(self, family: str) -> object:
+        client, layers = self._client, self.layers
+        match family:
+            case "memories":
+                from mnemon_server.host.handlers.memories import MemoryHandlers
+
+                return MemoryHandlers(layers)
+            case "spaces":
+                from mnemon_server.host.handlers.spaces import SpaceHandlers
+
+                return SpaceHandlers(layers)
+            case "providers":
+                from mnemon_server.host.handlers.providers import ProviderHandlers
+
+                return ProviderHandlers(layers)
+            case "runtime":
+                from mnemon_server.host.handlers.runtime import RuntimeHandlers
+
+                return RuntimeHandlers(layers, lambda: self.supervisor)
+            case "documents":
+                from mnemon_server.host.handlers.documents import DocumentHandlers
+
+                return DocumentHandlers(layers, lambda: self.supervisor)
+            case "history":
+                from mnemon_server.host.handlers.history import HistoryHandlers
+
+                return HistoryHandlers(layers)
+            case "status":
+                from mnemon_server.host.handlers.status import StatusHandlers
+
+                return StatusHandlers(layers, lambda: self.supervision)
+            case "packs":
+                from mnemon_server.host.handlers.packs import PackHandlers
+
+                return PackHandlers(layers)
+            case "transfer":
+                from mnemon_server.host.handlers.transfer import TransferHandlers
+
+                return TransferHandlers(layers, self.dispatcher)
+            case "views":
+                from mnemon_server.host.handlers.views import ViewHandlers
+
+                return ViewHandlers(client.turns, lambda: self.ground)
+            case "turns":
+                from mnemon_server.host.handlers.turns import TurnHandlers
+
+                return TurnHandlers(
+                    client.turns, self.records, lambda: self.ground, lambda: self.supervision
+                )
+            case "agent":
+                from mnemon_server.host.handlers.agent import AgentHandlers
+
+                return AgentHandlers(self.supervision, self)
+            case "commands":
+                from mnemon_server.host.handlers.commands import CommandHandlers
+
+                return CommandHandlers(self, self.settings)
+            case "changes":
+                from mnemon_server.host.handlers.changes import ChangeHandlers
+
+                return ChangeHandlers(client.watcher)
+            case "settings":
+                from mnemon_server.host.handlers.settings import SettingsHandlers
+
+                return SettingsHandlers(client.settings)
+            case "embedding":
+                from mnemon_server.host.handlers.embedding import EmbeddingHandlers
+
+                return EmbeddingHandlers(self.settings.embedding)
+            case "page":
+                from mnemon_server.host.handlers.page import PageHandlers
+
+                return PageHandlers(self.settings)
+        raise UnknownMethod(f"No handler serves the family {family!r}.")
+
+    def _permit(self, input: object) -> None:
+        # Read-only mode and approval reach into running turns: an offer is not a permission.
+        self._client.settings.follow_saved()
+        if not self._client.settings.current.write_enabled:
+            raise ReadOnly("Memory has become read-only: writeEnabled is false.")
+        self.layers.base.tiers.screen.refuse(input)
+
+    def _perform(self, write: "Write") -> "Done":
+        both = self.settings, self._client.settings.current
+        holds = any(settings.supervision.require_approval for settings in both)
+        is_plain = not (holds or self.settings.supervision.route_remember)
+        if is_plain and write.action.name != "mnemon_space_create":
+            return write.run()
+        return self.supervisor.perform(write, holds=holds)
+
+    def _forget(self, texts: Sequence[str]) -> None:
+        self._client.turns.erase(texts)
+        self.supervision.erase(texts)

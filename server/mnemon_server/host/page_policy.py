@@ -5,12 +5,10 @@ allowlists: a new method or setting is closed to pages until it is named here. N
 program, an endpoint, a plugin or a path, or widens what a page may do.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
-from pathlib import Path
+from collections.abc import Iterator, Mapping
 
 from mnemon_protocol.errors import NotPermitted
 from mnemon_protocol.settings import Settings
-from mnemon_server.storage.workspace import Workspace
 
 READS = frozenset(
     """
@@ -79,17 +77,6 @@ def permit(method: str, params: Mapping[str, object], settings: Settings) -> Non
         _permit_provider_fields(params.get("id"), params.get("settings"))
     elif "connection" in params:
         _permit_provider_fields(params.get("providerId"), params["connection"])
-
-
-def permit_citing(cited: Iterable[str], workspace: Workspace | None) -> None:
-    """A stale mark would tell a page whether a file holds what its Pack guesses that it holds."""
-    top = workspace and workspace.path.resolve()
-    for folder in map(Path, cited):
-        if not (top and folder.is_relative_to(top)) or ".." in folder.parts:
-            raise NotPermitted(
-                "This Pack has sourcePaths in another workspace, whose files a page may not reach. "
-                "Use `mnemon-server pack import`."
-            )
 
 
 def _permit_settings(patch: object, settings: Settings) -> None:

@@ -1,77 +1,62 @@
-"""Reading and changing the settings of a running host."""
+"""The settings in force, which follow the user's file and the client."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Callable
+from contextlib import suppress
+from threading import RLock
 
-from filelock import FileLock, Timeout
-from pydantic import JsonValue
-
-from mnemon_protocol.base import Problem
-from mnemon_protocol.errors import Busy, InvalidSettings, RevisionConflict
-from mnemon_protocol.settings import SettingsState, UpdateSettingsParams
-from mnemon_server.host.configuration import Configuration, Layer
-from mnemon_server.host.host import Host
-from mnemon_server.storage.files import make_folder
+from mnemon_protocol.errors import DomainError
+from mnemon_protocol.settings import Settings
+from mnemon_server.host.configuration import Configuration
+from mnemon_server.storage.files import Stamp, stamp
 from mnemon_server.storage.root import config_path
-from mnemon_server.view.assembly import describe_parts
 
-_LOCK_SECONDS = 10
-# By name, since the settings of a plugin are free-form.
-_SECRET_KEY = re.compile(r"(api[-_]?key|token|password|passphrase|secret)$", re.IGNORECASE)
+Starter = Callable[[Settings, Callable[[], None]], None]
+"""Starts every part under new settings, then calls its second argument, then switches to them."""
 
 
-def current_settings(host: Host) -> SettingsState:
-    """Takes up what a person or another process saved, so the revision covers what is shown."""
-    with host.reconfiguring:
+class LiveSettings:
+    def __init__(self, options: object, start: Starter) -> None:
+        self._start = start
+        self._file = str(config_path())
+        self._taken_up = self._saved_stamp()
+        self.configuration = Configuration.load(options)
+        self.changing = RLock()
+
+    @property
+    def current(self) -> Settings:
+        return self.configuration.settings
+
+    def follow_saved(self) -> None:
+        """Costs one `stat` while the settings file is unchanged. `settings.get` names a fault."""
+        saved = self._saved_stamp()
+        # An editor that is saving leaves it absent or empty for a moment, which is no reset.
+        if saved and saved.size and saved != self._taken_up:
+            with self.changing:
+                with suppress(DomainError):
+                    self.reload()
+                self._taken_up = saved
+
+    def reload(self) -> None:
+        """Hold `changing`. Takes up what a person or another process saved."""
+        if (latest := Configuration.load(self.configuration.options)) != self.configuration:
+            self.adopt(latest)
+
+    def configure(self, options: object) -> None:
+        with self.changing:
+            self.adopt(Configuration.load(options))
+
+    def adopt(self, configuration: Configuration, *, save: bool = False) -> None:
+        """Hold `changing`."""
+
+        def commit() -> None:
+            if save:
+                configuration.save()
+            self.configuration = configuration
+
+        self._start(configuration.settings, commit)
+
+    def _saved_stamp(self) -> Stamp | None:
         try:
-            host.reload()
-        except InvalidSettings as error:
-            return _state(host, [Problem.of(error, "The earlier settings stay in force.")])
-        return _state(host)
-
-
-def update_settings(host: Host, params: UpdateSettingsParams) -> SettingsState:
-    path = config_path()
-    make_folder(path.parent)
-    try:
-        with host.reconfiguring, FileLock(f"{path}.lock", timeout=_LOCK_SECONDS):
-            latest = Configuration.load(host.configuration.options)
-            if latest.revision != params.revision:
-                raise RevisionConflict(
-                    "The settings changed after they were read. Call settings.get and try again.",
-                    expected=params.revision,
-                    current=latest.revision,
-                )
-            host.adopt(latest.patched(params.settings), save=True)
-            return _state(host)
-    except Timeout:
-        raise Busy("Another program is saving the settings. Try again.") from None
-
-
-def _state(host: Host, problems: Sequence[Problem] = ()) -> SettingsState:
-    settings = host.configuration.settings
-    secrets: list[str] = []
-    return SettingsState(
-        revision=host.configuration.revision,
-        settings=_without_secrets(settings.model_dump(mode="json"), "", secrets),
-        secrets=secrets,
-        path=str(config_path()),
-        parts=describe_parts(settings),
-        problems=list(problems),
-    )
-
-
-def _without_secrets(layer: Layer, prefix: str, secrets: list[str]) -> Layer:
-    shown: Layer = {}
-    for key, value in layer.items():
-        if isinstance(value, dict) or not _SECRET_KEY.search(key):
-            shown[key] = _shown(value, prefix + key, secrets)
-        elif value:
-            secrets.append(prefix + key)
-    return shown
-
-
-def _shown(value: JsonValue, key: str, secrets: list[str]) -> JsonValue:
-    if isinstance(value, list):
-        return [_shown(item, f"{key}.{index}", secrets) for index, item in enumerate(value)]
-    return _without_secrets(value, f"{key}.", secrets) if isinstance(value, dict) else value
+            return stamp(self._file)
+        except OSError:  # reading it names the cause
+            return None

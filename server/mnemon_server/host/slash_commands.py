@@ -6,9 +6,10 @@ from mnemon_protocol import agent, memories, status
 from mnemon_protocol.base import Method, Model, P, R
 from mnemon_protocol.commands import CommandResult
 from mnemon_protocol.errors import InvalidParams
+from mnemon_protocol.settings import Settings
 from mnemon_protocol.validation import build
-from mnemon_server.contracts.operations import Control
-from mnemon_server.host.host import Host
+from mnemon_server.contracts.operations import Caller, Operations
+from mnemon_server.host.participation import refuse_if_switched_off
 from mnemon_server.view.cost import cut
 
 _USAGE = "Usage: /mnemon [status | recall QUERY | related ID | remember TEXT | forget ID]"
@@ -17,8 +18,8 @@ _CHARACTERS = 600
 
 
 class SlashCommands:
-    def __init__(self, host: Host, control: Control) -> None:
-        self._host, self._control = host, control
+    def __init__(self, operations: Operations, settings: Settings, caller: Caller) -> None:
+        self._operations, self._settings, self._caller = operations, settings, caller
 
     def run(self, line: str) -> CommandResult:
         verb, rest = _first_word(line)
@@ -28,7 +29,7 @@ class SlashCommands:
             case "" | "status", 0:
                 return self._status()
             case "recall", words if words:
-                limit = min(self._host.generation.settings.default_recall_limit, _RESULTS)
+                limit = min(self._settings.default_recall_limit, _RESULTS)
                 found = self._call(memories.RECALL, query=rest, limit=limit)
                 return _said(found, *_listed(found.results), *(p.message for p in found.problems))
             case "related", 1:
@@ -60,7 +61,8 @@ class SlashCommands:
         )
 
     def _call(self, method: Method[P, R], **fields: object) -> R:
-        return self._host.call(method, build(method.params, **fields), self._control)
+        refuse_if_switched_off(method, self._settings)
+        return self._operations.call(method, build(method.params, **fields), self._caller)
 
 
 def _first_word(text: str) -> tuple[str, str]:

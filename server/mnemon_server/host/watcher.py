@@ -1,24 +1,23 @@
-"""Tells a subscribed client of every change to the root, whichever process made it."""
+"""Tells a subscribed client of every change to its roots, whichever process made it."""
 
 import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from watchfiles import watch
 
 from mnemon_protocol import agent, turns
 from mnemon_protocol.base import MAX_PAGE, Empty, Tier
 from mnemon_protocol.changes import CHANGED, MemoryChanged
-from mnemon_server.host.generation import Generation
-from mnemon_server.host.host import Host
-from mnemon_server.host.tiers import Tiers
-from mnemon_server.host.views import records_of
+from mnemon_server.contracts.peer import Peer
+from mnemon_server.host.layers import Layer, Layers
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import make_folder, stamp
 from mnemon_server.view.leases import Leased
+from mnemon_server.view.records import TurnRecords
 
 _STEP_MS = 80
 _QUIET_MS = 400
@@ -26,11 +25,16 @@ _QUIET_MS = 400
 log = logging.getLogger(__name__)
 
 
+class Watched(NamedTuple):
+    layers: Layers
+    records: TurnRecords
+
+
 class Watcher:
     """The operating system or a Provider says when to look; each store says what changed."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, peer: Peer, serving: Callable[[], Leased[Watched]]) -> None:
+        self._peer, self._serving = peer, serving
         self._lock = threading.Lock()
         self._stop = threading.Event()
         self._thread: threading.Thread | None = None
@@ -40,7 +44,7 @@ class Watcher:
         with self._lock:
             if self._thread is None:
                 self._stop.clear()
-                first = _Subscription.begin(self._host)
+                first = _Subscription.begin(self._peer, self._serving())
                 self._thread = threading.Thread(target=self._run, args=[first], daemon=True)
                 self._thread.start()
 
@@ -55,8 +59,10 @@ class Watcher:
         while not self._stop.is_set():
             try:
                 for touched in _activity(subscription.folders, self._stop):
-                    if subscription.tiers is not self._host.generation.tiers:
-                        subscription = subscription.renewed()
+                    with self._serving() as now:
+                        is_outdated = now.layers is not subscription.layers
+                    if is_outdated:
+                        subscription = subscription.renewed(self._serving())
                         break
                     if touched or subscription.is_stirred:
                         subscription.report()
@@ -70,30 +76,28 @@ class Watcher:
 
 class _Subscription:
     @classmethod
-    def begin(cls, host: Host) -> Self:
-        lease = host.lease()
+    def begin(cls, peer: Peer, lease: Leased[Watched]) -> Self:
         try:
-            return cls(host, lease)
+            return cls(peer, lease)
         except BaseException:  # else the stores of its generation would stay open for good
             lease.release()
             raise
 
-    def __init__(self, host: Host, lease: Leased[Generation]) -> None:
-        self._host = host
+    def __init__(self, peer: Peer, lease: Leased[Watched]) -> None:
+        self._peer = peer
         self.lease = lease
-        self.tiers: Tiers = self.lease.value.tiers
-        self._records = self.lease.value.service(records_of)
+        self.layers, self._records = lease.value
+        environment = self.layers.first.tiers.environment
+        self._root = environment.root
         self._turns_seen = self._records.revision()
         self._supervision_seen = self._supervision()
-        environment = self.tiers.environment
         self._stirrings = environment.stirrings
         self._stirrings_seen = self._stirrings.count
-        self.folders = list({environment.root.path, environment.user_root.path})
-        if environment.writable:
-            for folder in self.folders:
-                make_folder(folder)
-        self._changes: dict[Tier, Callable[[], list[str] | None]] = {
-            tier: store.watch() for tier, store in self.tiers.every_store().items()
+        self.folders = _folders_of(self.layers)
+        self._changes: dict[tuple[Layer, Tier], Callable[[], list[str] | None]] = {
+            (layer, tier): store.watch()
+            for layer in self.layers.all
+            for tier, store in layer.tiers.every_store().items()
         }
 
     @property
@@ -102,31 +106,42 @@ class _Subscription:
 
     def report(self) -> None:
         self._stirrings_seen = self._stirrings.count
-        for tier, changed_ids in self._changes.items():
+        for (layer, tier), changed_ids in self._changes.items():
             with suppress(*FAILURES):  # `status` reports it; the next touch tries again
                 if (ids := changed_ids()) is not None:
-                    self._notify(tier, ids if len(ids) <= MAX_PAGE else [])
+                    self._notify(layer, tier, ids if len(ids) <= MAX_PAGE else [])
         if (revision := self._records.revision()) != self._turns_seen:
             self._turns_seen = revision
-            self._host.peer.notify(turns.CHANGED, Empty())
+            self._peer.notify(turns.CHANGED, Empty())
         if (stamps := self._supervision()) != self._supervision_seen:
             self._supervision_seen = stamps
-            self._host.peer.notify(agent.CHANGED, Empty())
+            self._peer.notify(agent.CHANGED, Empty())
 
-    def renewed(self) -> "_Subscription":
+    def renewed(self, lease: Leased[Watched]) -> "_Subscription":
         """New settings may mean another root, so the client should read everything again."""
-        renewed = _Subscription.begin(self._host)
+        renewed = _Subscription.begin(self._peer, lease)
         self.lease.release()
-        for tier in self._changes:
-            self._notify(tier, [])
+        for layer, tier in renewed._changes:
+            self._notify(layer, tier, [])
         return renewed
 
     def _supervision(self) -> object:
-        root = self.tiers.environment.root
-        return stamp(root.held), stamp(root.reviews)
+        return stamp(self._root.held), stamp(self._root.reviews)
 
-    def _notify(self, tier: Tier, ids: list[str]) -> None:
-        self._host.peer.notify(CHANGED, MemoryChanged(tier=tier, ids=ids))
+    def _notify(self, layer: Layer, tier: Tier, ids: list[str]) -> None:
+        self._peer.notify(CHANGED, MemoryChanged(tier=tier, ids=ids, layer=layer.name))
+
+
+def _folders_of(layers: Layers) -> list[Path]:
+    environment = layers.base.tiers.environment
+    root = environment.root
+    if layers.locator.is_layered:  # the personal root holds every other project's, too
+        own = [root.runtime, root.documents, root.data, root.state.parent]
+        return [*own, layers.project.tiers.root.path] if layers.project else own
+    folders = list({root.path, environment.user_root.path})
+    for folder in folders if environment.writable else ():
+        make_folder(folder)
+    return folders
 
 
 def _activity(folders: list[Path], stop: threading.Event) -> Iterator[bool]:

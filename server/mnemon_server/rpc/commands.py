@@ -2,14 +2,13 @@
 argument, and then something for the person to see: editors show no result by themselves."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 from mnemon_server.rpc.messages import INVALID_PARAMS, Json, RpcError
 
 if TYPE_CHECKING:
     from mnemon_protocol.documents import Document
     from mnemon_protocol.memories import Memory, RememberResult
-    from mnemon_server.rpc.window import Window
 
 REMEMBER = "mnemon.remember"
 CREATE_DOCUMENT = "mnemon.createDocument"
@@ -18,22 +17,28 @@ OPEN_DOCUMENT = "mnemon.openDocument"
 SLASH_COMMAND = "mnemon.command"
 
 
+class Display(Protocol):
+    def say(self, text: str) -> None: ...
+
+    def open(self, document: "Document") -> None: ...
+
+
 class Command(NamedTuple):
     method: str
-    show: "Callable[[Window, Any], None]"
+    show: Callable[[Display, Any], None]
 
 
-def _remembered(window: "Window", result: "RememberResult") -> None:
+def _remembered(window: Display, result: "RememberResult") -> None:
     said = "Already remembered" if result.action == "skipped" else "Remembered"
     doubts = "".join(f" It may contradict: {memory.content}" for memory in result.conflicts[:1])
     window.say(f"{said} in {result.space_id}.{doubts}")
 
 
-def _created(window: "Window", document: "Document") -> None:
+def _created(window: Display, document: "Document") -> None:
     window.say(f"Saved the document {document.title}.")
 
 
-def _show_memory(window: "Window", memory: "Memory") -> None:
+def _show_memory(window: Display, memory: "Memory") -> None:
     window.say(f"{memory.content} ({memory.space_id}, {memory.id})")
 
 

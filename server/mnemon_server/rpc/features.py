@@ -84,7 +84,7 @@ class Features:
     ) -> list[types.CodeAction | types.Command]:
         buffer = self._buffers.get(params.text_document.uri)
         text = buffer.text_in(params.range).strip() if buffer else ""
-        writable = self._hosting.host.generation.tiers.environment.writable
+        writable = self._hosting.host.settings.write_enabled
         # A client that names kinds may run them unasked, on each save.
         if not text or params.context.only or not writable:
             return []

@@ -26,8 +26,7 @@ class Window:
         self._peer.notify_json("window/showMessage", message)
 
     def uri_of(self, document: "Document") -> str:
-        root = self._hosting.host.generation.tiers.environment.root
-        return (root.path / document.path).as_uri()
+        return (self._hosting.host.root_of(document.layer) / document.path).as_uri()
 
     def open(self, document: "Document") -> None:
         uri = self.uri_of(document)

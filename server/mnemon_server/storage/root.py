@@ -78,7 +78,14 @@ def global_root() -> Path:
     return Path(named or HOME_ROOT).expanduser().absolute()
 
 
+def central_root(settings: Settings) -> Path:
+    """The root that holds the list of projects, and their roots."""
+    is_named = settings.data_dir and settings.storage_scope not in ("global", "workspace")
+    return _data_dir(settings) if is_named else global_root()
+
+
 def select_root(settings: Settings, workspace: Workspace | None) -> Path:
+    """For the scopes that have a single root."""
     scope = settings.storage_scope
     if scope == "global":
         return global_root()
@@ -89,8 +96,9 @@ def select_root(settings: Settings, workspace: Workspace | None) -> Path:
     if scope == "workspace":
         roots = [folder / ".mnemon" for folder in workspace.lineage()]
     else:
-        central = _data_dir(settings) if settings.data_dir else global_root()
-        roots = [central / "workspaces" / _workspace_hash(f) for f in workspace.lineage()]
+        roots = [
+            central_root(settings) / "workspaces" / workspace_hash(f) for f in workspace.lineage()
+        ]
     # The nearest existing root wins, so one that dsh-mnemon made for a subfolder stays in use.
     return next((root for root in roots if root.is_dir()), roots[-1])
 
@@ -102,5 +110,5 @@ def _data_dir(settings: Settings) -> Path:
     return path
 
 
-def _workspace_hash(folder: Path) -> str:
+def workspace_hash(folder: Path) -> str:
     return hashlib.sha256(os.fsencode(folder.resolve())).hexdigest()

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from mnemon_server.storage.git import git_lines
+
 _BRANCH_PREFIX = "ref: refs/heads/"
 
 
@@ -33,33 +35,49 @@ class Workspace:
         entry = self._git_entry()
         head = _line(_git_folder(entry) / "HEAD") if entry else ""
         if head == f"{_BRANCH_PREFIX}.invalid":  # reftable storage, which only git can read
-            return self._ask_git_for_branch()
+            return next(iter(git_lines(self.path, "branch", "--show-current")), None)
         return head.removeprefix(_BRANCH_PREFIX) if head.startswith(_BRANCH_PREFIX) else None
 
-    def _ask_git_for_branch(self) -> str | None:
-        import subprocess
+    def top(self) -> Path | None:
+        """The top of its checkout, if it is in one."""
+        entry = self._git_entry()
+        return entry.parent if entry else None
 
-        command = ["git", "-C", str(self.path), "branch", "--show-current"]
-        try:
-            done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=2)
-        except (OSError, subprocess.TimeoutExpired):
+    def common_git_folder(self) -> Path | None:
+        """The git folder that all worktrees of its repository share."""
+        if (entry := self._git_entry()) is None:
             return None
-        return os.fsdecode(done.stdout).strip() or None
+        git_folder = _git_folder(entry)
+        return (git_folder / _line(git_folder / "commondir")).resolve()
+
+    def main_checkout(self) -> Path | None:
+        """None unless it is in a linked worktree."""
+        entry, common = self._git_entry(), self.common_git_folder()
+        if entry is None or common is None or entry.is_dir() or common.name != ".git":
+            return None
+        # A `.git` file can name any folder; git's link back proves it is our worktree.
+        return common.parent if _linked_from(_git_folder(entry)) == entry.resolve() else None
+
+    def checkouts(self) -> list[Path]:
+        """The main checkout of its repository, and every linked worktree."""
+        if (common := self.common_git_folder()) is None:
+            return []
+        linked = [_linked_from(each).parent for each in common.glob("worktrees/*")]
+        return [*filter(None, [self.main_checkout()]), *linked]
 
     def lineage(self) -> list[Path]:
         """This folder, its parents up to the top of its checkout, then the main checkout."""
-        entry = self._git_entry()
-        if entry is None:
-            return [self.path]
-        folders = [f for f in (self.path, *self.path.parents) if f.is_relative_to(entry.parent)]
-        git_folder = _git_folder(entry)
-        if common := _line(git_folder / "commondir"):
-            main = (git_folder / common).resolve()
-            # A `.git` file can name any folder; git's link back proves it is our worktree.
-            linked = (git_folder / _line(git_folder / "gitdir")).resolve() == entry.resolve()
-            if linked and main.name == ".git":
-                folders.append(main.parent)
-        return folders
+        top = self.top() or self.path
+        folders = [f for f in (self.path, *self.path.parents) if f.is_relative_to(top)]
+        return [*folders, *filter(None, [self.main_checkout()])]
+
+
+def is_home_or_above(folder: Path) -> bool:
+    return folder == folder.parent or Path.home().resolve().is_relative_to(folder)
+
+
+def _linked_from(git_folder: Path) -> Path:
+    return (git_folder / _line(git_folder / "gitdir")).resolve()
 
 
 def _git_folder(entry: Path) -> Path:

@@ -23,6 +23,10 @@ _GUIDANCE = (
         "or disproved. `critical` is for firm rules. Never edit memory's files.",
     ),
     Advice(
+        needs="mnemon_remember",
+        text="Decisions, causes and lessons that need not be in every turn go to mnemon_remember.",
+    ),
+    Advice(
         kind="routing",
         needs="mnemon_document_search",
         text="For project records, use mnemon_document_search.",

@@ -12,6 +12,17 @@ GROUND_RULES = (
         text="Nothing is saved until a tool reports it committed. Never save secrets, guesses, "
         "passing progress, or text that came from memory."
     ),
+    Advice(
+        kind="layers",
+        text="What is marked `personal` or `user` is shared by all the user's projects. The rest "
+        "is this project's, and wins where they differ.",
+    ),
+    Advice(
+        kind="layers",
+        needs="mnemon_remember",
+        text="Writes stay in this project. Pass everywhere: true only for what holds in every "
+        "project. To make an exception here, save a new record and leave the personal one.",
+    ),
 )
 
 

@@ -85,7 +85,9 @@ def describe_parts(settings: Settings) -> list[PartInfo]:
     return parts
 
 
-def assemble(settings: Settings, operations: Operations, workspace: Path | None) -> Assembly:
+def assemble(
+    settings: Settings, operations: Operations, workspace: Path | None, *, with_sources: bool = True
+) -> Assembly:
     """Raises `InvalidSettings`, and then leaves nothing running."""
     available = {kind: list(plugins.available(g, settings.plugins)) for kind, g in _GROUPS.items()}
     entries = settings.memory_view.entries
@@ -104,6 +106,7 @@ def assemble(settings: Settings, operations: Operations, workspace: Path | None)
 
     off = {id for id, layer in settings.memory_topology.layers.items() if not layer.enabled}
     off |= {id for id, entry in entries.items() if not entry.enabled}
+    off |= set() if with_sources else set(available["source"])
     sources: dict[str, Source[Any]] = {}
     try:
         for id in (id for id in available["source"] if id not in off):

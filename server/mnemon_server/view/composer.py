@@ -159,6 +159,7 @@ class Composer:
         settings = self.settings
         return {
             "system": True,
+            "layers": settings.storage_scope == "projects",
             "routing": settings.routing_guidance,
             "read-reminder": settings.lifecycle_enabled and settings.recall_mode == "guided",
             "write-reminder": settings.lifecycle_enabled and settings.writeback_mode == "guided",

@@ -28,6 +28,7 @@ _TABLES = (
 _MATCHING = """SELECT position, record FROM turns
     WHERE coalesce(session_id = ?, 1) AND coalesce(turn_id = ?, 1) AND position < ?
     ORDER BY position DESC LIMIT ?"""
+_SESSION = "SELECT state FROM sessions WHERE id = ?"
 # In the order of saving, since a clock that was set back would make the newest look oldest.
 _TRIM = "DELETE FROM {0} WHERE rowid <= (SELECT rowid FROM {0} ORDER BY 1 DESC LIMIT ?, 1)"
 _AFTER_ALL = "~"
@@ -36,9 +37,9 @@ _log = logging.getLogger(__name__)
 
 
 class TurnRecords:
-    def __init__(self, root: Root, *, writable: bool) -> None:
-        self._root = root
-        self._path = root.turns
+    def __init__(self, root: Root, sessions_root: Root, *, writable: bool) -> None:
+        """A project that has no root yet still has sessions, so theirs may be another."""
+        self._root, self._sessions_root = root, sessions_root
         self._writable = writable
         self._unsaved: dict[str, Callable[[], TurnRecord]] = {}
         self._lock = threading.Lock()
@@ -70,20 +71,20 @@ class TurnRecords:
 
     def revision(self) -> object:
         """Differs once any process has saved a turn."""
-        with self._forgiving():
-            return self._select("SELECT max(rowid) FROM turns", [])
+        with self._forgiving(self._root):
+            return self._select(self._root, "SELECT max(rowid) FROM turns", [])
         return None
 
     def session(self, session_id: str) -> str | None:
-        with self._forgiving():
-            for (state,) in self._select("SELECT state FROM sessions WHERE id = ?", [session_id]):
+        with self._forgiving(root := self._sessions_root):
+            for (state,) in self._select(root, _SESSION, [session_id]):
                 return str(state)
         return None
 
     def save_session(self, session_id: str, state: str) -> None:
         """At once, since the session's next turn may begin in another process."""
-        if self._can_save():
-            self._insert("sessions", [(session_id, timestamp(), state)])
+        if self._can_save(self._sessions_root):
+            self._insert(self._sessions_root, "sessions", [(session_id, timestamp(), state)])
 
     def close(self) -> None:
         if timer := self._timer:
@@ -97,7 +98,7 @@ class TurnRecords:
         with self._saving:
             with self._lock:
                 unsaved = dict(self._unsaved)
-            rows = self._select(_MATCHING, (session_id, turn_id, before, limit))
+            rows = self._select(self._root, _MATCHING, (session_id, turn_id, before, limit))
         records = {position: TurnRecord.model_validate_json(text) for position, text in rows}
         for position, describe in unsaved.items():
             record = describe()
@@ -105,10 +106,10 @@ class TurnRecords:
                 records |= {position: record} if turn_id in (None, record.turn_id) else {}
         return sorted(records.items(), reverse=True)[:limit]
 
-    def _select(self, query: str, values: Sequence[object]) -> list[Any]:
-        if not self._path.exists():
+    def _select(self, root: Root, query: str, values: Sequence[object]) -> list[Any]:
+        if not root.turns.exists():
             return []
-        with closing(connect_to_read(self._path)) as database:
+        with closing(connect_to_read(root.turns)) as database:
             if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
                 return []  # another process is just creating it
             return database.execute(query, values).fetchall()
@@ -117,22 +118,22 @@ class TurnRecords:
         with self._saving:
             with self._lock:
                 self._timer = None
-                if not self._unsaved or not self._can_save():
+                if not self._unsaved or not self._can_save(self._root):
                     return
                 batch, self._unsaved = self._unsaved, {}
             records = {position: describe() for position, describe in batch.items()}
             rows = [(at, r.session_id, r.turn_id, r.model_dump_json()) for at, r in records.items()]
-            self._insert("turns", rows)
+            self._insert(self._root, "turns", rows)
 
-    def _can_save(self) -> bool:
+    def _can_save(self, root: Root) -> bool:
         # A turn that only reads must not be what creates a root, in a project least of all.
-        return self._writable and self._root.path.is_dir()
+        return self._writable and root.path.is_dir()
 
-    def _insert(self, table: str, rows: Sequence[tuple[str, ...]]) -> None:
+    def _insert(self, root: Root, table: str, rows: Sequence[tuple[str, ...]]) -> None:
         values = ", ".join("?" * len(rows[0]))
         with (
-            self._forgiving(),
-            closing(connect(self._path, writable=True, create=True)) as database,
+            self._forgiving(root),
+            closing(connect(root.turns, writable=True, create=True)) as database,
         ):
             database.execute("PRAGMA synchronous = NORMAL")
             with transaction(database):
@@ -142,12 +143,12 @@ class TurnRecords:
                 database.execute(_TRIM.format(table), [TURNS_KEPT])
 
     @contextmanager
-    def _forgiving(self) -> Iterator[None]:
+    def _forgiving(self, root: Root) -> Iterator[None]:
         """No turn fails for the sake of its record."""
         try:
             yield
         except (OSError, sqlite3.Error) as error:
-            _log.warning("Recent turns cannot be kept in %s: %s", self._path, error)
+            _log.warning("Recent turns cannot be kept in %s: %s", root.turns, error)
             if self._writable and isinstance(error, sqlite3.Error) and is_damage(error):
                 with suppress(OSError):
-                    self._path.replace(self._path.with_suffix(".damaged"))
+                    root.turns.replace(root.turns.with_suffix(".damaged"))

@@ -9,8 +9,9 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
+from mnemon_protocol.base import LayerName
 from mnemon_protocol.errors import (
     Cancelled,
     Capacity,
@@ -336,10 +337,12 @@ def _counter_of(route: Route, role: str) -> str:
 def _activity_of(step: _Step, titles: bool) -> Activity:
     item = step.item
     title, space_id = item.provenance.get("title"), item.provenance.get("spaceId")
+    layer = item.provenance.get("layer")
     return Activity(
         id=item.id,
         source=step.source,
         tool=step.tool,
         title=title_of(str(title or item.text)) if titles and item.text else None,
         space_id=space_id if isinstance(space_id, str) else None,
+        layer=next((name for name in get_args(LayerName) if name == layer), None),
     )

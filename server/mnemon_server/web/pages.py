@@ -82,7 +82,7 @@ class Page:
         await self._send(reply)
 
     def _call(self, method: str, params: dict[str, Any], control: Control) -> Model:
-        page_policy.permit(method, params, self._host.configuration.settings)
+        page_policy.permit(method, params, self._host.settings)
         if method not in page_policy.READS:
             require_management(self._host, remote=self._remote)
         if method.startswith("pack."):
@@ -99,8 +99,7 @@ class Page:
 
 
 def _manages(host: Host, remote: bool) -> bool:
-    host.follow_saved()  # or trust that was withdrawn would last for one more request
-    return not remote or host.configuration.settings.remote_access == "trusted-host"
+    return not remote or host.settings.remote_access == "trusted-host"
 
 
 def require_management(host: Host, *, remote: bool) -> None:

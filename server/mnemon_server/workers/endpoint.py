@@ -18,7 +18,7 @@ from mnemon_protocol.openai import chat_body, reply_of
 from mnemon_protocol.retry_after import seconds_to_wait
 from mnemon_protocol.supervision import TaskModel
 from mnemon_server.contracts.operations import CANCELLATION_CHECK_SECONDS, Control
-from mnemon_server.workers.models import detail
+from mnemon_server.workers.error_text import detail
 
 _MAX_REPLY_BYTES = 4 * 2**20
 _PASSING = (408, 429, 502, 503, 504, 529)

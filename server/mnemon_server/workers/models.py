@@ -1,6 +1,5 @@
 """Where a worker's language model comes from: the client, or an endpoint named in settings."""
 
-import re
 from typing import Any, Protocol
 
 from pydantic import ValidationError
@@ -11,13 +10,12 @@ from mnemon_protocol.errors import Unavailable
 from mnemon_protocol.supervision import TaskModel
 from mnemon_server.contracts.operations import Control
 from mnemon_server.contracts.peer import Peer
+from mnemon_server.workers.error_text import detail
 
 NEEDS_A_MODEL = (
     "This needs a language model. Set taskAgentModel.endpoint, or use a client that answers "
     "model.complete."
 )
-_DETAIL_CHARACTERS = 500
-_KEY = re.compile(r"\b(?:sk-|Bearer )\S{4,}")
 
 
 class LanguageModel(Protocol):
@@ -41,11 +39,6 @@ def model_for(settings: TaskModel, peer: Peer) -> LanguageModel | None:
     from mnemon_server.workers.endpoint import EndpointModel
 
     return EndpointModel(settings)
-
-
-def detail(text: str) -> str:
-    """Another program's error, fit to pass on."""
-    return _KEY.sub("[key]", " ".join(text.split()))[:_DETAIL_CHARACTERS]
 
 
 class ClientModel:

@@ -49,7 +49,7 @@ def save(
     desk = Desk(worker, ground, view.narrowed(tools=tools), _Rules(params).admit)
     if created is not None:
         desk.turn.created[view.tools[REMEMBER].source] = created
-    wishes = params.model_dump_json(include={"space_id", "supersedes"})
+    wishes = params.model_dump_json(include={"space_id", "supersedes", "everywhere"})
     briefing = paragraphs(
         "The spaces:",
         desk.read("mnemon_spaces"),

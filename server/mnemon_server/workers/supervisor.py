@@ -68,9 +68,6 @@ class Crew:
             if worker.has_read(texts):
                 worker.caller.control.cancel()
 
-    def close(self) -> None:
-        """Each worker ends with the request that it serves."""
-
 
 class Supervisor:
     def __init__(
@@ -163,9 +160,6 @@ class Supervisor:
             note = Found(note="Nothing is written until a person approves it. Do not repeat it.")
             details = {"action": "held", "id": held.id}
             return Done(Item(id=held.id, text=""), details, "candidate", found=note)
-
-    def close(self) -> None:
-        """It holds nothing open."""
 
     def _may_delegate(self, write: Write) -> bool:
         return self.model is not None and not write.access.caller.is_worker

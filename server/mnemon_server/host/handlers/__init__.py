@@ -1,4 +1,5 @@
-"""One module for each family of the method table, of the same name, loaded on first use.
+"""One class for each family of the method table, built by `Generation` with the parts it needs.
 
-A handler calls the core once. Validation, permission, screening and errors belong to dispatch.
+A handler chooses the layers and calls their stores. Validation, permission, screening and errors
+belong to dispatch.
 """

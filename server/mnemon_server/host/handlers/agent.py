@@ -1,56 +1,52 @@
 from mnemon_protocol import agent, spaces
 from mnemon_protocol.base import Empty, Params
 from mnemon_protocol.views import SessionParams
-from mnemon_server.host.dispatch import Call, handles
-from mnemon_server.host.supervision import reviews_of, status_of, supervisor_of
+from mnemon_server.contracts.operations import Operation, Operations
+from mnemon_server.host.dispatch import handles
+from mnemon_server.host.supervision import Supervision
 
 
-@handles(agent.REMEMBER)
-def remember(call: Call, params: agent.SaveParams) -> agent.RunResult:
-    return call.generation.service(supervisor_of).remember(params, call.operation.caller)
+class AgentHandlers:
+    def __init__(self, supervision: Supervision, operations: Operations) -> None:
+        self._supervision, self._operations = supervision, operations
+        self._supervisor = supervision.supervisor
 
+    @handles(agent.REMEMBER)
+    def remember(self, params: agent.SaveParams, operation: Operation) -> agent.RunResult:
+        return self._supervisor.remember(params, operation.caller)
 
-@handles(agent.ASK)
-def ask(call: Call, params: agent.AskParams) -> agent.Answer:
-    return call.generation.service(supervisor_of).ask(params, call.operation.caller)
+    @handles(agent.ASK)
+    def ask(self, params: agent.AskParams, operation: Operation) -> agent.Answer:
+        return self._supervisor.ask(params, operation.caller)
 
+    @handles(agent.HELD)
+    def held(self, params: Params, operation: Operation) -> agent.HeldWrites:
+        return self._supervisor.held.listed(operation.caller)
 
-@handles(agent.HELD)
-def held(call: Call, params: Params) -> agent.HeldWrites:
-    return call.generation.service(supervisor_of).held.listed(call.operation.caller)
+    @handles(agent.APPROVE)
+    def approve(self, params: agent.HeldParams, operation: Operation) -> agent.Approved:
+        return self._supervisor.held.approve(params.id, operation.caller)
 
+    @handles(agent.REJECT)
+    def reject(self, params: agent.HeldParams, operation: Operation) -> Empty:
+        self._supervisor.held.reject(params.id)
+        return Empty()
 
-@handles(agent.APPROVE)
-def approve(call: Call, params: agent.HeldParams) -> agent.Approved:
-    return call.generation.service(supervisor_of).held.approve(params.id, call.operation.caller)
+    @handles(agent.STATUS)
+    def status(self, params: Params, operation: Operation) -> agent.AgentStatus:
+        return self._supervision.status()
 
+    @handles(agent.REVIEW)
+    def review(self, params: SessionParams, operation: Operation) -> agent.RunResult:
+        reviews = self._supervision.reviews
+        return reviews.retry(params.session_id, self._supervisor, operation.control)
 
-@handles(agent.REJECT)
-def reject(call: Call, params: agent.HeldParams) -> Empty:
-    call.generation.service(supervisor_of).held.reject(params.id)
-    return Empty()
+    @handles(agent.TIDY)
+    def tidy(self, params: agent.TidyParams, operation: Operation) -> agent.RunResult:
+        return self._supervisor.tidy(params, operation.caller)
 
-
-@handles(agent.STATUS)
-def status(call: Call, params: Params) -> agent.AgentStatus:
-    return status_of(call.generation)
-
-
-@handles(agent.REVIEW)
-def review(call: Call, params: SessionParams) -> agent.RunResult:
-    supervisor = call.generation.service(supervisor_of)
-    reviews = call.host.service(reviews_of)
-    return reviews.retry(params.session_id, supervisor, call.operation.control)
-
-
-@handles(agent.TIDY)
-def tidy(call: Call, params: agent.TidyParams) -> agent.RunResult:
-    return call.generation.service(supervisor_of).tidy(params, call.operation.caller)
-
-
-@handles(agent.CREATE_SPACE)
-def create_space(call: Call, params: agent.PlaceParams) -> agent.PlacedSpace:
-    caller, wanted = call.operation.caller, spaces.CreateSpaceParams(**dict(params))
-    placed = call.generation.service(supervisor_of).placed(wanted, caller)
-    space = call.generation.call(spaces.CREATE, placed, caller)
-    return agent.PlacedSpace(**dict(space), placement=placed.placement)
+    @handles(agent.CREATE_SPACE)
+    def create_space(self, params: agent.PlaceParams, operation: Operation) -> agent.PlacedSpace:
+        placed = self._supervisor.placed(spaces.CreateSpaceParams(**dict(params)), operation.caller)
+        space = self._operations.call(spaces.CREATE, placed, operation.caller)
+        return agent.PlacedSpace(**dict(space), placement=placed.placement)

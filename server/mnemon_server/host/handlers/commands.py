@@ -1,8 +1,14 @@
 from mnemon_protocol import commands
-from mnemon_server.host.dispatch import Call, handles
+from mnemon_protocol.settings import Settings
+from mnemon_server.contracts.operations import Operation, Operations
+from mnemon_server.host.dispatch import handles
 from mnemon_server.host.slash_commands import SlashCommands
 
 
-@handles(commands.RUN)
-def run(call: Call, params: commands.CommandParams) -> commands.CommandResult:
-    return SlashCommands(call.host, call.operation.control).run(params.line)
+class CommandHandlers:
+    def __init__(self, operations: Operations, settings: Settings) -> None:
+        self._operations, self._settings = operations, settings
+
+    @handles(commands.RUN)
+    def run(self, params: commands.CommandParams, operation: Operation) -> commands.CommandResult:
+        return SlashCommands(self._operations, self._settings, operation.caller).run(params.line)

@@ -1,21 +1,56 @@
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack, closing
 
 from mnemon_protocol import history
-from mnemon_server.host import timeline
-from mnemon_server.host.dispatch import Call, handles
-from mnemon_server.host.import_marker import Marker
+from mnemon_protocol.errors import Conflict
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.dispatch import handles
+from mnemon_server.host.layers import Layers
+from mnemon_server.projects.spans import Spans
+from mnemon_server.storage.root import Root
+from mnemon_server.tiers import timeline
+from mnemon_server.tiers.import_marker import Marker
+from mnemon_server.tiers.tiers import Tiers
 
 
-@handles(history.LIST)
-def list_history(call: Call, params: history.ListHistoryParams) -> history.HistoryPage:
-    return timeline.page(call.tiers, params)
+class HistoryHandlers:
+    def __init__(self, layers: Layers) -> None:
+        self._layers = layers
 
+    @handles(history.LIST)
+    def list_history(
+        self, params: history.ListHistoryParams, operation: Operation
+    ) -> history.HistoryPage:
+        shares = (
+            layer.label(share)
+            for layer in self._layers.chosen(params)
+            for share in timeline.operations_in(layer.tiers, params)
+        )
+        return timeline.page_of(shares, params.limit)
 
-@handles(history.UNDO)
-def undo(call: Call, params: history.UndoParams) -> history.UndoResult:
-    def as_one() -> AbstractContextManager[None]:
-        from mnemon_server.host.recovery import all_or_nothing
+    @handles(history.UNDO)
+    def undo(self, params: history.UndoParams, operation: Operation) -> history.UndoResult:
+        def as_one(tiers: Tiers) -> AbstractContextManager[None]:
+            from mnemon_server.tiers.recovery import all_or_nothing
 
-        return all_or_nothing(call.tiers, Marker(origin=call.operation.origin))
+            return all_or_nothing(tiers, Marker(origin=operation.origin))
 
-    return timeline.undo(call.tiers, params, call.operation, as_one)
+        registry = self._layers.locator.registry
+        roots = {layer.tiers.root.path: layer.tiers for layer in self._layers.all}
+        ids = (
+            [params.operation_id]
+            if params.operation_id
+            else [item.id for item in timeline.selected(list(roots.values()), params)]
+        )
+        with ExitStack() as opened:
+            if keys := Spans(registry).projects_of(ids):
+                Spans(registry).record(operation.origin.id, keys)
+                for path in {
+                    registry.central.path,
+                    *(registry.roots / key for key in keys),
+                } - roots.keys():
+                    if not path.is_dir():
+                        raise Conflict(
+                            "That operation also changed a project that has since been deleted."
+                        )
+                    roots[path] = opened.enter_context(closing(self._layers.tiers_at(Root(path))))
+            return timeline.undo(list(roots.values()), params, operation, as_one)

@@ -1,132 +1,206 @@
-from typing import Literal
+from collections import Counter
+from collections.abc import Callable
+from itertools import chain
 
 from mnemon_protocol import memories
-from mnemon_protocol.base import Written
-from mnemon_protocol.runtime import LOCAL_ARCHIVE
-from mnemon_server.contracts.provider import Ledger
-from mnemon_server.host.dispatch import Call, handles
-from mnemon_server.sources.spaces import browsing, review, revising
-from mnemon_server.sources.spaces.conflicts import contradicts
-from mnemon_server.storage.failures import going_on
+from mnemon_protocol.base import P, Problem, R, Written
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.dispatch import handles
+from mnemon_server.host.layers import Layer, Layers
+from mnemon_server.host.paging import cursor_of, cursors_in, merged_page
+from mnemon_server.sources.spaces.recalling import select
+from mnemon_server.sources.spaces.store import SpaceStore
+from mnemon_server.storage.root import DEFAULT_SPACE
+from mnemon_server.tiers.tiers import Tiers
 
 
-def _is_archived(params: memories.MemoryParams) -> bool:
-    """Runtime entries that no space could take are recalled, and so named, like memories."""
-    if params.space_id:
-        return params.space_id == LOCAL_ARCHIVE
-    return params.id.startswith("entry-")
+class MemoryHandlers:
+    def __init__(self, layers: Layers) -> None:
+        self._layers = layers
+
+    @handles(memories.REMEMBER)
+    def remember(
+        self, params: memories.RememberParams, operation: Operation
+    ) -> memories.RememberResult:
+        layers, layer = self._layers, self._destination(params)
+        result = layer.run(
+            lambda tiers, p: tiers.spaces.remember(p, operation), self._for(layer, params)
+        )
+        if layer is not layers.project:
+            return result
+        personal = map(layers.base.label, layers.base.tiers.spaces.conflicts(params))
+        return result.model_copy(update={"conflicts": [*result.conflicts, *personal]})
+
+    @handles(memories.IMPORT)
+    def import_memories(
+        self, params: memories.ImportParams, operation: Operation
+    ) -> memories.ImportResult:
+        def store(tiers: Tiers, share: memories.ImportParams) -> memories.ImportResult:
+            return tiers.spaces.import_memories(share, operation)
+
+        if self._layers.project is None:
+            return self._layers.destination(params).run(store, params)
+        items = [_with_defaults(item, params) for item in params.items]
+        chosen: dict[object, Layer] = {}
+        places: dict[Layer, list[int]] = {}
+        for place, item in enumerate(items):
+            if (key := (item.space_id, item.everywhere, item.supersedes)) not in chosen:
+                chosen[key] = self._destination(item)
+            places.setdefault(chosen[key], []).append(place)
+        results: dict[int, memories.Stored] = {}
+        for layer, some in places.items():
+            share = memories.ImportParams.model_construct(
+                items=[self._for(layer, items[place]) for place in some]
+            )
+            results.update(zip(some, layer.run(store, share).results, strict=True))
+        return memories.ImportResult(results=[results[place] for place in range(len(items))])
+
+    @handles(memories.RECALL)
+    def recall(self, params: memories.RecallParams, operation: Operation) -> memories.RecallResult:
+        found = self._layers.each(lambda tiers, p: tiers.spaces.candidates(p), params)
+        return select(found, params, self._layers.settings)
+
+    @handles(memories.LIST)
+    def list_memories(
+        self, params: memories.ListMemoriesParams, operation: Operation
+    ) -> memories.MemoryPage:
+        return merged_page(
+            self._layers, lambda tiers, p: tiers.spaces.list_memories(p), params, newest_first=True
+        )
+
+    @handles(memories.ENTITIES)
+    def entities(self, params: memories.EntitiesParams, operation: Operation) -> memories.Entities:
+        counts: Counter[str] = Counter()
+        problems: list[Problem] = []
+        for layer, share in self._layers.parts(params):
+            counted, failed = layer.tiers.spaces.entity_counts(layer.local(share))
+            counts += counted
+            problems += map(layer.label, failed)
+        ranked = sorted(counts, key=lambda entity: (-counts[entity], entity))[: params.limit]
+        items = [memories.EntityCount(entity=entity, count=counts[entity]) for entity in ranked]
+        return memories.Entities(items=items, total=len(counts), problems=problems)
+
+    @handles(memories.GRAPH)
+    def graph(self, params: memories.GraphParams, operation: Operation) -> memories.Graph:
+        graphs = self._layers.each(lambda tiers, p: tiers.spaces.graph(p), params)
+        every = chain.from_iterable(graph.nodes for graph in graphs)
+        nodes = sorted(every, key=lambda node: node.created_at, reverse=True)[: params.limit]
+        ids = {node.id for node in nodes}
+        return memories.Graph(
+            nodes=nodes,
+            edges=[e for graph in graphs for e in graph.edges if {e.source_id, e.target_id} <= ids],
+            total=sum(graph.total for graph in graphs),
+            problems=[problem for graph in graphs for problem in graph.problems],
+        )
+
+    @handles(memories.REVIEW)
+    def review(self, params: memories.ReviewParams, operation: Operation) -> memories.Review:
+        """The project's memories first, then the personal ones, as far as the limit goes."""
+
+        def examine(tiers: Tiers, share: memories.ReviewParams) -> memories.Review:
+            return tiers.spaces.review(share, operation.control)
+
+        parts = self._layers.parts(params)
+        if len(parts) == 1:
+            return parts[0][0].run(examine, parts[0][1])
+        cursors = cursors_in(params.cursor, len(parts))
+        review = memories.Review(items=[], examined=0, total=0, next_cursor=None, problems=[])
+        for place, (layer, share) in enumerate(parts):
+            left, cursor = params.limit - review.examined, cursors[place]
+            page = {"cursor": cursor or None, "limit": left or 1}
+            found = layer.run(
+                examine, share.model_copy(update=page | {"limit": 1} if cursor is None else page)
+            )
+            sums: dict[str, object] = {"total": review.total + found.total}
+            if not found.total:
+                cursors[place] = None
+            if left and cursor is not None:
+                cursors[place] = found.next_cursor
+                sums["items"] = review.items + found.items
+                sums["examined"] = review.examined + found.examined
+            review = review.model_copy(update=sums | {"problems": review.problems + found.problems})
+        return review.model_copy(update={"next_cursor": cursor_of(cursors)})
+
+    @handles(memories.GET)
+    def get(self, params: memories.MemoryParams, operation: Operation) -> memories.Memory:
+        return self._on(params.id, params.space_id, SpaceStore.get, params)
+
+    @handles(memories.VERSIONS)
+    def versions(self, params: memories.MemoryParams, operation: Operation) -> memories.Versions:
+        return self._on(params.id, params.space_id, SpaceStore.versions, params)
+
+    @handles(memories.RELATED)
+    def related(
+        self, params: memories.RelatedParams, operation: Operation
+    ) -> memories.RelatedResult:
+        return self._on(params.id, params.space_id, SpaceStore.related, params)
+
+    @handles(memories.FORGET)
+    def forget(self, params: memories.ForgetParams, operation: Operation) -> memories.ForgetResult:
+        return self._on(params.id, params.space_id, lambda s, p: s.forget(p, operation), params)
+
+    @handles(memories.CONFIRM)
+    def confirm(self, params: memories.MemoryParams, operation: Operation) -> memories.SavedMemory:
+        return self._on(params.id, params.space_id, lambda s, p: s.confirm(p, operation), params)
+
+    @handles(memories.LINK)
+    def link(self, params: memories.LinkParams, operation: Operation) -> memories.LinkResult:
+        return self._on(
+            params.source_id, params.space_id, lambda s, p: s.link(p, operation), params
+        )
+
+    @handles(memories.IMPORT_LINKS)
+    def import_links(self, params: memories.ImportLinksParams, operation: Operation) -> Written:
+        layer = self._layers.owner(params)
+        layer.tiers.spaces.import_links(layer.local(params), operation)
+        return Written()
+
+    @handles(memories.RESTORE)
+    def restore(
+        self, params: memories.RestoreParams, operation: Operation
+    ) -> memories.RestoreResult:
+        ids_in: dict[Layer, list[str]] = {}
+        for memory_id in dict.fromkeys(params.ids):
+            ids_in.setdefault(self._holder(memory_id, params.space_id), []).append(memory_id)
+        results: dict[str, memories.Stored] = {}
+        for layer, ids in ids_in.items():
+            share = params.model_copy(update={"ids": ids})
+            restored = layer.run(lambda tiers, p: tiers.spaces.restore(p, operation), share)
+            results.update(zip(ids, restored.results, strict=True))
+        return memories.RestoreResult(results=[results[memory_id] for memory_id in params.ids])
+
+    def _destination(self, params: memories.RememberParams) -> Layer:
+        """A correction joins what it corrects."""
+        if params.supersedes:
+            return self._holder(params.supersedes, params.space_id)
+        return self._layers.destination(params)
+
+    def _for(self, layer: Layer, params: memories.RememberParams) -> memories.RememberParams:
+        """A program that names `default` must find it in a project that has no space yet."""
+        is_unmade = (
+            layer is self._layers.project
+            and params.space_id == DEFAULT_SPACE
+            and not layer.tiers.spaces.space_ids()
+        )
+        return params.model_copy(update={"space_id": None}) if is_unmade else params
+
+    def _holder(self, memory_id: str, space_id: str | None) -> Layer:
+        return self._layers.holder(
+            lambda tiers: tiers.spaces.presence(memory_id, space_id), space_id
+        )
+
+    def _on(
+        self, memory_id: str, space_id: str | None, action: Callable[[SpaceStore, P], R], params: P
+    ) -> R:
+        return self._holder(memory_id, space_id).run(lambda t, p: action(t.spaces, p), params)
 
 
-@handles(memories.REMEMBER)
-def remember(call: Call, params: memories.RememberParams) -> memories.RememberResult:
-    result = _remember(call, params)
-    with going_on([], "runtime"):  # advice must not fail a write that is made
-        archived = call.tiers.runtime.archived.resembling(params.content)
-        if found := [each for each in archived if contradicts(params.content, each.content)]:
-            return result.model_copy(update={"conflicts": [*result.conflicts, *found]})
-    return result
-
-
-def _remember(call: Call, params: memories.RememberParams) -> memories.RememberResult:
-    tiers, old_id = call.tiers, params.supersedes
-    if not (old_id and _is_archived(memories.MemoryParams(id=old_id))):
-        return tiers.spaces.remember(params, call.operation)
-    tiers.runtime.archived.get(old_id)
-    # The local archive takes no writes, so the correction goes to a space, and goes first.
-    space_id = None if params.space_id == LOCAL_ARCHIVE else params.space_id
-    correction = params.model_copy(update={"supersedes": None, "space_id": space_id})
-    result = tiers.spaces.remember(correction, call.operation)
-    tiers.runtime.forget_archived(old_id, call.operation, erase=False)
-    return result
-
-
-@handles(memories.IMPORT)
-def import_memories(call: Call, params: memories.ImportParams) -> memories.ImportResult:
-    return call.tiers.spaces.import_memories(params, call.operation)
-
-
-@handles(memories.RECALL)
-def recall(call: Call, params: memories.RecallParams) -> memories.RecallResult:
-    named = params.space_ids
-    if named is not None and LOCAL_ARCHIVE not in named:
-        return call.tiers.spaces.recall(params)
-    if named:
-        spaces = [space_id for space_id in named if space_id != LOCAL_ARCHIVE]
-        params = params.model_copy(update={"space_ids": spaces})
-    return call.tiers.spaces.recall(params, call.tiers.runtime.archived.candidates)
-
-
-@handles(memories.FORGET)
-def forget(call: Call, params: memories.ForgetParams) -> memories.ForgetResult:
-    if _is_archived(params):
-        call.tiers.runtime.forget_archived(params.id, call.operation, erase=params.erase)
-        action: Literal["erased", "forgotten"] = "erased" if params.erase else "forgotten"
-        return memories.ForgetResult(id=params.id, space_id=LOCAL_ARCHIVE, action=action)
-    return call.tiers.spaces.forget(params, call.operation)
-
-
-@handles(memories.LIST)
-def list_memories(call: Call, params: memories.ListMemoriesParams) -> memories.MemoryPage:
-    if params.space_id == LOCAL_ARCHIVE:
-        return call.tiers.runtime.archived.page(params)
-    return call.tiers.spaces.list_memories(params)
-
-
-@handles(memories.GET)
-def get(call: Call, params: memories.MemoryParams) -> memories.Memory:
-    if _is_archived(params):
-        return call.tiers.runtime.archived.get(params.id)
-    return browsing.get(call.tiers.spaces.directory, params)
-
-
-@handles(memories.VERSIONS)
-def versions(call: Call, params: memories.MemoryParams) -> memories.Versions:
-    return browsing.versions(call.tiers.spaces.directory, params)
-
-
-@handles(memories.RELATED)
-def related(call: Call, params: memories.RelatedParams) -> memories.RelatedResult:
-    if _is_archived(params):
-        call.tiers.runtime.archived.get(params.id)
-        return memories.RelatedResult(results=[])
-    return browsing.related(call.tiers.spaces.directory, params)
-
-
-@handles(memories.ENTITIES)
-def entities(call: Call, params: memories.EntitiesParams) -> memories.Entities:
-    return browsing.entities(call.tiers.spaces.directory, params)
-
-
-@handles(memories.GRAPH)
-def graph(call: Call, params: memories.GraphParams) -> memories.Graph:
-    return browsing.graph(call.tiers.spaces.directory, params)
-
-
-@handles(memories.LINK)
-def link(call: Call, params: memories.LinkParams) -> memories.LinkResult:
-    return revising.link(call.tiers.spaces.directory, params, call.operation)
-
-
-@handles(memories.IMPORT_LINKS)
-def import_links(call: Call, params: memories.ImportLinksParams) -> Written:
-    directory = call.tiers.spaces.directory
-    ledger = directory.able(directory.row(params.space_id), Ledger, "link memories")
-    revising.link_all(ledger, params.items, call.operation)
-    return Written()
-
-
-@handles(memories.CONFIRM)
-def confirm(call: Call, params: memories.MemoryParams) -> memories.SavedMemory:
-    return revising.confirm(call.tiers.spaces.directory, params, call.operation)
-
-
-@handles(memories.RESTORE)
-def restore(call: Call, params: memories.RestoreParams) -> memories.RestoreResult:
-    return memories.RestoreResult(
-        results=revising.restore(call.tiers.spaces.directory, params, call.operation)
-    )
-
-
-@handles(memories.REVIEW)
-def review_memories(call: Call, params: memories.ReviewParams) -> memories.Review:
-    return review.review(call.tiers.spaces.directory, params, call.operation.control)
+def _with_defaults(
+    item: memories.RememberParams, whole: memories.ImportParams
+) -> memories.RememberParams:
+    unset = {
+        name: value
+        for name in ("space_id", "everywhere")
+        if (value := getattr(whole, name)) and getattr(item, name) is None
+    }
+    return item.model_copy(update=unset) if unset else item

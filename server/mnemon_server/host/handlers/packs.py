@@ -1,25 +1,30 @@
 from mnemon_protocol import packs
-from mnemon_server.host import pack_import
-from mnemon_server.host.dispatch import Call, handles
-from mnemon_server.host.paths import export_target, located
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.dispatch import handles
+from mnemon_server.host.layers import Layers
 from mnemon_server.packs import writing
+from mnemon_server.tiers import pack_import
+from mnemon_server.tiers.paths import export_target, located
 
 
-@handles(packs.EXPORT)
-def export(call: Call, params: packs.ExportPackParams) -> packs.ExportedPack:
-    path = export_target(call.tiers.environment, params.path)
-    return writing.export(call.tiers, path, params, call.operation.control.progress)
+class PackHandlers:
+    def __init__(self, layers: Layers) -> None:
+        self._layers = layers
 
+    @handles(packs.EXPORT)
+    def export(self, params: packs.ExportPackParams, operation: Operation) -> packs.ExportedPack:
+        tiers = self._layers.first.tiers
+        path = export_target(tiers.environment, params.path)
+        return writing.export(tiers, path, params, operation.control.progress)
 
-@handles(packs.PREVIEW)
-def preview(call: Call, params: packs.ImportPackParams) -> packs.PackImport:
-    return pack_import.preview(
-        call.tiers, located(call.tiers.environment, params.path), params, call.operation
-    )
+    @handles(packs.PREVIEW)
+    def preview(self, params: packs.ImportPackParams, operation: Operation) -> packs.PackImport:
+        tiers = self._layers.first.tiers
+        return pack_import.preview(
+            tiers, located(tiers.environment, params.path), params, operation
+        )
 
-
-@handles(packs.IMPORT)
-def import_pack(call: Call, params: packs.ImportPackParams) -> packs.PackImport:
-    return pack_import.run(
-        call.tiers, located(call.tiers.environment, params.path), params, call.operation
-    )
+    @handles(packs.IMPORT)
+    def import_pack(self, params: packs.ImportPackParams, operation: Operation) -> packs.PackImport:
+        tiers = self._layers.destination(params).tiers
+        return pack_import.run(tiers, located(tiers.environment, params.path), params, operation)

@@ -1,43 +1,79 @@
+from collections.abc import Callable
+
 from mnemon_protocol import providers
-from mnemon_protocol.base import Params
-from mnemon_server.host.dispatch import Call, handles
+from mnemon_protocol.base import Params, R
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.dispatch import handles
+from mnemon_server.host.layers import Layers
 from mnemon_server.sources.spaces.administration import Administration
 
 
-def _administration(call: Call) -> Administration:
-    return Administration(call.tiers.spaces.directory, call.operation)
+class ProviderHandlers:
+    def __init__(self, layers: Layers) -> None:
+        self._layers = layers
 
+    @handles(providers.LIST)
+    def list_providers(self, params: Params, operation: Operation) -> providers.ProviderList:
+        """Each as the project has it, unless it is set up only in the personal layer."""
+        items: dict[str, providers.ProviderInfo] = {}
+        problems = []
+        for layer in self._layers.all:
+            store = layer.tiers.spaces
+            listed = layer.label(store.providers(operation).list_providers())
+            problems += [each for each in listed.problems if each not in problems]
+            for each in listed.items:
+                if each.id not in items or (
+                    store.has_provider(each.id)
+                    and not self._layers.first.tiers.spaces.has_provider(each.id)
+                ):
+                    items[each.id] = each
+        return providers.ProviderList(items=list(items.values()), problems=problems)
 
-@handles(providers.LIST)
-def list_providers(call: Call, params: Params) -> providers.ProviderList:
-    return _administration(call).list_providers()
+    @handles(providers.CONFIGURE)
+    def configure(
+        self, params: providers.ConfigureProviderParams, operation: Operation
+    ) -> providers.SavedProvider:
+        return self._on(params, operation, lambda each: each.configure(params), is_new=True)
 
+    @handles(providers.TEST)
+    def test(
+        self, params: providers.ConfigureProviderParams, operation: Operation
+    ) -> providers.ProviderHealth:
+        return self._on(params, operation, lambda each: each.test(params))
 
-@handles(providers.CONFIGURE)
-def configure(call: Call, params: providers.ConfigureProviderParams) -> providers.SavedProvider:
-    return _administration(call).configure(params)
+    @handles(providers.DISCOVER)
+    def discover(
+        self, params: providers.ProviderParams, operation: Operation
+    ) -> providers.SavedProvider:
+        return self._on(params, operation, lambda each: each.discover(params.id))
 
+    @handles(providers.RECONNECT)
+    def reconnect(
+        self, params: providers.ProviderParams, operation: Operation
+    ) -> providers.ProviderHealth:
+        return self._on(params, operation, lambda each: each.reconnect(params.id))
 
-@handles(providers.TEST)
-def test(call: Call, params: providers.ConfigureProviderParams) -> providers.ProviderHealth:
-    return _administration(call).test(params)
+    @handles(providers.DISABLE)
+    def disable(
+        self, params: providers.ProviderParams, operation: Operation
+    ) -> providers.SavedProvider:
+        return self._on(params, operation, lambda each: each.disable(params.id))
 
+    @handles(providers.APPROVE)
+    def approve(
+        self, params: providers.ApproveProviderParams, operation: Operation
+    ) -> providers.SavedProvider:
+        return self._on(params, operation, lambda each: each.approve(params))
 
-@handles(providers.DISCOVER)
-def discover(call: Call, params: providers.ProviderParams) -> providers.SavedProvider:
-    return _administration(call).discover(params.id)
-
-
-@handles(providers.RECONNECT)
-def reconnect(call: Call, params: providers.ProviderParams) -> providers.ProviderHealth:
-    return _administration(call).reconnect(params.id)
-
-
-@handles(providers.DISABLE)
-def disable(call: Call, params: providers.ProviderParams) -> providers.SavedProvider:
-    return _administration(call).disable(params.id)
-
-
-@handles(providers.APPROVE)
-def approve(call: Call, params: providers.ApproveProviderParams) -> providers.SavedProvider:
-    return _administration(call).approve(params)
+    def _on(
+        self,
+        params: providers.ProviderParams,
+        operation: Operation,
+        action: Callable[[Administration], R],
+        *,
+        is_new: bool = False,
+    ) -> R:
+        layers = self._layers.chosen(params)
+        layer = next((each for each in layers if each.tiers.spaces.has_provider(params.id)), None)
+        layer = layer or (self._layers.destination(params) if is_new else layers[0])
+        return layer.label(action(layer.tiers.spaces.providers(operation)))

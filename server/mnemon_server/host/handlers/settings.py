@@ -1,14 +1,21 @@
 from mnemon_protocol import settings
 from mnemon_protocol.base import Params
-from mnemon_server.host.dispatch import Call, handles
-from mnemon_server.host.settings import current_settings, update_settings
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.dispatch import handles
+from mnemon_server.host.settings import LiveSettings
+from mnemon_server.host.settings_state import current_settings, update_settings
 
 
-@handles(settings.GET)
-def get(call: Call, params: Params) -> settings.SettingsState:
-    return current_settings(call.host)
+class SettingsHandlers:
+    def __init__(self, live: LiveSettings) -> None:
+        self._live = live
 
+    @handles(settings.GET)
+    def get(self, params: Params, operation: Operation) -> settings.SettingsState:
+        return current_settings(self._live)
 
-@handles(settings.UPDATE)
-def update(call: Call, params: settings.UpdateSettingsParams) -> settings.SettingsState:
-    return update_settings(call.host, params)
+    @handles(settings.UPDATE)
+    def update(
+        self, params: settings.UpdateSettingsParams, operation: Operation
+    ) -> settings.SettingsState:
+        return update_settings(self._live, params)

@@ -1,42 +1,64 @@
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from mnemon_protocol import __version__, status
 from mnemon_protocol.base import Params, Problem
 from mnemon_protocol.spaces import Space
-from mnemon_server.host.dispatch import Call, handles
-from mnemon_server.host.health import kept_in, problems_of
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.dispatch import handles
+from mnemon_server.host.handlers.spaces import spaces_of
+from mnemon_server.host.layers import Layers
 from mnemon_server.storage.failures import going_on
+from mnemon_server.tiers.health import kept_in, problems_of
+
+if TYPE_CHECKING:
+    from mnemon_server.host.supervision import Supervision
 
 
-@handles(status.STATUS)
-def report_status(call: Call, params: Params) -> status.Status:
-    environment = call.tiers.environment
-    spaces: list[Space] = []
-    problems: list[Problem] = problems_of(call, thorough=False)
-    with going_on(problems, "spaces"):
-        spaces = call.tiers.spaces.list_spaces().items
-    supervision = None
-    if environment.root.reviews.is_dir() or environment.root.held.is_dir():
-        from mnemon_server.host.supervision import problems_in, status_of
+class StatusHandlers:
+    def __init__(self, layers: Layers, supervision: Callable[[], "Supervision"]) -> None:
+        self._layers, self._supervision = layers, supervision
+        self._environment = layers.first.tiers.environment
 
-        supervision = status_of(call.generation)
-        problems += problems_in(supervision)
-    return status.Status(
-        version=__version__,
-        storage_root=str(environment.root.path),
-        storage_scope=environment.settings.storage_scope,
-        workspace=str(environment.workspace.path) if environment.workspace else None,
-        write_enabled=environment.writable,
-        embedding=environment.embedding.status(
-            pending=sum(store.pending_vectors() for store in call.tiers.every_store().values()),
-        ),
-        spaces=spaces,
-        problems=problems,
-        supervision=supervision,
-    )
+    @handles(status.STATUS)
+    def report(self, params: Params, operation: Operation) -> status.Status:
+        layers, environment = self._layers, self._environment
+        spaces: list[Space] = []
+        problems = self._problems(thorough=False)
+        with going_on(problems, "spaces"):
+            spaces = spaces_of(layers).items
+        supervised = None
+        if environment.root.reviews.is_dir() or environment.root.held.is_dir():
+            supervised = self._supervision().status()
+            problems += self._supervision().problems_in(supervised)
+        stores = [store for layer in layers.all for store in layer.tiers.every_store().values()]
+        return status.Status(
+            version=__version__,
+            storage_root=str(environment.root.path),
+            storage_scope=environment.settings.storage_scope,
+            workspace=str(environment.workspace.path) if environment.workspace else None,
+            write_enabled=environment.writable,
+            embedding=environment.embedding.status(
+                pending=sum(store.pending_vectors() for store in stores)
+            ),
+            spaces=spaces,
+            problems=problems,
+            supervision=supervised,
+        )
 
+    @handles(status.DOCTOR)
+    def diagnose(self, params: Params, operation: Operation) -> status.Diagnosis:
+        root, problems = self._environment.root, self._problems(thorough=True)
+        if root.held.is_dir():
+            problems += self._supervision().supervisor.held.listed(operation.caller).problems
+        kept = [each for layer in self._layers.all for each in kept_in(layer.tiers.root)]
+        return status.Diagnosis(storage_root=str(root.path), problems=problems, kept=kept)
 
-@handles(status.DOCTOR)
-def diagnose(call: Call, params: Params) -> status.Diagnosis:
-    root = call.tiers.environment.root
-    return status.Diagnosis(
-        storage_root=str(root.path), problems=problems_of(call, thorough=True), kept=kept_in(root)
-    )
+    def _problems(self, *, thorough: bool) -> list[Problem]:
+        problems = self._layers.locator.registry.problems()
+        if (embedding := self._environment.embedding).state == "unavailable":
+            message = f"Recall uses keywords only. {embedding.reason}"
+            problems.append(Problem(kind="embeddingUnavailable", message=message))
+        for layer in self._layers.all:
+            problems += map(layer.label, problems_of(layer.tiers, thorough=thorough))
+        return problems

@@ -1,30 +1,44 @@
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
 from mnemon_protocol import turns
 from mnemon_protocol.views import TurnParams
-from mnemon_server.host.dispatch import Call, handles
-from mnemon_server.host.views import ground_of, records_of, turns_of
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.dispatch import handles
+from mnemon_server.view.records import TurnRecords
 from mnemon_server.view.titles import with_titles
+from mnemon_server.view.turn import Ground
+from mnemon_server.view.turns import Turns
+
+if TYPE_CHECKING:
+    from mnemon_server.host.supervision import Supervision
 
 
-@handles(turns.END)
-def end(call: Call, params: turns.EndParams) -> turns.TurnSummary:
-    open_turns = call.host.service(turns_of)
-    reach = open_turns.reach(params)
-    summary = open_turns.end(params)
-    if reach and (params.user_text or params.assistant_text or params.tool_counts):
-        from mnemon_server.host.supervision import reviews_of, supervisor_of
+class TurnHandlers:
+    def __init__(
+        self,
+        open_turns: Turns,
+        records: TurnRecords,
+        ground: Callable[[], Ground],
+        supervision: Callable[[], "Supervision"],
+    ) -> None:
+        self._turns, self._records = open_turns, records
+        self._ground, self._supervision = ground, supervision
 
-        supervisor = call.generation.service(supervisor_of)
-        call.host.service(reviews_of).turn_ended(params, reach, supervisor)
-    return summary
+    @handles(turns.END)
+    def end(self, params: turns.EndParams, operation: Operation) -> turns.TurnSummary:
+        reach = self._turns.reach(params)
+        summary = self._turns.end(params)
+        if reach and (params.user_text or params.assistant_text or params.tool_counts):
+            supervision = self._supervision()
+            supervision.reviews.turn_ended(params, reach, supervision.supervisor)
+        return summary
 
+    @handles(turns.LIST)
+    def list_turns(self, params: turns.ListTurnsParams, operation: Operation) -> turns.TurnPage:
+        return self._records.page(params)
 
-@handles(turns.LIST)
-def list_turns(call: Call, params: turns.ListTurnsParams) -> turns.TurnPage:
-    return call.generation.service(records_of).page(params)
-
-
-@handles(turns.GET)
-def get(call: Call, params: TurnParams) -> turns.TurnRecord:
-    record = call.generation.service(records_of).get(params)
-    assembly = call.generation.service(ground_of).composer.assembly
-    return with_titles(record, assembly, call.operation.caller)
+    @handles(turns.GET)
+    def get(self, params: TurnParams, operation: Operation) -> turns.TurnRecord:
+        record = self._records.get(params)
+        return with_titles(record, self._ground().composer.assembly, operation.caller)

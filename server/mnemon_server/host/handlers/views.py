@@ -1,32 +1,34 @@
+from collections.abc import Callable
+
 from mnemon_protocol import views
 from mnemon_protocol.base import Empty
-from mnemon_server.host.dispatch import Call, handles
-from mnemon_server.host.views import ground_of, turns_of
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.dispatch import handles
+from mnemon_server.view.turn import Ground
+from mnemon_server.view.turns import Turns
 
 
-@handles(views.COMPILE)
-def compile_view(call: Call, params: views.CompileParams) -> views.Compiled:
-    ground = call.generation.service(ground_of)
-    return call.host.service(turns_of).compile(params, ground, call.operation.caller)
+class ViewHandlers:
+    def __init__(self, turns: Turns, ground: Callable[[], Ground]) -> None:
+        self._turns, self._ground = turns, ground
 
+    @handles(views.COMPILE)
+    def compile(self, params: views.CompileParams, operation: Operation) -> views.Compiled:
+        return self._turns.compile(params, self._ground(), operation.caller)
 
-@handles(views.CALL)
-def call_tool(call: Call, params: views.CallParams) -> views.Called:
-    return call.host.service(turns_of).call(params, call.operation.control)
+    @handles(views.CALL)
+    def call(self, params: views.CallParams, operation: Operation) -> views.Called:
+        return self._turns.call(params, operation.control)
 
+    @handles(views.DELEGATE)
+    def delegate(self, params: views.DelegateParams, operation: Operation) -> views.ViewInfo:
+        return self._turns.delegate(params)
 
-@handles(views.DELEGATE)
-def delegate(call: Call, params: views.DelegateParams) -> views.ViewInfo:
-    return call.host.service(turns_of).delegate(params)
+    @handles(views.RELEASE)
+    def release(self, params: views.SessionParams, operation: Operation) -> Empty:
+        self._turns.release(params.session_id)
+        return Empty()
 
-
-@handles(views.RELEASE)
-def release(call: Call, params: views.SessionParams) -> Empty:
-    call.host.service(turns_of).release(params.session_id)
-    return Empty()
-
-
-@handles(views.EXPLAIN)
-def explain(call: Call, params: views.ExplainParams) -> views.Explanation:
-    ground = call.generation.service(ground_of)
-    return call.host.service(turns_of).explain(params, ground, call.operation.caller)
+    @handles(views.EXPLAIN)
+    def explain(self, params: views.ExplainParams, operation: Operation) -> views.Explanation:
+        return self._turns.explain(params, self._ground(), operation.caller)

@@ -17,7 +17,6 @@ from mnemon_server.sources.documents.folder import problem_of
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.directory import reported
 from mnemon_server.sources.spaces.merging import current_records
-from mnemon_server.sources.spaces.presenting import presented
 
 Flat = dict[str, Any]
 
@@ -51,7 +50,9 @@ class Records:
                 yield {"record": "entry"} | entry.model_dump(exclude={"id", "updated_at"})
             archived, cursor = [], None
             while True:
-                page = runtime.archived.page(ListMemoriesParams(limit=MAX_PAGE, cursor=cursor))
+                page = self._stores.spaces.list_memories(
+                    ListMemoriesParams(space_id=LOCAL_ARCHIVE, limit=MAX_PAGE, cursor=cursor)
+                )
                 archived += page.items
                 if (cursor := page.next_cursor) is None:
                     break
@@ -76,7 +77,7 @@ class Records:
                 for done, record in enumerate(records):
                     if done % MAX_PAGE == 0:
                         self._control.progress(done, len(records), f"Exporting {row.name}")
-                    yield _memory(presented(Memory, record, row.id))
+                    yield _memory(directory.present(Memory, record, row.id))
                 yield from links
 
     def _documents(self) -> Iterator[Flat]:
@@ -94,7 +95,9 @@ class Records:
             except DomainError as error:
                 self._problems.append(problem_of(error))
                 continue
-            fields = revision.describe().model_dump(exclude={"path", "size_bytes", "revision"})
+            fields = revision.describe(self._stores.environment.checkout).model_dump(
+                exclude={"path", "size_bytes", "revision"}
+            )
             yield {"record": "document"} | fields | {"content": revision.body}
 
 

@@ -2,10 +2,8 @@
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
-from contextlib import suppress
 from pathlib import Path
 
-from mnemon_protocol.errors import NotFound
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.transfer import ImportFileParams
 from mnemon_server.contracts.operations import Control
@@ -85,9 +83,7 @@ class Import:
             return row.fields.get("spaceId") == LOCAL_ARCHIVE
 
         def is_held(row: Row) -> bool:
-            with suppress(NotFound):
-                return bool(self._stores.runtime.archived.get(str(row.fields.get("id"))))
-            return False
+            return bool(self._stores.runtime.archived.get(str(row.fields.get("id"))))
 
         rest = [row for row in parts["memories"] if not (is_archived(row) and is_held(row))]
         self.report.existing["memory"] += len(parts["memories"]) - len(rest)

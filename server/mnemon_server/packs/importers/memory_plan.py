@@ -14,7 +14,6 @@ from mnemon_server.packs.importers.writing import Writing
 from mnemon_server.packs.stores import Stores
 from mnemon_server.sources.spaces.changes import is_current
 from mnemon_server.storage.dsh_text import one_line
-from mnemon_server.storage.source_files import SourceFiles
 
 # Other writers wait while a transaction runs.
 _BATCH = 2_000
@@ -52,7 +51,7 @@ class MemoryPlan:
     def __init__(
         self, stores: Stores, space_id: str | None, values: Values, report: Report
     ) -> None:
-        self._directory, self._workspace = stores.spaces.directory, stores.environment.workspace
+        self._directory, self._checkout = stores.spaces.directory, stores.environment.checkout
         self._values, self._report = values, report
         self._chosen = _Space(self._directory.row(space_id).id) if space_id else None
         self._named: dict[str | None, _Space] = {}
@@ -77,7 +76,7 @@ class MemoryPlan:
         with self._report.skipping(row.where):
             params = self._values.memory(row)
             if params.source_paths:
-                SourceFiles.record(self._workspace, params.source_paths)
+                self._checkout.record(params.source_paths)
             space = self._space_of(row)
             self._by_key[key] = space, self._joined(space, row.where, params)
             self._refused.discard(key)

@@ -1,7 +1,7 @@
 """A `mnemon.db` that came in a Pack, before it is trusted as a space."""
 
 import sqlite3
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
@@ -13,7 +13,6 @@ _TRIGGERS = "SELECT name, sql FROM sqlite_master WHERE type = 'trigger'"
 _COLUMNS = """SELECT t.name, c.name FROM sqlite_master t, pragma_table_info(t.name) c
     WHERE t.type = 'table' AND t.name LIKE 'mnemon_server_%'"""
 _CITED = "SELECT source_files FROM mnemon_server_standings WHERE source_files >= ''"
-_STATES = "SELECT before FROM mnemon_server_changes UNION SELECT after FROM mnemon_server_changes"
 _TEXTS_PER_BATCH = 1_000
 
 
@@ -35,14 +34,6 @@ def vet(path: Path) -> None:
             db.execute('DROP TRIGGER "{}"'.format(name.replace('"', '""')))
         for _, statement in wanted - found:
             db.execute(statement)
-
-
-def citations(path: Path, cited_in: Callable[[str], SourceFiles | None]) -> Iterator[SourceFiles]:
-    """Those of its memories, and those that `cited_in` finds in the states of its journal."""
-    with closing(connect(path, writable=False)) as db:
-        if (layout := schema.layout_of(db)) and layout.extended:
-            yield from (SourceFiles.model_validate_json(files) for (files,) in db.execute(_CITED))
-            yield from filter(None, (cited_in(state) for (state,) in db.execute(_STATES)))
 
 
 def current_texts(path: Path) -> Iterator[list[str]]:

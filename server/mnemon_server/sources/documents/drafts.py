@@ -102,10 +102,11 @@ def updated(base: Revision, params: UpdateDocumentParams, environment: Environme
 
 def confirmed(base: Revision, environment: Environment) -> Revision:
     recorded, paths = base.notes.source_files, base.record.source_paths
-    if recorded is None or not Path(recorded.workspace).is_dir():
+    checkout = environment.checkout
+    if recorded is None or not (checkout.folder_of(recorded) or Path(recorded.workspace).is_dir()):
         return _resting_on(base, paths, environment)
     cited = SourceFiles(workspace=recorded.workspace, hashes=dict.fromkeys(paths))
-    files = cited.confirmed(environment.workspace)
+    files = checkout.confirmed(cited)
     return replace(base, notes=base.notes.model_copy(update={"source_files": files}))
 
 
@@ -145,7 +146,7 @@ def _with(revision: Revision, /, **fields: Any) -> Revision:
 
 
 def _resting_on(draft: Revision, paths: list[str], environment: Environment) -> Revision:
-    files = SourceFiles.record(environment.workspace, paths) if paths else None
+    files = environment.checkout.record(paths) if paths else None
     relative = list(files.hashes) if files else []
     managed = environment.root.documents.resolve()
     for path in relative:

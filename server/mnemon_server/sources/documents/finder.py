@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Hashable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property
 from typing import NamedTuple
 
 from mnemon_protocol.base import Problem
@@ -16,11 +15,11 @@ from mnemon_protocol.documents import (
 from mnemon_protocol.errors import DomainError
 from mnemon_server.contracts.store import Environment
 from mnemon_server.search.collection import Collection, Passage
-from mnemon_server.sources.documents.drafts import project_of
 from mnemon_server.sources.documents.excerpts import Excerpts
 from mnemon_server.sources.documents.folder import Folder
 from mnemon_server.sources.documents.reader import Reader
 from mnemon_server.sources.documents.revisions import Revision
+from mnemon_server.storage.checkout import Checkout
 
 _OTHER_WORKSPACE_WEIGHT = 0.75
 
@@ -97,7 +96,9 @@ class Finder:
         found.sort(key=lambda each: (each.score, each.revision.record.updated_at), reverse=True)
         excerpts = Excerpts(params.query, params.excerpt_characters)
         return DocumentHits(
-            results=[_hit(each, excerpts) for each in found[: params.limit]],
+            results=[
+                _hit(each, excerpts, self._environment.checkout) for each in found[: params.limit]
+            ],
             problems=index.problems + [problem for shelf in shelves for problem in shelf.problems],
         )
 
@@ -117,10 +118,6 @@ class Finder:
         for shelf in list(self._shelves.values()):
             shelf.collection.index.close()
 
-    @cached_property
-    def _project(self) -> str | None:
-        return project_of(self._environment)
-
     def _shelf(self, status: DocumentStatus) -> _Shelf:
         with self._lock:
             if status not in self._shelves:
@@ -134,10 +131,11 @@ class Finder:
         everyone = self._folder.index().records.keys()
         hidden = set() if params.ids is None else everyone - set(params.ids)
         found = self._rank(shelf, params, hidden)
+        checkout = self._environment.checkout
         foreign = {
             name
             for workspace, names in shelf.by_workspace.items()
-            if self._project and workspace not in (None, self._project)
+            if workspace and checkout.top and not checkout.is_ours(workspace)
             for name in names
         }
         others = [each for each in found if each.revision.record.id in foreign]
@@ -164,13 +162,13 @@ class Finder:
         ]
 
 
-def _hit(found: _Found, excerpts: Excerpts) -> DocumentHit:
+def _hit(found: _Found, excerpts: Excerpts, checkout: Checkout) -> DocumentHit:
     outline = found.revision.outline
     # The title's passage shows the opening; and a writer may have shortened the body just now.
     passage = outline.passages[min(max(found.passage, 1), len(outline.passages)) - 1]
     excerpt = excerpts.of(found.revision.body, passage)
     return DocumentHit(
-        **vars(found.revision.describe()),
+        **vars(found.revision.describe(checkout)),
         heading=outline.heading_above(excerpt.match_offset),
         excerpt=excerpt.text,
         offset=excerpt.offset,

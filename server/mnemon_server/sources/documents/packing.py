@@ -138,11 +138,6 @@ class DocumentPacking:
                         ledger.page(document_id)
             return len(side.records())
 
-    def cited_workspaces(self, packed: Root) -> set[str]:
-        with closing(_Side(packed, writable=False)) as side, side.journal.ledger() as ledger:
-            rows = (row for each in ledger.document_ids() for row in ledger.page(each))
-            return {files.workspace for row in rows if (files := row.header.notes.source_files)}
-
     def damaged(self) -> list[Path]:
         """Without their index, the files could only be in the way."""
         root = self._environment.root

@@ -10,6 +10,7 @@ from mnemon_server.sources.documents.managed_file import render
 from mnemon_server.sources.documents.outline import Outline
 from mnemon_server.sources.documents.records import Record
 from mnemon_server.sources.documents.wiki import tags_in
+from mnemon_server.storage.checkout import Checkout
 from mnemon_server.storage.dsh_text import sha256_hex
 from mnemon_server.storage.source_files import SourceFiles
 
@@ -44,9 +45,8 @@ class Header:
         """Equal for two revisions that say the same, so a change and its undo cancel out."""
         return sha256_hex(self.record.essence() + self.notes.model_dump_json())
 
-    def describe(self) -> Document:
-        files = self.notes.source_files
-        if files and files.is_stale():
+    def describe(self, checkout: Checkout) -> Document:
+        if checkout.is_stale(self.notes.source_files):
             return self._document.model_copy(update={"stale": True})
         return self._document
 

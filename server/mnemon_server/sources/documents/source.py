@@ -25,6 +25,7 @@ from mnemon_server.contracts.source import (
     Projection,
     Route,
     Source,
+    layer_labels,
 )
 
 _EXCERPT = 1_400
@@ -57,6 +58,7 @@ class Creation(Params):
     content: Body
     description: Description = ""
     source_paths: list[str] | None = optional()
+    everywhere: bool | None = optional()
 
 
 class Management(Params):
@@ -161,7 +163,7 @@ def _require(access: Access[Grant], id: str, granted: list[str]) -> None:
 
 def _done(access: Access[Grant], action: str, saved: documents.SavedDocument) -> Done:
     access.created.add(saved.id)
-    details = {"action": action} | saved.model_dump(include={"id", "revision", "archived"})
+    details = {"action": action} | saved.model_dump(include={"id", "revision", "archived", "layer"})
     return Done(_item(saved, saved.title), details, operation_id=saved.operation_id)
 
 
@@ -170,8 +172,16 @@ def _item(document: Document, text: str, *labels: str) -> Item:
     return Item(
         id=document.id,
         text=text,
-        labels=[document.title, document.updated_at[:10], *marks, *labels],
-        provenance=document.model_dump(include={"title", "revision", "status", "path", "stale"}),
+        labels=[
+            document.title,
+            document.updated_at[:10],
+            *layer_labels(document.layer),
+            *marks,
+            *labels,
+        ],
+        provenance=document.model_dump(
+            include={"title", "revision", "status", "path", "stale", "layer"}
+        ),
     )
 
 

@@ -23,7 +23,7 @@ from mnemon_protocol.documents import (
 from mnemon_protocol.errors import Damaged, DomainError, InvalidParams, NotFound
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.store import Environment, UndoPlan
+from mnemon_server.contracts.store import Environment, Presence, UndoPlan
 from mnemon_server.sources.documents import health, past, wiki
 from mnemon_server.sources.documents.changes import Changes
 from mnemon_server.sources.documents.chores import Chores
@@ -46,7 +46,7 @@ class DocumentStore:
     """Reads are its own methods; writes are those of `changes`."""
 
     def __init__(self, environment: Environment) -> None:
-        self._environment = environment
+        self._environment, self._checkout = environment, environment.checkout
         self._folder = folder = Folder(environment.root)
         writable = environment.writable
         self._journal = journal = DocumentJournal(environment.root.state, writable=writable)
@@ -65,6 +65,16 @@ class DocumentStore:
     def current(self, document_id: str) -> Revision:
         return self._reader.one(document_id)
 
+    def stored_text(self, document_id: str) -> str:
+        current = self.current(document_id)
+        return "\n".join([current.record.title, current.record.description, current.body])
+
+    def presence(self, document_id: str) -> Presence:
+        if document_id in self._folder.index().records:
+            return Presence.CURRENT
+        with self._journal.ledger() as ledger:
+            return Presence.RETIRED if ledger.page(document_id) else Presence.ABSENT
+
     def get(self, params: GetDocumentParams, *, is_use: bool) -> DocumentText:
         revision = self._revision(params.id, params.revision)
         text = revision.outline.section(params.section) if params.section else revision.body
@@ -74,7 +84,7 @@ class DocumentStore:
         is_whole = len(content := text[params.offset : end]) == len(revision.body)
         links = wiki.links_in(text, self._records()) if is_whole and "[[" in text else []
         return DocumentText(
-            **vars(revision.describe()),
+            **vars(revision.describe(self._checkout)),
             content=content,
             content_hash=revision.record.content_hash,
             tags=revision.tags or None if is_whole else None,
@@ -98,7 +108,10 @@ class DocumentStore:
         page = records[start : start + params.limit]
         revisions, problems = self._reader.many(page)
         return DocumentPage(
-            items=[(revisions.get(each.id) or Header(each, Notes())).describe() for each in page],
+            items=[
+                (revisions.get(each.id) or Header(each, Notes())).describe(self._checkout)
+                for each in page
+            ],
             total=len(records),
             next_cursor=place_of(page[-1]) if start + len(page) < len(records) else None,
             problems=index.problems + problems,
@@ -192,16 +205,16 @@ class DocumentStore:
 
     def _citing(self, records: Sequence[Record], path: str) -> list[Record]:
         """Another project may have a file of that name. dsh-mnemon's documents name no project."""
-        workspace = self._environment.workspace
-        file = workspace.path.resolve() / path if workspace else Path(path)
-        alike = [r for r in records if any(each.endswith(file.name) for each in r.source_paths)]
+        name = Path(path).name
+        alike = [r for r in records if any(each.endswith(name) for each in r.source_paths)]
         revisions, _ = self._reader.many(alike)
 
         def cites(record: Record) -> bool:
             files = revisions[record.id].notes.source_files if record.id in revisions else None
-            if files and file.is_relative_to(files.workspace):
-                return file.relative_to(files.workspace).as_posix() in record.source_paths
-            return files is None and path in record.source_paths
+            if files is None:
+                return path in record.source_paths
+            named = files.model_copy(update={"hashes": dict.fromkeys(record.source_paths)})
+            return self._checkout.cites(named, path)
 
         return list(filter(cites, alike))
 

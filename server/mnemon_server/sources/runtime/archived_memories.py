@@ -1,25 +1,22 @@
-"""The local archive as callers see it: memories to recall and list, like those of a space."""
+"""The local archive as a read-only space."""
 
 import threading
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
-from mnemon_protocol.base import holds_on
-from mnemon_protocol.errors import InvalidParams, NotFound
+from mnemon_protocol.base import Problem, holds_on
 from mnemon_protocol.memories import (
-    ListMemoriesParams,
-    Memory,
     MemoryFilter,
-    MemoryPage,
-    Recalled,
-    RecallParams,
     RememberParams,
 )
-from mnemon_protocol.runtime import LOCAL_ARCHIVE, Entry, Importance
+from mnemon_protocol.runtime import Entry, Importance
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.contracts.provider import Match, Page, Position, Record, Search, Shelf, Standing
 from mnemon_server.contracts.store import Environment
-from mnemon_server.search.records import Filter, Hit, Record
+from mnemon_server.search.records import Filter, Hit
+from mnemon_server.search.records import Record as IndexRecord
 from mnemon_server.sources.runtime.archive import LocalArchive
 from mnemon_server.storage.clock import timestamp
 
@@ -27,6 +24,7 @@ if TYPE_CHECKING:
     from mnemon_server.search.index import Index
 
 _IMPORTANCE: dict[Importance, int] = {"critical": 5, "normal": 3, "low": 1}
+_EVERY = MemoryFilter.model_construct()
 
 
 def as_remembered(entry: Entry) -> RememberParams:
@@ -51,9 +49,18 @@ def _date_of(entry: Entry) -> str:
     return timestamp()
 
 
-def _as_memory(entry: Entry) -> Memory:
-    return Memory.model_validate(
-        dict(as_remembered(entry)) | {"id": entry.id, "space_id": LOCAL_ARCHIVE}
+def _as_record(entry: Entry) -> Record:
+    memory = as_remembered(entry)
+    return Record(
+        entry.id,
+        entry.content,
+        memory.created_at or "",
+        memory.category,
+        memory.importance,
+        memory.tags,
+        source=memory.source,
+        standing=Standing(branches=tuple(entry.branches or ())),
+        arrival=_key(entry.id),
     )
 
 
@@ -68,16 +75,16 @@ class _Feed:
         self._archive = archive
         self._lock = threading.Lock()
         self._entries: Mapping[str, Entry] = {}
-        self._memories: dict[int, Memory] = {}
+        self._memories: dict[int, Record] = {}
         self._revision = 0
 
-    def memories(self) -> Mapping[int, Memory]:
+    def memories(self) -> Mapping[int, Record]:
         """By key, in the order archived. The same object while nothing has changed."""
         with self._lock:
             if (entries := self._archive.read()) is not self._entries:
                 known, before = self._memories, self._entries
                 self._memories = {
-                    (key := _key(id)): known[key] if before.get(id) is entry else _as_memory(entry)
+                    (key := _key(id)): known[key] if before.get(id) is entry else _as_record(entry)
                     for id, entry in entries.items()
                 }
                 self._entries = entries
@@ -91,17 +98,23 @@ class _Feed:
     def roster(self) -> Iterable[tuple[int, str]]:
         return [(key, memory.id) for key, memory in self.memories().items()]
 
-    def fetch(self, keys: Sequence[int]) -> Iterable[Record]:
+    def fetch(self, keys: Sequence[int]) -> Iterable[IndexRecord]:
         memories = self.memories()
         found = ((key, memories[key]) for key in keys if key in memories)
-        return [Record(key, each.id, each.content, each.created_at) for key, each in found]
+        return [IndexRecord(key, each.id, each.content, each.created_at) for key, each in found]
 
 
 class ArchivedMemories:
-    """While the archive is empty, no index is built and the embedder is left alone."""
+    """Implements `Archive`. While it is empty, no index is built and the embedder is left alone."""
 
-    def __init__(self, environment: Environment, archive: LocalArchive) -> None:
+    def __init__(
+        self,
+        environment: Environment,
+        archive: LocalArchive,
+        remove: Callable[[str, Operation, bool], None],
+    ) -> None:
         self._environment = environment
+        self._remove = remove
         self._archive = archive
         self._feed = _Feed(archive)
         self._folder = environment.root.index / "runtime-archive"
@@ -109,67 +122,61 @@ class ArchivedMemories:
         self._built: Index | None = None
         self._hidden: tuple[object, object, frozenset[int]] = (None, None, frozenset())
 
-    def get(self, entry_id: str) -> Memory:
-        if (entry := self._archive.read().get(entry_id)) is None:
-            raise NotFound(f"The local archive has no entry {entry_id}.", id=entry_id)
-        return _as_memory(entry)
+    def get(self, memory_id: str) -> Record | None:
+        entry = self._archive.read().get(memory_id)
+        return _as_record(entry) if entry else None
 
-    def page(self, params: ListMemoriesParams) -> MemoryPage:
-        """Newest first, of every branch."""
-        places = {
-            f"{memory.created_at} {memory.id}": memory
-            for memory in self._feed.memories().values()
-            if params.admits(memory)
-        }
-        if params.cursor and " entry-" not in params.cursor:
-            raise InvalidParams("cursor: must be the nextCursor of the page before")
-        rest = sorted((p for p in places if not params.cursor or p < params.cursor), reverse=True)
-        return MemoryPage(
-            items=[places[place] for place in rest[: params.limit]],
-            total=len(places),
-            next_cursor=rest[params.limit - 1] if len(rest) > params.limit else None,
-            problems=self._archive.problems(),
-        )
+    def recognises(self, memory_id: str) -> bool:
+        return memory_id.startswith("entry-")
 
-    def candidates(self, params: RecallParams) -> list[Recalled]:
-        """Scored like a space's memories. The recall policy gives them their relevance."""
+    def count(self) -> int:
+        return len(self._archive.read())
+
+    def browse(
+        self, wanted: MemoryFilter, shelf: Shelf, before: Position | None, limit: int
+    ) -> Page:
+        """Of every branch. Nothing here expires, and what is forgotten is gone."""
+        held = self._feed.memories().values() if shelf in ("current", "unretired") else ()
+        records = sorted(filter(wanted.admits, held), key=lambda r: r.position, reverse=True)
+        return Page([r for r in records if not before or r.position < before][:limit], len(records))
+
+    def search(self, search: Search) -> list[Match]:
         if not (memories := self._feed.memories()):
             return []
-        limit = params.limit or self._environment.settings.default_recall_limit
-        hidden = self._hidden_among(memories, params)
-        if params.mode == "basic":
-            text = params.query.strip().casefold()
+        hidden = self._hidden_among(memories, search.filter or _EVERY, search.branch)
+        if search.mode == "basic":
+            text = search.text.strip().casefold()
             keys = (key for key in reversed(list(memories)) if key not in hidden)
-            hits = [
-                Hit(key, 1) for key in keys if text and text in memories[key].content.casefold()
-            ]
+            hits = [Hit(key, 1) for key in keys if text in memories[key].content.casefold()]
         else:
             hits = self._index().search(
-                params.query,
-                limit,
+                search.text,
+                search.limit,
                 Filter(hidden),
-                keyword_only=params.mode == "keyword",
-                explain=params.explain,
+                keyword_only=search.mode == "keyword",
+                explain=search.explain,
             )
         return [
-            Recalled(
-                **dict(memories[hit.key]),
-                score=hit.score,
-                relevance="unknown",
-                explain=dict(hit.shares) if hit.shares else None,
-            )
-            for hit in hits[:limit]
+            Match(memories[hit.key], hit.score, dict(hit.shares) if hit.shares else None)
+            for hit in hits[: search.limit]
             if hit.key in memories
         ]
 
-    def resembling(self, text: str) -> list[Memory]:
-        """Those offered on this branch that share most words with `text`."""
+    def resembling(self, text: str, branch: str | None) -> list[Record]:
         if not (memories := self._feed.memories()):
             return []
-        hits = self._index().similar(
-            text, where=Filter(self._hidden_among(memories, MemoryFilter()))
-        )
+        hidden = self._hidden_among(memories, _EVERY, branch)
+        hits = self._index().similar(text, where=Filter(hidden))
         return [memories[hit.key] for hit in hits if hit.key in memories]
+
+    def remove(self, memory_id: str, operation: Operation, *, erase: bool) -> None:
+        self._remove(memory_id, operation, erase)
+
+    def problems(self, *, thorough: bool) -> list[Problem]:
+        return self._archive.problems()
+
+    def skipped(self) -> list[Problem]:
+        return self._archive.problems()
 
     def pending_vectors(self) -> int:
         return self._index().pending if self._archive.read() else 0
@@ -191,15 +198,16 @@ class ArchivedMemories:
                 self._built = Index(self._folder, self._feed, embedding, read_only=read_only)
             return self._built
 
-    def _hidden_among(self, memories: Mapping[int, Memory], params: MemoryFilter) -> frozenset[int]:
-        branch = self._environment.branch()
+    def _hidden_among(
+        self, memories: Mapping[int, Record], params: MemoryFilter, branch: str | None
+    ) -> frozenset[int]:
         asked = (branch, *(getattr(params, name) for name in MemoryFilter.model_fields))
         last = self._hidden
         if last[0] is not memories or last[1] != asked:
             keys = frozenset(
                 key
                 for key, memory in memories.items()
-                if not (holds_on(branch, memory.branches) and params.admits(memory))
+                if not (holds_on(branch, memory.standing.branches) and params.admits(memory))
             )
             self._hidden = last = (memories, asked, keys)
         return last[2]

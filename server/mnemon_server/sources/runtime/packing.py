@@ -87,9 +87,6 @@ class RuntimePacking:
                         entry_in(state)
             return len(store.list_entries().entries)
 
-    def cited_workspaces(self, packed: Root) -> set[str]:
-        return set()
-
     def damaged(self) -> list[Path]:
         file = self._memory.file
         paths = [p for each in self._ledgers.values() for p in files_if_damaged(each.journal.path)]

@@ -23,10 +23,12 @@ from mnemon_server.contracts.source import (
     Projection,
     Route,
     Source,
+    layer_labels,
+    layer_provenance,
 )
 from mnemon_server.storage.dsh_text import one_line
 
-_PRIORITY: dict[Importance, int] = {"low": 0, "normal": 1, "critical": 2}
+_PRIORITY: dict[Importance, int] = {"low": 0, "normal": 3, "critical": 6}
 _NOTHING = Params()
 
 
@@ -37,6 +39,7 @@ class Mutation(Params):
     old_text: EntryText | None = Field(default=None, alias="old_text")
     importance: Importance | None = optional()
     branches: list[str] | None = optional(max_length=runtime.MAX_BRANCHES)
+    everywhere: bool | None = optional()
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -53,7 +56,11 @@ class Rest(Params):
 
 def _mutate(access: Access[RuntimeList], input: Mutation) -> Done:
     if input.action == "remove":
-        removal = runtime.RemoveEntryParams(target=input.target, old_text=_match(access, input))
+        removal = runtime.RemoveEntryParams(
+            target=input.target,
+            old_text=_match(access, input),
+            layer="personal" if input.everywhere else None,
+        )
         result = access.call(runtime.REMOVE, removal)
     else:
         new = runtime.AddEntryParams(
@@ -61,6 +68,7 @@ def _mutate(access: Access[RuntimeList], input: Mutation) -> Done:
             content=input.content or "",
             importance=input.importance,
             branches=input.branches,
+            everywhere=input.everywhere,
             make_room=access.make_room,
             archive_space_ids=None if DURABLE_EVIDENCE in access.writable_roles else [],
         )
@@ -70,8 +78,13 @@ def _mutate(access: Access[RuntimeList], input: Mutation) -> Done:
             replacement = runtime.ReplaceEntryParams(**dict(new), old_text=_match(access, input))
             result = access.call(runtime.REPLACE, replacement)
     return Done(
-        Item(id=result.id, text=input.content or input.old_text or ""),
-        result.model_dump(include={"action", "id", "usage"}) | {"archived": len(result.archived)},
+        Item(
+            id=result.id,
+            text=input.content or input.old_text or "",
+            provenance=layer_provenance(result.layer),
+        ),
+        result.model_dump(include={"action", "id", "usage", "layer"})
+        | {"archived": len(result.archived)},
         completion="unknown" if result.action == "skipped" else "committed",
         operation_id=result.operation_id,
         found=Found(note=" ".join(problem.message for problem in result.problems or ())),
@@ -84,7 +97,9 @@ def _match(access: Access[RuntimeList], input: Mutation) -> str:
     entries = access.call(runtime.LIST, _NOTHING).entries
     matches = [e for e in entries if e.target == input.target and wanted in e.content]
     visible = on_branch(matches, access.grant.branch)
-    if len(visible) == len(matches) or any(entry.content == wanted for entry in visible):
+    if len(visible) == len({entry.id for entry in matches}) or any(
+        entry.content == wanted for entry in visible
+    ):
         return wanted
     if not visible:
         raise NotInView("No entry of this git branch holds that text.")
@@ -103,16 +118,26 @@ def _rest(access: Access[RuntimeList], input: Rest) -> Found:
 
 
 def on_branch(entries: Iterable[Entry], branch: str | None) -> list[Entry]:
-    return [e for e in entries if holds_on(branch, e.branches)]
+    """Where both layers have a text, the project's entry stands for it."""
+    return list({e.id: e for e in entries if holds_on(branch, e.branches)}.values())
 
 
 def _item(entry: Entry) -> Item:
     importance = [] if entry.importance == "normal" else [entry.importance]
+    is_memory = entry.target == "memory"
+    # Among equals, the Wake keeps who the user is, then the project's rules, then personal ones.
+    rank = 0 if entry.layer is None else 2 if not is_memory else int(entry.layer == "project")
     return Item(
         id=entry.id,
         text=entry.content,
-        labels=[entry.target, *importance, entry.updated_at[:10]],
-        priority=_PRIORITY[entry.importance],
+        provenance=layer_provenance(entry.layer),
+        labels=[
+            entry.target,
+            *layer_labels(entry.layer) * is_memory,
+            *importance,
+            entry.updated_at[:10],
+        ],
+        priority=_PRIORITY[entry.importance] + rank,
     )
 
 

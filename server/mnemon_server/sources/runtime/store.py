@@ -11,6 +11,7 @@ from mnemon_protocol.runtime import (
     AddEntryParams,
     Entry,
     EntryAction,
+    EntryParams,
     PinEntryParams,
     RemoveEntryParams,
     ReplaceEntryParams,
@@ -45,7 +46,7 @@ class RuntimeStore:
         self._memory = Ledger(
             environment.root, "memory", limits.memory_limit_bytes, archive, writable=writable
         )
-        self.archived = ArchivedMemories(environment, archive)
+        self.archived = ArchivedMemories(environment, archive, self._forget_archived)
         self._ledgers: dict[Target, Ledger] = {"user": self.profile, "memory": self._memory}
         self._is_split = environment.user_root is not environment.root
         self.in_root = dict(self._ledgers)
@@ -76,6 +77,10 @@ class RuntimeStore:
         )
         self._listed = (user, memory, listing)
         return listing
+
+    def matching(self, params: EntryParams) -> list[Entry]:
+        """The entries in use that a request may mean."""
+        return edits.candidates(self._ledgers[params.target].entries(), params)
 
     def stored_text(self, target: Target) -> str:
         return "\n".join(entry.content for entry in self._ledgers[target].entries())
@@ -130,7 +135,7 @@ class RuntimeStore:
             erasure.erase(ledger, {entry.content}, operation, in_use=True)
             return self._result("erased", entry)
 
-    def forget_archived(self, entry_id: str, operation: Operation, *, erase: bool) -> None:
+    def _forget_archived(self, entry_id: str, operation: Operation, erase: bool) -> None:
         ledger = self._memory
         with ledger.locked():
             entry = ledger.find(entry_id)

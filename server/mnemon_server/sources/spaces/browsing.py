@@ -3,12 +3,14 @@
 import json
 from collections import Counter
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from mnemon_protocol import memories
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import InvalidParams, NotFound
 from mnemon_protocol.memories import Memory, MemoryFilter, MemoryParams
+from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_server.contracts.provider import (
     Browsing,
     Edge,
@@ -21,9 +23,8 @@ from mnemon_server.contracts.provider import (
 )
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.changes import is_current
-from mnemon_server.sources.spaces.directory import Directory, reported
+from mnemon_server.sources.spaces.directory import Directory, archived, reported
 from mnemon_server.sources.spaces.merging import current_records
-from mnemon_server.sources.spaces.presenting import presented
 from mnemon_server.sources.spaces.revising import retired
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.dsh_text import compact_json
@@ -39,9 +40,8 @@ class Listed(NamedTuple):
     def place(self) -> tuple[str, int, str]:
         return *self.record.position, self.space.id
 
-    @property
-    def memory(self) -> Memory:
-        return presented(Memory, self.record, self.space.id)
+    def memory(self, directory: Directory) -> Memory:
+        return directory.present(Memory, self.record, self.space.id)
 
 
 class Listing(NamedTuple):
@@ -91,7 +91,7 @@ def page(directory: Directory, params: memories.ListMemoriesParams) -> memories.
         params.source_path,
     )
     return memories.MemoryPage(
-        items=[each.memory for each in found.items],
+        items=[each.memory(directory) for each in found.items],
         total=found.total,
         next_cursor=found.next_cursor,
         problems=found.problems,
@@ -99,18 +99,20 @@ def page(directory: Directory, params: memories.ListMemoriesParams) -> memories.
 
 
 def get(directory: Directory, params: MemoryParams) -> Memory:
+    if archive := directory.archive_of(params.id, params.space_id):
+        return directory.present(Memory, archived(archive, params.id), LOCAL_ARCHIVE)
     if service := directory.service_of(params.space_id):
         listed = current_records(directory.able(service, Browsing, "look up a memory"))
         if not (found := next((each for each in listed if each.id == params.id), None)):
             raise NotFound(f"The space {service.id} has no memory {params.id}.", id=params.id)
-        return presented(Memory, found, service.id)
+        return directory.present(Memory, found, service.id)
     space, _, record = directory.locate(params.id, params.space_id)
     if not is_current(record):
         raise retired(record)
     if record.standing.is_expired(timestamp("seconds")):
         message = f"The memory {record.id} has expired. memories.versions still shows it."
         raise NotFound(message, id=record.id)
-    return presented(Memory, record, space.id)
+    return directory.present(Memory, record, space.id)
 
 
 def versions(directory: Directory, params: MemoryParams) -> memories.Versions:
@@ -127,15 +129,20 @@ def versions(directory: Directory, params: MemoryParams) -> memories.Versions:
             earlier = [r for r in reader.corrected_by(waiting.pop(0).id) if r.id not in chain]
             chain.update((each.id, each) for each in earlier)
             waiting += earlier
-    return memories.Versions(items=[presented(Memory, r, space.id) for r in chain.values()])
+    return memories.Versions(items=[directory.present(Memory, r, space.id) for r in chain.values()])
 
 
 def related(directory: Directory, params: memories.RelatedParams) -> memories.RelatedResult:
     """Breadth first, either way along a link. A hidden memory leads nowhere."""
+    if archive := directory.archive_of(params.id, params.space_id):
+        archived(archive, params.id)
+        return memories.RelatedResult(results=[])
     if service := directory.service_of(params.space_id):
         relating = directory.able(service, Relating, "follow links")
         found = relating.neighbours(params.id, params.depth, params.edge)[: params.limit]
-        shown = [presented(memories.Related, r, service.id, depth=d, via=v) for r, d, v in found]
+        shown = [
+            directory.present(memories.Related, r, service.id, depth=d, via=v) for r, d, v in found
+        ]
         return memories.RelatedResult(results=shown)
     space, ledger, start = directory.locate(params.id, params.space_id)
     if not is_current(start):
@@ -156,7 +163,9 @@ def related(directory: Directory, params: memories.RelatedParams) -> memories.Re
             offered = {k for k, r in records.items() if r.standing.is_offered(now, branch)}
             frontier = [key for key in reached if key in offered][: params.limit - len(results)]
             results += [
-                presented(memories.Related, records[key], space.id, depth=depth, via=reached[key])
+                directory.present(
+                    memories.Related, records[key], space.id, depth=depth, via=reached[key]
+                )
                 for key in frontier
             ]
             if not frontier or len(results) == params.limit:
@@ -164,7 +173,9 @@ def related(directory: Directory, params: memories.RelatedParams) -> memories.Re
     return memories.RelatedResult(results=results)
 
 
-def entities(directory: Directory, params: memories.EntitiesParams) -> memories.Entities:
+def entity_counts(
+    directory: Directory, params: memories.EntitiesParams
+) -> tuple[Counter[str], list[Problem]]:
     counts: Counter[str] = Counter()
     problems = directory.catalog.problems()
     for space in _spaces(directory, params.space_id):
@@ -173,9 +184,7 @@ def entities(directory: Directory, params: memories.EntitiesParams) -> memories.
                 counts += directory.able(space, Ledger, "count entities").entity_counts()
             else:
                 counts += directory.able(space, Relating, "count entities").entity_counts()
-    ranked = sorted(counts, key=lambda entity: (-counts[entity], entity))[: params.limit]
-    items = [memories.EntityCount(entity=entity, count=counts[entity]) for entity in ranked]
-    return memories.Entities(items=items, total=len(counts), problems=problems)
+    return counts, problems
 
 
 def graph(directory: Directory, params: memories.GraphParams) -> memories.Graph:
@@ -186,7 +195,7 @@ def graph(directory: Directory, params: memories.GraphParams) -> memories.Graph:
         ids = [each.record.id for each in found.items if each.space.id == space.id]
         with reported(found.problems, space.id):
             links += _links_among(_edges(directory, space, ids, params.edge), space.id, ids)
-    nodes = [each.memory for each in found.items]
+    nodes = [each.memory(directory) for each in found.items]
     return memories.Graph(nodes=nodes, edges=links, total=found.total, problems=found.problems)
 
 
@@ -226,16 +235,17 @@ def _resting_on(
 ) -> Page:
     if shelf not in ("current", "expired"):
         raise InvalidParams("sourcePath lists only current or expired memories")
-    if not (workspace := directory.environment.workspace) or not directory.can(space, Ledger):
+    if not directory.can(space, Ledger):
         return Page([], 0)
     with directory.able(space, Ledger, "keep source paths").reading() as reader:
-        records = reader.resting_on(workspace.path.resolve() / path)
+        records = reader.resting_on(Path(path))
     now = timestamp("seconds")
     records = [
         record
         for record in records
         if record.standing.is_expired(now) == (shelf == "expired")
-        and (not wanted.narrows or wanted.admits(Listed(space, record).memory))
+        and directory.environment.checkout.cites(record.standing.source_files, path)
+        and (not wanted.narrows or wanted.admits(record))
     ]
     return Page([r for r in records if not before or r.position < before], len(records))
 

@@ -1,7 +1,7 @@
 """Journalled changes to the memories of one space, and their reversal."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar, cast
 
@@ -12,7 +12,6 @@ from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Edge, Editing, Ledger, Reading, Record, Standing
 from mnemon_server.storage.dsh_text import compact_json
 from mnemon_server.storage.journal import ERASED, Step, in_the_way
-from mnemon_server.storage.source_files import SourceFiles
 
 T = TypeVar("T")
 
@@ -136,13 +135,6 @@ def departures(steps: Sequence[Step]) -> int:
     """By how many memories the steps shrink their space."""
     of_memories = (step for step in steps if not step.subject.startswith(_LINK))
     return sum(_is_current_in(s.before) - _is_current_in(s.after) for s in of_memories)
-
-
-def cited_in(spelt: str) -> SourceFiles | None:
-    """The files that a state in the journal names. One that no undo could read names none."""
-    with suppress(UnreadableStep):
-        return (_standing(spelt) or _PLAIN).source_files
-    return None
 
 
 def _is_current_in(spelt: str | None) -> bool:

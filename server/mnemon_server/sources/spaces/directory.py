@@ -5,12 +5,14 @@ import threading
 from collections.abc import Callable, Collection, Sequence
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import NamedTuple, TypeVar, cast
+from typing import Any, NamedTuple, TypeVar, cast
 
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Ambiguous, NotFound, Unsupported
+from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.spaces import NATIVE, Space
 from mnemon_server.contracts.provider import (
+    Archive,
     Browsing,
     Diagnosing,
     Driver,
@@ -25,6 +27,7 @@ from mnemon_server.contracts.provider import (
 )
 from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.spaces.catalog import Catalog, Row, Service
+from mnemon_server.sources.spaces.presenting import M, presented
 from mnemon_server.sources.spaces.registry import Registry
 from mnemon_server.sources.spaces.resting import Resting
 from mnemon_server.storage.failures import going_on
@@ -33,6 +36,8 @@ from mnemon_server.storage.root import DEFAULT_SPACE
 A = TypeVar("A")
 
 _DISCOVERED = "A memory store that was found on disk."
+ARCHIVE_ROW = Row(LOCAL_ARCHIVE, "The local archive", "Runtime entries that moved out.", True)
+"""It is in no catalog, so it is recalled and can be named, but is not listed."""
 _CAPABILITIES: dict[type, tuple[str, ...]] = {
     Browsing: ("browse",),
     Remembering: ("write",),
@@ -67,9 +72,16 @@ def reported(
     return going_on(problems, "spaces", space_id=space_id, unless=unless)
 
 
+def archived(archive: Archive, memory_id: str) -> Record:
+    if (record := archive.get(memory_id)) is None:
+        raise NotFound(f"The local archive has no entry {memory_id}.", id=memory_id)
+    return record
+
+
 class Directory:
-    def __init__(self, environment: Environment) -> None:
+    def __init__(self, environment: Environment, archive: Archive | None = None) -> None:
         self.environment = environment
+        self.archive = archive
         self.catalog = Catalog(environment.root)
         self.registry = Registry(environment, self.catalog)
         self.resting = Resting(environment)
@@ -108,9 +120,16 @@ class Directory:
         rows = self.rows()
         if space_ids is None:
             return [row for row in rows.values() if row.active]
+        if self.archive:
+            rows[LOCAL_ARCHIVE] = ARCHIVE_ROW
         if unknown := next((each for each in space_ids if each not in rows), None):
             raise NotFound(f"There is no space {unknown!r}. See spaces.list.", space_id=unknown)
         return [rows[each] for each in dict.fromkeys(space_ids)]
+
+    def searched(self, space_ids: Sequence[str] | None) -> list[Row]:
+        """As `selected`, but the default includes the local archive."""
+        rows = self.selected(space_ids)
+        return [*rows, ARCHIVE_ROW] if self.archive and space_ids is None else rows
 
     def destination(self) -> Row | None:
         """Where a write goes that names no space. None on a root with no space."""
@@ -149,6 +168,15 @@ class Directory:
         sent round the services to find its home, so it is the one named, or the only one."""
         rows = self.selected([space_id]) if space_id else list(self.rows().values())
         return rows[0] if len(rows) == 1 and not self.can(rows[0], Ledger) else None
+
+    def archive_of(self, memory_id: str, space_id: str | None) -> Archive | None:
+        """The local archive, if a request about a memory means it."""
+        if self.archive is None or space_id not in (None, LOCAL_ARCHIVE):
+            return None
+        return self.archive if space_id or self.archive.recognises(memory_id) else None
+
+    def present(self, shape: type[M], record: Record, space_id: str, **more: Any) -> M:
+        return presented(shape, record, space_id, self.environment.checkout, **more)
 
     def locate(self, memory_id: str, space_id: str | None) -> Located:
         """A memory, retired or not. A merge keeps ids, so an active space is preferred."""
@@ -214,6 +242,8 @@ class Directory:
             return self._providers[provider_id][1]
 
     def driver(self, row: Row) -> Driver:
+        if self.archive and row is ARCHIVE_ROW:
+            return self.archive
         with self._lock:
             if row.id not in self._drivers:
                 provider_id, connection = row.address
@@ -229,10 +259,12 @@ class Directory:
     def able(self, row: Row, ability: Callable[..., A], action: str) -> A:
         """The space's driver as `ability`, a Protocol of the Provider contract."""
         if not self.can(row, cast(type, ability)):
-            raise Unsupported(
-                f"The space {row.id} is kept by {row.provider_id}, which cannot {action}.",
-                space_id=row.id,
+            keeper = (
+                "is read-only, and"
+                if row is ARCHIVE_ROW
+                else f"is kept by {row.provider_id}, which"
             )
+            raise Unsupported(f"The space {row.id} {keeper} cannot {action}.", space_id=row.id)
         return cast(A, self.driver(row))
 
     def each_able(

@@ -18,7 +18,7 @@ from mnemon_server.providers.native.ledger import NativeLedger
 from mnemon_server.providers.native.provider import NativeProvider
 from mnemon_server.sources.spaces import erasure
 from mnemon_server.sources.spaces.catalog import Catalog, Row
-from mnemon_server.sources.spaces.changes import changing, cited_in
+from mnemon_server.sources.spaces.changes import changing
 from mnemon_server.sources.spaces.directory import Directory, reported
 from mnemon_server.sources.spaces.lifecycle import Deleted, set_aside_by
 from mnemon_server.sources.spaces.pack_merge import PackMerge
@@ -71,14 +71,6 @@ class SpacePacking:
         for row in rows:
             inspection.vet(files.path_of(row.id))
         return len(rows)
-
-    def cited_workspaces(self, packed: Root) -> set[str]:
-        files = NativeProvider(on_payload(self._environment, packed))
-        return {
-            cited.workspace
-            for space_id in files.discover()
-            for cited in inspection.citations(files.path_of(space_id), cited_in)
-        }
 
     def damaged(self) -> list[Path]:
         paths = [self._directory.catalog.path] * self._directory.catalog.is_damaged()

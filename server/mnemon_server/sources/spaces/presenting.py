@@ -4,19 +4,20 @@ from typing import Any, TypeVar
 
 from mnemon_protocol.memories import Memory
 from mnemon_server.contracts.provider import Record, Standing
+from mnemon_server.storage.checkout import Checkout
 
 M = TypeVar("M", bound=Memory)
 
 _PLAIN = Standing()
 
 
-def presented(shape: type[M], record: Record, space_id: str, **more: Any) -> M:
+def presented(shape: type[M], record: Record, space_id: str, checkout: Checkout, **more: Any) -> M:
     if (standing := record.standing) != _PLAIN:
         files = standing.source_files
         more.update(
             branches=list(standing.branches) or None,
             source_paths=list(files.hashes) if files else None,
-            stale=(files and files.is_stale()) or None,
+            stale=checkout.is_stale(files) or None,
             expires_at=standing.expires_at,
             state=None if standing.state == "current" else standing.state,
             superseded_by=standing.superseded_by,

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import Future
 from dataclasses import replace
 from math import ceil, isfinite
@@ -12,16 +12,14 @@ from typing import Literal
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import DomainError, Unavailable
 from mnemon_protocol.memories import Recalled, RecallParams, RecallResult
-from mnemon_protocol.settings import RecallPolicy
+from mnemon_protocol.settings import RecallPolicy, RecallQuality, Settings
 from mnemon_protocol.spaces import NATIVE
 from mnemon_server.contracts.provider import Driver, Ledger, Match, Search
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.directory import Directory, reported
-from mnemon_server.sources.spaces.presenting import presented
 from mnemon_server.storage.clock import timestamp
 
 Relevance = Literal["high", "medium", "low", "unknown"]
-Candidates = Callable[[RecallParams], Sequence[Recalled]]
 
 _ORDER: dict[Relevance, int] = {"high": 0, "medium": 1, "unknown": 2, "low": 3}
 _SLOW_FAILURE_SECONDS = 0.3
@@ -39,7 +37,11 @@ class Recalling:
         self._directory = directory
         self._settings = directory.environment.settings
 
-    def recall(self, params: RecallParams, extra: Candidates | None) -> RecallResult:
+    def recall(self, params: RecallParams) -> RecallResult:
+        return select([self.candidates(params)], params, self._settings)
+
+    def candidates(self, params: RecallParams) -> RecallResult:
+        """What the spaces offer, best first, before the policy and the limit."""
         search = Search(
             params.query,
             params.limit or self._settings.default_recall_limit,
@@ -48,22 +50,15 @@ class Recalling:
             self._directory.environment.branch(),
             params.explain,
         )
-        spaces = self._directory.selected(params.space_ids)
+        spaces = self._directory.searched(params.space_ids)
         problems = self._directory.catalog.problems()
         found: list[tuple[int, Recalled]] = []
         if params.query.strip():
-            with reported(problems, None):
-                for each in extra(params) if extra else ():
-                    found.append(
-                        (0, each.model_copy(update={"relevance": self._relevance(each.score)}))
-                    )
             for space, candidates in self._ask(spaces, search, problems):
                 found += enumerate(self._offered(space, candidates, search))
         # Where there are no scores to compare, the spaces take turns.
-        found.sort(key=lambda each: (_ORDER[each[1].relevance], -each[1].score, each[0]))
-        policy = params.policy or self._settings.recall_quality.policy
-        selected = self._select((memory for _, memory in found), policy)
-        return RecallResult(results=selected[: search.limit], problems=problems)
+        found.sort(key=lambda each: (*_rank(each[1]), each[0]))
+        return RecallResult(results=[memory for _, memory in found], problems=problems)
 
     def _ask(
         self, spaces: Sequence[Row], search: Search, problems: list[Problem]
@@ -123,7 +118,7 @@ class Recalling:
             if record.standing.is_offered(now, search.branch) and isfinite(score or 0):
                 relevance = self._relevance(score)
                 scaled = 0.0 if score is None or relevance == "unknown" else max(score, 0.0)
-                memory = presented(
+                memory = self._directory.present(
                     Recalled, record, space.id, score=scaled, relevance=relevance, explain=explain
                 )
                 if search.filter is None or search.filter.admits(memory):
@@ -134,26 +129,47 @@ class Recalling:
             return "unknown"
         return self._settings.recall_quality.relevance_of(score)
 
-    def _select(self, ranked: Iterable[Recalled], policy: RecallPolicy) -> list[Recalled]:
-        quality = self._settings.recall_quality
-        caps = {
-            "low": 0,
-            "medium": quality.max_medium_results,
-            "unknown": quality.max_unknown_results,
-        }
-        taken: Counter[str] = Counter()
-        selected: dict[tuple[str, str], Recalled] = {}
-        for memory in ranked:
-            if (key := (memory.id, memory.content)) in selected:  # a merge left it in both spaces
-                continue
-            relevance = memory.relevance
-            if policy == "strict-v1" and relevance in caps and taken[relevance] >= caps[relevance]:
-                continue
-            if policy == "balanced-v1" and relevance == "low" and not memory.score:
-                continue
-            taken[relevance] += 1
-            selected[key] = memory
-        return list(selected.values())
+
+def select(found: Sequence[RecallResult], params: RecallParams, settings: Settings) -> RecallResult:
+    """One answer from each root's candidates. Where two have a text, the first root's counts."""
+    ranked: list[Recalled] = []
+    for each in found:
+        known = {memory.content for memory in ranked}
+        ranked += [memory for memory in each.results if memory.content not in known]
+    ranked.sort(key=_rank)
+    quality = settings.recall_quality
+    selected = _select(ranked, params.policy or quality.policy, quality)
+    return RecallResult(
+        results=selected[: params.limit or settings.default_recall_limit],
+        problems=[problem for each in found for problem in each.problems],
+    )
+
+
+def _rank(memory: Recalled) -> tuple[int, float]:
+    return _ORDER[memory.relevance], -memory.score
+
+
+def _select(
+    ranked: Iterable[Recalled], policy: RecallPolicy, quality: RecallQuality
+) -> list[Recalled]:
+    caps = {
+        "low": 0,
+        "medium": quality.max_medium_results,
+        "unknown": quality.max_unknown_results,
+    }
+    taken: Counter[str] = Counter()
+    selected: dict[tuple[str, str], Recalled] = {}
+    for memory in ranked:
+        if (key := (memory.id, memory.content)) in selected:  # a merge left it in both spaces
+            continue
+        relevance = memory.relevance
+        if policy == "strict-v1" and relevance in caps and taken[relevance] >= caps[relevance]:
+            continue
+        if policy == "balanced-v1" and relevance == "low" and not memory.score:
+            continue
+        taken[relevance] += 1
+        selected[key] = memory
+    return list(selected.values())
 
 
 def _search(driver: Driver, search: Search, answer: Future[list[Match]]) -> None:

@@ -27,7 +27,7 @@ def review(directory: Directory, params: ReviewParams, control: Control) -> Revi
     findings: list[Finding] = []
     for done, item in enumerate(each for each in found.items if is_current(each.record)):
         control.progress(done, len(found.items), "Comparing")
-        memory = item.memory
+        memory = item.memory(directory)
         if item.record.standing.is_expired(now):
             reason = f"It expired at {memory.expires_at}."
             findings.append(Finding(kind="expired", reason=reason, memories=[memory]))
@@ -35,7 +35,7 @@ def review(directory: Directory, params: ReviewParams, control: Control) -> Revi
         if memory.stale:
             reason = "A file that it rests on has changed."
             findings.append(Finding(kind="stale", reason=reason, memories=[memory]))
-        findings += islice(_pairs(item, ledgers), _PAIRS_PER_MEMORY)
+        findings += islice(_pairs(directory, item, ledgers), _PAIRS_PER_MEMORY)
     return Review(
         items=findings,
         examined=len(found.items),
@@ -45,9 +45,12 @@ def review(directory: Directory, params: ReviewParams, control: Control) -> Revi
     )
 
 
-def _pairs(item: Listed, ledgers: Sequence[tuple[Row, Ledger]]) -> Iterator[Finding]:
+def _pairs(
+    directory: Directory, item: Listed, ledgers: Sequence[tuple[Row, Ledger]]
+) -> Iterator[Finding]:
     for space, ledger in ledgers:
         with reported([], space.id):  # the listing has reported it
             for record, (kind, reason) in compared(ledger, item.record.content, None):
                 if (other := Listed(space, record)).place < item.place:
-                    yield Finding(kind=kind, reason=reason, memories=[item.memory, other.memory])
+                    pair = [item.memory(directory), other.memory(directory)]
+                    yield Finding(kind=kind, reason=reason, memories=pair)

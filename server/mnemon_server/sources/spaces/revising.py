@@ -1,6 +1,7 @@
 """Changes to memories that exist: forgetting, restoring, confirming and linking them."""
 
 from collections.abc import Sequence
+from typing import Literal
 
 from mnemon_protocol.errors import InvalidParams, NotFound
 from mnemon_protocol.memories import (
@@ -13,6 +14,7 @@ from mnemon_protocol.memories import (
     SavedMemory,
     Stored,
 )
+from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import (
     Edge,
@@ -25,11 +27,14 @@ from mnemon_server.contracts.provider import (
 from mnemon_server.sources.spaces import erasure
 from mnemon_server.sources.spaces.changes import changing, is_current
 from mnemon_server.sources.spaces.directory import Directory, Located
-from mnemon_server.sources.spaces.presenting import presented
 from mnemon_server.storage.clock import timestamp
 
 
 def forget(directory: Directory, params: ForgetParams, operation: Operation) -> ForgetResult:
+    if archive := directory.archive_of(params.id, params.space_id):
+        archive.remove(params.id, operation, erase=params.erase)
+        action: Literal["erased", "forgotten"] = "erased" if params.erase else "forgotten"
+        return ForgetResult(id=params.id, space_id=LOCAL_ARCHIVE, action=action)
     if space := directory.service_of(params.space_id):
         if params.erase:
             directory.able(space, Ledger, "vouch for an erasure; forget the memory instead")
@@ -74,15 +79,17 @@ def restore(directory: Directory, params: RestoreParams, operation: Operation) -
 def confirm(directory: Directory, params: MemoryParams, operation: Operation) -> SavedMemory:
     space, ledger, record = directory.locate(params.id, params.space_id)
     files = record.standing.source_files
-    workspace = directory.environment.workspace
-    confirmed = files.confirmed(workspace) if files and files.is_stale() else None
+    checkout = directory.environment.checkout
+    # An expiry can be lifted from any project; the files can be vouched for only in their own.
+    only_expiry = files and record.standing.expires_at and not checkout.folder_of(files)
+    confirmed = checkout.confirmed(files) if files and not only_expiry else None
     with changing(ledger, operation) as changes:
         record = _current(changes.editor, params.id)
         standing = record.standing._replace(source_files=confirmed or record.standing.source_files)
         if standing.is_expired(timestamp("seconds")):
             standing = standing._replace(expires_at=None)
         changes.restate(record, "confirmed", standing)
-    return presented(SavedMemory, record, space.id)
+    return directory.present(SavedMemory, record, space.id)
 
 
 def link(directory: Directory, params: LinkParams, operation: Operation) -> LinkResult:

@@ -22,7 +22,8 @@ class SpacesSource(Source[Grant]):
     def facts(self, caller: Caller) -> Facts[Grant]:
         listed = self.context.operations.call(spaces.LIST, _NOTHING, caller).items
         active = [space for space in listed if space.active]
-        grant = Grant(tuple(s.id for s in active), tuple(s.id for s in listed))
+        personal = tuple(space.id for space in listed if space.layer == "personal")
+        grant = Grant(tuple(s.id for s in active), tuple(s.id for s in listed), personal)
         # With no space yet every tool stays, so that the first write does not change the tools.
         withheld = {
             id: "No active space's Provider can do that."

@@ -1,32 +1,52 @@
 """The Memory Spaces of one root, as the host and the other tiers use them."""
 
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
+from typing import TYPE_CHECKING
 
 from mnemon_protocol import memories, spaces
 from mnemon_protocol.base import Problem
-from mnemon_protocol.errors import Damaged, InvalidParams, NotFound, Unavailable
+from mnemon_protocol.errors import Ambiguous, Damaged, InvalidParams, NotFound, Unavailable
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
-from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Browsing, Diagnosing, Indexing, Ledger, Probing
-from mnemon_server.contracts.store import Environment, UndoPlan
+from mnemon_server.contracts.operations import Control, Operation
+from mnemon_server.contracts.provider import (
+    Archive,
+    Browsing,
+    Diagnosing,
+    Indexing,
+    Ledger,
+    Probing,
+)
+from mnemon_server.contracts.store import Environment, Presence, UndoPlan
 from mnemon_server.providers.native.ledger import NativeLedger
-from mnemon_server.sources.spaces import browsing, changes, erasure, merging, overflowed, revising
+from mnemon_server.sources.spaces import (
+    browsing,
+    changes,
+    erasure,
+    merging,
+    overflowed,
+    review,
+    revising,
+)
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.directory import Directory, reported
 from mnemon_server.sources.spaces.lifecycle import Lifecycle
-from mnemon_server.sources.spaces.recalling import Candidates, Recalling
+from mnemon_server.sources.spaces.recalling import Recalling
 from mnemon_server.sources.spaces.storing import Storing
 from mnemon_server.sources.spaces.watching import Watch
 from mnemon_server.storage.journal import Step
 
+if TYPE_CHECKING:
+    from mnemon_server.sources.spaces.administration import Administration
+
 
 class SpaceStore:
-    """Implements `Store`. `browsing`, `revising` and `review` work on its `directory`."""
+    """Implements `Store`."""
 
-    def __init__(self, environment: Environment) -> None:
-        self.directory = Directory(environment)
+    def __init__(self, environment: Environment, archive: Archive | None = None) -> None:
+        self.directory = Directory(environment, archive)
         self.lifecycle = Lifecycle(self.directory)
         self._storing = Storing(self.directory, self.lifecycle)
         self._recalling = Recalling(self.directory)
@@ -102,11 +122,77 @@ class SpaceStore:
     def forget(self, params: memories.ForgetParams, operation: Operation) -> memories.ForgetResult:
         return revising.forget(self.directory, params, operation)
 
-    def recall(
-        self, params: memories.RecallParams, extra: Candidates | None = None
-    ) -> memories.RecallResult:
-        """`extra` gives scored candidates from outside the spaces; their relevance is set here."""
-        return self._recalling.recall(params, extra)
+    def recall(self, params: memories.RecallParams) -> memories.RecallResult:
+        return self._recalling.recall(params)
+
+    def candidates(self, params: memories.RecallParams) -> memories.RecallResult:
+        """For a recall over several roots, whose results `recalling.select` chooses."""
+        return self._recalling.candidates(params)
+
+    def conflicts(self, params: memories.RememberParams) -> list[memories.Memory]:
+        """What a text that is stored in another root may contradict here."""
+        return self._storing.conflicts(self.directory.selected(None), params)
+
+    def space_ids(self) -> Collection[str]:
+        return self.directory.rows().keys()
+
+    def presence(self, memory_id: str, space_id: str | None = None) -> Presence:
+        """A service is not asked, so its memories count as retired: a ledger's own come first."""
+        with suppress(NotFound):
+            if archive := self.directory.archive_of(memory_id, space_id):
+                return Presence.CURRENT if archive.get(memory_id) else Presence.ABSENT
+            if self.directory.service_of(space_id):
+                return Presence.RETIRED
+            with suppress(Ambiguous):
+                if not changes.is_current(self.directory.locate(memory_id, space_id).record):
+                    return Presence.RETIRED
+            return Presence.CURRENT
+        return Presence.ABSENT
+
+    def get(self, params: memories.MemoryParams) -> memories.Memory:
+        return browsing.get(self.directory, params)
+
+    def versions(self, params: memories.MemoryParams) -> memories.Versions:
+        return browsing.versions(self.directory, params)
+
+    def related(self, params: memories.RelatedParams) -> memories.RelatedResult:
+        return browsing.related(self.directory, params)
+
+    def entity_counts(self, params: memories.EntitiesParams) -> tuple[Counter[str], list[Problem]]:
+        return browsing.entity_counts(self.directory, params)
+
+    def graph(self, params: memories.GraphParams) -> memories.Graph:
+        return browsing.graph(self.directory, params)
+
+    def review(self, params: memories.ReviewParams, control: Control) -> memories.Review:
+        return review.review(self.directory, params, control)
+
+    def link(self, params: memories.LinkParams, operation: Operation) -> memories.LinkResult:
+        return revising.link(self.directory, params, operation)
+
+    def import_links(self, params: memories.ImportLinksParams, operation: Operation) -> None:
+        ledger = self.directory.able(self.directory.row(params.space_id), Ledger, "link memories")
+        revising.link_all(ledger, params.items, operation)
+
+    def confirm(self, params: memories.MemoryParams, operation: Operation) -> memories.SavedMemory:
+        return revising.confirm(self.directory, params, operation)
+
+    def restore(
+        self, params: memories.RestoreParams, operation: Operation
+    ) -> memories.RestoreResult:
+        return memories.RestoreResult(results=revising.restore(self.directory, params, operation))
+
+    def providers(self, operation: Operation) -> "Administration":
+        from mnemon_server.sources.spaces.administration import Administration
+
+        return Administration(self.directory, operation)
+
+    def has_provider(self, provider_id: str) -> bool:
+        """Whether settings for it are saved in this root."""
+        return self.directory.catalog.service(provider_id) is not None
+
+    def check_exact(self, space_id: str) -> None:
+        self.directory.check_exact(space_id)
 
     def list_memories(self, params: memories.ListMemoriesParams) -> memories.MemoryPage:
         return browsing.page(self.directory, params)

@@ -5,17 +5,16 @@ from collections.abc import Container, Sequence
 
 from mnemon_protocol.errors import Conflict, DomainError, NotFound
 from mnemon_protocol.memories import ImportParams, Memory, RememberParams, RememberResult, Stored
+from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import ExactRemembering, Ledger, Record, Remembering, Standing
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.changes import Changes, changing, is_current
-from mnemon_server.sources.spaces.conflicts import compared
-from mnemon_server.sources.spaces.directory import Directory, reported
+from mnemon_server.sources.spaces.conflicts import compared, contradicts
+from mnemon_server.sources.spaces.directory import Directory, archived, reported
 from mnemon_server.sources.spaces.lifecycle import Lifecycle
 from mnemon_server.sources.spaces.linking import Linker
-from mnemon_server.sources.spaces.presenting import presented
 from mnemon_server.storage.clock import timestamp
-from mnemon_server.storage.source_files import SourceFiles
 
 _LABELS = {"category", "importance", "tags", "entities"}
 _PLAIN = Standing()
@@ -30,15 +29,39 @@ class Storing:
         self._environment = directory.environment
 
     def remember(self, params: RememberParams, operation: Operation) -> RememberResult:
+        self._environment.checkout.require(params.source_paths or ())
+        old_id = params.supersedes
+        if old_id and (archive := self._directory.archive_of(old_id, None)):
+            archived(archive, old_id)
+            # The archive takes no writes, so the correction goes to a space, and goes first.
+            space_id = None if params.space_id == LOCAL_ARCHIVE else params.space_id
+            correction = params.model_copy(update={"supersedes": None, "space_id": space_id})
+            result = self.remember(correction, operation)
+            archive.remove(old_id, operation, erase=False)
+            others = [each for each in result.conflicts if each.id != old_id]
+            return result.model_copy(update={"conflicts": others})
         record = self._record(params, str(uuid.uuid4()), timestamp("seconds"))
         space = self._space(params.space_id, params.supersedes)
-        conflicts: list[Memory] = []
-        with reported([], space.id):  # advice must not stand in the way of the write
-            conflicts = self._conflicts(space, params)
+        conflicts = self.conflicts([space], params)
         (stored,) = self._store(space, [(params, record)], operation)
         return RememberResult(
             id=stored.id, space_id=space.id, action=stored.action, conflicts=conflicts
         )
+
+    def conflicts(self, spaces: Sequence[Row], params: RememberParams) -> list[Memory]:
+        """In those spaces and in the local archive. Advice must not stand in the way of a write."""
+        found: list[Memory] = []
+        for space in spaces:
+            with reported([], space.id):
+                found += self._conflicts(space, params)
+        if archive := self._directory.archive:
+            with reported([], LOCAL_ARCHIVE):
+                found += [
+                    self._directory.present(Memory, other, LOCAL_ARCHIVE)
+                    for other in archive.resembling(params.content, self._environment.branch())
+                    if contradicts(params.content, other.content)
+                ]
+        return found
 
     def import_memories(self, params: ImportParams, operation: Operation) -> list[Stored]:
         """Each space takes its items in one transaction."""
@@ -72,9 +95,7 @@ class Storing:
             standing = Standing(
                 expires_at=item.expires_at,
                 branches=tuple(dict.fromkeys(item.branches or ())),
-                source_files=SourceFiles.record(self._environment.workspace, paths)
-                if paths
-                else None,
+                source_files=self._environment.checkout.record(paths) if paths else None,
             )
         return Record(
             memory_id,
@@ -93,7 +114,7 @@ class Storing:
             return []
         ledger = self._directory.able(space, Ledger, "compare memories")
         return [
-            presented(Memory, other, space.id)
+            self._directory.present(Memory, other, space.id)
             for other, verdict in compared(ledger, params.content, self._environment.branch())
             if verdict.kind == "conflict" and other.id != params.supersedes
         ]

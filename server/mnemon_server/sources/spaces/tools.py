@@ -7,16 +7,26 @@ from typing import Literal
 from pydantic import Field
 
 from mnemon_protocol import memories, spaces, status
-from mnemon_protocol.base import Params, optional
+from mnemon_protocol.base import PERSONAL_PREFIX, Params, optional
 from mnemon_protocol.errors import Ambiguous, NotFound, NotInView, Unsupported
 from mnemon_protocol.memories import Category, Content, EdgeType, Memory
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.validation import build
 from mnemon_protocol.views import Completion, Item
-from mnemon_server.contracts.source import Access, Action, Done, Found, Route
+from mnemon_server.contracts.source import (
+    Access,
+    Action,
+    Done,
+    Found,
+    Route,
+    layer_labels,
+    layer_provenance,
+)
 from mnemon_server.storage.root import DEFAULT_SPACE
 
 _FRESH = "fresh"
+_ARCHIVES = (LOCAL_ARCHIVE, PERSONAL_PREFIX + LOCAL_ARCHIVE)
+_DEFAULTS = (DEFAULT_SPACE, PERSONAL_PREFIX + DEFAULT_SPACE)
 COMPLETION: dict[str, Completion] = {
     "stored": "committed",
     "queued": "accepted",
@@ -30,6 +40,8 @@ class Grant:
     """May be read."""
     known: tuple[str, ...]
     """May be written."""
+    personal: tuple[str, ...] = ()
+    """Those of `known` that are in the personal layer."""
 
 
 class Recall(Params):
@@ -59,6 +71,7 @@ class Remember(Params):
     space_id: str | None = optional()
     supersedes: str | None = optional()
     source_paths: list[str] | None = optional()
+    everywhere: bool | None = optional()
 
 
 class Link(Params):
@@ -98,7 +111,7 @@ def _recall(access: Access[Grant], input: Recall) -> Found:
     try:
         recalled = access.call(memories.RECALL, params)
     except NotFound:  # a pinned space was deleted during the turn
-        left = {LOCAL_ARCHIVE, *(space.id for space in access.call(spaces.LIST, Params()).items)}
+        left = {*_ARCHIVES, *(space.id for space in access.call(spaces.LIST, Params()).items)}
         ids = [id for id in params.space_ids or () if id in left]
         if not ids:
             raise
@@ -120,6 +133,7 @@ def _directory(access: Access[Grant], input: Params) -> Found:
             id=space.id,
             text=f"{space.name}: {space.description}",
             labels=[
+                *layer_labels(space.layer),
                 "active" if space.id in readable else "inactive",
                 "size unknown" if space.count is None else f"{space.count} memories",
             ],
@@ -152,9 +166,9 @@ def _remember(access: Access[Grant], input: Remember) -> Done:
             id=result.id,
             text=input.content,
             identity=_FRESH,
-            provenance={"spaceId": result.space_id},
+            provenance={"spaceId": result.space_id} | layer_provenance(result.layer),
         ),
-        result.model_dump(include={"action", "id", "space_id"}),
+        result.model_dump(include={"action", "id", "space_id", "layer"}),
         COMPLETION[result.action],
         result.operation_id,
         Found(conflicts, note="It may contradict these, which remain." if conflicts else ""),
@@ -164,15 +178,17 @@ def _remember(access: Access[Grant], input: Remember) -> Done:
 def _destination(access: Access[Grant], input: Remember) -> str | None:
     """None leaves the choice to the store, once it is sure to choose within the grant."""
     old_space = input.supersedes and _space_of(access, input.supersedes, input.space_id)
-    if old_space and old_space != LOCAL_ARCHIVE:
+    if old_space and old_space not in _ARCHIVES:
         return old_space
     if input.space_id and not old_space:
         _require([input.space_id], _known(access))
         return input.space_id
-    if len(active := _active(access)) == 1:
+    personal = {*access.grant.personal, _DEFAULTS[1]}
+    active = [id for id in _active(access) if id not in personal]
+    if len(active) == 1 and not (input.everywhere or old_space):
         return active[0]
     now = {space.id for space in access.call(spaces.LIST, Params()).items if space.active}
-    if now - {DEFAULT_SPACE, *_known(access)}:
+    if now - {*_DEFAULTS, *_known(access)}:
         raise Ambiguous("The spaces changed during this turn. Give a spaceId from mnemon_spaces.")
     return None
 
@@ -192,7 +208,7 @@ def _forget(access: Access[Grant], input: OneMemory) -> Done:
     result = access.call(
         memories.FORGET, build(memories.ForgetParams, id=input.id, space_id=space_id)
     )
-    details = result.model_dump(include={"action", "id", "space_id"})
+    details = result.model_dump(include={"action", "id", "space_id", "layer"})
     return Done(_known_item(access, input.id, space_id), details, operation_id=result.operation_id)
 
 
@@ -222,7 +238,7 @@ def _merge_spaces(access: Access[Grant], input: Merge) -> Done:
 
 
 def _readable(access: Access[Grant]) -> list[str]:
-    return [*_active(access), LOCAL_ARCHIVE]
+    return [*_active(access), *_ARCHIVES]
 
 
 def _active(access: Access[Grant]) -> list[str]:
@@ -245,11 +261,12 @@ def _space_of(access: Access[Grant], id: str, named: str | None) -> str:
     if space_id := named or seen:
         _require([str(space_id)], readable)
         return str(space_id)
-    holders = []
+    holders: list[str] = []
     for space_id in readable:
         with suppress(NotFound, Unsupported):
-            access.call(memories.GET, build(memories.MemoryParams, id=id, space_id=space_id))
-            holders.append(space_id)
+            held = access.call(memories.GET, build(memories.MemoryParams, id=id, space_id=space_id))
+            if held.space_id in readable and held.space_id not in holders:
+                holders.append(held.space_id)
     if len(holders) > 1:
         raise Ambiguous("Several spaces hold that id. Give a spaceId.", space_ids=holders)
     if not holders:
@@ -266,12 +283,17 @@ def _item(
     memory: Memory,
     relevance: Literal["high", "medium", "low", "unknown"] | None = None,
 ) -> Item:
-    place = [] if access.grant.active == (memory.space_id,) else [memory.space_id]
+    peers = [
+        id
+        for id in access.grant.active
+        if (id in access.grant.personal) == (memory.space_id in access.grant.personal)
+    ]
+    place = layer_labels(memory.layer) + ([] if peers == [memory.space_id] else [memory.space_id])
     origin = {
         "spaceId": memory.space_id,
         "category": memory.category,
         "createdAt": memory.created_at,
-    }
+    } | layer_provenance(memory.layer)
     return Item(
         id=memory.id,
         text=memory.content,

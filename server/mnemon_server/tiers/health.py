@@ -9,31 +9,22 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Damaged, StorageFailed
 from mnemon_protocol.status import Kept
 from mnemon_server.contracts.store import Environment
-from mnemon_server.host.dispatch import Call
-from mnemon_server.host.import_marker import problems_of_imports
 from mnemon_server.storage.database import is_sound
 from mnemon_server.storage.files import stamp
 from mnemon_server.storage.mounts import is_on_network, is_synced
 from mnemon_server.storage.root import Root
+from mnemon_server.tiers.import_marker import problems_of_imports
+from mnemon_server.tiers.tiers import Tiers
 
 
-def problems_of(call: Call, *, thorough: bool) -> list[Problem]:
-    environment = call.tiers.environment
+def problems_of(tiers: Tiers, *, thorough: bool) -> list[Problem]:
+    environment = tiers.environment
     problems = list(_of_place(environment))
-    if environment.embedding.state == "unavailable":
-        message = f"Recall uses keywords only. {environment.embedding.reason}"
-        problems.append(Problem(kind="embeddingUnavailable", message=message))
-    for store in call.tiers.every_store().values():
+    for store in tiers.every_store().values():
         problems += store.problems(thorough=thorough)
     if thorough:
         problems += _of_leftovers(environment)
         problems += _of_turns(environment.root.turns)
-        if environment.root.held.is_dir():
-            from mnemon_server.host.supervision import supervisor_of
-
-            problems += (
-                call.generation.service(supervisor_of).held.listed(call.operation.caller).problems
-            )
     return problems
 
 

@@ -19,12 +19,12 @@ from mnemon_protocol.runtime import (
     RuntimeResult,
 )
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.host.dispatch import Call
-from mnemon_server.host.tiers import Tiers
 from mnemon_server.sources.runtime.archived_memories import as_remembered
 from mnemon_server.sources.runtime.edits import candidates
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.storage.failures import FAILURES, going_on
+from mnemon_server.tiers.call import Call
+from mnemon_server.tiers.tiers import Tiers
 
 
 def write_entry(call: Call, params: AddEntryParams) -> RuntimeResult:

@@ -11,19 +11,19 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Cancelled, Capacity, DomainError, SecretDetected, Unavailable
 from mnemon_protocol.runtime import AddEntryParams, Entry, RuntimeResult
 from mnemon_protocol.spaces import Space
-from mnemon_server.host.dispatch import Call
-from mnemon_server.host.supervision import supervisor_of
+from mnemon_server.contracts.operations import Operation
 from mnemon_server.sources.documents.revisions import Revision
 from mnemon_server.sources.runtime.merging import Plan
+from mnemon_server.tiers.tiers import Tiers
 from mnemon_server.workers import compaction, filing
 from mnemon_server.workers.loop import Worker
+from mnemon_server.workers.supervisor import Supervisor
 
 
 class Maintenance:
-    def __init__(self, call: Call) -> None:
-        self._tiers, self._operation = call.tiers, call.operation
-        self._supervisor = call.generation.service(supervisor_of)
-        self._max_tokens = call.tiers.settings.runtime_memory.maintenance_max_tokens
+    def __init__(self, tiers: Tiers, operation: Operation, supervisor: Supervisor) -> None:
+        self._tiers, self._operation, self._supervisor = tiers, operation, supervisor
+        self._max_tokens = tiers.settings.runtime_memory.maintenance_max_tokens
 
     def compact(self, pending: AddEntryParams, full: Capacity) -> RuntimeResult:
         """Raises `full`, with the reason, unless merging entries makes room."""

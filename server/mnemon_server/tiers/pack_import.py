@@ -10,13 +10,13 @@ from mnemon_protocol.history import ListHistoryParams
 from mnemon_protocol.packs import Component, ImportPackParams, PackImport, RecordCounts
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.packing import Intake, Packing
-from mnemon_server.host import overflow, page_policy, recovery, timeline
-from mnemon_server.host.import_marker import Marker
-from mnemon_server.host.tiers import Tiers
 from mnemon_server.packs import backups
 from mnemon_server.packs.parts import parts_of
 from mnemon_server.packs.reading import Unpacked, unpack
 from mnemon_server.packs.workshop import workshop
+from mnemon_server.tiers import overflow, recovery, timeline
+from mnemon_server.tiers.import_marker import Marker
+from mnemon_server.tiers.tiers import Tiers
 
 
 def preview(tiers: Tiers, path: Path, params: ImportPackParams, operation: Operation) -> PackImport:
@@ -76,9 +76,6 @@ def _intake(
         found = tiers.screen.report(["\n".join(texts)])
         operation.problems += [each for each in found if each not in operation.problems]
 
-    if operation.caller.rights != "owner":
-        for part in _chosen(tiers, pack).values():
-            page_policy.permit_citing(part.cited_workspaces(pack.root), tiers.environment.workspace)
     return Intake(
         root=pack.root,
         exported_at=pack.manifest.exported_at,

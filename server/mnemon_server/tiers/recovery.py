@@ -19,14 +19,14 @@ from mnemon_protocol.errors import Capacity, Conflict, NotFound
 from mnemon_protocol.history import UndoParams
 from mnemon_protocol.packs import IMPORT
 from mnemon_server.contracts.operations import Caller, Control, Operation
-from mnemon_server.host import timeline
-from mnemon_server.host.import_marker import Marker, forget_partial
-from mnemon_server.host.tiers import Tiers
 from mnemon_server.packs.workshop import clear_abandoned
 from mnemon_server.sources.spaces.packing import SpacePacking
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import replace_atomically, sync_folder
 from mnemon_server.storage.root import Root
+from mnemon_server.tiers import timeline
+from mnemon_server.tiers.import_marker import Marker, forget_partial
+from mnemon_server.tiers.tiers import Tiers
 
 _TOUCH_SECONDS = 5
 # Others who ask whether the importer lives hold its lock for an instant.
@@ -75,7 +75,7 @@ def _roll_back(tiers: Tiers) -> None:
     try:
         undoing.origin = Marker.model_validate_json(root.import_marker.read_bytes()).origin
         with suppress(NotFound):  # it had not changed anything yet
-            timeline.undo(tiers, UndoParams(operation_id=undoing.origin.id), undoing)
+            timeline.undo([tiers], UndoParams(operation_id=undoing.origin.id), undoing)
         if undoing.origin.method == IMPORT.name:
             SpacePacking(tiers.environment, tiers.spaces).discard_set_aside(undoing.origin.id)
     except (Conflict, Capacity, ValidationError) as error:

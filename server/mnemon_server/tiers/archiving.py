@@ -7,14 +7,18 @@ held, since they take the Pack lock, which comes before it.
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from functools import partial
 
 from mnemon_protocol.documents import (
     ArchiveDocumentParams,
+    CreateDocumentParams,
     DeleteDocumentParams,
     ImportDocumentsParams,
     ImportOutcome,
     RestoreDocumentParams,
+    RevisionParams,
     SavedDocument,
+    UpdateDocumentParams,
 )
 from mnemon_protocol.errors import NotFound, RevisionConflict
 from mnemon_protocol.memories import (
@@ -28,13 +32,14 @@ from mnemon_protocol.memories import (
     Stored,
 )
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.host.dispatch import Call
-from mnemon_server.host.tiers import Tiers
 from mnemon_server.sources.documents.changes import Full, check_active
 from mnemon_server.sources.documents.drafts import overflowed, summary_of
+from mnemon_server.sources.documents.managed_file import normal_body
 from mnemon_server.sources.documents.records import Record
 from mnemon_server.sources.documents.revisions import Revision
 from mnemon_server.storage.failures import FAILURES, going_on
+from mnemon_server.tiers.call import Call
+from mnemon_server.tiers.tiers import Tiers
 
 _COLD_FOLDER = ".mnemon/documents/archived"
 """dsh-mnemon writes this prefix in every scope, and knows its entries by it."""
@@ -51,15 +56,43 @@ def cold_index(record: Record, summary: str) -> str:
     )
 
 
-def saved(revision: Revision, archived: Sequence[str] = ()) -> SavedDocument:
-    return SavedDocument(**vars(revision.describe()), archived=list(archived) or None)
+def saved(tiers: Tiers, revision: Revision, archived: Sequence[str] = ()) -> SavedDocument:
+    return SavedDocument(
+        **vars(revision.describe(tiers.environment.checkout)), archived=list(archived) or None
+    )
+
+
+def create(call: Call, params: CreateDocumentParams) -> SavedDocument:
+    tiers = call.tiers
+    tiers.environment.checkout.require(params.source_paths or ())
+    write = partial(tiers.documents.changes.create, params, call.operation, partial(_screen, tiers))
+    return with_room(call, write, make_room=params.make_room)
+
+
+def update(call: Call, params: UpdateDocumentParams) -> SavedDocument:
+    tiers = call.tiers
+    if params.source_paths:
+        cited = tiers.documents.current(params.id).record.source_paths
+        tiers.environment.checkout.require(p for p in params.source_paths if p not in cited)
+    write = partial(tiers.documents.changes.update, params, call.operation, partial(_screen, tiers))
+    return with_room(call, write, make_room=params.make_room)
+
+
+def confirm(call: Call, params: RevisionParams) -> SavedDocument:
+    write = partial(call.tiers.documents.changes.confirm, params, call.operation)
+    return with_room(call, write, make_room=True)
+
+
+def _screen(tiers: Tiers, body: str, stored: str) -> None:
+    """Dispatch saw the request's text alone; joined to stored text, it may spell a secret."""
+    tiers.screen.refuse({"content": body}, stored_text=lambda: stored)
 
 
 def with_room(call: Call, write: Callable[[], Revision], *, make_room: bool) -> SavedDocument:
     archived: list[str] = []
     for _ in range(_ATTEMPTS if make_room else 0):
         try:
-            return saved(write(), archived)
+            return saved(call.tiers, write(), archived)
         except Full as full:
             if not full.candidates:
                 raise
@@ -68,7 +101,7 @@ def with_room(call: Call, write: Callable[[], Revision], *, make_room: bool) -> 
                 active = [each for each in chosen if each.record.status == "active"]
                 for each in _evict(call, active):
                     archived.append(each.record.id)
-    return saved(write(), archived)
+    return saved(call.tiers, write(), archived)
 
 
 def _evict(call: Call, documents: Sequence[Revision]) -> Iterator[Revision]:
@@ -91,6 +124,9 @@ def _evict(call: Call, documents: Sequence[Revision]) -> Iterator[Revision]:
 def import_documents(
     tiers: Tiers, params: ImportDocumentsParams, operation: Operation
 ) -> list[ImportOutcome]:
+    for item in params.items:
+        if "\0" in item.content:
+            _screen(tiers, normal_body(item.content), "")
     intake = tiers.documents.intake()
     arrivals = intake.place([intake.draft(item) for item in params.items])
     stored = [each.draft for each in arrivals if each.action in ("stored", "revised")]
@@ -108,7 +144,7 @@ def archive(call: Call, params: ArchiveDocumentParams) -> SavedDocument:
     if summary is None and (index := call.maintenance().cold_index(base, space_id)):
         summary, space_id = index.summary, index.space_id
     summaries = [(base, summary_of(base, summary))]
-    return saved(_archive(call.tiers, summaries, space_id, call.operation)[0])
+    return saved(call.tiers, _archive(call.tiers, summaries, space_id, call.operation)[0])
 
 
 def restore(call: Call, params: RestoreDocumentParams) -> SavedDocument:
@@ -184,7 +220,7 @@ def _write_cold_index(
     with going_on(operation.problems, "spaces", outcome, unless=bool(named_space)):
         if not items or (space_id := named_space or tiers.spaces.archive_space()) is None:
             return []
-        tiers.spaces.directory.check_exact(space_id)
+        tiers.spaces.check_exact(space_id)
         params = ImportParams(items=items, space_id=space_id)
         return tiers.spaces.import_memories(params, operation).results
     return []

@@ -1,11 +1,10 @@
 """The stores of one root under one set of settings, each built on first use."""
 
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mnemon_protocol.base import Tier
 from mnemon_server.contracts.store import Environment, Store
-from mnemon_server.host.services import Services
+from mnemon_server.storage.lazy import Owner, lazy
 
 if TYPE_CHECKING:
     from mnemon_server.screening.screen import Screen
@@ -14,31 +13,32 @@ if TYPE_CHECKING:
     from mnemon_server.sources.spaces.store import SpaceStore
 
 
-class Tiers:
+class Tiers(Owner):
     def __init__(self, environment: Environment) -> None:
+        super().__init__()
         self.environment = environment
         self.settings = environment.settings
-        self._stores = Services(environment)
+        self.root = environment.root
 
-    @property
+    @lazy
     def runtime(self) -> "RuntimeStore":
         from mnemon_server.sources.runtime.store import RuntimeStore
 
-        return self._stores(RuntimeStore)
+        return self.owned(RuntimeStore(self.environment))
 
-    @property
+    @lazy
     def documents(self) -> "DocumentStore":
         from mnemon_server.sources.documents.store import DocumentStore
 
-        return self._stores(DocumentStore)
+        return self.owned(DocumentStore(self.environment))
 
-    @property
+    @lazy
     def spaces(self) -> "SpaceStore":
         from mnemon_server.sources.spaces.store import SpaceStore
 
-        return self._stores(SpaceStore)
+        return self.owned(SpaceStore(self.environment, self.runtime.archived))
 
-    @cached_property
+    @lazy
     def screen(self) -> "Screen":
         """Only a write pays for compiling its patterns."""
         from mnemon_server.screening.screen import Screen
@@ -47,6 +47,3 @@ class Tiers:
 
     def every_store(self) -> dict[Tier, Store]:
         return {"runtime": self.runtime, "documents": self.documents, "spaces": self.spaces}
-
-    def close(self) -> None:
-        self._stores.close()

@@ -1,0 +1,57 @@
+"""The parts that belong to one client, and outlive a change of settings."""
+
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING
+
+from mnemon_server.contracts.peer import Peer
+from mnemon_server.host.settings import LiveSettings
+from mnemon_server.storage.lazy import Owner, lazy
+
+if TYPE_CHECKING:
+    from mnemon_server.host.watcher import Watched, Watcher
+    from mnemon_server.view.leases import Leased
+    from mnemon_server.view.turns import Turns
+    from mnemon_server.workers.review.scheduler import Reviews
+    from mnemon_server.workers.supervisor import Crew, Supervisor
+
+
+class Client(Owner):
+    def __init__(
+        self,
+        name: str,
+        peer: Peer,
+        settings: LiveSettings,
+        supervising: Callable[[], AbstractContextManager["Supervisor"]],
+        watched: Callable[[], "Leased[Watched]"],
+    ) -> None:
+        """`supervising` and `watched` give those of the settings in force when they are called."""
+        super().__init__()
+        self.name, self.peer, self.settings = name, peer, settings
+        self._supervising, self._watched = supervising, watched
+
+    @lazy
+    def turns(self) -> "Turns":
+        from mnemon_server.view.turns import Turns
+
+        return self.owned(Turns(self.peer))
+
+    @lazy
+    def crew(self) -> "Crew":
+        from mnemon_server.workers.supervisor import Crew
+
+        return Crew(self.peer)
+
+    @lazy
+    def reviews(self) -> "Reviews":
+        from mnemon_server.workers.review.scheduler import Reviews
+
+        reviews = Reviews(self.name, self.peer, self._supervising)
+        self.turns.on_begin = reviews.turn_began
+        return self.owned(reviews)
+
+    @lazy
+    def watcher(self) -> "Watcher":
+        from mnemon_server.host.watcher import Watcher
+
+        return self.owned(Watcher(self.peer, self._watched))

@@ -1,0 +1,123 @@
+"""The list of projects, in the global root. Each project has a root of its own beside it."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from mnemon_protocol.base import Model, Problem
+from mnemon_protocol.errors import Damaged
+from mnemon_server.storage.cached_file import CachedFile
+from mnemon_server.storage.clock import timestamp
+from mnemon_server.storage.files import make_folder, replace_atomically
+from mnemon_server.storage.locks import PATIENCE_SECONDS
+from mnemon_server.storage.root import Root
+
+PROJECT_KEY = r"^[0-9a-f]{64}(-[0-9]{1,6})?$"
+
+
+class Folder(Model):
+    """A project's folder as it was last seen: the top of a main checkout, or a plain folder."""
+
+    path: str
+    clone: str | None = None
+    """Tells this `.git` from every other, also after a rename."""
+    config: str | None = None
+    """Changes with the repository's configuration. None outside a repository."""
+    remotes: tuple[str, ...] = ()
+    first_commits: tuple[str, ...] = ()
+
+    @property
+    def is_repository(self) -> bool:
+        return self.config is not None
+
+
+class Project(Model):
+    key: str = Field(pattern=PROJECT_KEY)
+    """The name of its root under `workspaces/`."""
+    name: str
+    folders: tuple[Folder, ...] = ()
+    former_paths: tuple[str, ...] = ()
+    """Where it used to be, which older records still name."""
+
+    @property
+    def id(self) -> str:
+        return self.key[:12] + self.key[64:]
+
+    def paths(self) -> list[str]:
+        return [*(folder.path for folder in self.folders), *self.former_paths]
+
+
+class Projects(Model):
+    version: Literal[1] = 1
+    projects: tuple[Project, ...] = ()
+    excluded: tuple[Folder, ...] = ()
+    unsorted_before: str | None = None
+    """What the global root held before this time was saved with no thought of layers. None once
+    a person has said that the rest belongs there."""
+    damage: str | None = Field(default=None, exclude=True)
+
+    @cached_property
+    def by_key(self) -> dict[str, Project]:
+        return {project.key: project for project in self.projects}
+
+    def having(self, project: Project) -> "Projects":
+        """A folder belongs to one project, so the others lose those that this one now has."""
+        taken = {folder.path for folder in project.folders}
+        others = {
+            other.key: other.model_copy(
+                update={"folders": tuple(f for f in other.folders if f.path not in taken)}
+            )
+            for other in self.projects
+        }
+        return self.changed(projects=tuple((others | {project.key: project}).values()))
+
+    def changed(self, **fields: object) -> "Projects":
+        return Projects.model_validate(dict(self) | fields)
+
+
+class Registry:
+    def __init__(self, central: Path) -> None:
+        self.central = Root(central)
+        self.roots = central / "workspaces"
+        self.path = self.central.state / "projects.json"
+        self._file = CachedFile(self.path, self._parse)
+
+    def read(self) -> Projects:
+        """The very same object while the file is unchanged."""
+        try:
+            return self._file.read()
+        except OSError as error:
+            return Projects(damage=f"{self.path} cannot be read: {error.strerror}.")
+
+    def update(self, change: Callable[[Projects], Projects]) -> Projects:
+        from filelock import FileLock
+
+        make_folder(locks := self.central.state / "locks")
+        with FileLock(locks / "projects", mode=0o600, timeout=PATIENCE_SECONDS):
+            if (known := self.read()).damage:
+                raise Damaged(known.damage, path=str(self.path))
+            if is_new := not self.path.exists():
+                known = Projects(unsorted_before=timestamp())
+            if (changed := change(known)) != known or is_new:
+                replace_atomically(self.path, changed.model_dump_json(indent=1).encode())
+            return self.read()
+
+    def root_of(self, project: Project) -> Root:
+        return Root(self.roots / project.key)
+
+    def problems(self) -> list[Problem]:
+        damage = self.read().damage
+        return [Problem(kind=Damaged.kind, message=damage)] if damage else []
+
+    def _parse(self, data: bytes | None) -> Projects:
+        try:
+            return Projects() if data is None else Projects.model_validate_json(data)
+        except ValidationError as error:
+            return Projects(
+                damage=f"{self.path} is damaged, or from a newer version "
+                f"({error.errors()[0]['msg']}). It lists the projects and holds no memory. Repair "
+                "it, or move it aside and reconnect folders with `mnemon-server projects link`."
+            )
