@@ -18,7 +18,10 @@ class EmbeddingSettings(Params):
     provider: EmbeddingProvider | None = optional(
         "By default `onnx`, in-process, unless there is an `endpoint` or a `protocol`."
     )
-    model: str | None = optional("A hub name or a folder for `onnx`; else the endpoint's name.")
+    model: str | None = optional(
+        "For `onnx`: `english` (the default), `fast`, `multilingual`, a hub name or a folder. "
+        "Else the endpoint's name for it."
+    )
     endpoint: Endpoint | None = optional()
     api_key: str | None = optional(repr=False)
     protocol: Literal["auto", "ollama", "openai"] = Field(

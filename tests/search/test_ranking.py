@@ -17,7 +17,8 @@ STRANGERS = [
 ]
 
 
-def test_a_memory_is_found_by_meaning_straight_after_it_is_written(hybrid):
+def test_a_memory_is_found_by_meaning_straight_after_it_is_written(start, model):
+    hybrid = start(embedding={"model": "fast"})
     store(hybrid, *FACTS[:2])
     for content, question in [*QUESTIONS.items()][1:5:3]:
         hybrid.call("remember", content=content)
@@ -55,7 +56,8 @@ def test_with_no_model_a_long_text_is_no_answer_for_the_pieces_that_it_holds_by_
     assert "Argon2id" in found(server, "How do we hash the passwords of users?")[0]
 
 
-def test_search_words_in_another_language_are_not_taken_for_english(hybrid):
+def test_search_words_in_another_language_are_not_taken_for_english(start, model):
+    hybrid = start(embedding={"model": "fast"})
     german, spanish = ([text for text, _ in each] for each in labelled_stores.read("languages")[:2])
     store(hybrid, *german, *spanish, "José signs the invoices.")
     settle(hybrid)

@@ -679,7 +679,7 @@ export interface EmbeddingSettings {
   enabled?: boolean;
   /** By default `onnx`, in-process, unless there is an `endpoint` or a `protocol`. */
   provider?: "onnx" | "ollama" | "openai" | "none" | null;
-  /** A hub name or a folder for `onnx`; else the endpoint's name. */
+  /** For `onnx`: `english` (the default), `fast`, `multilingual`, a hub name or a folder. Else the endpoint's name for it. */
   model?: string | null;
   endpoint?: string | null;
   apiKey?: string | null;

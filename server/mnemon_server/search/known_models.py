@@ -57,7 +57,7 @@ FAST = KnownModel(
         TOKENIZER: "da0e79933b9ed51798a3ae27893d3c5fa4a201126cef75586296df9b4d2c62a0",
     },
 )
-DEFAULT = FAST
+DEFAULT = ENGLISH
 
 _BY_NAME = {
     name: model
