@@ -138,7 +138,19 @@ def test_a_stored_secret_can_be_removed_and_undone_and_is_then_reported(start):
 
 
 @pytest.mark.parametrize(
-    "unit", ["sk-", "eyJ", "://a", "://:", "?password=<", "://:{", "Bearer ", "-eyJaaaaaaaa"]
+    "unit",
+    [
+        "sk-",
+        "eyJ",
+        "://a",
+        "://:",
+        "?password=<",
+        "://:{",
+        "Bearer ",
+        "-eyJaaaaaaaa",
+        "pass",
+        "mysql ",
+    ],
 )
 def test_text_made_of_token_prefixes_does_not_stall_screening(server, unit):
     content = unit * (1_000_000 // len(unit)) + " " + TOKEN

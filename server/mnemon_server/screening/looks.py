@@ -12,16 +12,16 @@ WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 
 _FILL_ME_IN = re.compile(
     r"example|placeholder|redacted|dummy|change.?(?:me|this|it)|replace|x{6}|\*{3}|\.{3}|…|••"
-    r"|(?<![a-z0-9])(?:fake|sample|insert|paste|todo|tbd|fixme|here|mock|masked|xxx)(?![a-z0-9])"
+    r"|(?<![a-z0-9])(?:fake|sample|insert|paste|todo|tbd|fixme|here|mock|masked|xxx|generate|chars|characters)(?![a-z0-9])"
     r"|(?<![a-z0-9])(?:your|xxxx)|not.?(?:a.)?real|do.?not.?use"
 )
 _REFERENCE = re.compile(
     # A variable, a template or a format field.
-    r"\$(?:env:)?[A-Za-z_][\w.]*$|.*?(?:\$\{\{?\s?\w|\$\(\w|\{\{|\{%|#\{\w|<%|%\(\w+\)s)|%\w+%$|%s$"
+    r"\$(?:env:)?[A-Za-z_][\w.]*$|.*?(?:\$\{\{?\s?\w|\$\(\w|\{\{|\{%|#\{\w|<%|%\(\w+\)s)|%[\w():]+%$|%s$"
     r"|<[^<>]*>|<[a-z_-]+$|\[[\w .-]*\]$|[\w:-]*\{[\w.\[\]'\"()!:]*\}|[@:*&!][a-z_.-]+@?$|__\w+__$"
     r"|\{[\w.]+(?:![rs])?$|\*?\(\w+\)\*?$"
     # Where it is kept.
-    r"|[a-z][a-z0-9+-]*://|(?:arn|env|file|vault|ssm|secrets?|keyring|keychain|ref|op|urn):"
+    r"|[a-z][a-z0-9+-]*://|(?:arn|env|file|vault|ssm|secrets?|keyring|keychain|ref|op|urn|workspace):"
     r"|(?:~|\.\.?|\$\w+)/|[A-Za-z]:\\|/?(?:[a-z_.-]+[0-9]?/)+[a-z0-9_.-]*$"
     r"|[\w./-]+\.(?:pem|key|json|txt|ya?ml|env|p12|pfx|jks|crt|gpg|age|py|js|ts|md|html)$"
     # A hash of it, its ciphertext, or the half that is meant to be published.
@@ -69,6 +69,8 @@ def is_filler(value: str) -> bool:
 
 def is_stand_in(value: str) -> bool:
     """A placeholder, a reference to a secret, or a default that everybody knows."""
+    if re.fullmatch(r"\{\w{10,}\}", value) and is_generated(value):  # ODBC quotes with braces
+        return False
     if is_placeholder(value) or _REFERENCE.match(value):
         return True
     if not re.fullmatch(r"[\w .-]+", value):

@@ -22,10 +22,10 @@ _CHINESE: dict[str, _Role] = {
 }
 _STEMS = (
     *("pass", "pw", "secret", "token", "key", "auth", "cred", "cookie", "sess", "sid", "sig"),
-    *("salt", "pepper", "psk", "_pat", "identified", *_CHINESE),
+    *("salt", "pepper", "psk", "_pat", "identified", "_seed", "mnemonic", "_pin", *_CHINESE),
 )
 _PASSWORD = re.compile(
-    r".*(?:password|passwd|passphrase|passcode|secret|pwd)|pw|psk|identified"
+    r".*(?:passwor[dt]|passwd|passphrase|passcode|secret|pwd)|pw|psk|identified|mnemonic"
     r"|(?:db|store|key|require|ssh|root|admin|user|smtp|bind)?(?:pass|pw)|masterauth"
 )
 _TOKEN = re.compile(
@@ -41,17 +41,19 @@ _SURE_OF_TOKEN = looks.word_set(
     "api access auth secret private signing encryption master admin bot refresh bearer"
 )
 _NOT_SECRET_BEFORE = looks.word_set(
-    """public pub publishable site cache primary foreign partition sort idempotency page next
-    continuation sync pagination cursor object s storage bucket row dedup routing lookup hash
+    """public pub publishable site cache foreign partition sort idempotency page next
+    continuation sync pagination cursor object s storage bucket row dedup lookup hash
     host gpg pgp issue project message translation cancellation
     resume change commit map recv"""
 )
 _NOT_SECRET_AFTER = looks.word_set(
     """id ids name names file path dir url uri endpoint hash digest sha checksum fingerprint
-    thumbprint type length len size ttl expiry expires at prefix header field ref arn version
+    thumbprint type length len size ttl lifetime timeout duration expiry expires at prefix header field ref arn version
     algorithm alg env var policy pattern regex format count address label hint method mode provider
     uuid error class"""
 )
+
+_OWNERS_OF_CODES = looks.word_set("otp totp mfa wallet admin user card sim security unlock")
 
 _QUOTE = r"""\\{0,3}["'`]"""
 _AFTER_STEM = (
@@ -59,16 +61,17 @@ _AFTER_STEM = (
     # `name: DB_PASSWORD` and then `value: ...`, as Kubernetes and .NET have it.
     rf"(?P<paired>,?\s{{1,40}}(?:{_QUOTE})?(?:value|default)(?:{_QUOTE})? ?[:=] ?)"
     rf"|(?P<assigned>(?:: ?[\w&\[\]]{{2,20}}| string)(?= =) = "
-    r"|[ \t]{0,40}(?::=|=>|:-|\?=|[:=：](?![:=]))(?:\*\*)?(?: ?[|>]-?\r?\n)?[ \t]{0,40}|>)"
+    r"|[ \t]{0,40}(?::=|=>|:-|\?=|[:=：](?![:=]))(?:\*\*)?(?: ?[|>]-?\r?\n)?[ \t]{0,40}"
+    r"|>(?=[^<>\n]{1,200}</))"
     rf"""|(?P<argument>(?:(?<=["']), ?|\(|\) ?(?:\|\||\?\?|or) | \|\| | \?\? )(?={_QUOTE}))"""
-    r"|(?P<said>(?: (?:for|of|to|on|in)(?: [\w.@'-]{1,30}){1,5}?)?"
-    r"(?::| is(?: now| set to|:)?| was| set to| changed to| to| by| \|)?[ \t]{1,9}| ?[是为][:： ]?)"
+    r"|(?P<said>(?: (?:for|of|to|on|in)(?: [\w.@'-]{1,30}){1,5}?(?=:| is| was| to))?"
+    r"(?:(?::| is| are) [\w.@-]{1,30} /|:| is(?: now| set to|:)?| was| set to| changed to| to| by| \|)?[ \t]{1,9}| ?[是为][:： ]?)"
     r"))"
     # Most mentions end here, before any Python runs.
     rf"(?=[bfru]?{_QUOTE}|(?(said)(?:[^\s\d]{{0,40}}\d|[!-~]{{12}})|[!-~]{{3}}))"
 )
 _SCHEME = re.compile(
-    r"(?i:(Basic)|Bearer|Token|Api-?Key|Bot|SSWS|OAuth|Key|DeepL-Auth-Key) +|pass:"
+    r"(?i:(Basic)|Bearer|Token|Api-?Key|Bot|SSWS|OAuth|Key|DeepL-Auth-Key|Splunk|GenieKey|Digest) +|pass:"
 )
 _OPENING = re.compile(rf"""[bfru]?(\"\"\"|'''|{_QUOTE})""")
 _BARE = re.compile(
@@ -81,6 +84,7 @@ _VARIABLE = re.compile(
     r"_*[a-z]+(?:_[a-z0-9]+)+|[a-z]+(?:[A-Z][a-z]{2,})+\d?|[A-Z]+(?:_[A-Z0-9]+)+"
 )
 _TYPE = re.compile(r"[A-Z][A-Za-z0-9]{1,20}(?:[A-Z][a-z]{3,}Key|Token|Credential)(?:[A-Z]?[a-z]+)?")
+_RESOURCE = re.compile(r"(?:[a-z]+-)+v?\d{1,4}")
 _CITED = re.compile(r"\(?[A-Z]{2,}-[\d-]+|[\w-]+=.{0,5}|.*[\[(][\w,]*[\])]?")
 _SENTENCE = looks.word_set(
     "a an the is are be not no to of in on or and at for with must from see use set de"
@@ -131,6 +135,10 @@ def _role(name: str) -> _Role | None:
         return None
     if last in ("session", "sessionid", "sid", "sig", "keys") or words == ["key"]:
         return "maybe"
+    if (previous, last) == ("primary", "key"):
+        return "maybe"
+    if last in ("seed", "pin"):  # also of a random generator, and of a circuit board
+        return "password" if previous in _OWNERS_OF_CODES else None
     if _TOKEN.fullmatch(last):
         return "password" if previous == "secret" else "token"
     is_named = any(_PASSWORD.fullmatch(word) or word == "token" for word in earlier)
@@ -152,7 +160,10 @@ def _value(text: str, match: re.Match[str], name: str, role: _Role) -> Finding |
     if len(value) < 6 or not value.isascii() or value.lower() in name.lower():
         return None
 
-    if role == "maybe" and "cookie" in text[max(start - _LONGEST, 0) : start].lower():
+    nearby = text[max(start - _LONGEST, 0) : start].lower()
+    if match["gap"] == ":" and nearby.endswith(":secret:"):
+        return None  # a part of a path, as in `arn:...:secret:db-Ab12Cd`
+    if role == "maybe" and "cookie" in nearby:
         role = "token"
     # In a .env file, a URL, a command or a connection string, no bare word is a variable.
     is_literal = match["gap"] == "=" and (
@@ -160,7 +171,9 @@ def _value(text: str, match: re.Match[str], name: str, role: _Role) -> Finding |
     )
     if not is_quoted and _is_code(value, is_literal):
         return None
-    if role != "password":
+    if match["said"] and match["said"].rstrip().endswith("/"):  # "creds are admin / ..."
+        is_secret = _is_said_password(value, name)
+    elif role != "password":
         is_secret = _is_token(value, name, role, is_said=bool(match["said"]))
     elif match["said"] or match["argument"]:
         is_secret = _is_said_password(value, name)
@@ -188,7 +201,7 @@ def _kind(name: str, role: _Role) -> str:
 
 def _is_code(value: str, is_literal: bool) -> bool:
     """A call, an attribute or a variable. `Blue.Sky42!` is none, nor is `v1.` and random text."""
-    if (code := _CODE.match(value)) and not re.search(r"[#%^]|\d!", value):
+    if (code := _CODE.match(value)) and not re.search(r"[#%^]|\d!|[a-z]\.\d\d", value):
         return _is_name(code[1]) and all(map(_is_name, re.findall(r"\w{12,}", value)))
     if is_literal:
         return False
@@ -209,6 +222,8 @@ def _is_password(value: str, name: str, is_literal: bool, is_quoted: bool) -> bo
         words = value.split()
         is_phrase = len(words) >= 4 and value.islower() and all(map(str.isalnum, words))
         return is_phrase and _SENTENCE.isdisjoint(words)
+    if name.lower().endswith("secret") and not is_literal and _RESOURCE.fullmatch(value):
+        return name.lower() != "secret" and not re.search("(?i)tls|pull|cert", name)
     if not looks.is_worded(value.strip("*()[]{},;:?\\")):
         return is_literal or bool(re.search(r"\d|[A-Za-z].*[!@#$%^&*+]|^[!@#%^+]\w{9}", value))
     if len(value) >= 10 and looks.is_generated(value):

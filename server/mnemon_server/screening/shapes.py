@@ -91,6 +91,9 @@ _KEY_BODY = (
 )
 PRIVATE_KEY_HEADER = r"\s[A-Z0-9\s]{0,30}PRIVATE\s{1,9}KEY(?:\sBLOCK)?-----"
 _USER = r"(?P<user>[^\s:/@\"']{0,128}(?:@[\w.-]{1,64})?)"
+_USER_AND_PASSWORD = (
+    r"""(?<=[Aa]uth)(?: ?= ?)?[(\[]["'][^"'\n]{1,64}["'], ?["']([^"'\s]{6,200})["']"""
+)
 _OTHER_PREFIXES = """xai- pplx- r8_ hvs. shpat_ shpss_ lin_api_ ntn_ sbp_ sb_secret_ dckr_pat_
 glsa_ sntrys_ PMAK- ATATT3 tskey- dp.st. pscale_ nvapi- xkeysib- sq0atp- dapi"""
 
@@ -157,6 +160,21 @@ _PLACES = [
     _option("mongo", "-p "),
     _option("redis-cli", "-a "),
     _option("sqlcmd", "-P ?"),
+    _option("twine", "-p "),
+    _option("zip", "-P "),
+    _option("smbclient", r"-U ?[\w.]+%"),
+    _option("secret set", "(?:--body|-b) "),
+    _option("ConvertTo-SecureString", "(?<=String )(?:-String )?"),
+    _option("vault login", "(?<=login )"),
+    _option("net user ", r"(?=\S+ /add)"),
+    _Shape("password in a setting", "uth", _USER_AND_PASSWORD, _is_no_word),
+    _Shape(
+        "secret in a setting",
+        "jwt.",
+        r"""\w+\([^\n]{1,200}?, ?["']([^\s"']{12,})["']""",
+        _is_random,
+    ),
+    _Shape("password in a URL", "code=", r"(?<=[?&]code=)([\w/+-]{50,}==)", _is_random),  # Azure
     _option("ldap", "-w "),
     _option("htpasswd", r"-\w*b\w* \S+ \S+ "),
     _Shape(
