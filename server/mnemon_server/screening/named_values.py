@@ -48,31 +48,34 @@ _NOT_SECRET_BEFORE = looks.word_set(
 )
 _NOT_SECRET_AFTER = looks.word_set(
     """id ids name names file path dir url uri endpoint hash digest sha checksum fingerprint
-    thumbprint type length len size ttl lifetime timeout duration expiry expires at prefix header field ref arn version
-    algorithm alg env var policy pattern regex format count address label hint method mode provider
-    uuid error class"""
+    thumbprint type length len size ttl lifetime timeout duration expiry expires at prefix header
+    field ref arn version algorithm alg env var policy pattern regex format count address label
+    hint method mode provider uuid error class"""
 )
 
 _OWNERS_OF_CODES = looks.word_set("otp totp mfa wallet admin user card sim security unlock")
 
 _QUOTE = r"""\\{0,3}["'`]"""
 _AFTER_STEM = (
+    # The rest of the name, and then one of four ways to give it a value.
     rf"[a-z0-9_.-]{{0,40}}+(?P<gap>(?:{_QUOTE}|\*\*)?\]?(?:"
     # `name: DB_PASSWORD` and then `value: ...`, as Kubernetes and .NET have it.
-    rf"(?P<paired>,?\s{{1,40}}(?:{_QUOTE})?(?:value|default)(?:{_QUOTE})? ?[:=] ?)"
-    rf"|(?P<assigned>(?:: ?[\w&\[\]]{{2,20}}| string)(?= =) = "
+    rf"(?:,?\s{{1,40}}(?:{_QUOTE})?(?:value|default)(?:{_QUOTE})? ?[:=] ?)"
+    # Assigned, with or without a type, or as an XML element.
+    r"|(?:(?:: ?[\w&\[\]]{{2,20}}| string)(?= =) = "
     r"|[ \t]{0,40}(?::=|=>|:-|\?=|[:=：](?![:=]))(?:\*\*)?(?: ?[|>]-?\r?\n)?[ \t]{0,40}"
     r"|>(?=[^<>\n]{1,200}</))"
+    # `define("DB_PASSWORD", "...")`, `setPassword("...")`, or the default of a variable.
     rf"""|(?P<argument>(?:(?<=["']), ?|\(|\) ?(?:\|\||\?\?|or) | \|\| | \?\? )(?={_QUOTE}))"""
+    # A sentence, a table's row, an option or a directive: "the password for staging is ...".
     r"|(?P<said>(?: (?:for|of|to|on|in)(?: [\w.@'-]{1,30}){1,5}?(?=:| is| was| to))?"
-    r"(?:(?::| is| are) [\w.@-]{1,30} /|:| is(?: now| set to|:)?| was| set to| changed to| to| by| \|)?[ \t]{1,9}| ?[是为][:： ]?)"
+    r"(?:(?::| is| are) [\w.@-]{1,30} /|:| is(?: now| set to|:)?| was|(?: set| changed)? to| by"
+    r"| \|)?[ \t]{1,9}| ?[是为][:： ]?)"
     r"))"
     # Most mentions end here, before any Python runs.
     rf"(?=[bfru]?{_QUOTE}|(?(said)(?:[^\s\d]{{0,40}}\d|[!-~]{{12}})|[!-~]{{3}}))"
 )
-_SCHEME = re.compile(
-    r"(?i:(Basic)|Bearer|Token|Api-?Key|Bot|SSWS|OAuth|Key|DeepL-Auth-Key|Splunk|GenieKey|Digest) +|pass:"
-)
+_SCHEME = re.compile(r"(?i:(Basic)|Bearer|Token|Bot|SSWS|OAuth|[\w-]{0,12}Key|Splunk) +|pass:")
 _OPENING = re.compile(rf"""[bfru]?(\"\"\"|'''|{_QUOTE})""")
 _BARE = re.compile(
     r"(?:(?!\\[nr\"]|</|&\w{1,40}=|[;,](?:\w[\w ]{0,30}=|[\"']))[!#-&(-_a-~]){1,200}"
@@ -169,7 +172,7 @@ def _value(text: str, match: re.Match[str], name: str, role: _Role) -> Finding |
     is_literal = match["gap"] == "=" and (
         name.isupper() or name.startswith("-") or text[max(match.start() - 1, 0)] in ";?&"
     )
-    if not is_quoted and _is_code(value, is_literal):
+    if not is_quoted and (value.endswith(("()", f".{name}")) or _is_code(value, is_literal)):
         return None
     if match["said"] and match["said"].rstrip().endswith("/"):  # "creds are admin / ..."
         is_secret = _is_said_password(value, name)

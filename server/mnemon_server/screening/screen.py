@@ -76,10 +76,6 @@ class Screen:
                         field=field,
                     )
 
-    def redact(self, text: str) -> str:
-        """For text from a file, of which one line must not cost the rest."""
-        return redacted(text) if self._is_on else text
-
     def report(self, stored_texts: Sequence[str]) -> list[Problem]:
         """For text that is moved or restored, which it would be a loss to refuse."""
         texts = stored_texts if self._is_on else ()

@@ -185,9 +185,9 @@ _PLACES = [
         _is_no_word,
     ),
 ]
-_SHORTEST_TOKEN = b"a" * 20
-_TOKEN_CHARACTERS = bytes(
-    ord("a" if chr(code).isalnum() or chr(code) in "_-." else " ") for code in range(256)
+_SHORTEST_TOKEN = 20
+_SPACES_FOR_PUNCTUATION = bytes(
+    code if chr(code).isalnum() or chr(code) in "_-." else ord(" ") for code in range(256)
 )
 _GO_ADDRESS = "@tcp("
 
@@ -198,8 +198,11 @@ def _compiled(literal: str, rest: str) -> re.Pattern[str]:
 
 
 def findings(text: str) -> Iterator[Finding]:
-    has_long_word = _SHORTEST_TOKEN in text.encode("ascii", "ignore").translate(_TOKEN_CHARACTERS)
-    for kind, literal, rest, is_secret in _TOKENS + _PLACES if has_long_word else _PLACES:
+    # Looking for each prefix among the few long words is faster than looking in the whole text.
+    words = text.encode("ascii", "replace").translate(_SPACES_FOR_PUNCTUATION).split()
+    long = b" ".join([word for word in words if len(word) >= _SHORTEST_TOKEN]).decode()
+    tokens = [shape for shape in _TOKENS if shape.literal in long] if long else []
+    for kind, literal, rest, is_secret in tokens + _PLACES:
         if (first := text.find(literal)) >= 0:
             for match in _compiled(literal, rest).finditer(text, first):
                 if is_secret(match):
