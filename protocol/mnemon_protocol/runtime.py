@@ -40,6 +40,7 @@ class Entry(Model):
     importance: Importance
     branches: list[str] | None = optional("Shown to a turn only on these git branches.")
     pinned: bool | None = optional("It never overflows, and no model merges it.")
+    imported_from: list[str] | None = optional("The instruction files that have this rule.")
     created_at: str
     updated_at: str
     layer: LayerName | None = layer_field()
@@ -71,6 +72,9 @@ class AddEntryParams(Params):
         "For `memory` only; `[]` clears them.", max_length=MAX_BRANCHES
     )
     pinned: bool | None = optional("False when adding; unchanged when replacing.")
+    imported_from: list[Annotated[str, Field(max_length=4_096)]] | None = optional(
+        "Set by an import. Rewording an entry clears it.", max_length=MAX_PAGE
+    )
     make_room: bool = Field(default=True, description="False refuses rather than overflows.")
     created_at: PreciseTime | None = optional("When adding: its date, if it is older than now.")
     archive_space_ids: list[Id] | None = optional(

@@ -57,6 +57,7 @@ class ImportReport(Written):
     added: Counts
     existing: Counts = Field(description="What was there already.")
     revised: int = Field(description="Documents that took the newer text of their note.")
+    retired: int = Field(description="Entries whose rule has left its instruction file.")
     skipped: list[Skipped] = Field(description=f"The first {MAX_PAGE:,}.")
     skipped_total: int
 

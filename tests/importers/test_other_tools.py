@@ -107,6 +107,52 @@ def test_mem0s_export_keeps_owners_metadata_and_expiry(server, memories):
     assert "problems" not in report
 
 
+def test_the_observations_of_engram_and_claude_mem_become_memories(load, memories):
+    engram = {"id": 1, "type": "decision", "title": "Queue", "content": "We use Heron."}
+    engram |= {"project": "kiln", "created_at": "2026-02-03 10:00:00", "revision_count": 1}
+    gone = engram | {"content": "We use Plover.", "deleted_at": "2026-02-04 10:00:00"}
+    seen = {"type": "bugfix", "title": "Retry", "text": None, "narrative": "It looped."}
+    seen |= {"facts": '["Three tries"]', "concepts": '["gotcha"]', "created_at_epoch": 1.7e12}
+
+    first = load("engram.json", json.dumps({"sessions": [], "observations": [engram, gone]}))
+    load("mem.json", json.dumps({"observations": [seen], "summaries": [{"learned": "Back off."}]}))
+
+    queue, retry = memories()["Queue: We use Heron."], memories()["Retry: It looped.\nThree tries"]
+    assert (queue["category"], queue["tags"]) == ("decision", ["project:kiln"])
+    assert (queue["createdAt"][:10], retry["createdAt"][:10]) == ("2026-02-03", "2023-11-14")
+    assert retry["tags"] == ["gotcha", "bugfix"]
+    assert ([each["kind"] for each in first["skipped"]], len(memories())) == (["retired"], 3)
+    assert "Learned: Back off." in memories()
+
+
+def test_a_cell_that_says_there_is_no_value_gets_the_default_and_a_note(load, memories):
+    report = load("facts.csv", "text,importance,expires,tags\nOne.,n/a,never,-\nTwo.,?,N/A,ops")
+
+    one, two = memories()["One."], memories()["Two."]
+    assert (one["importance"], one["tags"], one.get("expiresAt"), two["tags"]) == (
+        3,
+        [],
+        None,
+        ["ops"],
+    )
+    assert report["skipped"] == []
+    assert any("line 2; line 3" in each["message"] for each in report["problems"])
+
+
+def test_the_files_of_a_repository_that_are_passed_over_are_counted_in_one_line(server, tmp_path):
+    (tmp_path / "shop" / "env").mkdir(parents=True)
+    for name in ("README.md", "env/pyvenv.cfg", "env/LICENSE.md", *(f"{n}.py" for n in range(60))):
+        (tmp_path / "shop" / name).write_text("Text.")
+
+    report = server.call("transfer.import", path=str(tmp_path / "shop"))
+
+    assert ([each["where"] for each in report["skipped"]], report["skippedTotal"]) == (
+        ["60 files"],
+        60,
+    )
+    assert list(documents(server)) == ["README"]
+
+
 def test_a_vault_keeps_each_note_whole_and_reports_the_rest(server, root, tmp_path):
     vault = shutil.copytree(SAMPLES / "basic-memory", tmp_path / "vault")
     (vault / ".obsidian").mkdir()
@@ -125,13 +171,14 @@ def test_a_vault_keeps_each_note_whole_and_reports_the_rest(server, root, tmp_pa
     report = server.call("transfer.import", path=str(vault))
 
     stored = documents(server)
-    assert stored.keys() == {"Kiln Service", "Loom Service", "Plan: two"}
+    assert stored.keys() == {"Kiln Service", "Loom Service", "Plan: two", "Keys"}
+    assert stored["Keys"]["content"] == "[redacted]"
     kiln = (vault / "services" / "Kiln Service.md").read_text()
     assert stored["Kiln Service"]["content"] == kiln.strip()
     assert stored["Loom Service"]["createdAt"] == "2025-02-11T00:00:00.000Z"
     assert stored["Plan: two"]["createdAt"] == "2001-09-09T01:46:40.000Z"
     skipped = {each["where"] for each in report["skipped"]}
-    assert skipped == {"Empty.md", "Keys.md", "Latin.md", "Outside.md", "photo.png"}
+    assert skipped == {"Empty.md", "Latin.md", "Outside.md", "photo.png"}
     assert files_holding(root, SECRET) == []
     assert server.call("documents.search", query="backend")["results"][0]["title"] == "Kiln Service"
 
@@ -260,14 +307,18 @@ def test_bad_items_are_skipped_by_line_and_the_rest_go_on(server, load, memories
 
     kinds = {each["where"]: each["kind"] for each in report["skipped"]}
     assert kinds == {
-        "line 2": "secretDetected",
         "line 3": "invalidParams",
-        "line 4": "invalidParams",
-        "line 5": "secretDetected",
         "line 6": "invalidParams",
         "line 7": "notFound",
     }
-    assert memories().keys() == {"First.", "Last."}
+    assert memories().keys() == {
+        "First.",
+        "The token is [redacted]",
+        "Too important.",
+        "Tagged.",
+        "Last.",
+    }
+    assert [each["kind"] for each in report["problems"]] == ["redacted", "defaulted"]
     assert SECRET not in json.dumps(report)
     assert files_holding(root, SECRET) == []
 

@@ -233,6 +233,8 @@ export interface AddEntryParams {
   branches?: string[] | null;
   /** False when adding; unchanged when replacing. */
   pinned?: boolean | null;
+  /** Set by an import. Rewording an entry clears it. */
+  importedFrom?: string[] | null;
   /** False refuses rather than overflows. */
   makeRoom?: boolean;
   /** When adding: its date, if it is older than now. */
@@ -747,6 +749,8 @@ export interface Entry {
   branches?: string[] | null;
   /** It never overflows, and no model merges it. */
   pinned?: boolean | null;
+  /** The instruction files that have this rule. */
+  importedFrom?: string[] | null;
   createdAt: string;
   updatedAt: string;
   /** In the scope `projects`, the layer that it is in. */
@@ -1023,6 +1027,8 @@ export interface ImportReport {
   existing: Counts;
   /** Documents that took the newer text of their note. */
   revised: number;
+  /** Entries whose rule has left its instruction file. */
+  retired: number;
   /** The first 1,000. */
   skipped: Skipped[];
   skippedTotal: number;
@@ -1674,6 +1680,8 @@ export interface ReplaceEntryParams {
   branches?: string[] | null;
   /** False when adding; unchanged when replacing. */
   pinned?: boolean | null;
+  /** Set by an import. Rewording an entry clears it. */
+  importedFrom?: string[] | null;
   /** False refuses rather than overflows. */
   makeRoom?: boolean;
   /** When adding: its date, if it is older than now. */

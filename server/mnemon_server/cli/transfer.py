@@ -52,9 +52,10 @@ def _in_words(counts: transfer.Counts) -> str:
 def import_file(run: Invocation, path: str, dry_run: bool, **fields: Any) -> None:
     """Bring in memory from a file or a folder.
 
-    It reads CLAUDE.md and AGENTS.md, a folder of Markdown (Obsidian, basic-memory), mnemon's
-    import draft, the MCP memory server's file, mem0's export, and plain JSONL or CSV. Importing
-    again adds only what is new.
+    It reads CLAUDE.md, AGENTS.md and the rules of Cursor and Copilot, a folder of Markdown
+    (Obsidian, basic-memory), the exports of mnemon, mem0, engram, claude-mem and the MCP memory
+    server, and plain JSONL or CSV. Importing again adds only what is new, and retires the rules
+    that left an instruction file.
 
     \b
     Examples:
@@ -67,13 +68,15 @@ def import_file(run: Invocation, path: str, dry_run: bool, **fields: Any) -> Non
         output.say(f"{'Would add' if dry_run else 'Added'} {_in_words(report.added) or 'nothing'}.")
         if revised := _in_words(transfer.Counts(documents=report.revised)):
             output.say(f"{'Would revise' if dry_run else 'Revised'} {revised}.")
+        if retired := _in_words(transfer.Counts(entries=report.retired)):
+            output.say(f"{'Would retire' if dry_run else 'Retired'} {retired} that left the file.")
         if existing := _in_words(report.existing):
             output.say(f"Already there: {existing}.")
         if report.skipped_total:
             output.say(f"Skipped {report.skipped_total:,}:")
         for each in report.skipped[:_SKIPPED_SHOWN]:
             output.say(f"  {each.where}: {each.message}")
-        if report.skipped_total > _SKIPPED_SHOWN:
+        if len(report.skipped) > _SKIPPED_SHOWN:
             output.say("  ... and more, which --json lists.")
         if report.operation_id:
             output.note(f"To take it back: mnemon-server undo {report.operation_id}")
@@ -83,7 +86,7 @@ def import_file(run: Invocation, path: str, dry_run: bool, **fields: Any) -> Non
     run.show(report, render)
     if (
         report.skipped
-        and not report.revised
+        and not (report.revised or report.retired)
         and report.added == report.existing == transfer.Counts()
     ):
         raise SystemExit(REFUSED_EXIT)

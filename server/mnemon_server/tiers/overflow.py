@@ -117,7 +117,8 @@ class _Shelter:
         if self.space_id is None:
             return
         bound_for: dict[str, list[Entry]] = {}
-        for entry in new:
+        # A file's rule goes to the local archive, where the file's next import can retire it.
+        for entry in (entry for entry in new if not entry.imported_from):
             route = self.routes.get(entry.id)  # it was chosen before the lock was taken
             space_id = (route and self._tiers.spaces.archive_space([route])) or self.space_id
             bound_for.setdefault(space_id, []).append(entry)

@@ -8,11 +8,12 @@ from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.transfer import ImportFileParams
 from mnemon_server.contracts.operations import Control
 from mnemon_server.packs.importers.dates import Dates
-from mnemon_server.packs.importers.file_plans import DocumentPlan, EntryPlan
+from mnemon_server.packs.importers.document_plan import DocumentPlan
+from mnemon_server.packs.importers.entry_plan import EntryPlan, LeftOut
 from mnemon_server.packs.importers.memory_plan import MemoryPlan
 from mnemon_server.packs.importers.reading import read
-from mnemon_server.packs.importers.rows import Report, Row
-from mnemon_server.packs.importers.values import Screen, Values
+from mnemon_server.packs.importers.rows import Report, Row, Screen
+from mnemon_server.packs.importers.values import Values
 from mnemon_server.packs.importers.writing import Dispatch, Writing
 from mnemon_server.packs.stores import Stores
 
@@ -22,11 +23,13 @@ _PARTS = {
     "link": "links",
     "entry": "entries",
     "block": "entries",
+    "source": "entries",
     "document": "documents",
     "note": "documents",
     "instructions": "instructions",
 }
-"""By kind of record. `instructions` is a whole file, which is kept if its entries cannot be."""
+"""By kind of record. An instruction file yields a `source` that names it, a `block` for each piece
+of code, and itself whole as `instructions`, which is kept if its entries cannot hold all of it."""
 _ROWS_A_STEP = 1_000
 
 
@@ -36,7 +39,7 @@ class Import:
     def __init__(
         self, stores: Stores, path: Path, params: ImportFileParams, screen: Screen, control: Control
     ) -> None:
-        self.report = Report()
+        self.report = Report(screen)
         self._stores, self._control = stores, control
         self._plans: list[MemoryPlan | EntryPlan | DocumentPlan] = []
         self._total = 0
@@ -44,22 +47,18 @@ class Import:
         rows = list(read(path, params, self.report, control))
         if not (rows or self.report.skipped_total):
             self.report.note("empty", "It holds no records.")
-        self._values = Values(Dates(rows, params.date_order), screen, self.report)
+        self._values = Values(Dates(rows, params.date_order), self.report)
         parts = self._parts(rows)
         del rows  # each is freed once it is planned
         self._leave_out_own_archive(parts)
         if parts["spaces"] or parts["memories"] or parts["links"] or params.space_id:
             self._plan_memories(parts, params.space_id)
-        entries = self._plan_entries(parts["entries"]) if parts["entries"] else None
-        left_out = entries.left_out if entries else []
-        whole = parts["instructions"] if left_out else []
-        kept = self._plan_documents(parts["documents"] + whole) and whole
-        if kept:
-            where, refusal = left_out[0]
-            message = f"{len(left_out):,} of its parts are not in Runtime memory, so the whole file"
-            self.report.note("keptWhole", f"{message} is a document. {where}: {refusal.message}")
-        for where, refusal in () if kept else left_out:
-            self.report.skip(where, refusal.kind, refusal.message)
+        left_out = self._plan_entries(parts["entries"]) if parts["entries"] else {}
+        if parts["documents"] or parts["instructions"]:
+            self._plan_documents(parts["documents"], parts["instructions"], left_out)
+        for refusals in left_out.values():
+            for where, refusal in refusals:
+                self.report.skip(where, refusal.kind, refusal.message)
 
     def write(self, dispatch: Dispatch) -> None:
         writing = Writing(dispatch, self._control, self._total)
@@ -105,22 +104,31 @@ class Import:
         self._total += plan.settle()
         self._plans.append(plan)
 
-    def _plan_entries(self, rows: Sequence[Row]) -> EntryPlan:
+    def _plan_entries(self, rows: Sequence[Row]) -> LeftOut:
         plan = EntryPlan(self._stores, self._values, self.report)
         for row in rows:
             plan.add(row)
-        self._total += len(plan.new)
-        self._plans.append(plan)
-        return plan
-
-    def _plan_documents(self, rows: Sequence[Row]) -> bool:
-        """Whether every one of them can be stored."""
-        if not rows:
-            return True
-        plan, taken = DocumentPlan(self._stores, self._values, self.report), 0
-        for done, row in enumerate(rows):
-            self._control.progress(done, len(rows), "Checking documents")
-            taken += plan.add(row)
         self._total += plan.settle()
         self._plans.append(plan)
-        return taken == len(rows)
+        return plan.left_out
+
+    def _plan_documents(
+        self, rows: Sequence[Row], instructions: Sequence[Row], left_out: LeftOut
+    ) -> None:
+        """What an instruction file's document holds is taken from `left_out`."""
+        plan = DocumentPlan(self._stores, self._values, self.report)
+        for done, row in enumerate(rows):
+            self._control.progress(done, len(rows), "Checking documents")
+            plan.add(row)
+        for row in instructions:
+            # A document from an earlier import must not go on saying what the file once said.
+            is_needed = row.where in left_out or plan.has(row)
+            if is_needed and plan.add(row) and (refusals := left_out.pop(row.where, None)):
+                where, refusal = refusals[0]
+                self.report.note(
+                    "keptWhole",
+                    f"Runtime memory cannot hold {len(refusals):,} parts of {row.where} in full, "
+                    f"so the whole file is a document too. {where}: {refusal.message}",
+                )
+        self._total += plan.settle()
+        self._plans.append(plan)

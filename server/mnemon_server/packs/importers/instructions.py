@@ -1,83 +1,178 @@
-"""CLAUDE.md and its like, cut into Runtime entries: one for each paragraph or list item."""
+"""CLAUDE.md and its like as Runtime entries, in the file's order and with what it includes."""
 
-from collections.abc import Iterator
-from itertools import zip_longest
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from pathlib import Path
 
-from markdown_it import MarkdownIt
-from markdown_it.tree import SyntaxTreeNode
-
-from mnemon_protocol.errors import TooLarge
-from mnemon_server.packs.importers.rows import Row
-from mnemon_server.sources.documents.managed_file import FRONT_MATTER
+from mnemon_protocol.errors import InvalidParams, TooLarge
+from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rules import Rule, cut
+from mnemon_server.packs.importers.text_files import read_text, with_plain_line_ends
+from mnemon_server.sources.documents.managed_file import FRONT_MATTER, key_blocks
 
 MAX_CHARACTERS = 1024 * 1024
-"""Of a file, and of its entries together, each of which repeats its headings."""
-_LISTS = ("bullet_list", "ordered_list")
-_LAID_OUT = ("fence", "code_block", "table", "html_block")
+"""Of a file with its includes, and of its entries together, each of which repeats its headings."""
+_MOST_HOPS = 5
+_INCLUDED_SUFFIXES = (".md", ".mdc", ".markdown", ".txt")
+_NAMES = re.compile(
+    r"(?:claude|agents?|gemini)(?:\.local|\.override)?\.md|copilot-instructions\.md"
+    r"|\.(?:cursor|windsurf|cline)rules"
+)
+_RULE_FOLDERS = (".claude/rules/", ".cursor/rules/", ".windsurf/rules/", ".clinerules/")
+
+_INCLUDE_LINE = re.compile(r"^[ \t]*(?:- |\d+\. )?@(\S+\.\w+)[ \t]*$", re.MULTILINE)
+_MENTION = re.compile(r"`[^`]*`|(?<![^\s(])@([\w./~-]+\.(?:mdc?|markdown))\b")
+_STRESSED = re.compile(
+    r"\b(?:CRITICAL|IMPORTANT|NEVER|ALWAYS|MUST|MANDATORY|FORBIDDEN|DO NOT|DON.T)\b|⚠|🚨|⛔|严禁"
+    r"|(?i:\*\*(?:critical|important|never|always|must|do not)\b|(?:^|\W )(?:critical|important):)"
+)
+_STRESSED_HEADING = re.compile(
+    r"(?<!non-)\b(?:critical|non-negotiables?|mandatory|forbidden|never|(?:hard|golden) rules?"
+    r"|important(?! (?:files|paths|links|dir|folders)))\b|重要|禁止",
+    re.IGNORECASE,
+)
+_PROHIBITION = re.compile(r"(?:\d+\. )?\W*(?:never|under no circumstances)\b", re.IGNORECASE)
+_MOST_PROHIBITIONS = 15
+"""More than so many are the file's style, and set no rule apart."""
 
 
-def instruction_rows(name: str, text: str) -> list[Row]:
-    """An entry starts with its headings and with the line that leads into its list.
-
-    Under "Never do this:", a rule without them would say the opposite.
-    """
-    _check_size(name, len(text))
-    rows, size = [], 0
-    for row in _rows(name, text):
-        _check_size(name, size := size + len(row.fields.get("content", "")))
-        rows.append(row)
-    return rows
+def is_rule_file(path: Path) -> bool:
+    """It is one of a folder of rules, so it is not a note wherever it is met."""
+    name = path.name.lower()
+    in_folder = any(f"/{folder}" in path.as_posix() for folder in _RULE_FOLDERS)
+    return name.endswith((".mdc", ".instructions.md")) or (in_folder and name.endswith(".md"))
 
 
-def _check_size(name: str, characters: int) -> None:
-    if characters > MAX_CHARACTERS:
-        raise TooLarge(
-            f"{name} is far more than Runtime memory holds. Import it as a document "
-            "(--to documents on the command line).",
-            limit=MAX_CHARACTERS,
-        )
+def is_instruction_file(path: Path) -> bool:
+    return bool(_NAMES.fullmatch(path.name.lower())) or is_rule_file(path)
 
 
-def _rows(name: str, text: str) -> Iterator[Row]:
-    if front_matter := FRONT_MATTER.match(text):
-        text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
-    lines = text.split("\n")
-    blocks = MarkdownIt("commonmark").enable("table").disable("inline")
-    nodes = SyntaxTreeNode(blocks.parse(text)).children
-    headings: dict[str, str] = {}
-    lead = ""
+class InstructionFile:
+    """`whole` makes the row that keeps a file as a document, if its entries cannot hold it."""
 
-    def source(node: SyntaxTreeNode) -> str:
-        first, last = node.map or (0, 0)
-        return "\n".join(lines[first:last]).strip()
+    def __init__(
+        self, path: Path, report: Report, whole: Callable[[Path, str], Row] | None = None
+    ) -> None:
+        self._path, self._report, self._whole = path, report, whole
+        self._name = _portable(path.resolve())
+        self._project = _project_of(path.parent.resolve())
+        self._seen: set[Path] = set()
+        self._wholes: list[Row] = []
+        self._read = self._made = 0
 
-    def row(node: SyntaxTreeNode, words: str) -> Row:
-        where = f"{name}, line {(node.map or (0, 0))[0] + 1}"
-        if any(each.type in _LAID_OUT for each in node.walk()):
-            return Row(where, {"record": "block"})
-        path = " > ".join(headings.values())
-        return Row(where, {"record": "entry", "content": f"{path}: {words}" if path else words})
+    def rows(self, where: str) -> list[Row]:
+        rules = list(self._rules(self._path, where, (), 0))
+        bans = [rule for _, _, rule in rules if _PROHIBITION.match(rule.text)]
+        rows = [Row(where, {"record": "source", "importedFrom": [self._name]})]
+        for file, place, rule in rules:
+            if rule.has_layout:
+                rows.append(Row(place, {"record": "block", "partOf": file}))
+            if rule.text:
+                path = " > ".join(rule.headings)
+                is_critical = (
+                    _STRESSED.search(re.sub("`[^`]*`", "", rule.text))
+                    or _STRESSED_HEADING.search(path)
+                    or (len(bans) <= _MOST_PROHIBITIONS and rule in bans)
+                )
+                entry = {
+                    "record": "entry",
+                    "content": f"{path}: {rule.text}" if path else rule.text,
+                    "importance": "critical" if is_critical else None,
+                    "importedFrom": [self._name],
+                    "partOf": file,
+                }
+                rows.append(Row(place, entry))
+        return rows + self._wholes
 
-    for node, following in zip_longest(nodes, nodes[1:]):
-        if node.type == "heading":
-            headings = {tag: words for tag, words in headings.items() if tag < node.tag}
-            if (words := node.children[0].content.rstrip(":")).lower() not in ("", name.lower()):
-                headings[node.tag] = words
-        elif node.type in _LISTS:
-            for item in node.children:
-                words = source(item).removeprefix(item.markup).strip()
-                if words:
-                    yield row(item, f"{lead} {words}".strip())
-            lead = ""
-        elif following and following.type in _LISTS and _leads_on(node, source(node)):
-            lead = source(node)
-        elif following and following.type in _LAID_OUT and _leads_on(node, source(node)):
-            continue  # it says nothing without its code or table, which is reported
-        elif node.type != "hr":
-            yield row(node, source(node))
+    def _rules(
+        self, path: Path, where: str, context: tuple[str, ...], hops: int
+    ) -> Iterator[tuple[str, str, Rule]]:
+        """Each with its file and its place. A file that a sentence mentions comes last."""
+        self._seen.add(path.resolve())
+        text = with_plain_line_ends(read_text(path))
+        self._read = self._checked(self._read + len(text))
+        if self._whole:
+            self._wholes.append(Row(where, self._whole(path, text).fields))
+        # Before it is cut, since a secret's name may be on another line than its value.
+        text = self._report.redacted(where, text)
+        if front_matter := FRONT_MATTER.match(text):
+            context += _scope(front_matter["keys"])
+            text = "\n" * front_matter[0].count("\n") + text[front_matter.end() :]
+        mentioned = []
+        for rule in cut(path.name, text):
+            place, headings = f"{where}, line {rule.line}", context + rule.headings
+            self._made = self._checked(self._made + len(rule.text) + sum(map(len, headings)))
+            words = _INCLUDE_LINE.sub("", rule.text).strip()
+            targets = _INCLUDE_LINE.findall(rule.text)
+            is_lead = bool(targets) and words.rstrip("*_").endswith(":")
+            yield where, place, Rule(rule.line, headings, "" if is_lead else words, rule.has_layout)
+            inner = (*headings, words.replace(":", "")) if is_lead else headings
+            for target in targets:
+                with self._report.skipping(place):
+                    yield from self._include(path, target, inner, hops)
+            mentioned += [(found, headings) for found in _MENTION.findall(words) if found]
+        for target, headings in mentioned:
+            with suppress(InvalidParams):  # the sentence itself is kept
+                yield from self._include(path, target, (*headings, target), hops)
+
+    def _include(
+        self, parent: Path, target: str, context: tuple[str, ...], hops: int
+    ) -> Iterator[tuple[str, str, Rule]]:
+        """A cloned repository's file must not make us read the user's other files."""
+        path = Path(os.path.realpath(parent.parent / os.path.expanduser(target)))  # noqa: PTH111
+        if path in self._seen:
+            return
+        if not path.is_relative_to(self._project):
+            cause = f"it is outside {self._project}. Import it by itself"
+        elif path.suffix.lower() not in _INCLUDED_SUFFIXES:
+            cause = "it is neither Markdown nor .txt"
+        elif not os.path.isfile(path):  # noqa: PTH113 (it allows a name that is too long)
+            cause = "there is no such file"
+        elif hops >= _MOST_HOPS:
+            cause = f"it is more than {_MOST_HOPS} includes deep"
+        else:
+            where = path.relative_to(self._project).as_posix()
+            yield from list(self._rules(path, where, context, hops + 1))
+            return
+        raise InvalidParams(f"@{target[:200]} was not followed: {cause}.")
+
+    def _checked(self, characters: int) -> int:
+        if characters > MAX_CHARACTERS:
+            raise TooLarge(
+                f"{self._path.name} is far more than Runtime memory holds. Import it as a document "
+                "(--to documents on the command line).",
+                limit=MAX_CHARACTERS,
+            )
+        return characters
 
 
-def _leads_on(node: SyntaxTreeNode, words: str) -> bool:
-    """It ends in a colon, or is a heading in all but name."""
-    is_bold = words.startswith("**") and words.endswith("**")
-    return node.type == "paragraph" and (is_bold or words.rstrip("*_").endswith((":", "：")))
+def _project_of(folder: Path) -> Path:
+    """Its checkout. A home that is one, for its dotfiles, is still no project."""
+    folders = (folder, *folder.parents)
+    top = next((each for each in folders if (each / ".git").exists()), None)
+    if top and top != Path.home().resolve():
+        return top
+    hidden = next((each for each in folders[:2] if each.name in (".cursor", ".github")), None)
+    return hidden.parent if hidden and hidden.parent != Path.home().resolve() else folder
+
+
+def _portable(path: Path) -> str:
+    """The same on two machines whose homes differ."""
+    home = Path.home().resolve()
+    name = Path("~", path.relative_to(home)) if path.is_relative_to(home) else path
+    return os.fsencode(name.as_posix()).decode(errors="replace")
+
+
+def _scope(front_matter: str) -> tuple[str, ...]:
+    """When the rules apply. It is not read as YAML, which Cursor's `globs: *.ts` is not."""
+    keys = {key: block.partition(":")[2].strip() for key, block in key_blocks(front_matter)}
+    if keys.get("alwaysApply", "").lower() == "true":
+        return ()
+    listed = keys.get("globs") or keys.get("applyTo") or keys.get("paths") or ""
+    globs = re.sub(r"""^\[|\]$|["']|^\s*- """, "", listed, flags=re.MULTILINE).replace("\n", ", ")
+    if globs.strip("*/ "):
+        return (f"For files matching {globs}",)
+    description = keys.get("description", "").strip("\"'>|-\n ")
+    return (description,) if description and "alwaysApply" in keys and not globs else ()

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines: plain records, mem0's export, mnemon's draft and the MCP server's graph."""
+"""JSON and JSON Lines: plain records, and what other memory tools export."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from typing import Any
 
 from mnemon_protocol.errors import InvalidParams, Unsupported
 from mnemon_server.packs.importers.knowledge_graph import graph_rows
+from mnemon_server.packs.importers.observations import observation, summary
 from mnemon_server.packs.importers.rows import Report, Row
 from mnemon_server.packs.importers.text_files import with_plain_line_ends
 
@@ -76,6 +77,10 @@ def _unwrapped(whole: Any) -> Iterator[_Item]:
         case {"entities": list(entities), "relations": list(relations)}:
             yield from _numbered("entity", entities)
             yield from _numbered("relation", relations)
+        case {"observations": list(observations)} if "entityType" not in whole:
+            yield from _numbered("observation", list(map(observation, observations)))
+            if isinstance(summaries := whole.get("summaries"), list):
+                yield from _numbered("summary", list(map(summary, summaries)))
         case dict() if key := next((k for k in _LISTS if isinstance(whole.get(k), list)), None):
             yield from _numbered("item", whole[key])
         case _:

@@ -22,10 +22,17 @@ _OTHER_NAMES = {
     "links": "related",
     "state": "",
     "metadata": "",
+    "partOf": "",
 } | {owner: f"{owner}id" for owner in OWNERS}
 _FIELDS = (*COLUMNS, *_OTHER_NAMES)
-_WITHOUT_MEANING = {"hash", "score", "role"}
+_WITHOUT_MEANING = {"hash", "score", "role", "version", "layer"}
 _SHOWN = 20
+_NOTHING = {"n/a", "#n/a", "n.a.", "-", "--", "–", "—", "?", "null", "nan"}
+"""How people and spreadsheets fill a cell that has no value."""
+_NO_DATE = _NOTHING | {"na", "nat", "none", "never", "unknown", "tbd"}
+_EMPTY_AS = dict.fromkeys(("createdAt", "updatedAt", "expiresAt"), _NO_DATE) | dict.fromkeys(
+    ("tags", "entities", "category", "type", "branches", "sourcePaths", "links", "title"), _NOTHING
+)
 
 
 def _plain(name: str) -> str:
@@ -57,7 +64,11 @@ class Names:
         for name, field in self._layout(tuple(row.fields)):
             if (value := row.fields[name]) in (None, "", [], {}):
                 continue
-            if field is None or (field in fields and field != "tags"):
+            is_theirs = isinstance(value, str) and "record" not in row.fields
+            if is_theirs and field in _EMPTY_AS and value.strip().lower() in _EMPTY_AS[field]:
+                message = f"{value.strip()!r} for {field} was read as no value"
+                self._report.note_at(row.where, "defaulted", message)
+            elif field is None or (field in fields and field != "tags"):
                 self._unused[name] = None
             else:
                 fields[field] = (*fields.get(field, ()), value) if field == "tags" else value

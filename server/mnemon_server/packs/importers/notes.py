@@ -6,6 +6,7 @@ follows from its path, so that a later import finds its document.
 
 import os
 import uuid
+from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,27 +16,27 @@ from mnemon_protocol.errors import InvalidParams
 from mnemon_protocol.transfer import MarkdownTier
 from mnemon_server.contracts.operations import Control
 from mnemon_server.packs.exporters.markdown import MARK, blocks
-from mnemon_server.packs.importers.instructions import instruction_rows
+from mnemon_server.packs.importers.instructions import (
+    InstructionFile,
+    is_instruction_file,
+    is_rule_file,
+)
 from mnemon_server.packs.importers.json_files import parsed
 from mnemon_server.packs.importers.rows import Report, Row
 from mnemon_server.packs.importers.text_files import read_text, with_plain_line_ends
 from mnemon_server.sources.documents.managed_file import FRONT_MATTER, key_blocks, value_of
 from mnemon_server.storage.dsh_text import one_line, utf16_length
 
-SUFFIXES = (".md", ".markdown")
-_INSTRUCTIONS = ("claude.md", "claude.local.md", "agents.md", "gemini.md")
+SUFFIXES = (".md", ".markdown", ".mdc")
+_GENERATED = {"pyvenv.cfg", "CACHEDIR.TAG"}
+"""A folder with one of these is a virtual environment or a build's output."""
 _CREATED = ("created", "created_at", "date created", "creation date", "date")
 _UPDATED = ("updated", "updated_at", "modified", "date modified")
 
 
 def read_file(path: Path, to: MarkdownTier | None, report: Report) -> Iterator[Row]:
-    if to is None and path.name.lower() in _INSTRUCTIONS:
-        text = with_plain_line_ends(read_text(path))
-        yield from instruction_rows(path.name, text)
-        whole = _note(path, path.name, text).fields | {"record": "instructions"}
-        yield Row(
-            path.name, whole | {"title": _cut(f"{path.name} of {path.parent.name}", MAX_TITLE)}
-        )
+    if to is None and is_instruction_file(path):
+        yield from InstructionFile(path, report, _whole).rows(path.name)
     else:
         yield from _read(path, path.name, to, report)
 
@@ -43,17 +44,37 @@ def read_file(path: Path, to: MarkdownTier | None, report: Report) -> Iterator[R
 def read_folder(
     folder: Path, to: MarkdownTier | None, report: Report, control: Control
 ) -> Iterator[Row]:
-    paths = list(_files_in(folder, report))
+    paths, links, others = list(_files_in(folder, report)), [], []
     for done, path in enumerate(paths):
         control.progress(done, len(paths), "Reading notes")
         where = _name(path, folder)
         if path.is_symlink():
-            report.skip(where, "unsupported", "It is a symbolic link, which is not followed.")
+            links.append(where)
         elif path.suffix.lower() not in SUFFIXES:
-            report.skip(where, "unsupported", "It is not Markdown.")
+            others.append(where)
         else:
             with report.skipping(where):
-                yield from _read(path, where, to, report)
+                if to is None and is_rule_file(path):
+                    yield from InstructionFile(path, report, _whole).rows(where)
+                else:
+                    yield from _read(path, where, to, report)
+    _pass_over(links, "A symbolic link is not followed", report)
+    _pass_over(others, "Only Markdown is read from a folder", report)
+
+
+def _pass_over(names: list[str], reason: str, report: Report) -> None:
+    if len(names) == 1:
+        report.skip(names[0], "unsupported", f"{reason}.")
+    elif names:
+        kinds = Counter(Path(name).suffix.lower() or "no suffix" for name in names).most_common(3)
+        most = ", ".join(f"{suffix}: {count:,}" for suffix, count in kinds)
+        report.skip(f"{len(names):,} files", "unsupported", f"{reason} ({most}).", len(names))
+
+
+def _whole(path: Path, text: str) -> Row:
+    title = _cut(f"{path.name} of {path.resolve().parent.name}", MAX_TITLE)
+    fields = _note(path, path.name, text).fields
+    return Row(path.name, fields | {"record": "instructions", "title": title})
 
 
 def _files_in(folder: Path, report: Report) -> Iterator[Path]:
@@ -64,6 +85,9 @@ def _files_in(folder: Path, report: Report) -> Iterator[Path]:
         report.skip(where, "storageFailed", f"It cannot be read: {error.strerror}.")
 
     for parent, folders, files in os.walk(folder, onerror=unreadable):
+        if Path(parent) != folder and not _GENERATED.isdisjoint(files):
+            folders.clear()
+            continue
         folders[:] = sorted(n for n in folders if not n.startswith(".") and n != "node_modules")
         links = [name for name in folders if Path(parent, name).is_symlink()]
         yield from (Path(parent, n) for n in sorted(files + links) if not n.startswith("."))
@@ -82,7 +106,7 @@ def _read(path: Path, where: str, to: MarkdownTier | None, report: Report) -> It
     if MARK.search(text):
         yield from _exported(where, text, report)
     elif to == "runtime":
-        yield from instruction_rows(where, text)
+        yield from InstructionFile(path, report).rows(where)
     else:
         yield _note(path, where, text)
 

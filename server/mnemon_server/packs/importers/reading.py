@@ -7,6 +7,7 @@ from mnemon_protocol.errors import NotFound, Unsupported
 from mnemon_protocol.transfer import FileFormat, ImportFileParams
 from mnemon_server.contracts.operations import Control
 from mnemon_server.packs.importers import json_files, notes, tables
+from mnemon_server.packs.importers.instructions import is_instruction_file
 from mnemon_server.packs.importers.names import Names
 from mnemon_server.packs.importers.rows import Report, Row
 from mnemon_server.packs.importers.text_files import read_text
@@ -36,6 +37,8 @@ def read(path: Path, params: ImportFileParams, report: Report, control: Control)
 
 
 def _format_of(path: Path) -> FileFormat:
+    if is_instruction_file(path):
+        return "markdown"
     for format, suffixes in _FORMATS.items():
         if path.suffix.lower() in suffixes:
             return format

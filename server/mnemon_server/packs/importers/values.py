@@ -1,7 +1,6 @@
 """A row's loose values as the parameters of the method that stores it."""
 
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar, get_args
 
@@ -18,8 +17,6 @@ from mnemon_server.packs.importers.names import OWNERS
 from mnemon_server.packs.importers.rows import Report, Row
 
 P = TypeVar("P", bound=Params)
-Screen = Callable[[object], None]
-"""Raises if a string in a JSON value holds a secret."""
 
 _CATEGORIES = get_args(Category)
 _IMPORTANCE = {"low": 1, "normal": 3, "medium": 3, "high": 4, "critical": 5}
@@ -29,8 +26,8 @@ _LONGEST_TAG = 100
 class Values:
     """Each method raises if its row cannot be stored."""
 
-    def __init__(self, dates: Dates, screen: Screen, report: Report) -> None:
-        self._dates, self._screen, self._report = dates, screen, report
+    def __init__(self, dates: Dates, report: Report) -> None:
+        self._dates, self._report = dates, report
 
     def memory(self, row: Row) -> RememberParams:
         fields = row.fields
@@ -41,14 +38,14 @@ class Values:
         category = next((kind.lower() for kind in kinds if kind.lower() in _CATEGORIES), None)
         tags += [kind for kind in kinds if kind.lower() != category]
         metadata |= {owner: fields[owner] for owner in OWNERS if owner in fields}
-        tags += self._as_tags(metadata)
+        tags += self._as_tags(row, metadata)
         content = _text(fields.get("content"))
         return self._checked(
             RememberParams,
             row,
             content=f"{fields['title']}: {content}" if "title" in fields else content,
             category=category,
-            importance=_importance(fields.get("importance")),
+            importance=self._importance(row),
             tags=list(dict.fromkeys(tags)),
             entities=entities,
             source=str(fields.get("source", "import")),
@@ -71,6 +68,8 @@ class Values:
             "importance",
             target=row.fields.get("target", "memory"),
             makeRoom=False,
+            pinned=str(row.fields.get("pinned")).lower() == "true" or None,
+            importedFrom=labels(row.fields.get("importedFrom")) or None,
             branches=labels(row.fields.get("branches")) or None,
             **self._dated(row, "createdAt"),
         )
@@ -98,7 +97,8 @@ class Values:
         values |= {name: row.fields.get(name) for name in copied}
         given = {name: value for name, value in values.items() if value is not None}
         params = parse(model, given)
-        self._screen(given)
+        if (clean := self._report.redacted(row.where, given)) is not given:
+            params = parse(model, clean)
         if row.fields.get("stale") in (True, "true", "TRUE"):
             self._report.note(
                 "stale",
@@ -106,6 +106,16 @@ class Values:
                 "source files as they are now, so check it.",
             )
         return params
+
+    def _importance(self, row: Row) -> int | None:
+        if (value := row.fields.get("importance")) is None:
+            return None
+        number = _number(_IMPORTANCE.get(str(value).strip().lower(), value))
+        if isinstance(number, int | float) and number in range(1, 6):
+            return int(number)
+        message = "An importance that is not 1 to 5, or low to critical, became the default"
+        self._report.note_at(row.where, "defaulted", message)
+        return None
 
     def _dated(self, row: Row, *names: str) -> dict[str, str]:
         return {n: self._dates.read(n, row.fields[n]) for n in names if n in row.fields}
@@ -120,12 +130,12 @@ class Values:
                 self._report.note("unreadDate", f"{row.where} has its file's date. Its {fault}")
         return {name: value for name, value in dates.items() if value}
 
-    def _as_tags(self, metadata: dict[str, Any]) -> list[str]:
+    def _as_tags(self, row: Row, metadata: dict[str, Any]) -> list[str]:
         tags = []
         for key, value in metadata.items():
             if isinstance(value, dict | list) or len(tag := f"{key}:{value}") > _LONGEST_TAG:
-                self._screen(key)
-                message = f"The metadata {key[:40]!r} is too long for a tag, and was not imported."
+                name = self._report.redacted(row.where, key)[:40]
+                message = f"The metadata {name!r} is too long for a tag, and was not imported."
                 self._report.note("unusedColumns", message)
             elif value is not None:
                 tags.append(tag)
@@ -175,8 +185,3 @@ def _number(value: object) -> object:
     with suppress(ValueError):
         return float(value.replace(",", ".")) if isinstance(value, str) else value
     return value
-
-
-def _importance(value: object) -> object:
-    number = _number(_IMPORTANCE.get(str(value).lower(), value))
-    return int(number) if isinstance(number, float) and number.is_integer() else number

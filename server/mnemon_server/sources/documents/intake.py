@@ -33,6 +33,9 @@ class Intake:
         self.bases: dict[str, Revision] = {}
         """By id, what the drafts that are revisions build on."""
 
+    def knows(self, document_id: str) -> bool:
+        return document_id in self._index.records
+
     def draft(self, item: ImportedDocument) -> Revision:
         """Raises if the tier cannot hold the item."""
         while item.id and item.id in self._taken_ids:

@@ -32,6 +32,7 @@ from mnemon_server.sources.runtime.entries import (
     unknown_fields_of,
     used_bytes,
 )
+from mnemon_server.sources.runtime.precedence import priorities
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.dsh_text import one_line
 
@@ -89,6 +90,7 @@ def add(entries: Sequence[Entry], archived: Iterable[Entry], params: AddEntryPar
         "target": params.target,
         "importance": params.importance or "normal",
         "branches": branches,
+        "imported_from": params.imported_from,
     }
     entry = from_record(record | {"pinned": True} if params.pinned else record)
     moves = [Move("added", None, entry), *(Move("unarchived", old, None) for old in copies)]
@@ -112,6 +114,8 @@ def replace(entries: Sequence[Entry], params: ReplaceEntryParams) -> Edit:
         importance=params.importance or old.importance,
         branches=old.branches if params.branches is None else given_branches,
         updated_at=timestamp(),
+        # New words are their author's, so the next import of the file must not retire them.
+        imported_from=params.imported_from or (content == old.content and old.imported_from),
         **_pinning(old, params.pinned),
     )
     if new.id == old.id:
@@ -134,6 +138,7 @@ def _merged(twin: Entry, new: Entry) -> Entry:
         importance=min(twin.importance, new.importance, key=IMPORTANCES.index),
         branches=_branches_of_all([twin, new]),
         updated_at=new.updated_at,
+        imported_from=new.imported_from,
         **_pinning(twin, new.pinned),
     )
 
@@ -276,12 +281,12 @@ def displaced_by(edit: Edit, entries: Sequence[Entry], limit: int, make_room: bo
 
 
 def least_needed(entries: Sequence[Entry], excess: int) -> list[Entry]:
-    """Just enough to free `excess` bytes: the least important first, then the longest unchanged.
+    """Just enough to free `excess` bytes: the lowest priority first, then the longest unchanged.
 
     Pinned entries stay, even if the others free too little.
     """
-    chosen = []
-    for entry in sorted(entries, key=lambda e: (-IMPORTANCES.index(e.importance), e.updated_at)):
+    chosen, priority = [], priorities(entries)
+    for entry in sorted(entries, key=lambda entry: (priority[entry.id], entry.updated_at)):
         if excess > 0 and not entry.pinned:
             chosen.append(entry)
             excess -= size_of(entry.content) + DELIMITER_BYTES

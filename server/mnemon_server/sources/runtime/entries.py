@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, get_args
 
+from pydantic import Field
+
 from mnemon_protocol.errors import InvalidParams, TooLarge
 from mnemon_protocol.runtime import Entry, Importance, Target
 from mnemon_server.storage.dsh_text import one_line, sha256_hex, trim
@@ -29,7 +31,7 @@ _KNOWN_KEYS = {*_TEXT_KEYS, "target", "importance", "branches", "archivedAt", "f
 
 
 class StoredEntry(Entry):
-    unknown_fields: str = "{}"
+    unknown_fields: str = Field(default="{}", exclude=True)
     """What other programs keep in its record, as JSON. It is written back, and not served."""
 
 
@@ -61,6 +63,8 @@ def to_record(entry: Entry) -> dict[str, Any]:
     }
     if entry.branches:
         record["branches"] = entry.branches
+    if entry.imported_from:
+        record["imported_from"] = entry.imported_from
     record |= unknown_fields_of(entry)
     return record | {"pinned": True} if entry.pinned else record
 
@@ -93,7 +97,11 @@ def from_record(record: Any) -> Entry:
     unknown = {key: value for key, value in record.items() if key not in _KNOWN_KEYS}
     if is_pinned := unknown.get("pinned") is True:
         del unknown["pinned"]
-    return _entry(target, importance, tuple(branches), is_pinned, json.dumps(unknown), *texts)
+    files = unknown.pop("imported_from", None)
+    files = tuple(filter(_is_text, files)) if isinstance(files, list) else ()
+    return _entry(
+        target, importance, tuple(branches), is_pinned, files, json.dumps(unknown), *texts
+    )
 
 
 @lru_cache(maxsize=512)
@@ -102,6 +110,7 @@ def _entry(
     importance: Importance,
     branches: tuple[str, ...],
     is_pinned: bool,
+    imported_from: tuple[str, ...],
     unknown_fields: str,
     stored: str,
     created_at: str,
@@ -119,6 +128,7 @@ def _entry(
         importance=importance,
         branches=[trim(branch) for branch in branches] or None,
         pinned=is_pinned or None,
+        imported_from=list(imported_from) or None,
         created_at=created_at,
         updated_at=updated_at,
         unknown_fields=unknown_fields,

@@ -26,9 +26,9 @@ from mnemon_server.contracts.source import (
     layer_labels,
     layer_provenance,
 )
+from mnemon_server.sources.runtime.precedence import PLACES_A_RANK, priorities
 from mnemon_server.storage.dsh_text import one_line
 
-_PRIORITY: dict[Importance, int] = {"low": 0, "normal": 3, "critical": 6}
 _NOTHING = Params()
 
 
@@ -111,9 +111,7 @@ def _match(access: Access[RuntimeList], input: Mutation) -> str:
 def _rest(access: Access[RuntimeList], input: Rest) -> Found:
     wanted = input.containing.casefold()
     entries = on_branch(access.grant.entries, access.grant.branch)
-    items = [
-        _item(e) for e in entries if e.id not in access.seen and wanted in e.content.casefold()
-    ]
+    items = [i for i in _items(entries) if i.id not in access.seen and wanted in i.text.casefold()]
     return Found(sorted(items, key=lambda item: item.priority)[::-1])
 
 
@@ -122,7 +120,12 @@ def on_branch(entries: Iterable[Entry], branch: str | None) -> list[Entry]:
     return list({e.id: e for e in entries if holds_on(branch, e.branches)}.values())
 
 
-def _item(entry: Entry) -> Item:
+def _items(entries: list[Entry]) -> list[Item]:
+    priority = priorities(entries)
+    return [_item(entry, priority[entry.id]) for entry in entries]
+
+
+def _item(entry: Entry, priority: int) -> Item:
     importance = [] if entry.importance == "normal" else [entry.importance]
     is_memory = entry.target == "memory"
     # Among equals, the Wake keeps who the user is, then the project's rules, then personal ones.
@@ -137,7 +140,7 @@ def _item(entry: Entry) -> Item:
             *importance,
             entry.updated_at[:10],
         ],
-        priority=_PRIORITY[entry.importance] + rank,
+        priority=priority + rank * PLACES_A_RANK,
     )
 
 
@@ -182,7 +185,7 @@ class RuntimeSource(Source[RuntimeList]):
         usage = ", ".join(f"{target} {u.used}/{u.limit}" for target, u in grant.usage.items())
         elsewhere = f" Entries for other git branches: {len(hidden)}." if hidden else ""
         cover = f"Runtime bytes used: {usage}.{elsewhere}"
-        return Projection([_item(entry) for entry in visible.values()], cover, hidden)
+        return Projection(_items(list(visible.values())), cover, hidden)
 
     def text_of(self, activity: Activity, caller: Caller) -> str | None:
         entries = self.facts(caller).grant.entries

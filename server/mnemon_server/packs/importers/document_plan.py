@@ -1,64 +1,16 @@
-"""The Runtime entries and the documents of an import. Neither displaces what is there."""
+"""The documents of an import, which displace none that is there."""
 
 from collections.abc import Iterator
 
-from mnemon_protocol import documents, runtime
-from mnemon_protocol.errors import Capacity, TooLarge
+from mnemon_protocol import documents
 from mnemon_server.packs.importers.rows import Report, Row
 from mnemon_server.packs.importers.values import Values
 from mnemon_server.packs.importers.writing import Writing
 from mnemon_server.packs.stores import Stores
 from mnemon_server.sources.documents.revisions import Revision
-from mnemon_server.sources.runtime.entries import (
-    DELIMITER_BYTES,
-    checked_branches,
-    checked_content,
-    size_of,
-)
 
 # dsh-mnemon stands still while we hold the lock of its documents.
 _BATCH_BYTES = 4 * 1024 * 1024
-
-
-class EntryPlan:
-    def __init__(self, stores: Stores, values: Values, report: Report) -> None:
-        self._values, self._report = values, report
-        listed = stores.runtime.list_entries()
-        self._texts = {(entry.target, entry.content) for entry in listed.entries}
-        self._used = {target: usage.used for target, usage in listed.usage.items()}
-        self._limits = {target: usage.limit for target, usage in listed.usage.items()}
-        self.new: list[runtime.AddEntryParams] = []
-        self.left_out: list[tuple[str, Capacity | TooLarge]] = []
-        """What a document could hold instead."""
-
-    def add(self, row: Row) -> None:
-        with self._report.skipping(row.where):
-            try:
-                self._add(row)
-            except (Capacity, TooLarge) as refusal:
-                self.left_out.append((row.where, refusal))
-
-    def write(self, writing: Writing) -> None:
-        for params in self.new:
-            writing.call(runtime.ADD, params, 1)
-
-    def _add(self, row: Row) -> None:
-        if row.fields["record"] == "block":
-            raise TooLarge("An entry is one line, so it cannot hold code or a table.")
-        params = self._values.entry(row)
-        target, content = params.target, checked_content(params.content)
-        checked_branches(target, params.branches or ())
-        if (target, content) in self._texts:
-            self._report.existing["entry"] += 1
-            return
-        used = self._used[target] + DELIMITER_BYTES * bool(self._used[target]) + size_of(content)
-        if used > self._limits[target]:
-            limit = self._limits[target]
-            raise Capacity(f"{target.upper()}.md has no room for it within {limit:,} bytes.")
-        self._used[target] = used
-        self._texts.add((target, content))
-        self._report.added["entry"] += 1
-        self.new.append(params)
 
 
 class DocumentPlan:
@@ -67,6 +19,10 @@ class DocumentPlan:
         self._intake = stores.documents.intake()
         self._drafts: list[tuple[documents.ImportedDocument, Revision]] = []
         self._new: list[documents.ImportedDocument] = []
+
+    def has(self, row: Row) -> bool:
+        """Whether an earlier import made a document of this file."""
+        return self._intake.knows(row.fields["id"])
 
     def add(self, row: Row) -> bool:
         with self._report.skipping(row.where):
