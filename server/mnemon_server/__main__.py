@@ -22,6 +22,10 @@ def main() -> None:
     if sys.platform == "win32":  # it would look for `git` in the workspace first
         os.environ["NODEFAULTCURRENTDIRECTORYINEXEPATH"] = "1"
     _allow_open_files()
+    if sys.argv[1:2] == ["hook"] and {"-h", "--help"}.isdisjoint(sys.argv):
+        from mnemon_server.agents import hook
+
+        hook.main(sys.argv[2:])
     completing = "_MNEMON_SERVER_COMPLETE" in os.environ  # a shell asks so, with no arguments
     if not completing and all(argument.startswith(_SERVER_FLAGS) for argument in sys.argv[1:]):
         from mnemon_server.rpc.process import serve_stdio

@@ -16,7 +16,7 @@ COMMAND = ["/opt/my tools/python", "-m", "mnemon_server", "mcp"]
 HANDLER = {"type": "command", "command": "python -m mnemon_server hook codex"}
 JSON_SERVER = JsonServer(Path(), "servers", COMMAND)
 TOML_SERVER = TomlServer(Path(), "mcp_servers", COMMAND, ["MNEMON_DATA_DIR"])
-HOOKS = Hooks(Path(), ("Start", "Prompt"), HANDLER, grouped=True)
+HOOKS = Hooks(Path(), {"Start": None, "Prompt": "a|b"}, HANDLER["command"].split(), grouped=True)
 
 GAPS = ["", " ", "\n", "\n\t", ' // NOTE "a", }\n', " /* NOTE ,] */ ", "\n  // NOTE\n  "]
 texts = st.sampled_from(["", "http://x/*y*/", 'say "hi",}', "back\\", "雪"])

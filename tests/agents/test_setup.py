@@ -11,6 +11,8 @@ FILES = {
     "claude-code": (".claude.json", ".claude/settings.json"),
     "codex": (".codex/config.toml", ".codex/hooks.json"),
     "cursor": (".cursor/mcp.json", ".cursor/hooks.json"),
+    "copilot": (".copilot/mcp-config.json", ".copilot/hooks/mnemon-server.json"),
+    "gemini": (".gemini/settings.json", ".gemini/settings.json"),
     "vscode": (".config/Code/User/mcp.json", ".copilot/hooks/mnemon-server.json"),
 }
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these are Linux's paths")
@@ -28,7 +30,7 @@ def test_the_hook_that_setup_writes_runs_and_can_be_removed(agent, run, home, st
     section = {"codex": "mcp_servers", "vscode": "servers"}.get(agent, "mcpServers")
     assert config[section]["mnemon-server"]["args"][3:6] == ["mcp", "--data-dir", str(root)]
     event, [handler] = next(iter(json.loads(hooks.read_text())["hooks"].items()))
-    [handler] = handler["hooks"] if agent in ("claude-code", "codex") else [handler]
+    [handler] = handler["hooks"] if agent in ("claude-code", "codex", "gemini") else [handler]
     sent = json.dumps({"hook_event_name": event}).encode()
     assert b"Likes oolong." in subprocess.check_output(handler["command"], shell=True, input=sent)
 

@@ -134,4 +134,63 @@ wire_api = "responses"
         return ["exec", *["resume", "--last"] * resume, *options, prompt]
 
 
-AGENTS = {agent.name: agent for agent in (ClaudeCode, Codex)}
+class Gemini(Agent):
+    name, package, program = "gemini", "@google/gemini-cli@0.72.0", ".bin/gemini"
+
+    def configure(self):
+        self.env |= {"GOOGLE_GEMINI_BASE_URL": self.model.url, "GEMINI_API_KEY": "stand-in"}
+        settings = {
+            "security": {
+                "auth": {"selectedType": "gemini-api-key"},
+                "folderTrust": {"enabled": False},
+            },
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+        }
+        self.write(".gemini/settings.json", settings)
+
+    def arguments(self, prompt, resume):
+        options = ["--model", "stand-in", "--approval-mode", "yolo"]
+        return ["-p", prompt, *options, *["--resume", "latest"] * resume]
+
+
+class Copilot(Agent):
+    name, package = "copilot", "@github/copilot@1.0.102"
+    program = f"@github/copilot-{sys.platform}-*/copilot"
+
+    def configure(self):
+        self.env |= {
+            "COPILOT_PROVIDER_BASE_URL": f"{self.model.url}/v1",
+            "COPILOT_MODEL": "stand-in",
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_PKG_CACHE_HOME": str(Path(CACHE, "copilot", "unpacked")),
+        }
+
+    def arguments(self, prompt, resume):
+        options = ["--allow-all-tools", "--disable-builtin-mcps", "--disable-client-telemetry"]
+        return ["-p", prompt, *options, *["--continue"] * resume]
+
+
+class OpenCode(Agent):
+    name, package = "opencode", "opencode-ai@1.19.5"
+    program = f"opencode-{sys.platform}-*/bin/opencode"
+
+    def configure(self):
+        for feature in ("AUTOUPDATE", "MODELS_FETCH", "DEFAULT_PLUGINS", "LSP_DOWNLOAD", "SHARE"):
+            self.env[f"OPENCODE_DISABLE_{feature}"] = "true"
+        self.env["npm_config_offline"] = "true"  # it would install its plugin types at each start
+        provider = {
+            "npm": "@ai-sdk/openai-compatible",
+            "options": {"baseURL": f"{self.model.url}/v1", "apiKey": "stand-in"},
+            "models": {"stand-in": {}},
+        }
+        config = {"model": "stand-in/stand-in", "provider": {"stand-in": provider}}
+        self.write(".config/opencode/opencode.json", config)
+
+    def arguments(self, prompt, resume):
+        return ["run", *["--continue"] * resume, prompt]
+
+
+AGENTS = {agent.name: agent for agent in (ClaudeCode, Codex, Gemini, Copilot, OpenCode)}

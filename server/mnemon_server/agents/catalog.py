@@ -1,80 +1,149 @@
-"""Where each agent keeps its user's MCP servers and hooks, and in what form."""
+"""The hosts: where each keeps its user's MCP servers and hooks, and in what form."""
 
 import os
-import shlex
-import subprocess
+import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
 
 from platformdirs import user_config_path
 
-from mnemon_server.agents.entries import Entry, Hooks, JsonServer, TomlServer
-from mnemon_server.agents.hook import CURSOR_EVENTS, DEADLINE_SECONDS, EVENTS
-from mnemon_server.storage.root import CONFIG_VARIABLE, DATA_DIR_VARIABLE
+from mnemon_server.agents.channel import DEADLINE_SECONDS, SETTING_VARIABLES
+from mnemon_server.agents.dialects import DIALECTS
+from mnemon_server.agents.entries import Hooks, JsonServer, Plugin, TomlServer
 
 # An agent started from the desktop has not the shell's PATH. -P keeps its working directory, which
 # may be an untrusted checkout, off the import path.
 _PROGRAM = [sys.executable, "-P", "-m", "mnemon_server"]
+_TIMEOUT = {"timeout": 2 * DEADLINE_SECONDS}
 
 
 @dataclass(frozen=True)
-class Setup:
-    server: Entry
-    hooks: Entry
+class Agent:
+    program: str
+    marker: Path
+    """Only the host itself makes this."""
+    server: JsonServer | TomlServer
+    hooks: Hooks | Plugin | None
     next_step: str
 
+    @property
+    def is_installed(self) -> bool:
+        return self.marker.exists() or shutil.which(self.program) is not None
 
-def setup_of(agent: str, options: list[str]) -> Setup:
+
+def catalog(options: list[str], *, hooked: bool = True) -> dict[str, Agent]:
     """`options` go to both the MCP server and the hooks."""
-    server = [*_PROGRAM, "mcp", *options]
+    alone = [*_PROGRAM, "mcp", *options]
+    server = [*alone, "--no-guidance"] if hooked else alone
     # An editor starts its user's servers in no particular folder.
     in_editor = [*server, "--workspace", "${workspaceFolder}"]
-    handler = {
-        "type": "command",
-        "command": _command_line([*_PROGRAM, "hook", agent, *options]),
-        "timeout": 2 * DEADLINE_SECONDS,
-    }
+
+    def hook(name: str) -> list[str]:
+        return [*_PROGRAM, "hook", name, *options]
+
+    def hooks(name: str, path: Path, *, shell: bool = True, **keys: object) -> Hooks:
+        return Hooks(path, DIALECTS[name].registered, hook(name), True, _TIMEOUT | keys, {}, shell)
+
+    def flat_hooks(name: str, path: Path) -> Hooks:
+        return Hooks(path, DIALECTS[name].registered, hook(name), False, _TIMEOUT, {"version": 1})
+
     home = Path.home()
-    match agent:
-        case "claude-code":
-            moved = _folder_in("CLAUDE_CONFIG_DIR")
-            return Setup(
-                JsonServer((moved or home) / ".claude.json", "mcpServers", server),
-                Hooks((moved or home / ".claude") / "settings.json", EVENTS, handler, grouped=True),
-                "Start a new session. /mcp and /hooks show the entries.",
-            )
-        case "codex":
-            folder = _folder_in("CODEX_HOME") or home / ".codex"
-            variables = [DATA_DIR_VARIABLE, CONFIG_VARIABLE, "MNEMON_STORE"]
+    xdg = _folder("XDG_CONFIG_HOME", home / ".config")
+    claude = _folder("CLAUDE_CONFIG_DIR", home / ".claude")
+    codex = _folder("CODEX_HOME", home / ".codex")
+    copilot = _folder("COPILOT_HOME", home / ".copilot")
+    copilot_hooks = flat_hooks("copilot", copilot / "hooks" / "mnemon-server.json")
+    gemini = _folder("GEMINI_CLI_HOME", home) / ".gemini"
+    opencode = _folder("OPENCODE_CONFIG_DIR", xdg / "opencode")
+    opencode_config = next(opencode.glob("opencode.jsonc"), opencode / "opencode.json")
+    vscode, desktop = _application("Code") / "User", _application("Claude")
+    zed = _application("Zed") if sys.platform == "win32" else xdg / "zed"
+    windsurf = home / ".codeium" / "windsurf"
+    return {
+        "claude-code": Agent(
+            "claude",
+            claude,
+            JsonServer(_folder("CLAUDE_CONFIG_DIR", home) / ".claude.json", "mcpServers", server),
+            # On Windows its shell is Git Bash or PowerShell, whichever it finds.
+            hooks("claude-code", claude / "settings.json", shell=sys.platform != "win32"),
+            "Start a new session. /mcp and /hooks show the entries.",
+        ),
+        "codex": Agent(
+            "codex",
+            codex,
+            TomlServer(codex / "config.toml", "mcp_servers", server, list(SETTING_VARIABLES)),
             # The hook bounds its own output; Codex would cut the middle out of a full Wake.
-            handler["additionalContextLimit"] = 0
-            return Setup(
-                TomlServer(folder / "config.toml", "mcp_servers", server, variables),
-                Hooks(folder / "hooks.json", EVENTS, handler, grouped=True),
-                "Start Codex. It runs new hooks only once you have trusted them in /hooks.",
-            )
-        case "cursor":
-            hooks = home / ".cursor" / "hooks.json"
-            return Setup(
-                JsonServer(home / ".cursor" / "mcp.json", "mcpServers", in_editor),
-                Hooks(hooks, CURSOR_EVENTS, handler, grouped=False, preamble={"version": 1}),
-                "Open a new chat in Cursor.",
-            )
-        case _:
-            profile = user_config_path("Code", appauthor=False, roaming=True) / "User"
-            return Setup(
-                JsonServer(profile / "mcp.json", "servers", in_editor),
-                Hooks(home / ".copilot/hooks/mnemon-server.json", EVENTS, handler, grouped=False),
-                "Open a folder in VS Code, and trust the server when a chat first starts it.",
-            )
+            hooks("codex", codex / "hooks.json", additionalContextLimit=0),
+            "Start Codex. It runs new hooks only once you have trusted them in /hooks.",
+        ),
+        "cursor": Agent(
+            "cursor",
+            home / ".cursor",
+            JsonServer(home / ".cursor" / "mcp.json", "mcpServers", in_editor),
+            flat_hooks("cursor", home / ".cursor" / "hooks.json"),
+            "Open a new chat in Cursor.",
+        ),
+        "vscode": Agent(
+            "code",
+            vscode,
+            JsonServer(vscode / "mcp.json", "servers", in_editor),
+            copilot_hooks,
+            "Open a folder in VS Code, and trust the server when a chat first starts it.",
+        ),
+        "copilot": Agent(
+            "copilot",
+            copilot / "session-state",
+            JsonServer(copilot / "mcp-config.json", "mcpServers", server),
+            copilot_hooks,
+            "Start a new session. /mcp shows the server.",
+        ),
+        "gemini": Agent(
+            "gemini",
+            gemini,
+            JsonServer(gemini / "settings.json", "mcpServers", server),
+            hooks("gemini", gemini / "settings.json", timeout=2_000 * DEADLINE_SECONDS),
+            "Start a new session in a trusted folder. /mcp and /hooks show the entries.",
+        ),
+        "opencode": Agent(
+            "opencode",
+            opencode,
+            JsonServer(opencode_config, "mcp", server, type="local"),
+            Plugin(
+                opencode / "plugins" / "mnemon-server.js",
+                "opencode.js",
+                hook("opencode"),
+                list(DIALECTS["opencode"].tools),
+            ),
+            "Start OpenCode again.",
+        ),
+        "claude-desktop": Agent(
+            "claude-desktop",
+            desktop,
+            JsonServer(desktop / "claude_desktop_config.json", "mcpServers", alone, type=None),
+            None,
+            "Quit Claude Desktop and start it again.",
+        ),
+        "zed": Agent(
+            "zed",
+            zed,
+            JsonServer(zed / "settings.json", "context_servers", alone, type=None),
+            None,
+            "Open a new thread in Zed's Agent Panel.",
+        ),
+        "windsurf": Agent(
+            "windsurf",
+            windsurf,
+            JsonServer(windsurf / "mcp_config.json", "mcpServers", alone, type=None),
+            None,
+            "Press Refresh in Cascade's list of MCP servers.",
+        ),
+    }
 
 
-def _folder_in(variable: str) -> Path | None:
-    return Path(folder).expanduser() if (folder := os.environ.get(variable)) else None
+def _folder(variable: str, default: Path) -> Path:
+    return Path(folder).expanduser() if (folder := os.environ.get(variable)) else default
 
 
-def _command_line(words: list[str]) -> str:
-    if os.name == "nt":  # Git Bash, PowerShell and cmd all take forward slashes
-        return subprocess.list2cmdline(word.replace("\\", "/") for word in words)
-    return shlex.join(words)
+def _application(name: str) -> Path:
+    return user_config_path(name, appauthor=False, roaming=True)

@@ -1,9 +1,11 @@
 """A change to another program's config file: planned, shown, then made beside a backup."""
 
 import difflib
+import os
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import count
 from pathlib import Path
 
@@ -18,11 +20,12 @@ class Change:
     path: Path
     before: str | None
     """None if the file is new."""
-    after: str
+    after: str | None
+    """None to delete it."""
 
     def diff(self) -> list[str]:
         """Without context lines, since these files hold other servers' keys."""
-        lines = (self.before or "").splitlines(), self.after.splitlines()
+        lines = (self.before or "").splitlines(), (self.after or "").splitlines()
         names = str(self.path), str(self.path)
         return list(difflib.unified_diff(*lines, *names, n=0, lineterm=""))
 
@@ -37,6 +40,9 @@ class Change:
         try:
             make_folder(target.parent)
             backup = None if self.before is None else self._back_up(self.before)
+            if self.after is None:
+                self.path.unlink()
+                return backup
             replace_atomically(target, self.after.encode(), last_check=still_as_planned)
             if backup:
                 shutil.copymode(backup, target)
@@ -52,17 +58,36 @@ class Change:
         return backup
 
 
-def plan(path: Path, edit: Callable[[str], str]) -> Change | None:
+def plan(path: Path, edits: Sequence[Callable[[str], str]]) -> Change | None:
     """None if the file is as it should be."""
     try:
         before = _read(path)
-        text = (before or "").removeprefix(_BOM)
-        edited = edit(text)
+        edited = text = (before or "").removeprefix(_BOM)
+        for edit in edits:
+            edited = edit(edited)
+        if edited != text and path.exists() and not os.access(path.resolve().parent, os.W_OK):
+            raise PermissionError(f"{path.resolve().parent} is read-only")
     except (OSError, ValueError, RecursionError) as error:
-        advice = "Nothing was changed. Mend the file and run this again."
-        raise Damaged(f"{path} cannot be edited: {error}. {advice}", path=str(path)) from None
+        cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
+        raise Damaged(
+            f"setup cannot edit {path}: {cause}. Nothing was changed.\n{_by_hand(edits)}",
+            path=str(path),
+        ) from None
     mark = _BOM if before and before.startswith(_BOM) else ""
     return None if edited == text else Change(path, before, mark + edited)
+
+
+def read_text(path: Path) -> str:
+    """Empty if there is no such file."""
+    return (_read(path) or "").removeprefix(_BOM)
+
+
+def _by_hand(edits: Sequence[Callable[[str], str]]) -> str:
+    """The file may be one that its host accepts, so the advice does not call it broken."""
+    ours = reduce(lambda text, edit: edit(text), edits, "")
+    if not ours:
+        return "Take the entries of mnemon-server out by hand."
+    return f"Change that and run this again, or merge this into it by hand:\n\n{ours}"
 
 
 def _read(path: Path) -> str | None:

@@ -1,11 +1,17 @@
-"""Our entries in an agent's config files. Each kind turns a file's text into its new text."""
+"""Our entries in an agent's config files.
 
+Each kind turns a file's text into its new text, and tells what command the file now holds.
+"""
+
+import json
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from importlib.resources import files
 from pathlib import Path
 
 from mnemon_server.agents.jsonc import Jsonc, Key
+from mnemon_server.agents.shell import command_line, through_shell
 from mnemon_server.agents.toml_table import TomlTable
 
 NAME = "mnemon-server"
@@ -20,10 +26,16 @@ class JsonServer:
     path: Path
     section: str
     command: list[str]
+    type: str | None = "stdio"
+    """A `local` server has its arguments in `command`."""
 
     def added(self, text: str) -> str:
         document = Jsonc(text)
-        fields = {"type": "stdio", "command": self.command[0], "args": self.command[1:]}
+        fields: dict[str, object] = {"type": self.type} if self.type else {}
+        if self.type == "local":
+            fields["command"] = self.command
+        else:
+            fields |= {"command": self.command[0], "args": self.command[1:]}
         for key, value in fields.items():
             document.set(self.section, NAME, key, to=value)
         return document.text
@@ -34,6 +46,9 @@ class JsonServer:
             return text
         document.remove(self.section, NAME)
         return document.text
+
+    def command_in(self, text: str, *options: str) -> list[str] | None:
+        return _command_of(Jsonc(text).get(self.section, NAME), *options)
 
 
 @dataclass(frozen=True)
@@ -47,15 +62,18 @@ class TomlServer:
     def added(self, text: str) -> str:
         table = TomlTable(text, self.section, NAME)
         given = table.values.get("env_vars", [])
-        if not isinstance(given, list) or not all(isinstance(name, str) for name in given):
-            raise ValueError("env_vars should be a list of names")
-        variables = list(dict.fromkeys([*given, *self.variables]))
+        if not isinstance(given, list):
+            raise ValueError("env_vars should be a list")
+        variables = [*given, *(name for name in self.variables if name not in given)]
         return table.with_values(
             {"command": self.command[0], "args": self.command[1:], "env_vars": variables}
         )
 
     def removed(self, text: str) -> str:
-        return TomlTable(text, self.section, NAME).without()
+        return TomlTable(text, self.section, NAME).without() if NAME in text else text
+
+    def command_in(self, text: str, *options: str) -> list[str] | None:
+        return _command_of(TomlTable(text, self.section, NAME).values, *options)
 
 
 @dataclass(frozen=True)
@@ -63,24 +81,36 @@ class Hooks:
     """A hook that is there already keeps its place and its other keys, such as `timeout`."""
 
     path: Path
-    events: tuple[str, ...]
-    handler: Mapping[str, object]
+    events: Mapping[str, str | None]
+    """Each with its matcher."""
+    command: list[str]
     grouped: bool
     """Handlers stand inside `{"hooks": [...]}` groups, not directly in the event's list."""
+    keys: Mapping[str, object] = field(default_factory=dict)
+    """A new handler's other keys."""
     preamble: Mapping[str, object] = field(default_factory=dict)
     """Keys that the file needs."""
+    shell: bool = True
 
     def added(self, text: str) -> str:
         document = Jsonc(text)
         for key, value in self.preamble.items():
             if document.get(key) is None:
                 document.set(key, to=value)
-        for event in self.events:
+        spelt: dict[str, object] = {"command": command_line(self.command)}
+        if not self.shell:
+            spelt = {"command": self.command[0], "args": self.command[1:]}
+        for event, matcher in self.events.items():
             if ours := next(_our_hooks(document, ("hooks", event)), None):
-                document.set(*ours, "command", to=self.handler["command"])
+                if self.shell:
+                    document.remove(*ours, "args")
+                for key, value in spelt.items():
+                    document.set(*ours, key, to=value)
             else:
+                handler = {"type": "command", **spelt, **self.keys}
+                item: dict[str, object] = {"matcher": matcher} if matcher else {}
+                item |= {"hooks": [handler]} if self.grouped else handler
                 others = document.get("hooks", event)
-                item = {"hooks": [self.handler]} if self.grouped else self.handler
                 end = len(others) if isinstance(others, list) else 0
                 document.set("hooks", event, end, to=item)
         return document.text
@@ -96,13 +126,60 @@ class Hooks:
                 text = document.text
         return text
 
+    def command_in(self, text: str, *options: str) -> list[str] | None:
+        """That of the first event, run as the host would run it."""
+        document = Jsonc(text)
+        if ours := next(_our_hooks(document, ("hooks", next(iter(self.events)))), None):
+            handler = document.get(*ours)
+            if "args" in handler:
+                return _command_of(handler, *options)
+            return through_shell(" ".join([handler["command"], *options]))
+        return None
 
-Entry = JsonServer | TomlServer | Hooks
+    def missing_from(self, text: str) -> list[str]:
+        document = Jsonc(text)
+        return [name for name in self.events if not any(_our_hooks(document, ("hooks", name)))]
+
+
+@dataclass(frozen=True)
+class Plugin:
+    """A script of this package, with the hook's command filled in. The whole file is ours."""
+
+    path: Path
+    script: str
+    command: list[str]
+    tools: list[str]
+
+    def added(self, text: str) -> str:
+        script = files("mnemon_server.agents").joinpath(self.script).read_text(encoding="utf-8")
+        for name, value in (("FILE_TOOLS", self.tools), ("HOOK", self.command)):
+            script = script.replace(f"const {name} = [];", f"const {name} = {json.dumps(value)};")
+        return script
+
+    def removed(self, text: str) -> str:
+        return ""
+
+    def command_in(self, text: str, *options: str) -> list[str] | None:
+        found = re.search(r"^const HOOK = (.+);", text, re.MULTILINE)
+        return [*json.loads(found[1]), *options] if found else None
+
+    def missing_from(self, text: str) -> list[str]:
+        return []
+
+
+Entry = JsonServer | TomlServer | Hooks | Plugin
+
+
+def _command_of(entry: object, *options: str) -> list[str] | None:
+    if not isinstance(entry, dict) or not (command := entry.get("command")):
+        return None
+    words = [command, entry.get("args") or [], list(options)]
+    return [str(word) for each in words for word in (each if isinstance(each, list) else [each])]
 
 
 def _our_hooks(document: Jsonc, path: tuple[Key, ...]) -> Iterator[tuple[Key, ...]]:
     items = document.get(*path)
-    for index in range(len(items) if isinstance(items, list) else 0):
-        if _OUR_HOOK.search(str(document.get(*path, index, "command"))):
+    for index, item in enumerate(items if isinstance(items, list) else ()):
+        if _OUR_HOOK.search(" ".join(_command_of(item) or ())):
             yield (*path, index)
         yield from _our_hooks(document, (*path, index, "hooks"))

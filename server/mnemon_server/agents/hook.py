@@ -1,87 +1,82 @@
-"""What an agent's hook adds to a session: the Wake at its start, and evidence with each prompt."""
+"""`mnemon-server hook HOST` as a process. Whatever happens, it ends in seconds and exits with 0.
 
-import json
+An agent waits for it at every prompt and every file that it touches, and nearly all of its time
+would go on imports. So it first offers the event to a running MCP server, and until then imports
+nothing that Python has not loaded already, not even click or `threading`.
+"""
+
+import _thread
 import os
-from collections.abc import Callable
-from contextlib import closing
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+import sys
+import time
 
-from mnemon_protocol.views import COMPILE, Budget, CompileParams
-from mnemon_server.host.host import Host
-
-EVENTS = ("SessionStart", "UserPromptSubmit")
-CURSOR_EVENTS = ("sessionStart", "beforeSubmitPrompt")
-DEADLINE_SECONDS = 5
-
-# Claude Code and Cursor replace anything longer with the name of a file.
-_MOST_CHARACTERS = 10_000
+from mnemon_server.agents import channel
 
 
-@dataclass(frozen=True)
-class _Event:
-    name: str
-    session_id: str | None
-    prompt: str | None
-    folder: str | None
-    fresh: bool
-    """The model's context holds nothing that was sent before."""
-
-    @classmethod
-    def of(cls, agent: str, fields: dict[str, Any]) -> "_Event":
-        def first(*keys: str) -> Any:
-            return next((fields[key] for key in keys if fields.get(key)), None)
-
-        name, prompt = first("hook_event_name", "hookEventName"), first("prompt")
-        # `cwd` follows the agent's shell about.
-        project = os.environ.get("CLAUDE_PROJECT_DIR") if agent == "claude-code" else None
-        return cls(
-            name=name,
-            session_id=first("conversation_id", "session_id", "sessionId"),
-            prompt=prompt and prompt.encode(errors="replace").decode(),
-            folder=project or (first("workspace_roots") or [first("cwd")])[0],
-            fresh=name in (EVENTS[0], CURSOR_EVENTS[0]) and first("source") != "resume",
-        )
+def main(arguments: list[str]) -> None:
+    """It never returns."""
+    _thread.start_new_thread(_give_up_at_the_deadline, ())
+    try:
+        host, options = _parse(arguments)
+        sent = sys.stdin.buffer.read()
+        output = channel.hand_over(host, options, sent)
+        if output is None:
+            _work_alone(host, options, sent)
+        else:
+            _print(output)
+    except Exception as error:
+        _give_up(str(error))
+    os._exit(0)
 
 
-def answer(agent: str, sent: bytes, options: object, say: Callable[[object], None]) -> None:
-    """`say` takes the hook's output, and is not called if there is nothing to add."""
-    fields = json.loads(sent)
-    event = _Event.of(agent, fields)
-    if "cursor_version" in fields and agent != "cursor":
-        return  # Cursor runs Claude Code's hooks as well as its own
-    if event.name not in (*EVENTS, *CURSOR_EVENTS):
+def _parse(arguments: list[str]) -> tuple[str, dict[str, object]]:
+    hosts: list[str] = []
+    options: dict[str, object] = {}
+    words = iter(arguments)
+    for word in words:
+        name, equals, value = word.partition("=")
+        if word == "--read-only":
+            options["writeEnabled"] = False
+        elif name == "--data-dir" and (folder := value if equals else next(words, "")):
+            options["dataDir"] = os.path.abspath(os.path.expanduser(folder))  # noqa: PTH100, PTH111
+        else:
+            hosts.append(word)
+    if len(hosts) != 1:
+        raise ValueError("Usage: mnemon-server hook HOST [--data-dir DIR] [--read-only]")
+    return hosts[0], options
+
+
+def _work_alone(host_name: str, options: dict[str, object], sent: bytes) -> None:
+    from mnemon_server.agents.events import output_for, parse_event
+
+    event = parse_event(host_name, sent, os.curdir, os.environ)
+    if event is None:
         return
-    with closing(Host(agent, options=options, workspace=Path(event.folder or "."))) as host:
-        if text := _wake(host, event):
-            say(_output(event, text))
+
+    from contextlib import closing
+
+    from mnemon_server.agents.context import context_for
+    from mnemon_server.contracts.operations import Control
+    from mnemon_server.host.host import Host
+
+    with closing(Host(host_name, options=options, workspace=event.folder)) as host:
+        _print(output_for(event, context_for(event, host, Control())))
 
 
-def _wake(host: Host, event: _Event) -> str:
-    session_id = event.session_id or os.urandom(8).hex()
-
-    def turn(prompt: str | None) -> str:
-        params = CompileParams(
-            session_id=session_id,
-            turn_id=os.urandom(8).hex(),
-            prompt=prompt,
-            budget=Budget(max_projection_characters=_MOST_CHARACTERS),
-            wake="full" if event.fresh else "changes",
-            persist_session=True,
-        )
-        return host.call(COMPILE, params).wake.text
-
-    if event.prompt:
-        if not host.has_memory():
-            return ""
-        host.embedding.start()
-        if not (host.settings.write_enabled and event.session_id):
-            turn(None)  # nothing records the session's start, so take the Wake as sent
-    return turn(event.prompt)
+def _print(output: bytes) -> None:
+    sys.stdout.buffer.write(output)
+    sys.stdout.buffer.flush()
 
 
-def _output(event: _Event, text: str) -> object:
-    if event.name in CURSOR_EVENTS:
-        return {"continue": True, "additional_context": text}
-    return {"hookSpecificOutput": {"hookEventName": event.name, "additionalContext": text}}
+def _give_up_at_the_deadline() -> None:
+    time.sleep(channel.DEADLINE_SECONDS)
+    _give_up("It took too long.")
+
+
+def _give_up(reason: str) -> None:
+    """With 0, since to an agent 2 means that the prompt must be blocked."""
+    try:
+        printable = "".join(each if each.isprintable() else " " for each in reason)
+        print(f"mnemon-server hook gave up. {printable}", file=sys.stderr, flush=True)
+    finally:
+        os._exit(0)

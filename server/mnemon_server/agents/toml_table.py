@@ -24,25 +24,29 @@ class _Statement:
 
 
 class TomlTable:
-    """Raises `ValueError` for text that is not TOML, or that spells the table inline."""
+    """Raises `ValueError` for text that is not TOML 1.0, and for edits to an inline table."""
 
     def __init__(self, text: str, section: str, name: str) -> None:
         self._path = section, name
         self._newline = "\r\n" if "\r\n" in text else "\n"
         self._text = text
+        self._not_a_table = (
+            f"it has {section} or {name} inline or in dotted keys, not under a header"
+        )
         servers = tomllib.loads(text).get(section, {})
         self.values: dict[str, Any] = servers.get(name, {}) if isinstance(servers, dict) else {}
         self._statements = list(_statements(text))
-        has_header = any(s.table == self._path for s in self._statements)
-        if not isinstance(self.values, dict) or (self.values and not has_header):
-            raise ValueError(f"{name} should be a table of its own, under [{section}.{name}]")
+        if not isinstance(self.values, dict):
+            raise ValueError(f"{section}.{name} should be a table")
 
     def with_values(self, values: Mapping[str, object]) -> str:
         lines = {
-            key: f"{key} = {json.dumps(value, ensure_ascii=False)}{self._newline}"
+            key: f"{key} = {_spelt(value)}{self._newline}"
             for key, value in values.items()
             if self.values.get(key) != value
         }
+        if not lines:
+            return self._text
         texts = [
             lines.pop(s.key, s.text) if s.key and s.table == self._path else s.text
             for s in self._statements
@@ -54,7 +58,10 @@ class TomlTable:
         elif lines:
             texts[header] = texts[header].rstrip() + self._newline + "".join(lines.values())
         text = "".join(texts)
-        tomllib.loads(text)  # an inline section admits no further table
+        try:
+            tomllib.loads(text)
+        except tomllib.TOMLDecodeError:  # an inline table admits no header
+            raise ValueError(self._not_a_table) from None
         return text
 
     def without(self) -> str:
@@ -65,7 +72,18 @@ class TomlTable:
                 kept.append(statement.text)
             elif is_header and kept and not kept[-1].strip():
                 kept.pop()
-        return "".join(kept)
+        text = "".join(kept)
+        if TomlTable(text, *self._path).values:
+            raise ValueError(self._not_a_table)
+        return text
+
+
+def _spelt(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_spelt, value))}]"
+    if isinstance(value, dict):
+        return f"{{{', '.join(f'{_spelt(k)} = {_spelt(v)}' for k, v in value.items())}}}"
+    return json.dumps(value, ensure_ascii=False)
 
 
 def _statements(text: str) -> Iterator[_Statement]:

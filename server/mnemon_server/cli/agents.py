@@ -1,32 +1,28 @@
 """Memory for coding agents: the MCP server, the hooks, and putting both in an agent's config."""
 
-import json
-import os
 import sys
-import threading
 from pathlib import Path
-from typing import Any, NoReturn
 
 import click
 
+from mnemon_protocol.errors import DomainError, NotFound
+from mnemon_server.agents.catalog import catalog
+from mnemon_server.agents.changes import Change
+from mnemon_server.agents.connections import plan_removal, plan_setup
+from mnemon_server.agents.dialects import DIALECTS
+from mnemon_server.agents.hook import main as run_hook
 from mnemon_server.cli import output
 from mnemon_server.cli.invocation import Invocation, invoked
 from mnemon_server.contracts.extras import require_extra
 
-_AGENT = click.argument(
-    "agent", metavar="HOST", type=click.Choice(["claude-code", "codex", "cursor", "vscode"])
-)
 _read_only = click.option("--read-only", is_flag=True, help="Offer no tool that writes.")
-
-
-def _settings(run: Invocation, read_only: bool) -> dict[str, object]:
-    return {**run.options, **({"writeEnabled": False} if read_only else {})}
 
 
 @click.command()
 @_read_only
+@click.option("--no-guidance", is_flag=True, help="Leave the guidance to the hooks' Wake.")
 @invoked
-def mcp(run: Invocation, read_only: bool) -> None:
+def mcp(run: Invocation, read_only: bool, no_guidance: bool) -> None:
     """Serve the Model Context Protocol on stdio.
 
     An agent starts this by itself, once `mnemon-server setup` has told it how.
@@ -38,77 +34,92 @@ def mcp(run: Invocation, read_only: bool) -> None:
     require_extra("mcp")
     from mnemon_server.mcp.server import serve
 
-    serve(_settings(run, read_only), run.workspace)
+    options: dict[str, object] = {**run.options, **({"writeEnabled": False} if read_only else {})}
+    serve(options, run.workspace, guidance=not no_guidance)
 
 
 @click.command()
-@_AGENT
+@click.argument("host", metavar="[HOST]", required=False, type=click.Choice(list(catalog([]))))
 @click.option("--remove", is_flag=True, help="Take the entries out again.")
 @click.option("--dry-run", is_flag=True, help="Show the change without making it.")
 @click.option("--no-hooks", is_flag=True, help="Add only the MCP server.")
 @_read_only
 @invoked
 def setup(
-    run: Invocation, agent: str, remove: bool, dry_run: bool, no_hooks: bool, read_only: bool
+    run: Invocation, host: str | None, remove: bool, dry_run: bool, no_hooks: bool, read_only: bool
 ) -> None:
-    """Give an agent memory: claude-code, codex, cursor or vscode.
+    """Give memory to an agent, or to every one that is installed.
 
-    It adds the MCP server and the hooks to your own config of that agent, shows the change, and
-    keeps a backup beside each file. Running it again changes nothing.
+    HOST is claude-code, codex, cursor, vscode, copilot, gemini, opencode, claude-desktop, zed or
+    windsurf. It adds the MCP server and the hooks to your own config of that agent, shows the
+    change, and keeps a backup beside each file. Running it again changes nothing.
 
     \b
     Examples:
-      mnemon-server setup claude-code
+      mnemon-server setup
       mnemon-server setup codex --data-dir ~/work-memory --dry-run
       mnemon-server setup cursor --remove
     """
-    from mnemon_server.agents.catalog import setup_of
-    from mnemon_server.agents.changes import plan
-
     if not remove:
         require_extra("mcp")
     options = ["--data-dir", str(run.options["dataDir"])] if run.options else []
-    wanted = setup_of(agent, options + ["--read-only"] * read_only)
-    planned = (
-        plan(entry.path, entry.removed if unwanted else entry.added)
-        for entry, unwanted in ((wanted.server, remove), (wanted.hooks, remove or no_hooks))
-    )
-    changes = [change for change in planned if change]  # a bad file stops it before any write
-    backups = [None if dry_run else change.apply() for change in changes]
-    if run.as_json:
-        done = [
-            {"path": change.path, "diff": "\n".join(change.diff()), "backup": backup}
-            for change, backup in zip(changes, backups, strict=True)
-        ]
-        output.as_json({"changes": done, "applied": not dry_run})
-    else:
-        for change, backup in zip(changes, backups, strict=True):
-            output.say("\n".join([*change.diff(), f"Backup: {backup}\n" if backup else ""]))
-        if dry_run or not changes:
-            output.say("Nothing was changed." if changes else "There is nothing to change.")
+    agents = catalog(options + ["--read-only"] * read_only, hooked=not no_hooks)
+    names = [host] if host else [name for name in agents if remove or agents[name].is_installed]
+    if not names:
+        raise NotFound(f"No agent was found. Name one: {', '.join(agents)}.")
+    staying = {name: agent for name, agent in agents.items() if name not in names}
+
+    made: list[tuple[Change, Path | None]] = []
+    next_steps: list[str] = []
+    refusals: list[DomainError] = []
+    for name in names:
+        agent = agents[name]
+        try:  # one host's file must not keep the others from being connected
+            changes = (
+                plan_removal(agent, staying) if remove else plan_setup(agent, hooked=not no_hooks)
+            )
+            for change in changes:
+                if all(change != earlier for earlier, _ in made):  # two hosts may share a file
+                    made.append((change, None if dry_run else change.apply()))
+        except DomainError as refusal:
+            refusals.append(refusal)
         else:
-            output.say("Removed. Your memory is untouched." if remove else wanted.next_step)
-    if not (remove or dry_run) and run.embedding.needs_download:
+            next_steps.append(f"{name}: {agent.next_step if changes else 'Connected already.'}")
+
+    if made or not refusals:
+        done = "Removed. Your memory is untouched." if remove else "\n".join(next_steps)
+        _show(made, done, as_json=run.as_json, dry_run=dry_run)
+    if next_steps and not (remove or dry_run) and run.embedding.needs_download:
         run.download_model()  # a hook ends too soon to do it
         if run.embedding.reason:
             output.note(f"Recall uses keywords only for now. {run.embedding.reason}")
+    for further in refusals[1:]:
+        output.note(f"Error: {further.message}")
+    if refusals:
+        raise refusals[0]
 
 
-class _Harmless(click.Command):
-    """A usage error exits with 2, which to an agent means that the prompt must be blocked."""
+def _show(made: list[tuple[Change, Path | None]], done: str, as_json: bool, dry_run: bool) -> None:
+    if as_json:
+        changes = [
+            {"path": change.path, "diff": "\n".join(change.diff()), "backup": backup}
+            for change, backup in made
+        ]
+        output.as_json({"changes": changes, "applied": not dry_run})
+        return
+    for change, backup in made:
+        output.say("\n".join([*change.diff(), f"Backup: {backup}\n" if backup else ""]))
+    if not made:
+        output.say("There is nothing to change.")
+    else:
+        output.say("Nothing was changed." if dry_run else done)
 
-    def make_context(self, *arguments: Any, **options: Any) -> click.Context:
-        try:
-            return super().make_context(*arguments, **options)
-        except click.UsageError as error:
-            _give_up(error.format_message())
 
-
-@click.command(cls=_Harmless)
-@_AGENT
+@click.command()
+@click.argument("host", metavar="HOST", type=click.Choice(list(DIALECTS)))
 @click.option("--data-dir", type=Path, help="The storage root.  [env: MNEMON_DATA_DIR]")
 @click.option("--read-only", is_flag=True, help="Change nothing in the root.")
-def hook(agent: str, data_dir: Path | None, read_only: bool) -> None:
+def hook(**declared_for_help: object) -> None:
     """Answer an agent's hook with the memory to add to its context.
 
     It reads the event from stdin. Whatever happens, it ends within seconds and exits with 0.
@@ -117,20 +128,4 @@ def hook(agent: str, data_dir: Path | None, read_only: bool) -> None:
     Example:
       echo '{"hook_event_name": "SessionStart"}' | mnemon-server hook claude-code
     """
-    try:
-        from mnemon_server.agents.hook import DEADLINE_SECONDS, answer
-
-        deadline = threading.Timer(DEADLINE_SECONDS, _give_up, ["It took too long."])
-        deadline.daemon = True
-        deadline.start()
-        options = _settings(Invocation(data_dir, None, as_json=False), read_only)
-        answer(agent, sys.stdin.buffer.read(), options, lambda said: click.echo(json.dumps(said)))
-    except Exception as error:
-        _give_up(str(error))
-
-
-def _give_up(reason: str) -> NoReturn:
-    try:
-        output.note(f"mnemon-server hook gave up. {reason}")
-    finally:
-        os._exit(0)
+    run_hook(sys.argv[sys.argv.index("hook") + 1 :])  # `__main__` goes there without click

@@ -5,6 +5,7 @@ import sys
 from collections import UserDict
 from contextlib import suppress
 from importlib import import_module
+from io import TextIOWrapper
 from typing import Any, NoReturn
 
 import click
@@ -62,6 +63,10 @@ def program() -> None:
 
 def run() -> NoReturn:
     code = 0
+    for stream in (sys.stdout, sys.stderr):
+        # Windows gives a pipe its legacy code page, in which most of the world's text is lost.
+        if isinstance(stream, TextIOWrapper) and not stream.isatty():
+            stream.reconfigure(encoding="utf-8", errors=stream.errors)
     try:
         # On Windows, click would expand `*`, `~` and `$NAME` inside a text to remember.
         program.main(prog_name=PROGRAM, windows_expand_args=False)

@@ -15,6 +15,8 @@ from mcp.server.stdio import stdio_server
 
 from mnemon_protocol import __version__
 from mnemon_protocol.errors import REFUSED, Busy, DomainError, InvalidParams, NotFound
+from mnemon_server.agents.listener import answering_hooks
+from mnemon_server.agents.movable_host import MovableHost
 from mnemon_server.contracts.operations import Control
 from mnemon_server.host.host import Host
 from mnemon_server.host.stdio import claim_stdio, load_native_modules, share_one_heap
@@ -24,22 +26,24 @@ from mnemon_server.mcp.tools import Tools
 
 P = TypeVar("P")
 R = TypeVar("R")
+T = TypeVar("T")
 
 _THREADS = 8
 _MAX_IN_FLIGHT = 1_000
 
 
-def serve(options: object, workspace: Path) -> None:
+def serve(options: dict[str, object], workspace: Path, *, guidance: bool) -> None:
     wire_in, wire_out = claim_stdio()
     share_one_heap()
     load_native_modules()
     # On leaving, the pool waits for the writes that are past cancelling.
     with (
-        closing(Host("mcp", options=options, workspace=workspace)) as host,
+        closing(MovableHost(options, workspace)) as served,
+        answering_hooks(served),
         ThreadPoolExecutor(_THREADS, "mcp") as threads,
     ):
-        server, replies = _server(host, threads), Replies(wire_out)
-        threads.submit(host.warm_up)
+        server, replies = _server(served, threads, guidance), Replies(wire_out)
+        threads.submit(served.warm_up)
         asyncio.run(_run(server, Lines(wire_in, replies.send), replies))
 
 
@@ -48,15 +52,19 @@ async def _run(server: Server, lines: Lines, replies: Replies) -> None:
         await server.run(incoming, outgoing, server.create_initialization_options())
 
 
-def _server(host: Host, threads: ThreadPoolExecutor) -> Server:
+def _server(served: MovableHost, threads: ThreadPoolExecutor, guidance: bool) -> Server:
     in_flight: set[Control] = set()
 
     def handler(
-        work: Callable[[P, Control], R],
+        part: Callable[[Host], T], method: Callable[[T, P, Control], R]
     ) -> Callable[[ServerRequestContext, P], Awaitable[R]]:
+        def work(context: ServerRequestContext, params: P, control: Control) -> R:
+            with served.lease() as host:
+                if client := context.session.client_params:
+                    host.client = client.client_info.name[:200]
+                return method(part(host), params, control)
+
         async def handle(context: ServerRequestContext, params: P) -> R:
-            if client := context.session.client_params:
-                host.client = client.client_info.name[:200]
             in_flight.add(control := Control())
             try:
                 if len(in_flight) > _MAX_IN_FLIGHT:
@@ -64,7 +72,7 @@ def _server(host: Host, threads: ThreadPoolExecutor) -> Server:
                         f"{_MAX_IN_FLIGHT:,} requests are unanswered, so this one was not run. "
                         "Send it again when they are answered."
                     )
-                return await asyncio.wrap_future(threads.submit(work, params, control))
+                return await asyncio.wrap_future(threads.submit(work, context, params, control))
             except (InvalidParams, NotFound) as error:
                 raise MCPError(types.INVALID_PARAMS, str(error)) from None
             except DomainError as refusal:
@@ -75,27 +83,28 @@ def _server(host: Host, threads: ThreadPoolExecutor) -> Server:
 
         return handle
 
-    tools, resources = Tools(host), Resources(host)
+    with served.lease() as host:
+        instructions = Tools(host).instructions(guidance=guidance)
     server = Server(
         "mnemon-server",
         version=__version__,
-        instructions=tools.instructions(),
-        on_list_tools=handler(_one_page(tools.list)),
-        on_call_tool=handler(tools.call),
-        on_list_resources=handler(resources.list),
-        on_list_resource_templates=handler(_one_page(resources.templates)),
-        on_read_resource=handler(resources.read),
+        instructions=instructions,
+        on_list_tools=handler(Tools, _one_page(Tools.list)),
+        on_call_tool=handler(Tools, Tools.call),
+        on_list_resources=handler(Resources, Resources.list),
+        on_list_resource_templates=handler(Resources, _one_page(Resources.templates)),
+        on_read_resource=handler(Resources, Resources.read),
     )
     server.middleware.clear()  # the SDK's own, which makes an OpenTelemetry span of each request
     return server
 
 
 def _one_page(
-    listing: Callable[[Control], R],
-) -> Callable[[types.PaginatedRequestParams | None, Control], R]:
-    def page(params: types.PaginatedRequestParams | None, control: Control) -> R:
+    listing: Callable[[T, Control], R],
+) -> Callable[[T, types.PaginatedRequestParams | None, Control], R]:
+    def page(part: T, params: types.PaginatedRequestParams | None, control: Control) -> R:
         if params and params.cursor:
             raise InvalidParams("cursor: this list has only one page")
-        return listing(control)
+        return listing(part, control)
 
     return page

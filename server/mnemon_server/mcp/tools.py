@@ -35,32 +35,36 @@ _OUTPUT_SCHEMA = {
         "error": {"type": "object"},
     },
 }
+# Claude Code makes its model search for any other tool before it can call it.
+_EVERYDAY = ("mnemon_recall", "mnemon_remember", "mnemon_runtime_memory", "mnemon_document_search")
+_TURN = CompileParams(
+    session_id=f"mcp-{os.urandom(6).hex()}",
+    turn_id="connection",
+    budget=_BUDGET,
+    metered=False,
+    follow=True,
+)
 
 
 class Tools:
     def __init__(self, host: Host) -> None:
         self._host = host
-        self._turn = CompileParams(
-            session_id=f"mcp-{os.urandom(6).hex()}",
-            turn_id="connection",
-            budget=_BUDGET,
-            metered=False,
-            follow=True,
-        )
 
-    def instructions(self) -> str:
+    def instructions(self, *, guidance: bool) -> str:
         view = self._host.call(EXPLAIN, ExplainParams(budget=_BUDGET))
         offered = any(d.id == _ENTRIES_TOOL and d.included for d in view.decisions)
-        return f"{_ENTRIES_ADVICE}\n{view.guidance}" if offered else view.guidance
+        parts = [_ENTRIES_ADVICE if offered else "", view.guidance if guidance else ""]
+        return "\n".join(filter(None, parts))
 
     def list(self, control: Control) -> types.ListToolsResult:
-        compiled = self._host.call(COMPILE, self._turn, control)
+        compiled = self._host.call(COMPILE, _TURN, control)
         tools = [
             types.Tool(
                 name=tool.name,
                 description=tool.description,
                 input_schema=tool.input_schema,
                 output_schema=_OUTPUT_SCHEMA,
+                _meta={"anthropic/alwaysLoad": True} if tool.name in _EVERYDAY else None,
                 annotations=types.ToolAnnotations(
                     title=tool.name.replace("_", " ").capitalize(),
                     read_only_hint=tool.name not in compiled.effects,
@@ -75,13 +79,13 @@ class Tools:
     def call(self, params: types.CallToolRequestParams, control: Control) -> types.CallToolResult:
         """A refusal is a result, so that the model reads it and can do better. A tool that does
         not exist is an error of the protocol."""
-        turn = {"sessionId": self._turn.session_id, "turnId": self._turn.turn_id}
+        turn = {"sessionId": _TURN.session_id, "turnId": _TURN.turn_id}
         try:
             call = parse(CallParams, turn | {"tool": params.name, "input": params.arguments})
             caller = Caller(self._host.client, control=control)
             with self._host.lease() as generation:
                 # Free while the turn is open. It renews one that expired or is outdated.
-                generation.call(COMPILE, self._turn, caller)
+                generation.call(COMPILE, _TURN, caller)
                 called = generation.call(CALL, call, caller)
         except (DomainError, InvalidParams) as refusal:
             may_be_unknown = isinstance(refusal, NotInView | TooLarge | InvalidParams)

@@ -1,0 +1,28 @@
+"""A hook's command, spelt for the shell that hosts run it in: PowerShell on Windows, else sh."""
+
+import re
+import shlex
+import sys
+
+_PLAIN = re.compile(r"[\w/:.-]+", re.ASCII)
+_SINGLE_QUOTE = re.compile("['\u2018-\u201b]")  # PowerShell takes the typographic ones too
+
+
+def command_line(words: list[str]) -> str:
+    return powershell_line(words) if sys.platform == "win32" else shlex.join(words)
+
+
+def powershell_line(words: list[str]) -> str:
+    """With nothing to quote it also suits cmd and Git Bash, which a host may fall back on."""
+    quoted = [
+        word if _PLAIN.fullmatch(word) else "'" + _SINGLE_QUOTE.sub(r"\g<0>\g<0>", word) + "'"
+        for word in (word.replace("\\", "/") for word in words)
+    ]
+    # Without `&`, a quoted program is only a string.
+    return " ".join(["&", *quoted] if quoted[0].startswith("'") else quoted)
+
+
+def through_shell(line: str) -> list[str]:
+    if sys.platform == "win32":
+        return ["powershell.exe", "-NoProfile", "-Command", line]
+    return ["/bin/sh", "-c", line]
