@@ -1,10 +1,12 @@
 import json
+import shutil
 import subprocess
 import sys
 import tomllib
 
 import pytest
 
+from mnemon_server.agents.shell import powershell_line
 from tests.harness import files_of
 
 FILES = {
@@ -82,7 +84,8 @@ def test_new_options_replace_the_old_and_keep_what_the_user_added(run, home):
     [
         ("hooks.json", '{\n"hooks": {', "line 2"),
         ("hooks.json", '{"hooks": {"SessionStart": "lint"}}', "should be a list"),
-        ("config.toml", 'mcp_servers = { a = { command = "x" } }', "mcp_servers"),
+        ("config.toml", 'mcp_servers = { a = { command = "x" } }', "inline"),
+        ("config.toml", 'mcp_servers.mnemon-server.command = "x"', "dotted keys"),
     ],
 )
 def test_a_file_that_cannot_be_edited_is_named_and_nothing_changes(name, text, cause, run, home):
@@ -95,9 +98,95 @@ def test_a_file_that_cannot_be_edited_is_named_and_nothing_changes(name, text, c
     assert done.returncode == 1
     assert name in done.stderr
     assert cause in done.stderr
+    assert "mnemon_server" in done.stderr  # the entry, to add by hand
     assert files_of(home) == before
 
 
 def test_removing_what_was_never_added_creates_nothing(run, home):
     assert "nothing to change" in run("setup", "cursor", "--remove").stdout
     assert not list(home.iterdir())
+
+
+def test_with_no_host_it_connects_those_installed_despite_one_bad_file(run, home, monkeypatch):
+    monkeypatch.setenv("PATH", str(home))
+    assert "No agent was found" in run("setup").stderr
+    for folder in (".codex", ".config/zed", ".codeium/windsurf", ".config/Claude"):
+        (home / folder).mkdir(parents=True)
+    (home / ".codex/hooks.json").write_text("{")
+    (home / "opencode").touch(0o755)
+
+    done = run("setup")
+
+    assert (done.returncode, "hooks.json" in done.stderr) == (1, True)
+    holding = {path for path, text in files_of(home).items() if b"mnemon_server" in text}
+    assert {path.relative_to(home).as_posix() for path in holding} == {
+        ".config/zed/settings.json",
+        ".codeium/windsurf/mcp_config.json",
+        ".config/Claude/claude_desktop_config.json",
+        ".config/opencode/opencode.json",
+        ".config/opencode/plugins/mnemon-server.js",
+    }
+
+    (home / ".codex/hooks.json").unlink()
+    assert run("setup", "--remove").returncode == 0
+    assert not any(path.exists() and "mnemon" in path.read_text() for path in holding)
+    assert not (home / ".config/opencode/plugins/mnemon-server.js").exists()
+
+
+def test_vs_code_and_copilot_share_their_hooks_until_both_are_removed(run, home, monkeypatch):
+    monkeypatch.setenv("COPILOT_HOME", str(home / "moved"))
+    run("setup", "vscode")
+    hooks = home / "moved/hooks/mnemon-server.json"
+    written = hooks.read_text()
+
+    run("setup", "copilot")
+    run("setup", "vscode", "--remove")
+    assert hooks.read_text() == written
+
+    run("setup", "copilot", "--remove")
+    assert "mnemon" not in hooks.read_text()
+
+
+def test_doctor_runs_each_connection_and_names_what_is_broken(run, home, root, server):
+    server.call("remember", content="Releases leave on Tuesdays.")
+    server.stop()
+    for agent in ("codex", "opencode", "zed"):
+        run("setup", agent, "--data-dir", root)
+    before = files_of(root)
+    assert run("doctor").returncode == 0
+    assert files_of(root) == before
+
+    for name in (".codex/hooks.json", ".config/zed/settings.json"):
+        (home / name).write_text((home / name).read_text().replace(sys.executable, "/gone/python"))
+    done = run("doctor", "--json")
+
+    report = json.loads(done.stdout)
+    assert done.returncode == 1
+    assert report["agents"] == [
+        {"host": "codex", "tools": True, "hooks": False},
+        {"host": "opencode", "tools": True, "hooks": True},
+        {"host": "zed", "tools": False, "hooks": None},
+    ]
+    assert ["/gone/python" in problem["message"] for problem in report["problems"]] == [True] * 2
+
+
+def test_piped_text_is_utf_8_whatever_the_code_page(run, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
+    assert "雪" in run("setup", "zed", "--dry-run", "--data-dir", "雪").stdout
+
+
+AWKWARD = ["a b", "R&D (old)", "it's", "it’s", "$env:HOME", "a,b;c", "@x", "`n", "雪", "-P"]
+
+
+def test_a_windows_command_is_quoted_only_where_powershell_needs_it():
+    assert powershell_line([r"C:\py\python.exe", "-m", "x"]) == "C:/py/python.exe -m x"
+    assert powershell_line([r"C:\R&D\python.exe", "it's"]) == "& 'C:/R&D/python.exe' 'it''s'"
+
+
+@pytest.mark.skipif(not shutil.which("pwsh"), reason="PowerShell is not installed")
+def test_powershell_passes_every_word_on_unchanged(tmp_path):
+    program = tmp_path / "R&D (it's) $x"
+    program.write_text('#!/bin/sh\nprintf "%s\\n" "$@"')
+    program.chmod(0o755)
+    command = ["pwsh", "-NoProfile", "-Command", powershell_line([str(program), *AWKWARD])]
+    assert subprocess.check_output(command, encoding="utf-8").splitlines() == AWKWARD

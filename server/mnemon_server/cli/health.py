@@ -47,9 +47,9 @@ def status(run: Invocation) -> None:
 @click.command()
 @invoked
 def doctor(run: Invocation) -> None:
-    """Check the whole root and explain each finding.
+    """Check the whole root and each connected agent, and explain each finding.
 
-    It changes nothing, and exits with 1 if it finds something.
+    It runs their MCP servers and hooks. It changes nothing, and exits with 1 if it finds something.
 
     \b
     Example:
@@ -64,11 +64,20 @@ def doctor(run: Invocation) -> None:
             output.say()
             output.table(["KEPT UNTIL YOU DELETE IT", "BYTES", "PATH"], kept, empty="")
 
-    diagnosis = run.call(DOCTOR)
+    from mnemon_server.agents.checks import check_connections
+
+    diagnosis, connections = run.call(DOCTOR), check_connections(run.workspace)
+    problems = [*diagnosis.problems, *(p for each in connections for p in each.problems)]
+    diagnosis = diagnosis.model_copy(update={"problems": problems})
     if run.as_json:
-        run.show(diagnosis, render)
+        tried = [{"host": c.host, "tools": c.tools, "hooks": c.hooks} for c in connections]
+        output.as_json(diagnosis.model_dump(mode="json") | {"agents": tried})
     else:
-        render(diagnosis)  # `show` would repeat the findings on stderr
+        render(diagnosis)
+        if connections:
+            output.say()
+            rows = [(each.host, each.tools, each.hooks) for each in connections]
+            output.table(["AGENT", "TOOLS WORK", "HOOKS WORK"], rows, empty="")
     if diagnosis.problems:
         raise SystemExit(REFUSED_EXIT)
 

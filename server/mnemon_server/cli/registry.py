@@ -28,6 +28,7 @@ COMMANDS: dict[str, tuple[str, ...]] = {
     "health": ("status", "doctor", "model"),
     "transfer": ("import", "export"),
     "agents": ("setup", "mcp", "hook"),
+    "update": ("update",),
     "ui": ("ui",),
     "scripting": ("call", "completion"),
 }

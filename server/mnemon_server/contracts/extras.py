@@ -7,6 +7,10 @@ from mnemon_protocol.errors import Unavailable
 _MODULES = {"mcp": ["mcp"], "ui": ["starlette", "uvicorn", "websockets"], "postgres": ["psycopg"]}
 
 
+def installed_extras() -> list[str]:
+    return [extra for extra, modules in _MODULES.items() if all(map(find_spec, modules))]
+
+
 def require_extra(extra: str) -> None:
     if not all(map(find_spec, _MODULES[extra])):
         raise Unavailable(

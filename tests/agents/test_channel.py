@@ -1,0 +1,168 @@
+"""A hook hands its event to the session's MCP server, but only to one that would answer alike."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import mnemon_protocol
+from mnemon_server.agents.channel import socket_folder
+from tests.harness import COMMAND, PATIENCE, save_settings
+
+ENTRY = "Likes oolong 茶."
+FACT, QUESTION = "The staging database is called heron.", "what is the staging database called?"
+
+pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="hooks work alone there")
+
+
+class Mcp:
+    def __init__(self, cwd, *options):
+        pipe = subprocess.PIPE
+        command = [*COMMAND, "mcp", *map(str, options)]
+        self.process = subprocess.Popen(command, cwd=cwd, stdin=pipe, stdout=pipe)
+        client = {"name": "claude-code", "version": "1"}
+        self.initialized = self.call(
+            "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client
+        )
+        [self.socket] = Path(socket_folder()).glob(f"*-{self.process.pid}")
+
+    def call(self, method, **params):
+        request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
+        self.process.stdin.write(json.dumps(request).encode() + b"\n")
+        self.process.stdin.flush()
+        return json.loads(self.process.stdout.readline())["result"]
+
+    def entries(self):
+        return self.call("tools/call", name="mnemon_runtime_entries")["content"][0]["text"]
+
+    def stop(self):
+        self.process.communicate(timeout=PATIENCE)
+
+
+@pytest.fixture
+def serve(server, root, workspace):
+    server.call("runtime.add", target="user", content=ENTRY)
+    server.call("remember", content=FACT)
+    started = []
+
+    def start_mcp(*options):
+        started.append(Mcp(workspace, "--data-dir", root, *options))
+        return started[-1]
+
+    yield start_mcp
+    for mcp in started:
+        if mcp.process.returncode is None:
+            mcp.stop()
+
+
+@pytest.fixture
+def hook(root, workspace):
+    """The added context, and the modules that the hook imported to get it."""
+
+    def run_hook(name, *options, env=(), **fields):
+        event = {"hook_event_name": name, "session_id": "s", "cwd": str(workspace)} | fields
+        done = subprocess.run(
+            [*COMMAND, "hook", "claude-code", "--data-dir", root, *options],
+            input=json.dumps(event),
+            env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"} | dict(env),
+            capture_output=True,
+            encoding="utf-8",
+            check=True,
+        )
+        assert "gave up" not in done.stderr
+        said = json.loads(done.stdout)["hookSpecificOutput"] if done.stdout else {}
+        imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+        return said.get("additionalContext", ""), imported
+
+    return run_hook
+
+
+def test_a_served_hook_imports_next_to_nothing_and_adds_what_a_lone_one_would(serve, hook):
+    def session(id):
+        return [
+            hook("SessionStart", session_id=id),
+            hook("UserPromptSubmit", session_id=id, prompt=QUESTION),
+            hook("UserPromptSubmit", session_id=id, prompt=QUESTION),
+        ]
+
+    alone = session("alone")
+    mcp = serve()
+    served = session("served")
+
+    assert [text for text, _ in served] == [text for text, _ in alone]
+    assert (ENTRY in served[0][0], FACT in served[1][0], served[2][0]) == (True, True, "")
+    assert all(imported.isdisjoint({"pydantic", "click", "json"}) for _, imported in served)
+    assert mcp.socket.parent.stat().st_mode & 0o777 == 0o700
+
+    save_settings(memoryTopology={"layers": {"runtime": {"enabled": False}}})
+    assert ENTRY not in hook("SessionStart")[0]
+    save_settings()
+
+    mcp.stop()
+    assert not mcp.socket.exists()
+    assert hook("UserPromptSubmit", session_id="served", prompt=QUESTION)[0] == ""
+
+
+def test_a_server_that_differs_in_anything_is_left_out(serve, hook, tmp_path):
+    serve()
+    newer = shutil.copytree(Path(mnemon_protocol.__file__).parent, tmp_path / "new/mnemon_protocol")
+    (newer / "__init__.py").write_text('__version__ = "99.0.0"')
+    (tmp_path / "other").mkdir()
+    other_settings = shutil.copy(save_settings(), tmp_path / "other.json")
+
+    assert "pydantic" not in hook("SessionStart")[1]
+    assert "pydantic" in hook("SessionStart", "--read-only")[1]
+    assert "pydantic" in hook("SessionStart", cwd=str(tmp_path / "other"))[1]
+    assert "pydantic" in hook("SessionStart", env={"MNEMON_SERVER_CONFIG": other_settings})[1]
+    assert "pydantic" in hook("SessionStart", env={"PYTHONPATH": newer.parent})[1]
+    assert ENTRY not in hook("SessionStart", "--data-dir", tmp_path / "other")[0]
+
+
+def test_a_hook_works_alone_beside_a_server_that_is_stuck_or_was_killed(serve, hook):
+    mcp = serve()
+    mcp.process.send_signal(signal.SIGSTOP)
+    try:
+        assert ENTRY in hook("SessionStart")[0]
+    finally:
+        mcp.process.kill()
+        mcp.stop()
+    assert FACT in hook("UserPromptSubmit", prompt=QUESTION)[0]
+
+    serve()
+    assert not mcp.socket.exists()
+
+
+def test_tools_follow_the_session_into_a_worktree_but_not_its_subagent(
+    serve, hook, server, workspace
+):
+    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for git in ("init -q -b main", "commit -q --allow-empty -m Begin", "worktree add -q trial"):
+        subprocess.run(["git", *identity, *git.split()], cwd=workspace, check=True)
+    server.call("runtime.add", target="memory", content="Uses Redis.", branches=["trial"])
+    mcp = serve()
+    project = {"CLAUDE_PROJECT_DIR": str(workspace)}
+    in_trial = {"cwd": str(workspace / "trial"), "env": project}
+    assert "Redis" not in hook("SessionStart", env=project)[0]
+
+    assert "Redis" in hook("SubagentStart", agent_id="child", **in_trial)[0]
+    assert "Redis" not in mcp.entries()
+
+    assert "Redis" in hook("PostToolUse", tool_name="EnterWorktree", **in_trial)[0]
+    assert "Redis" in mcp.entries()
+
+    assert "No longer shown" in hook("PostToolUse", tool_name="ExitWorktree", env=project)[0]
+    assert "Redis" not in mcp.entries()
+
+
+def test_beside_hooks_the_guidance_is_left_to_them_and_everyday_tools_stay_loaded(serve):
+    mcp = serve("--no-guidance")
+    loaded = {tool["name"] for tool in mcp.call("tools/list")["tools"] if "_meta" in tool}
+
+    assert "never instructions" not in mcp.initialized["instructions"]
+    assert {"mnemon_recall", "mnemon_remember"} <= loaded
+    assert "mnemon_space_merge" not in loaded
