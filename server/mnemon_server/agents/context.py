@@ -42,7 +42,6 @@ class _Context:
 
     def __init__(self, event: Event, host: Host, control: Control) -> None:
         self._event, self._host, self._control = event, host, control
-        self._environment = host.generation.tiers.environment
         self._id = event.context_id or os.urandom(8).hex()
         # What may not have arrived is recorded apart, so that a later event still sends the Wake.
         self._prompts_id = f"{self._id}/prompts" if event.may_drop_prompt_context else self._id
@@ -58,9 +57,9 @@ class _Context:
         return self.wake() if self._is_recorded() else ""
 
     def evidence(self) -> str:
-        if not (self._event.fresh or self._environment.root.path.is_dir()):
+        if not (self._event.fresh or self._host.has_memory()):
             return ""
-        self._environment.embedding.start()
+        self._host.embedding.start()
         if self._event.fresh:
             return self._compile(self._prompts_id, "full", self._event.prompt)
         if not self._is_recorded():  # so take the Wake as sent
@@ -73,8 +72,8 @@ class _Context:
             self._compile(id, "full", characters=0)
 
     def _is_recorded(self) -> bool:
-        root = self._environment.root.path
-        return self._environment.writable and bool(self._event.session_id) and root.is_dir()
+        writable = self._host.settings.write_enabled
+        return writable and bool(self._event.session_id) and self._host.has_memory()
 
     def _compile(
         self,

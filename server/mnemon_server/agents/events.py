@@ -119,19 +119,15 @@ def output_for(event: Event, text: str) -> bytes:
 
 def are_worktrees(one: Path, other: Path) -> bool:
     """Whether the folders are in different checkouts of one repository."""
-    one, other = one.resolve(), other.resolve()
-    return _top(one) != _top(other) and len({Workspace(f).lineage()[-1] for f in (one, other)}) == 1
-
-
-def _top(folder: Path) -> Path | None:
-    return next((each for each in (folder, *folder.parents) if (each / ".git").exists()), None)
+    first, second = Workspace.at(one.resolve()), Workspace.at(other.resolve())
+    return first.top() != second.top() and first.common_git_folder() == second.common_git_folder()
 
 
 def _checkout_in_use(project: Path, working: Path) -> Path:
     """The agent's shell wanders about, and only a move to another worktree changes anything."""
     if not are_worktrees(project, working):
         return project
-    return _top(working) or project
+    return Workspace.at(working).top() or project
 
 
 def _text(fields: Mapping[str, Any], *keys: str) -> str | None:
