@@ -15,6 +15,17 @@ import pytest
 
 COMMAND = [sys.executable, "-m", "mnemon_server"]
 PATIENCE = 60
+HOST_VARIABLES = (
+    "XDG_CONFIG_HOME",
+    "CLAUDE_CONFIG_DIR",
+    "CLAUDE_PROJECT_DIR",
+    "CODEX_HOME",
+    "COPILOT_PROJECT_DIR",
+    "COPILOT_HOME",
+    "GEMINI_CLI_HOME",
+    "OPENCODE_CONFIG_DIR",
+)
+"""With HOME, they lead `setup`, `doctor` and hooks to the user's real agents."""
 
 
 class Refused(Exception):

@@ -3,16 +3,7 @@ import subprocess
 
 import pytest
 
-from tests.harness import COMMAND, PATIENCE, save_settings
-
-HOST_FOLDERS = (
-    "XDG_CONFIG_HOME",
-    "CLAUDE_CONFIG_DIR",
-    "CODEX_HOME",
-    "COPILOT_HOME",
-    "GEMINI_CLI_HOME",
-    "OPENCODE_CONFIG_DIR",
-)
+from tests.harness import COMMAND, HOST_VARIABLES, PATIENCE, save_settings
 
 
 @pytest.fixture(autouse=True)
@@ -22,7 +13,7 @@ def home(scratch_user, tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     for variable in ("HOME", "USERPROFILE"):
         monkeypatch.setenv(variable, str(tmp_path / "home"))
-    for variable in (*HOST_FOLDERS, "CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR"):
+    for variable in HOST_VARIABLES:
         monkeypatch.delenv(variable, raising=False)
     return tmp_path / "home"
 

@@ -6,6 +6,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 import pytest
@@ -112,6 +113,8 @@ def test_a_server_that_differs_in_anything_is_left_out(serve, hook, tmp_path):
     serve()
     newer = shutil.copytree(Path(mnemon_protocol.__file__).parent, tmp_path / "new/mnemon_protocol")
     (newer / "__init__.py").write_text('__version__ = "99.0.0"')
+    [installed] = Path(sysconfig.get_path("purelib")).glob("mnemon_server-*.dist-info")
+    shutil.copytree(installed, newer.with_name("mnemon_server-99.0.0.dist-info"))
     (tmp_path / "other").mkdir()
     other_settings = shutil.copy(save_settings(), tmp_path / "other.json")
 

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from tests.harness import HOST_VARIABLES
+
 
 def test_a_memory_is_stored_found_corrected_and_forgotten(cli, workspace):
     (workspace / "retry.py").write_text("TRIES = 3")
@@ -85,7 +87,9 @@ def test_data_dir_wins_over_the_environment_and_may_be_relative(cli, root, works
     assert cli.json("status", "--data-dir", "here")["storageRoot"] == str(workspace / "here")
 
 
-def test_doctor_explains_damage_and_leaves_it_alone(cli, dsh_root):
+def test_doctor_explains_damage_and_leaves_it_alone(cli, dsh_root, tmp_path, monkeypatch):
+    for variable in ("HOME", "USERPROFILE", *HOST_VARIABLES):
+        monkeypatch.setenv(variable, str(tmp_path / "home"))
     index = dsh_root / "documents" / "index.json"
     index.write_text("{ cut off")
     done = cli.run("doctor")

@@ -12,7 +12,7 @@ import pytest
 
 from mnemon_server.web.app import STATIC
 from tests.docs.pages import REPOSITORY, blocks, name_of, showing
-from tests.harness import PATIENCE
+from tests.harness import HOST_VARIABLES, PATIENCE
 from tests.postgres.cluster import free_port
 from tests.providers.fakes.fake import KEY
 from tests.providers.fakes.hindsight import Hindsight
@@ -133,7 +133,7 @@ def model():
 def reader(request, cli, workspace, tmp_path, monkeypatch):
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    for name in ("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME"):
+    for name in HOST_VARIABLES:
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("BROWSER", "true")
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
