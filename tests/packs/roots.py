@@ -6,7 +6,8 @@ import json
 import tarfile
 import zipfile
 
-from mnemon_server.packs.containers import zstd
+import zstandard
+
 from tests.runtime.entries import add
 
 SMALL = {"memoryLimitBytes": 100, "userLimitBytes": 60}
@@ -76,7 +77,9 @@ def files_in(pack):
     if zipfile.is_zipfile(pack):
         with zipfile.ZipFile(pack) as archive:
             return {name: archive.read(name) for name in archive.namelist()}
-    with tarfile.open(fileobj=io.BytesIO(zstd.decompress(pack.read_bytes()))) as archive:
+    with tarfile.open(
+        fileobj=io.BytesIO(zstandard.ZstdDecompressor().stream_reader(pack.read_bytes()).read())
+    ) as archive:
         return {member.name: archive.extractfile(member).read() for member in archive}
 
 

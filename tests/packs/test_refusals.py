@@ -7,8 +7,8 @@ import zipfile
 from contextlib import closing
 
 import pytest
+import zstandard
 
-from mnemon_server.packs.containers import zstd
 from tests.harness import Refused, files_of
 from tests.packs.roots import files_in, fill, texts, with_checksums
 
@@ -22,7 +22,7 @@ def tar_of(files, extra=b""):
         header = tarfile.TarInfo(name)
         header.size = len(data)
         blocks += [header.tobuf(), data, bytes(-len(data) % 512)]
-    return zstd.compress(b"".join(blocks) + extra + bytes(1024))
+    return zstandard.compress(b"".join(blocks) + extra + bytes(1024))
 
 
 def zip_of(files):

@@ -9,8 +9,8 @@ from importlib import import_module
 from pathlib import Path
 
 import pytest
+import zstandard
 
-from mnemon_server.packs.containers import zstd
 from tests.harness import PATIENCE, Refused
 from tests.safety.requests import METHODS, TYPES
 
@@ -215,5 +215,5 @@ def test_a_file_past_a_limit(refuses, workspace):
 
     bomb = tarfile.TarInfo("payload/data/default/mnemon.db")
     bomb.size = 257 * MIB
-    (workspace / "a.zst").write_bytes(zstd.compress(bomb.tobuf() + bytes(MIB)))
+    (workspace / "a.zst").write_bytes(zstandard.compress(bomb.tobuf() + bytes(MIB)))
     assert "expands past" in refuses("pack.import", {"path": "a.zst"}).message

@@ -3,21 +3,17 @@
 import io
 import os
 import stat
-import sys
 import tarfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from typing import IO, NamedTuple, cast
 
+import zstandard
+
 from mnemon_protocol.errors import TooLarge
 from mnemon_protocol.packs import PackFormat
 from mnemon_server.packs.layout import invalid
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 MIB = 1024 * 1024
 ZIP_BYTES, ZIP_EXPANDED_BYTES, ZIP_FILE_BYTES, ZIP_FILES = 48 * MIB, 256 * MIB, 128 * MIB, 4_096
@@ -26,9 +22,10 @@ ZIP_BYTES, ZIP_EXPANDED_BYTES, ZIP_FILE_BYTES, ZIP_FILES = 48 * MIB, 256 * MIB, 
 _MAGIC: dict[bytes, PackFormat] = {b"\x28\xb5\x2f\xfd": "zstd", b"PK\x03\x04": "zip"}
 _HEADER_BYTES = 64 * 1024
 _ZIP_DIRECTORY_BYTES = 3 * MIB
-_WINDOW_LOG = 25
+_WINDOW_BYTES = 32 * MIB
+_END_MARK = b"The file has ended."
 _BROKEN = (
-    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, zstd.ZstdError),
+    *(tarfile.TarError, zipfile.BadZipFile, zlib.error, zstandard.ZstdError),
     *(EOFError, ValueError, OverflowError, RecursionError, NotImplementedError),
 )
 
@@ -68,12 +65,11 @@ def chunks_of(file: IO[bytes]) -> Iterator[bytes]:
 
 def _write_tar(file: IO[bytes], members: Iterable[Member]) -> None:
     """With workers, compression overlaps the reading and hashing of the next chunks."""
-    options: dict[int, int] = {
-        zstd.CompressionParameter.nb_workers: 2,
-        zstd.CompressionParameter.job_size: 4 * MIB,
-        zstd.CompressionParameter.checksum_flag: 1,
-    }
-    with zstd.ZstdFile(file, "w", options=options) as stream:
+    options = zstandard.ZstdCompressionParameters.from_level(
+        3, threads=2, job_size=4 * MIB, write_checksum=1
+    )
+    compressor = zstandard.ZstdCompressor(compression_params=options)
+    with compressor.stream_writer(file, closefd=False) as stream:
         for name, size, chunks in members:
             header = tarfile.TarInfo(name)
             header.size, header.mode = size, 0o600
@@ -132,9 +128,21 @@ class _Rationed(io.RawIOBase):
         return True
 
 
+class _Marked:
+    """A file, and then a frame of our own. zstandard takes a frame that is cut short for a whole
+    one, but only after a whole one can it expand another."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._mark = file, io.BytesIO(zstandard.compress(_END_MARK))
+
+    def read(self, size: int) -> bytes:
+        return self._file.read(size) or self._mark.read(size)
+
+
 def _tar_members(file: IO[bytes]) -> Iterator[Member]:
-    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: _WINDOW_LOG}
-    with zstd.ZstdFile(file, options=options) as expanded:
+    decompressor = zstandard.ZstdDecompressor(max_window_size=_WINDOW_BYTES)
+    source = cast(IO[bytes], _Marked(file))
+    with decompressor.stream_reader(source, read_across_frames=True, closefd=False) as expanded:
         stream = _Rationed(cast(IO[bytes], expanded), _HEADER_BYTES)
         with tarfile.TarFile(fileobj=cast(IO[bytes], stream)) as archive:
             while header := archive.next():
@@ -146,8 +154,9 @@ def _tar_members(file: IO[bytes]) -> Iterator[Member]:
                 stream.ration = header.size + _HEADER_BYTES
                 yield Member(header.name, header.size, _exactly(stream, header.size))
                 archive.pax_headers = {}
-        while stream.read(tarfile.BLOCKSIZE):  # the frame's checksum is at its very end
-            pass
+        rest = b"".join(iter(lambda: stream.read(tarfile.BLOCKSIZE), b""))
+        if not rest.endswith(_END_MARK):  # the frame's checksum is at its very end
+            raise EOFError("its last frame has no end")
 
 
 def _exactly(stream: _Rationed, size: int) -> Iterator[bytes]:
