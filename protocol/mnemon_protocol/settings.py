@@ -45,7 +45,7 @@ class RecallQuality(Params):
 
 class Settings(SupervisionSettings, ViewSettings):
     storage_scope: StorageScope = Field(
-        default="global", description="Where the root is. `dataDir` alone implies `custom`."
+        default="projects", description="Which roots serve. `dataDir` alone implies `custom`."
     )
     data_dir: str | None = optional(
         "The root for `custom`; the central root for `projects` and `workspaces`."

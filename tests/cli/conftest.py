@@ -49,7 +49,7 @@ class Shell:
 
 @pytest.fixture
 def config():
-    return save_settings()
+    return save_settings(storageScope="global")
 
 
 @pytest.fixture

@@ -121,6 +121,8 @@ def test_commands_alone_find_by_meaning_with_no_server_to_embed_for_them(cli, co
 def test_a_file_cited_from_a_subfolder_is_known_at_the_top(cli, server, workspace):
     cli.workspace = workspace / "src"
     cli.workspace.mkdir()
+    (cli.workspace / "retry.py").touch()
+    assert b"nearest is 'retry.py'" in cli.run("remember", "No.", "--cite", "retyr.py").stderr
     cli("remember", "Retries stop after 3 tries.", "--cite", "retry.py")
     cli("documents", "create", "Retries", "-", "--cite", "retry.py", input=b"Three tries.")
     (workspace / "src" / "retry.py").write_text("TRIES = 5")

@@ -12,7 +12,7 @@ import pytest
 
 from mnemon_server.web.app import STATIC
 from tests.docs.pages import REPOSITORY, blocks, name_of, showing
-from tests.harness import HOST_VARIABLES, PATIENCE
+from tests.harness import HOST_VARIABLES, PATIENCE, save_settings
 from tests.postgres.cluster import free_port
 from tests.providers.fakes.fake import KEY
 from tests.providers.fakes.hindsight import Hindsight
@@ -63,11 +63,15 @@ class Reader:
 
 
 def for_cli(reader):
+    (reader.workspace / "src").mkdir()
+    (reader.workspace / "src/retry.py").touch()
     (reader.workspace.parent / "home/.config/fish/completions").mkdir(parents=True)
     reader.copy("OPERATION", r"^([0-9a-f]{8,}) ")
 
 
 def for_documents(reader):
+    (reader.workspace / "scripts").mkdir()
+    (reader.workspace / "scripts/release.sh").touch()
     (reader.workspace / "runbook.md").write_text("To roll back a release, deploy the last tag.")
     reader.copy("ID", r"^([0-9a-f-]{36}) ")
 
@@ -131,6 +135,7 @@ def model():
 
 @pytest.fixture
 def reader(request, cli, workspace, tmp_path, monkeypatch):
+    save_settings()  # the default scope
     (tmp_path / "home").mkdir()
     monkeypatch.setenv("HOME", str(tmp_path / "home"))
     for name in HOST_VARIABLES:

@@ -101,7 +101,7 @@ def test_a_document_is_stale_from_a_change_of_its_source_until_confirmed(server,
     assert "stale" not in server.call("documents.get", id=made["id"])
 
 
-def test_staleness_follows_the_workspace_that_wrote_the_document(start, workspace, tmp_path):
+def test_a_document_is_stale_only_in_the_workspace_that_wrote_it(start, workspace, tmp_path):
     (tmp_path / "other").mkdir()
     (tmp_path / "other" / "app.py").write_text("unrelated")
     (workspace / "app.py").write_text("one")
@@ -112,7 +112,8 @@ def test_staleness_follows_the_workspace_that_wrote_the_document(start, workspac
 
     (workspace / "app.py").write_text("two!")
     assert other.refusal("documents.confirm", id=made["id"], revision=1).kind == "notPermitted"
-    assert other.call("documents.get", id=made["id"])["stale"]
+    assert "stale" not in other.call("documents.get", id=made["id"])
+    assert start().call("documents.get", id=made["id"])["stale"]
 
 
 @pytest.mark.parametrize("path", ["../outside.txt", "link/outside.txt"])
@@ -126,8 +127,10 @@ def test_source_paths_cannot_leave_the_workspace(server, workspace, tmp_path, pa
     assert server.call("documents.list")["total"] == 0
 
 
-def test_documents_can_be_listed_by_a_file_of_this_workspace(start, tmp_path):
+def test_documents_can_be_listed_by_a_file_of_this_workspace(start, workspace, tmp_path):
     (tmp_path / "other").mkdir()
+    for folder in (workspace, tmp_path / "other"):
+        (folder / "README.md").touch()
     here, there = start(), start(tmp_path / "other")
     here.call("documents.create", title="Ours", content="A.", sourcePaths=["README.md"])
     here.call("documents.create", title="Uncited", content="B.")

@@ -84,6 +84,7 @@ def test_hover_shows_what_names_the_identifier_and_is_silent_otherwise(server, w
 def test_stored_text_becomes_no_link_or_image(server, workspace):
     file = open_file(server, workspace / "a.py", "kiln")
     content = "kiln [go](command:evil) ![x](https://example.invalid/x.png) table[i](x)"
+    (workspace / "a.py").touch()
     server.call("remember", content=content, sourcePaths=["a.py"])
     contents = hover(server, file, 0, 0)["contents"]
     (lens,) = lenses(server, file)
@@ -98,7 +99,7 @@ def test_stored_text_becomes_no_link_or_image(server, workspace):
 
 
 def test_a_selection_is_remembered_and_its_lens_turns_stale(start, server, workspace, tmp_path):
-    path = workspace / "café #1.py"
+    (path := workspace / "café #1.py").touch()
     file = open_file(server, path, "🦀 Holds last\r\nten minutes. 🦀")
     assert actions(server, file, span(0, 3, 0, 3)) == []
     assert actions(start(writeEnabled=False), file, span(0, 3, 1, 12)) == []
@@ -118,6 +119,7 @@ def test_a_selection_is_remembered_and_its_lens_turns_stale(start, server, works
 
 
 def test_a_long_selection_becomes_a_document_and_a_secret_is_refused(server, workspace):
+    (workspace / "a.txt").touch()
     key = "-----BEGIN RSA PRIVATE KEY-----\n" + "MIIEowIBAAKCAQEA" * 8
     file = open_file(server, workspace / "a.txt", "A long line. " * 1_000 + f"\n{key}")
     (action,) = actions(server, file, span(0, 0, 1, 0))

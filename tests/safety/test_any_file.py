@@ -66,7 +66,8 @@ def test_files_to_import(server, workspace, chance, bugs):
     assert server.call("transfer.export", path="again.jsonl").get("problems") is None
 
 
-def test_front_matter_that_an_editor_saved(server, root, chance, bugs):
+def test_front_matter_that_an_editor_saved(server, root, workspace, chance, bugs):
+    (workspace / "a.py").touch()
     body = "---\ntags: [a, b]\n---\n# Plan\n\nSee [[Plan]] #c"
     made = server.call("documents.create", title="Plan", content=body, sourcePaths=["a.py"])
     path = root / made["path"]
@@ -145,6 +146,7 @@ def test_editor_traffic(server, workspace, chance, bugs):
         "workspace/symbol": {"query": "kiln"},
         "workspace/executeCommand": {"command": "mnemon.command", "arguments": [{"line": ""}]},
     }
+    (workspace / "a.py").touch()
     server.call("remember", content="The kiln is gas", sourcePaths=["a.py"])
 
     for _ in range(300 * EFFORT):

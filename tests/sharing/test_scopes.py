@@ -107,7 +107,7 @@ def test_saved_settings_with_a_bom_and_crlf_apply_below_the_environment(start, t
     from_file = start(dataDir=None, env={"MNEMON_DATA_DIR": " "}).call("status")
 
     assert (from_file["storageRoot"], from_file["writeEnabled"]) == (saved["dataDir"], False)
-    assert root_of(start(dataDir=None)) == tmp_path / "global-root"
+    assert root_of(start(dataDir=None)).parents[1] == tmp_path / "global-root"
 
 
 @pytest.mark.parametrize(

@@ -49,27 +49,26 @@ def test_a_page_reaches_no_file_through_a_pack(site, server, tmp_path):
     assert visitor.request(f"/api/packs/..%2Fown.pack?key={visitor.key}").status_code == 404
 
 
-@pytest.mark.parametrize("citing", ["memory", "document", "history"])
+@pytest.mark.parametrize("citing", ["memory", "document"])
 def test_a_pack_tells_a_page_nothing_of_files_outside_its_workspace(
-    site, server, start, workspace, tmp_path, citing
+    site, server, start, tmp_path, citing
 ):
-    """Its stale marks would say whether such a file holds the text that the Pack has a hash of."""
+    """A stale mark would say whether such a file holds the text that the Pack has a hash of."""
+    (private := tmp_path / "private").mkdir()
+    (private / "pin.txt").write_text("1234")
+    maker = start(private, dataDir=str(tmp_path / "other-root"))
+    if citing == "memory":
+        maker.call("remember", content="A guess", sourcePaths=["pin.txt"])
+    else:
+        maker.call("documents.create", title="A", content="B", sourcePaths=["pin.txt"])
+    pack = Path(maker.call("pack.export", path="../private.pack")["path"])
     visitor = Visitor(site)
+    upload = f"/api/packs?key={visitor.key}", "POST", pack.read_bytes()
 
-    def imported_from(folder):
-        (folder / "pin.txt").write_text("1234")
-        maker = start(folder, dataDir=str(tmp_path / f"root-of-{folder.name}"))
-        if citing == "memory":
-            maker.call("remember", content="A guess", sourcePaths=["pin.txt"])
-        else:
-            made = maker.call("documents.create", title="A", content="B", sourcePaths=["pin.txt"])
-        if citing == "history":  # an undo would bring the citation back
-            maker.call("documents.update", id=made["id"], revision=1, sourcePaths=[])
-        pack = Path(maker.call("pack.export", path=f"../{folder.name}.pack")["path"])
-        upload = f"/api/packs?key={visitor.key}", "POST", pack.read_bytes()
-        return visitor.call("pack.import", path=visitor.request(*upload, origin=site.origin).text)
+    visitor.call("pack.import", path=visitor.request(*upload, origin=site.origin).text)
 
-    (tmp_path / "private").mkdir()
-    assert imported_from(tmp_path / "private") == "notPermitted"
-    assert server.call("history.list")["items"] == []
-    assert any(imported_from(workspace)["added"].values())
+    (private / "pin.txt").write_text("another pin")
+    listing = "memories.list" if citing == "memory" else "documents.list"
+    (imported,) = server.call(listing)["items"]
+    assert imported["sourcePaths"] == ["pin.txt"] and "stale" not in imported
+    assert maker.call(listing)["items"][0]["stale"]

@@ -1980,7 +1980,7 @@ export interface Settings {
   idleReviewMs?: number;
   idleReview?: IdleReview;
   persistenceStrategy?: PersistenceStrategy;
-  /** Where the root is. `dataDir` alone implies `custom`. */
+  /** Which roots serve. `dataDir` alone implies `custom`. */
   storageScope?: "projects" | "global" | "workspace" | "workspaces" | "custom";
   /** The root for `custom`; the central root for `projects` and `workspaces`. */
   dataDir?: string | null;

@@ -7,6 +7,7 @@ from typing import IO, Any, TypeVar, get_args
 
 import click
 
+from mnemon_protocol.base import LayerName
 from mnemon_protocol.errors import InvalidParams, TooLarge
 from mnemon_protocol.framing import MAX_FRAME_BYTES
 
@@ -54,6 +55,10 @@ def options(*decorators: Decorator[Any]) -> Callable[[F], F]:
 
 
 space = click.option("--space", "space_id", metavar="ID", help="The space, if several are active.")
+everywhere = click.option(
+    "--everywhere", is_flag=True, default=None, help="For all your projects, not only this one."
+)
+layer = click.option("--layer", type=one_of(LayerName), help="Only this layer.")
 erase = click.option("--erase", is_flag=True, help="Remove its text everywhere, beyond undo.")
 limit = click.option("-n", "--limit", type=int, help="Show at most this many.")
 cursor = click.option("--cursor", help="Go on from the page before.")

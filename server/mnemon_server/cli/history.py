@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from mnemon_protocol.base import Tier
-from mnemon_protocol.history import LIST, UNDO, HistoryItem, HistoryPage
+from mnemon_protocol.history import LIST, UNDO, Change, HistoryItem, HistoryPage
 from mnemon_server.cli import arguments, output
 from mnemon_server.cli.invocation import Invocation, invoked
 
@@ -16,8 +16,13 @@ _selection = arguments.options(
 )
 
 
+def _said(change: Change) -> str:
+    layer = f" ({change.layer})" if change.layer else ""
+    return f"{change.action}{layer} {change.summary or change.id}"
+
+
 def _row(item: HistoryItem) -> tuple[str, ...]:
-    changes = [f"{change.action} {change.summary or change.id}" for change in item.changes[:3]]
+    changes = [_said(change) for change in item.changes[:3]]
     if more := item.change_count - len(changes):
         changes.append(f"and {more:,} more")
     turn = f" (session {item.session_id}, turn {item.turn_id})" if item.turn_id else ""
@@ -26,6 +31,7 @@ def _row(item: HistoryItem) -> tuple[str, ...]:
 
 @click.command()
 @click.option("--tier", type=arguments.one_of(Tier))
+@arguments.layer
 @click.option("--id", help="Only what changed this memory, entry or document.")
 @_selection
 @click.option("-n", "--limit", type=int, default=20, show_default=True)

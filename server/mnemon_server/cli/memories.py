@@ -10,9 +10,10 @@ from mnemon_protocol.settings import RecallPolicy
 from mnemon_server.cli import arguments, output
 from mnemon_server.cli.arguments import TEXT, one_of
 from mnemon_server.cli.invocation import Invocation, invoked
-from mnemon_server.cli.tables import show_memories
+from mnemon_server.cli.tables import in_layer, show_memories
 
 _filters = arguments.options(
+    arguments.layer,
     click.option("--category", type=one_of(Category)),
     click.option("--tag", "tags", multiple=True, help="Only with this tag. Repeatable."),
     click.option("--entity", help="Only those that name this entity."),
@@ -24,6 +25,7 @@ _filters = arguments.options(
 
 @click.command()
 @click.argument("content", metavar="TEXT", type=TEXT)
+@arguments.everywhere
 @arguments.space
 @click.option("--category", type=one_of(Category))
 @click.option("--importance", type=click.IntRange(1, 5), help="3 by default.")
@@ -43,12 +45,15 @@ def remember(run: Invocation, **fields: Any) -> None:
     Examples:
       mnemon-server remember "Releases leave on Tuesdays." --category decision
       mnemon-server remember "Retries stop after 3 tries." --cite src/retry.py
+      mnemon-server remember "I prefer rebasing to merging." --everywhere
       mnemon-server remember -- "--force is never safe on main."
     """
 
     def render(result: memories.RememberResult) -> None:
         verb = {"stored": "Stored as", "skipped": "Already stored as", "queued": "Queued as"}
-        output.say(f"{verb[result.action]} {result.id} in {result.space_id}.")
+        output.say(
+            f"{verb[result.action]} {result.id} in {result.space_id}{in_layer(result.layer)}."
+        )
         if result.conflicts:
             output.heading("It may contradict these. To retire one: mnemon-server forget ID")
             show_memories("CATEGORY", [(memory.category, memory) for memory in result.conflicts])

@@ -9,6 +9,7 @@ from mnemon_protocol import runtime
 from mnemon_server.cli import arguments, output
 from mnemon_server.cli.arguments import TEXT, one_of
 from mnemon_server.cli.invocation import Invocation, invoked
+from mnemon_server.cli.tables import in_layer
 
 _target = click.option(
     "--target",
@@ -22,11 +23,13 @@ _entry = arguments.options(
     _target,
     click.option("--importance", type=one_of(runtime.Importance), help="low overflows first."),
     arguments.branches,
+    arguments.everywhere,
     click.option("--pin/--unpin", "pinned", default=None, help="A pinned entry never overflows."),
 )
 _which = arguments.options(
     click.argument("entry", metavar="ENTRY"),
     click.option("--version", help="Refuse if the entry has changed since `list` showed this."),
+    arguments.layer,
 )
 _ID = re.compile("entry-[0-9a-f]{20}")
 
@@ -41,7 +44,7 @@ def _named(run: Invocation, entry: str, target: str, **fields: Any) -> dict[str,
 
 def _report(result: runtime.RuntimeResult) -> None:
     action = "Already there" if result.action == "skipped" else result.action.capitalize()
-    output.say(f"{action}. {_used(result.usage)}.")
+    output.say(f"{action}{in_layer(result.layer)}. {_used(result.usage)}.")
     if result.archived:
         output.heading(f"Moved to {result.archived_to or 'the local archive'} to make room:")
         output.say("\n".join(result.archived))
@@ -53,7 +56,8 @@ def _used(usage: runtime.Usage) -> str:
 
 def _row(entry: runtime.Entry) -> tuple[object, ...]:
     importance = f"{entry.importance}, pinned" if entry.pinned else entry.importance
-    return entry.id, entry.version, entry.target, importance, entry.branches or "all", entry.content
+    target = f"{entry.target} ({entry.layer})" if entry.layer else entry.target
+    return entry.id, entry.version, target, importance, entry.branches or "all", entry.content
 
 
 @click.group("runtime")

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from mnemon_protocol.base import LayerName
 from mnemon_protocol.memories import Memory
 from mnemon_protocol.spaces import Space
 from mnemon_server.cli import output
@@ -11,7 +12,10 @@ from mnemon_server.rpc.labels import marked
 def show_spaces(spaces: Iterable[Space]) -> None:
     output.table(
         ["SPACE", "ACTIVE", "MEMORIES", "NAME"],
-        [(s.id, s.active, s.count, titled(s.name, s.description)) for s in spaces],
+        [
+            (place_of(s.layer, s.id), s.active, s.count, titled(s.name, s.description))
+            for s in spaces
+        ],
         empty="There is no space yet. The first memory creates one.",
     )
 
@@ -23,12 +27,29 @@ def show_memories(
     output.table(
         ["ID", "SPACE", "CREATED", column, "MEMORY"],
         [
-            (m.id, m.space_id, m.created_at[:10], value, marked(m.content, m.stale))
+            (
+                m.id,
+                place_of(m.layer, m.space_id, m.project),
+                m.created_at[:10],
+                value,
+                marked(m.content, m.stale),
+            )
             for value, m in rows
         ],
         empty=empty,
         beneath=3,
     )
+
+
+def place_of(layer: LayerName | None, space_id: str, project: str | None = None) -> str:
+    """A space's id, with its layer or project where the id does not tell."""
+    owner = project or (layer if layer == "personal" and "/" not in space_id else None)
+    return f"{space_id} ({owner})" if owner else space_id
+
+
+def in_layer(layer: LayerName | None) -> str:
+    """Ends a sentence about a write."""
+    return {None: "", "project": ", for this project", "personal": ", for all your projects"}[layer]
 
 
 def titled(title: str, text: str) -> str:

@@ -15,6 +15,7 @@ from mnemon_protocol.base import Params
 from mnemon_protocol.status import STATUS
 from mnemon_server.host.host import Host
 from mnemon_server.storage.files import make_folder
+from mnemon_server.storage.root import Root
 
 _RETRY_SECONDS = 300
 _POLL_SECONDS = 1.0
@@ -24,14 +25,14 @@ _NICENESS = 10
 
 def close_and_catch_up(host: Host) -> None:
     """Close the host of a short-lived process, and start the rest of its work if there is any."""
-    environment = host.generation.tiers.environment
+    has_work = host.settings.write_enabled and host.has_memory()
     host.close()
-    if not (environment.embedding.is_behind and environment.writable):
+    if not (has_work and host.embedding.is_behind):
         return
     with suppress(OSError):  # the next one tries again
         marker = _marker(host)
         is_recent = marker.exists() and abs(time.time() - marker.stat().st_mtime) < _RETRY_SECONDS
-        if environment.root.path.is_dir() and not is_recent:
+        if not is_recent:
             make_folder(marker.parent)
             marker.touch(0o600)
             _start(host)
@@ -39,7 +40,8 @@ def close_and_catch_up(host: Host) -> None:
 
 def _marker(host: Host) -> Path:
     """It stays after a failure, so that a machine with no network does not try at every prompt."""
-    return host.generation.tiers.environment.root.index / "catch-up"
+    root = project if (project := host.root_of("project")).is_dir() else host.root_of("personal")
+    return Root(root).index / "catch-up"
 
 
 def _start(host: Host) -> None:
@@ -54,12 +56,12 @@ def _start(host: Host) -> None:
     )
     assert process.stdin
     with process.stdin as pipe:
-        pipe.write(json.dumps([host.client, host.configuration.options, workspace]).encode())
+        pipe.write(json.dumps([host.client, host.options, workspace]).encode())
 
 
 def _catch_up(host: Host) -> bool:
     """False if the model cannot be had, or no progress is made."""
-    host.generation.tiers.environment.embedding.download()
+    host.embedding.download()
     pending, changed_at = None, time.monotonic()
     while time.monotonic() < changed_at + _STALLED_SECONDS:
         status = host.call(STATUS, Params()).embedding  # which sets every index to work

@@ -83,14 +83,20 @@ class Host:
         return self._settings.current
 
     @property
+    def options(self) -> object:
+        """The client's own settings."""
+        return self._settings.configuration.options
+
+    @property
     def embedding(self) -> Embedding:
         return self._generation.embedding
 
     def has_memory(self) -> bool:
         """False if no root exists yet, or the workspace is excluded."""
         with self.lease() as generation:
+            roots = generation.layers.base.tiers.root, generation.environment.user_root
             is_excluded = generation.locator.location.excluded
-            return not is_excluded and any(layer.exists() for layer in generation.layers.all)
+            return not is_excluded and any(root.path.is_dir() for root in roots)
 
     def root_of(self, layer: LayerName | None) -> Path:
         layers = self._generation.layers

@@ -57,6 +57,15 @@ class Locator:
     def is_layered(self) -> bool:
         return self._settings.storage_scope == "projects"
 
+    def elsewhere(self, workspace: Workspace) -> "Locator":
+        """For another folder, changing nothing."""
+        looking = {
+            "write_enabled": False,
+            "storage_scope": "projects",
+            "data_dir": str(self.registry.central.path),
+        }
+        return Locator(self._settings.model_copy(update=looking), workspace)
+
     def is_current(self) -> bool:
         """False once another process has linked, excluded or deleted this folder's project.
 
@@ -106,7 +115,7 @@ class Locator:
         if not (workspace and here) or excluded or is_home_or_above(here.top):
             return Location(self.registry.central.path, Checkout(workspace), None, excluded), None
         top = here.top
-        if found := recognise(here, known.projects):
+        if found := recognise(here, known.live):
             project = followed(*found, here)
             top = here.top if here.config else Path(found[1].path)
         else:

@@ -41,6 +41,7 @@ class Project(Model):
     folders: tuple[Folder, ...] = ()
     former_paths: tuple[str, ...] = ()
     """Where it used to be, which older records still name."""
+    deleted: bool = False
 
     @property
     def id(self) -> str:
@@ -62,6 +63,13 @@ class Projects(Model):
     @cached_property
     def by_key(self) -> dict[str, Project]:
         return {project.key: project for project in self.projects}
+
+    @cached_property
+    def live(self) -> list[Project]:
+        return [project for project in self.projects if not project.deleted]
+
+    def replacing(self, project: Project) -> "Projects":
+        return self.changed(projects=tuple((self.by_key | {project.key: project}).values()))
 
     def having(self, project: Project) -> "Projects":
         """A folder belongs to one project, so the others lose those that this one now has."""

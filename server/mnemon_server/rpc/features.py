@@ -1,6 +1,7 @@
 """What any LSP editor gets with no plugin: hover, code lenses, a code action and symbols."""
 
 import keyword
+import os
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -59,9 +60,9 @@ class Features:
 
     def code_lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
         self._window.has_lenses = True
-        if (path := self._in_workspace(params.text_document.uri)) is None:
-            return []
         host, limit = self._hosting.host, _LENSES_OF_A_TIER
+        if (path := self._in_workspace(params.text_document.uri)) is None or not host.has_memory():
+            return []
         facts = host.call(
             memories.LIST, build(memories.ListMemoriesParams, source_path=path, limit=limit)
         )
@@ -89,7 +90,8 @@ class Features:
         if not text or params.context.only or not writable:
             return []
         path = self._in_workspace(params.text_document.uri)
-        fields = {"content": text, "sourcePaths": [path] if path else None}
+        is_saved = os.path.lexists(local_path(params.text_document.uri) or "")
+        fields = {"content": text, "sourcePaths": [path] if path and is_saved else None}
         if len(text) <= memories.MAX_CONTENT:
             command = types.Command("Remember the selection", commands.REMEMBER, arguments=[fields])
         else:
@@ -103,6 +105,8 @@ class Features:
     def symbols(self, params: types.WorkspaceSymbolParams) -> list[types.SymbolInformation]:
         """Titles come first, since a person who is still typing has only a part of a word."""
         host, query = self._hosting.host, params.query[:1_000]
+        if not host.has_memory():
+            return []
         words = query.casefold().split()
         found = [d for d in _documents(host) if all(word in d.title.casefold() for word in words)]
         if words:
@@ -140,10 +144,13 @@ def _is_a_name(word: str) -> bool:
 
 def _notes_on(name: str, host: Host) -> Iterator[str]:
     """Only what spells the name out: a near miss under every word would be noise."""
+    if not host.has_memory():
+        return
     entries = host.call(runtime.LIST, Params())
     for entry in entries.entries:
         if holds_on(entries.branch, entry.branches) and _spells(entry.content, name):
-            yield f"{opening(entry.content, _HOVER_CHARACTERS)}\n(Runtime memory)"
+            layer = "personal " * (entry.layer == "personal")
+            yield f"{opening(entry.content, _HOVER_CHARACTERS)}\n({layer}Runtime memory)"
     query = memories.RecallParams(query=name, mode="keyword", policy="exhaustive-v1", limit=10)
     for memory in host.call(memories.RECALL, query).results:
         if name in memory.entities or _spells(memory.content, name):

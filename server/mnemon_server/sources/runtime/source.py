@@ -97,7 +97,7 @@ def _match(access: Access[RuntimeList], input: Mutation) -> str:
     entries = access.call(runtime.LIST, _NOTHING).entries
     matches = [e for e in entries if e.target == input.target and wanted in e.content]
     visible = on_branch(matches, access.grant.branch)
-    if len(visible) == len({entry.id for entry in matches}) or any(
+    if len(visible) == len({entry.content for entry in matches}) or any(
         entry.content == wanted for entry in visible
     ):
         return wanted
@@ -117,7 +117,9 @@ def _rest(access: Access[RuntimeList], input: Rest) -> Found:
 
 def on_branch(entries: Iterable[Entry], branch: str | None) -> list[Entry]:
     """Where both layers have a text, the project's entry stands for it."""
-    return list({e.id: e for e in entries if holds_on(branch, e.branches)}.values())
+    return list(
+        {(e.target, e.content): e for e in entries if holds_on(branch, e.branches)}.values()
+    )
 
 
 def _items(entries: list[Entry]) -> list[Item]:
@@ -180,7 +182,9 @@ class RuntimeSource(Source[RuntimeList]):
     def project(self, grant: RuntimeList) -> Projection:
         visible = {entry.id: entry for entry in on_branch(grant.entries, grant.branch)}
         hidden = {
-            e.id: "It is for other git branches." for e in grant.entries if e.id not in visible
+            e.id: "It is for other git branches."
+            for e in grant.entries
+            if not holds_on(grant.branch, e.branches)
         }
         usage = ", ".join(f"{target} {u.used}/{u.limit}" for target, u in grant.usage.items())
         elsewhere = f" Entries for other git branches: {len(hidden)}." if hidden else ""
