@@ -1,9 +1,11 @@
 import json
 import subprocess
+from contextlib import closing
 
 import pytest
 
 from tests.harness import COMMAND, PATIENCE, files_of, settings_path
+from tests.providers.fakes.honcho import Honcho
 
 FACT = "The staging database is called heron."
 QUESTION = "what is the staging database called?"
@@ -33,6 +35,20 @@ def stocked(server):
     server.call("runtime.add", target="user", content="Likes oolong 茶.")
     server.call("remember", content=FACT)
     return server
+
+
+def test_a_silent_service_costs_a_prompt_only_its_own_evidence(hook, stocked):
+    with closing(Honcho()) as honcho:
+        honcho.add("studio", "The kiln is blue", observer_id="dsh", observed_id="dsh-user")
+        stocked.call("providers.configure", id="honcho", settings=honcho.settings)
+        honcho.interfere = lambda request: honcho.stopping.wait() and None
+        assert FACT in hook(f"Who owns the kiln? And {QUESTION}")
+        honcho.requests.clear()
+        assert FACT in hook(QUESTION, session="two")
+        assert honcho.requests == []
+
+        honcho.interfere = lambda request: None
+        assert stocked.call("recall", query="kiln")["results"][0]["content"] == "The kiln is blue"
 
 
 def test_a_session_gets_the_wake_once_and_then_only_what_is_new(hook, stocked):

@@ -8,18 +8,25 @@ import os
 from typing import Literal
 
 from mnemon_protocol.views import COMPILE, RELEASE, Budget, CompileParams, SessionParams
+from mnemon_server.agents.channel import DEADLINE_SECONDS
 from mnemon_server.agents.dialects import DIALECTS
 from mnemon_server.agents.events import Event
+from mnemon_server.contracts.deadline import due_by
 from mnemon_server.contracts.operations import Control
 from mnemon_server.host.host import Host
 
 MOST_CHARACTERS = 10_000
 """Claude Code and Cursor replace anything longer with the name of a file."""
+_DELIVERY_SECONDS = 0.6
 
 
-def context_for(event: Event, host: Host, control: Control) -> str:
-    """Empty if there is nothing to add."""
-    context = _Context(event, host, control)
+def context_for(event: Event, host: Host, control: Control, began: float) -> str:
+    """What is ready before the deadline of a hook that `began` then. It may be empty."""
+    with due_by(began + DEADLINE_SECONDS - _DELIVERY_SECONDS):
+        return _text_for(event, _Context(event, host, control))
+
+
+def _text_for(event: Event, context: "_Context") -> str:
     match event.kind:
         case "start" | "subagent":
             return context.wake()

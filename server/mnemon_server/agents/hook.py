@@ -15,13 +15,14 @@ from mnemon_server.agents import channel
 
 def main(arguments: list[str]) -> None:
     """It never returns."""
+    began = time.monotonic()
     _thread.start_new_thread(_give_up_at_the_deadline, ())
     try:
         host, options = _parse(arguments)
         sent = sys.stdin.buffer.read()
         output = channel.hand_over(host, options, sent)
         if output is None:
-            _work_alone(host, options, sent)
+            _work_alone(host, options, sent, began)
         else:
             _print(output)
     except Exception as error:
@@ -46,7 +47,7 @@ def _parse(arguments: list[str]) -> tuple[str, dict[str, object]]:
     return hosts[0], options
 
 
-def _work_alone(host_name: str, options: dict[str, object], sent: bytes) -> None:
+def _work_alone(host_name: str, options: dict[str, object], sent: bytes, began: float) -> None:
     from mnemon_server.agents.events import output_for, parse_event
 
     event = parse_event(host_name, sent, os.curdir, os.environ)
@@ -60,7 +61,7 @@ def _work_alone(host_name: str, options: dict[str, object], sent: bytes) -> None
     from mnemon_server.host.host import Host
 
     with closing(Host(host_name, options=options, workspace=event.folder)) as host:
-        _print(output_for(event, context_for(event, host, Control())))
+        _print(output_for(event, context_for(event, host, Control(), began)))
 
 
 def _print(output: bytes) -> None:

@@ -5,6 +5,7 @@ import os
 import socket
 import sys
 import threading
+import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
@@ -74,6 +75,7 @@ class _Listener:
                 hook.sendall(reply)
 
     def _reply_to(self, request: bytes) -> bytes:
+        began = time.monotonic()
         *fields, sent = request.split(b"\0", 3 + len(channel.HOST_VARIABLES))
         host_name, is_own, cwd, *values = map(os.fsdecode, fields)
         variables = dict(zip(channel.HOST_VARIABLES, values, strict=True))
@@ -86,7 +88,7 @@ class _Listener:
         if (lease := self._served.lease_in(event.folder)) is None:
             return channel.DECLINED
         with lease as host, _until_the_deadline() as control:
-            return output_for(event, context_for(event, host, control)) + channel.ANSWERED
+            return output_for(event, context_for(event, host, control, began)) + channel.ANSWERED
 
     def _has_moved(self, event: Event) -> bool:
         """Other hosts run several sessions in one process, and none changes its folder. A subagent

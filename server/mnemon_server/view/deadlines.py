@@ -4,15 +4,21 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping
+from functools import partial
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import DomainError
+from mnemon_server.contracts.deadline import due_by, seconds_left
 from mnemon_server.contracts.operations import Control
 
 T = TypeVar("T")
 
+_STAGES_SHARE = 2 / 3
+"""Of the time that a request has left, so that one late Source leaves some for the next stage."""
+_SOURCES_SHARE = 0.85
+"""Of a stage's time, so that a Source gives up on a slow part while the rest is still wanted."""
 
 _log = logging.getLogger(__name__)
 
@@ -71,15 +77,22 @@ class Stage:
         self._overdue: dict[str, _Job[Any]] = {}
 
     def ask(
-        self, questions: Mapping[str, Callable[[], T]], control: Control
+        self, questions: Mapping[str, Callable[[], T]], control: Control, *, is_last: bool = False
     ) -> tuple[dict[str, T], list[Problem]]:
         """The answers by Source, and a problem for each Source that gave none.
 
         A Source that is still busy with a question that it missed is not asked again, so a hang
         costs one wait and one thread, not one for every turn.
         """
-        deadline = time.monotonic() + self._timeout_ms / 1_000
-        jobs = {id: _threads.start(work) for id, work in questions.items() if not self._hangs(id)}
+        now = time.monotonic()
+        ours = seconds_left() * (1 if is_last else _STAGES_SHARE)
+        seconds = min(self._timeout_ms / 1_000, ours)
+        deadline, due = now + seconds, now + seconds * _SOURCES_SHARE
+        jobs = {
+            id: _threads.start(partial(_answer, work, due))
+            for id, work in questions.items()
+            if not self._hangs(id)
+        }
         answers: dict[str, T] = {}
         problems: list[Problem] = []
         for source in questions:
@@ -87,7 +100,7 @@ class Stage:
             if job is None or not job.wait(deadline, control):
                 if job:
                     self._overdue[source] = job
-                problems.append(self._problem(source, "timeout", f"{self._timeout_ms} ms passed."))
+                problems.append(self._problem(source, "timeout", f"{seconds * 1e3:.0f} ms passed."))
             elif job.error is None:
                 answers[source] = job.result
             else:
@@ -104,6 +117,11 @@ class Stage:
             message=f"The Source {source} gave no {self._name}. {cause}",
             id=source,
         )
+
+
+def _answer(work: Callable[[], T], due: float) -> T:
+    with due_by(due):
+        return work()
 
 
 def cause_of(error: BaseException, part: str) -> str:

@@ -32,7 +32,7 @@ def prefetch(
         if part.share.prefetch
         if (routes := [o.tool for o in part.tools if isinstance(o.tool, Route) and o.tool.prefetch])
     }
-    found, problems = turn.ground.composer.prefetching.ask(questions, control)
+    found, problems = turn.ground.composer.prefetching.ask(questions, control, is_last=True)
     rest = Layout(view.layout.room)
     if wake is not view.text:  # only its changes are sent
         rest.room += cost_of(view.text) - cost_of(wake)

@@ -11,6 +11,7 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Ambiguous, NotFound, Unsupported
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.spaces import NATIVE, Space
+from mnemon_server.contracts.deadline import is_hurried
 from mnemon_server.contracts.provider import (
     Archive,
     Browsing,
@@ -208,7 +209,8 @@ class Directory:
         with reported(problems, row.id):
             driver = self.driver(row)
             capabilities = capabilities_of(type(driver))
-            count = driver.count()
+            # A View needs no count, and must not wait for a database that has gone silent.
+            count = None if is_hurried() and row.provider_id != NATIVE else driver.count()
         return Space(
             id=row.id,
             name=row.name,

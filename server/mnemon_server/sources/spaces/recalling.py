@@ -14,6 +14,7 @@ from mnemon_protocol.errors import DomainError, Unavailable
 from mnemon_protocol.memories import Recalled, RecallParams, RecallResult
 from mnemon_protocol.settings import RecallPolicy, RecallQuality, Settings
 from mnemon_protocol.spaces import NATIVE
+from mnemon_server.contracts import deadline
 from mnemon_server.contracts.provider import Driver, Ledger, Match, Search
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.directory import Directory, reported
@@ -65,7 +66,9 @@ class Recalling:
     ) -> Iterator[tuple[Row, list[Match]]]:
         """Services are asked at once, under one deadline. Local indexes need no thread."""
         directory = self._directory
-        deadline = time.monotonic() + self._settings.timeout_ms / 1000
+        # Half of what a prompt has left, since its other queries and layers are still to come.
+        seconds = min(self._settings.timeout_ms / 1000, deadline.seconds_left() / 2)
+        began = time.monotonic()
         local, asked = [], []
         for space in spaces:
             with reported(problems, space.id):
@@ -75,15 +78,17 @@ class Recalling:
                     asked.append((space, self._start(space, search)))
         for space in local:
             with reported(problems, space.id):
+                if not deadline.seconds_left():
+                    raise Unavailable(f"No time was left to search {space.name}.")
                 candidates = directory.driver(space).search(search)
                 problems += directory.skipped(space)
                 yield space, candidates
         for space, answer in asked:
             with reported(problems, space.id):
-                yield space, self._wait(space, answer, deadline)
+                yield space, self._wait(space, answer, began, seconds)
 
     def _start(self, space: Row, search: Search) -> Future[list[Match]]:
-        if left := self._directory.resting.seconds_left(space.id):
+        if left := self._directory.resting.seconds_left(space.id, hurried=deadline.is_hurried()):
             raise Unavailable(
                 f"{space.name} did not answer a moment ago, so it was not asked. It will be in "
                 f"{ceil(left)} s, or after providers.reconnect."
@@ -97,13 +102,17 @@ class Recalling:
         threading.Thread(target=_search, args=arguments, daemon=True).start()
         return answer
 
-    def _wait(self, space: Row, answer: Future[list[Match]], deadline: float) -> list[Match]:
-        resting, waited = self._directory.resting, self._settings.timeout_ms
+    def _wait(
+        self, space: Row, answer: Future[list[Match]], began: float, seconds: float
+    ) -> list[Match]:
+        resting = self._directory.resting
         try:
-            candidates = answer.result(max(0, deadline - time.monotonic()))
+            candidates = answer.result(max(0, began + seconds - time.monotonic()))
         except TimeoutError:
-            resting.begin(space.id)
-            raise Unavailable(f"{space.name} did not answer within {waited} ms.") from None
+            resting.begin(space.id, only_if_hurried=deadline.is_hurried())
+            raise Unavailable(
+                f"{space.name} did not answer within {seconds * 1e3:.0f} ms."
+            ) from None
         except _FailedSlowly as failure:
             resting.begin(space.id)
             raise failure.error from None
