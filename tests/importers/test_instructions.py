@@ -23,6 +23,7 @@ CUTS = {
     "- Force-push if:\n- the branch is yours\n- nobody pulled it": [
         "- Force-push if: - the branch is yours - nobody pulled it"
     ],
+    "##\xa0Tools\n\n-\xa0Use uv": ["Tools: Use uv"],
     "- Ask first, or\n- open an issue": ["- Ask first, or - open an issue"],
     "Use the cache.\n\nUnless it is a release build.\n\nBe brief.": [
         "Use the cache. Unless it is a release build.",

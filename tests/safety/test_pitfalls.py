@@ -8,7 +8,7 @@ import pytest
 
 from mnemon_protocol.table import all_methods
 from mnemon_server.storage import database
-from tests.harness import Refused, files_of
+from tests.harness import Refused, files_holding, files_of
 from tests.packs.roots import everything, fill, memories
 from tests.providers.fakes.honcho import Honcho
 from tests.runtime.entries import add
@@ -108,15 +108,16 @@ def test_a_dangling_operator_is_only_a_word(server):
         assert recalled(server, query) == ["Use a kiln OR a loom"]
 
 
-def test_a_secret_in_an_imported_file_is_skipped_and_not_echoed(server, workspace, capfd):
+def test_a_secret_in_an_imported_file_is_redacted_and_not_echoed(server, root, workspace, capfd):
     (workspace / "facts.csv").write_text(
         f'content,tags\nA fact,\n"{KEY_BLOCK}",\nB,"{KEY_BLOCK}"\n'
     )
 
     report = server.call("transfer.import", path="facts.csv")
 
-    assert [each["kind"] for each in report["skipped"]] == ["secretDetected"] * 2
-    assert listed(server) == ["A fact"]
+    assert (report["skipped"], [each["kind"] for each in report["problems"]]) == ([], ["redacted"])
+    assert set(listed(server)) == {"A fact", "B", KEY_BLOCK.replace(NOISE, "[redacted]")}
+    assert files_holding(root, NOISE) == []
     assert NOISE not in str(report) + capfd.readouterr().err
 
 

@@ -64,6 +64,9 @@ class Names:
         for name, field in self._layout(tuple(row.fields)):
             if (value := row.fields[name]) in (None, "", [], {}):
                 continue
+            if field in _EMPTY_AS and isinstance(value, str) and "\n" in value:
+                # Cut into a label for each line, a private key would no longer be recognised.
+                value = self._report.redacted(row.where, value)
             is_theirs = isinstance(value, str) and "record" not in row.fields
             if is_theirs and field in _EMPTY_AS and value.strip().lower() in _EMPTY_AS[field]:
                 message = f"{value.strip()!r} for {field} was read as no value"

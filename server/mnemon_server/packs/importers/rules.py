@@ -74,8 +74,9 @@ class _Block(NamedTuple):
 
 def cut(name: str, text: str) -> Iterator[Rule]:
     """A rule has its headings, and no list is parted from words that change its meaning."""
-    # Plain text such as .cursorrules is often indented, and is no code for that.
-    text = textwrap.dedent(text)
+    # Plain text such as .cursorrules is often indented, and is no code for that. Text pasted from
+    # a page has no-break spaces, after which Markdown sees no heading or item.
+    text = textwrap.dedent(text.replace("\N{NO-BREAK SPACE}", " "))
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "code"])
     reader = _Reader(name, text.split("\n"))
     headings: dict[str, str] = {}
