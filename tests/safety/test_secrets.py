@@ -88,6 +88,14 @@ def test_95_percent_of_credentials_are_found_and_at_most_2_percent_of_harmless_l
     assert len(mistaken) <= 0.02 * len(harmless), mistaken
 
 
+def test_no_further_syntax_is_missed_whatever_its_value():
+    draws = zip(*(lines("credentials", seed) for seed in range(4)), strict=True)
+
+    missed = [each[0][0] for each in draws if all(redacted(line) == line for line, _ in each)]
+
+    assert [line.split()[0][:9] for line in missed] == ["community", "password:", "sonar.log"]
+
+
 def test_redacting_takes_the_value_alone_and_leaves_a_text_that_can_be_stored(server):
     for before, after in {
         f"Server=db;Password={NOISE[:12]};Port=1": "Server=db;Password=[redacted];Port=1",

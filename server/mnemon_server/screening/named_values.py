@@ -62,7 +62,7 @@ _AFTER_STEM = (
     # `name: DB_PASSWORD` and then `value: ...`, as Kubernetes and .NET have it.
     rf"(?:,?\s{{1,40}}(?:{_QUOTE})?(?:value|default)(?:{_QUOTE})? ?[:=] ?)"
     # Assigned, with or without a type, or as an XML element.
-    r"|(?:(?:: ?[\w&\[\]]{{2,20}}| string)(?= =) = "
+    r"|(?:(?:: ?[\w&\[\]]{2,20}| string)(?= =) = "
     r"|[ \t]{0,40}(?::=|=>|:-|\?=|[:=：](?![:=]))(?:\*\*)?(?: ?[|>]-?\r?\n)?[ \t]{0,40}"
     r"|>(?=[^<>\n]{1,200}</))"
     # `define("DB_PASSWORD", "...")`, `setPassword("...")`, or the default of a variable.
