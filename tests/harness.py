@@ -157,6 +157,16 @@ def save_settings(**settings):
     return settings_path()
 
 
+def prompt_hook(root, workspace, prompt):
+    """What a hook in its own process adds to a prompt. It must not have given up."""
+    event = {"hook_event_name": "UserPromptSubmit", "session_id": "s", "prompt": prompt}
+    command = [*COMMAND, "hook", "claude-code", "--data-dir", root]
+    sent = json.dumps(event | {"cwd": str(workspace)})
+    done = subprocess.run(command, input=sent, cwd=workspace, capture_output=True, text=True)
+    assert done.stderr == ""
+    return done.stdout
+
+
 def eventually(probe):
     """The first truthy result of `probe`, for work that follows a reply."""
     deadline = time.monotonic() + PATIENCE

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from mnemon_server.sdk.testing import check_provider, check_source, sandbox
+from tests.harness import prompt_hook, save_settings
 from tests.views.turn import Turn, add, with_parts
 from tests.views.unruly import ENTRY_POINTS
 
@@ -75,6 +76,12 @@ def test_a_turn_goes_on_without_a_failing_source(unruly, fault, kind):
     assert [problem["kind"] for problem in turn.view["problems"]] == [kind]
     assert "Tuesdays" in turn.text and "unruly memory is unavailable" in turn.text
     assert "hunter2" not in json.dumps(turn.compiled)
+
+
+def test_a_hook_goes_on_in_time_without_a_source_that_hangs(unruly, server, root, workspace):
+    server.call("remember", content="Otters swim at dawn")
+    save_settings(plugins=["unruly"], **with_parts("general", unruly={"fault": "hang"}))
+    assert "Otters swim at dawn" in prompt_hook(root, workspace, "When do otters swim?")
 
 
 @pytest.mark.parametrize(
