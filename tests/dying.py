@@ -33,8 +33,8 @@ def kill_points(stride):
     return itertools.count(stride, stride)
 
 
-def move_to(survivor, root):
+def move_to(survivor, root, **settings):
     """Opens the root anew, at a fraction of the cost of another process."""
     revision = survivor.call("settings.get")["revision"]
-    survivor.call("settings.update", revision=revision, settings={"dataDir": str(root)})
+    survivor.call("settings.update", revision=revision, settings=settings | {"dataDir": str(root)})
     assert survivor.call("status")["storageRoot"] == str(root)

@@ -181,6 +181,9 @@ class DocumentParams(Params):
 
 
 class RestoreDocumentParams(DocumentParams):
+    to_revision: int | None = optional(
+        "Go back to this revision's title, description, body and source files.", ge=0, le=2**53
+    )
     make_room: MakeRoom = True
 
 
@@ -188,7 +191,7 @@ RESTORE = Method(
     "documents.restore",
     RestoreDocumentParams,
     SavedDocument,
-    "Bring back a document that was archived or deleted, or whose file is gone.",
+    "Bring back a document that was archived or deleted, whose file is gone, or as it once was.",
     writes=True,
 )
 
@@ -228,7 +231,7 @@ class DocumentLink(Model):
 
 class DocumentText(Document):
     content: str
-    content_hash: str = Field(description="The SHA-256 of the whole body.")
+    content_hash: str = Field(description="The SHA-256 of the whole body, trimmed.")
     tags: list[str] | None = optional("Of its front matter and text. Only with the whole body.")
     links: list[DocumentLink] | None = optional("Its `[[links]]`. Only with the whole body.")
     next_offset: int | None = optional("Where to go on reading, if `length` cut the text.")

@@ -24,7 +24,7 @@ CHANGES_SHOWN = 20
 class Origin(Model):
     """One operation: a single request that wrote."""
 
-    id: str = Field(description="Sorts by time.")
+    id: str = Field(description="Sorts in the order of writing.")
     method: str
     at: str
     client: str
@@ -76,10 +76,16 @@ LIST = Method("history.list", ListHistoryParams, HistoryPage, "List operations, 
 
 
 class UndoParams(Selection):
+    turn_started_at: Id | None = optional(
+        "Among turns that reuse their ids, the `startedAt` of one. By default the latest."
+    )
+
     @model_validator(mode="after")
     def _names_something(self) -> Self:
         if not (self.operation_id or self.turn_id or self.run_id):
             raise ValueError("give operationId, runId, or sessionId with turnId")
+        if self.turn_started_at and not self.turn_id:
+            raise ValueError("turnStartedAt needs turnId")
         return self
 
 

@@ -27,7 +27,8 @@ def test_a_bodys_own_front_matter_does_not_pile_up(server, create, root):
     made = create("---\ntags: [a]\n---\n\nText.")
     for revision in (1, 2, 3):
         body = server.call("documents.get", id=made["id"])["content"]
-        server.call("documents.update", id=made["id"], revision=revision, content=body)
+        fields = {"content": body, "description": f"Save {revision}"}
+        server.call("documents.update", id=made["id"], revision=revision, **fields)
 
     assert (root / made["path"]).read_text().count("---\n") == 4
     assert server.call("documents.get", id=made["id"])["content"] == "---\ntags: [a]\n---\n\nText."

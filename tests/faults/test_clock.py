@@ -51,3 +51,32 @@ def test_a_jump_expires_a_memory_only_while_it_lasts_and_splits_no_turn(moving, 
 
     assert len(moving.call("history.undo", **turn)["undone"]) == 2
     assert listed(moving) == ["The freeze is on"]
+
+
+def test_a_write_is_first_in_history_though_the_clock_was_set_back(moving, move, server):
+    writes = [
+        ("remember", {"content": "A memory"}),
+        ("runtime.add", {"target": "memory", "content": "An entry"}),
+        ("documents.create", {"title": "A", "content": "A document"}),
+        ("spaces.create", {"name": "New", "active": False}),
+        ("runtime.add", {"target": "user", "content": "Another entry"}),
+    ]
+    made = []
+    for number, (method, params) in enumerate(writes):
+        move(-3_600 * number)
+        made.append((server if number in (0, 3) else moving).call(method, **params)["operationId"])
+
+    assert [item["id"] for item in server.call("history.list")["items"]] == made[::-1]
+
+
+def test_that_holds_for_history_from_an_older_server_or_a_pack(moving, move, server, start, root):
+    move(YEAR)
+    remember(moving, "From next year")
+    (root / "state/mnemon-server/locks/clock").unlink()
+    pack = server.call("pack.export", path=str(root.parent))["path"]
+    other = start(dataDir=str(root.parent / "other"))
+    other.call("pack.import", path=pack)
+
+    for each in (server, other):
+        written = each.call("runtime.add", target="user", content="From today")
+        assert each.call("history.list")["items"][0]["id"] == written["operationId"]

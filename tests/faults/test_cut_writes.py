@@ -14,35 +14,32 @@ import pytest
 from mnemon_protocol.table import all_methods
 from tests.dying import kill_points
 from tests.faults.victim import victims
-from tests.faults.writes import SETTINGS
-from tests.harness import Refused, files_holding
+from tests.faults.writes import UNJOURNALLED
+from tests.harness import PATIENCE, Refused, files_holding
 
-HARDEST = ("correct", "erase memory", "overflow to a space", "undo turn", "delete space")
-UNJOURNALLED = ("agent.reject", "providers.configure", "spaces.move")  # a move copies history
-# Each needs a model, a service or a workspace, and then makes one of the other writes.
-INDIRECT = {
-    "agent.tidy",
-    "agent.review",
-    "documents.confirm",
-    "providers.discover",
-    "providers.disable",
-}
+HARDEST = (
+    "correct",
+    "erase memory",
+    "overflow to a space",
+    "undo turn",
+    "delete space",
+    "restore document",
+)
+LEAVE_NO_STEP = (*UNJOURNALLED, "spaces.move")  # a move copies history
 
 pytestmark = pytest.mark.timeout(3600 if "KILL_EVERY" in os.environ else None)
 
 
-def chosen(trials):
+def chosen(trials, folder):
     names = trials.writes if "KILL_EVERY" in os.environ else HARDEST
-    return [
-        (name, trials.writes[name])
-        for name in names
-        if re.search(os.environ.get("WRITES", ""), name)
-    ]
+    for name in names:
+        if re.search(os.environ.get("WRITES", ""), name):
+            yield name, trials.writes[name], trials.ready_for(trials.writes[name], folder)
 
 
 def outcome_of(trials, write, folder):
     trials.open(root := trials.copy(folder))
-    trials.server.call(write.method, **write.params)
+    trials.send(write).result(PATIENCE)
     after = trials.facts()
     trials.discard(root)
     assert after != trials.before
@@ -55,7 +52,7 @@ def check_recovery(trials, root, write, after):
     assert {p["kind"] for p in call("doctor")["problems"]} <= {write.erases and "unfinishedErasure"}
     latest = call("history.list", limit=1)["items"]
     found = trials.facts()
-    assert found == before or latest != trials.latest or write.method in UNJOURNALLED
+    assert found == before or latest != trials.latest or write.method in LEAVE_NO_STEP
     if write.is_atomic:
         assert found in (before, after)
     assert before & after <= found <= before | after
@@ -64,9 +61,9 @@ def check_recovery(trials, root, write, after):
         with suppress(Refused):  # the record may have gone already
             call(write.method, **write.params)
         assert files_holding(root, write.erases) == []
-    elif found - {write.spare} != after:
-        call(write.method, **write.params)
-    assert trials.facts() - {write.spare} == after
+    elif found != after:
+        trials.send(write).result(PATIENCE)
+    assert trials.facts() == after
     assert call("doctor")["problems"] == []
     return found
 
@@ -74,42 +71,42 @@ def check_recovery(trials, root, write, after):
 def test_every_method_that_writes_is_tried(trials):
     tried = {write.method for write in trials.writes.values()}
 
-    assert {method.name for method in all_methods() if method.writes} - tried == INDIRECT
+    assert {method.name for method in all_methods() if method.writes} == tried
 
 
 def test_a_kill_at_any_step_loses_nothing_and_a_retry_finishes(trials, tmp_path, subtests):
     with victims() as dies:
-        for name, write in chosen(trials):
-            after = outcome_of(trials, write, tmp_path)
+        for name, write, ready in chosen(trials, tmp_path):
+            after = outcome_of(ready, write, tmp_path)
             for step in kill_points(6):
-                root = trials.copy(tmp_path)
-                died = dies(step, SETTINGS | {"dataDir": str(root)}, write.method, write.params)
-                trials.open(root)
+                root = ready.copy(tmp_path)
+                died = dies(step, *ready.victim(root, write))
+                ready.open(root)
                 with subtests.test(name, step=step):
-                    assert check_recovery(trials, root, write, after) == after or died
+                    assert check_recovery(ready, root, write, after) == after or died
                 if not died:
                     break
 
 
-def test_a_full_disk_refuses_clearly_wherever_the_room_ends(trials, disk, subtests):
+def test_a_full_disk_refuses_clearly_wherever_the_room_ends(trials, disk, tmp_path, subtests):
     stride = 2 if "KILL_EVERY" in os.environ else 24
-    for name, write in chosen(trials):
-        after, refusal = outcome_of(trials, write, disk.path), None
+    for name, write, ready in chosen(trials, tmp_path):
+        after, refusal = outcome_of(ready, write, disk.path), None
         for pages in (step * (stride + step // 8) for step in itertools.count()):
-            trials.open(root := trials.copy(disk.path))
+            ready.open(root := ready.copy(disk.path))
             with subtests.test(name, pages=pages):
                 with disk.full(but=pages):
-                    refusal = trials.server.send(write.method, **write.params).exception(60)
-                    trials.facts()
-                found = check_recovery(trials, root, write, after)
+                    refusal = ready.send(write).exception(60)
+                    ready.facts()
+                found = check_recovery(ready, root, write, after)
                 if refusal is None:
-                    assert found - {write.spare} == after
+                    assert found == after
                 else:
                     assert (refusal.kind, "free space" in refusal.message) == (
                         "storageFailed",
                         True,
                     )
-                    assert found == trials.before or write.erases or not write.is_atomic
-            trials.discard(root)
+                    assert found == ready.before or write.erases or not write.is_atomic
+            ready.discard(root)
             if refusal is None or refusal.kind != "storageFailed":
                 break

@@ -13,7 +13,7 @@ from tests.harness import Refused
 
 pytestmark = pytest.mark.timeout(3600 if "KILL_EVERY" in os.environ else None)
 
-MARKERS = ("import-under-way", "import-left-unfinished", "erasure-under-way")
+MARKERS = ("import-under-way", "import-left-unfinished", "erasure-under-way", "archiving-under-way")
 NOISE = random.Random(1).randbytes(2_000)
 HARMS = {
     "garbled": lambda data: data[: len(data) // 2] + NOISE + data[len(data) // 2 + len(NOISE) :],

@@ -14,13 +14,14 @@ import subprocess
 import sys
 import threading
 from contextlib import contextmanager
+from pathlib import Path
 
 _CHANGES = ("os.rename", "os.link", "os.remove", "os.mkdir", "os.rmdir")
 
 
 @contextmanager
 def victims():
-    """Gives `dies(step, settings, method, params)`, which is False if there is no such step."""
+    """Gives `dies(step, settings, workspace, requests)`: False if the last one has no such step."""
     command = [sys.executable, "-m", __name__]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
@@ -79,13 +80,15 @@ def main():
 
     _import_everything()
     for line in sys.stdin:
-        step, settings, method, params = json.loads(line)
+        step, settings, workspace, (*earlier, last) = json.loads(line)
         if child := os.fork():
             print(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), flush=True)
             continue
-        host = Host("victim", options=settings)
+        host = Host("victim", options=settings, workspace=Path(workspace))
+        for request in earlier:
+            host.call_json(*request)
         _die_before(step)
-        host.call_json(method, params)
+        host.call_json(*last)
         os._exit(0)  # with nothing closed: what was acknowledged must be on disk already
 
 

@@ -3,9 +3,17 @@
 from typing import NamedTuple
 
 from tests.harness import Server
+from tests.workers import models
 
 SETTINGS = {"embedding": {"enabled": False}, "runtimeMemory": {"memoryLimitBytes": 70}}
 ERASED = {"memory": "Gannet vault code", "entry": "Puffin home street", "document": "Skua salaries"}
+UNJOURNALLED = {
+    "agent.reject": "A held write was never memory",
+    "providers.configure": "It changes settings, which may hold credentials",
+    "providers.discover": "It mirrors a service's list of spaces",
+    "providers.disable": "It changes settings; providers.configure takes it back",
+}
+"""The writes that are no operation of history, and why."""
 
 
 class Write(NamedTuple):
@@ -14,27 +22,31 @@ class Write(NamedTuple):
     is_atomic: bool = True
     """Else it takes several steps, each of which loses nothing, and a retry finishes it."""
     erases: str = ""
-    spare: tuple = ()
-    """A pointer to a document that may outlive its use. See `host/archiving.py`."""
+    stage: tuple = ()
+    """Requests that make the root ready for it, each a method and its params."""
+    first: tuple = ()
+    """Requests that the same process must have served before."""
+    asks_a_model: bool = False
 
 
-def fill(root):
+def fill(root, workspace):
     """Returns the writes by name. Each applies to the root as it is left here."""
-    server = Server(SETTINGS | {"dataDir": str(root)})
+    server = Server(SETTINGS | {"dataDir": str(root)}, workspace)
     try:
-        return _fill(server, root.parent)
+        return _fill(server, root.parent, workspace)
     finally:
         server.stop()
 
 
-def _fill(server, folder):
+def _fill(server, folder, workspace):
     call = server.call
 
     def remember(content, **params):
         return call("remember", content=content, **params)["id"]
 
-    def document(title, content):
-        return {"id": call("documents.create", title=title, content=content)["id"], "revision": 1}
+    def document(title, content, **params):
+        made = call("documents.create", title=title, content=content, **params)
+        return {"id": made["id"], "revision": 1}
 
     def entry(content, **params):
         return {"target": "memory", "content": content, **params}
@@ -68,6 +80,9 @@ def _fill(server, folder):
         document("Pay", ERASED["document"]),
         document("Plan", "Go"),
     )
+    (workspace / "Makefile").write_text("build:")
+    stale = document("Build", "Run make", sourcePaths=["Makefile"])
+    (workspace / "Makefile").write_text("build: test")
     archiving = call("documents.archive", **plan)["operationId"]
     call("view.compile", **turn)
     for tool, input in {
@@ -88,7 +103,10 @@ def _fill(server, folder):
     pack = other.call("pack.export", path=str(folder / "other.tar.zst"))["path"]
     other.stop()
 
-    (pointer,) = (fact for fact in facts(server) if "Cold path" in fact[-1])
+    provider = {"id": "holographic"}
+    enabled = ("providers.configure", provider)
+    talk = {"sessionId": "talk", "turnId": "1"}
+    said = {"userText": "I like tea", "assistantText": "Noted.", "toolCounts": {"read": 9}}
     link = {"sourceId": heron, "targetId": tls, "type": "causal", "weight": 0.25}
     long = "An entry that is long enough to push the others out"
     two = [{"title": title, "content": f"Text of {title}"} for title in ("One", "Two")]
@@ -129,10 +147,16 @@ def _fill(server, folder):
         "import documents": Write("documents.import", {"items": two}),
         "update document": Write("documents.update", book | {"content": "Drain, then restart"}),
         "rename document": Write("documents.update", book | {"title": "Runbook"}),
-        "archive document": Write("documents.archive", book, False),
-        "restore document": Write("documents.restore", {"id": plan["id"]}, False, spare=pointer),
+        "archive document": Write("documents.archive", book),
+        "restore document": Write("documents.restore", {"id": plan["id"]}),
+        "restore revision": Write(
+            "documents.restore",
+            {"id": book["id"], "toRevision": 1},
+            stage=[("documents.update", book | {"content": "Later"})],
+        ),
+        "confirm document": Write("documents.confirm", stale),
         "delete document": Write("documents.delete", book),
-        "delete archived": Write("documents.delete", {"id": plan["id"]}, False, spare=pointer),
+        "delete archived": Write("documents.delete", {"id": plan["id"]}),
         "erase document": Write(
             "documents.delete", pay | {"erase": True}, erases=ERASED["document"]
         ),
@@ -146,8 +170,34 @@ def _fill(server, folder):
         "supervised remember": Write("agent.remember", {"content": "As written"}),
         "approve": Write("agent.approve", {"id": held}, False),
         "reject": Write("agent.reject", {"id": held}),
-        "enable Provider": Write("providers.configure", {"id": "holographic"}, False),
+        "enable Provider": Write("providers.configure", provider, False),
+        "disable Provider": Write("providers.disable", provider, stage=[enabled]),
+        "discover spaces": Write(
+            "providers.discover", provider, stage=[enabled, ("spaces.delete", _holographic)]
+        ),
+        "tidy": Write("agent.tidy", {"spaceIds": ["default"]}, asks_a_model=True),
+        "review": Write(
+            "agent.review",
+            {"sessionId": "talk"},
+            first=[("view.compile", talk), ("turn.end", talk | said)],
+            asks_a_model=True,
+        ),
     }
+
+
+def _holographic(server):
+    spaces = server.call("spaces.list")["items"]
+    return {"spaceId": next(each["id"] for each in spaces if each["providerId"] == "holographic")}
+
+
+def model(request):
+    """Tidies and reviews alike whenever it is asked, since a killed request is sent again."""
+    if not request.get("tools"):
+        space = {"spaceId": "default", "title": "Queues", "description": "How our queues are run."}
+        return models.says(updates=[space])
+    if request["messages"][-1]["role"] == "tool":
+        return models.STORED
+    return models.call("mnemon_runtime_memory", action="add", target="user", content="Likes tea")
 
 
 def facts(server):
@@ -159,6 +209,7 @@ def facts(server):
     for item in call("documents.list", status="all")["items"]:
         text = call("documents.get", id=item["id"])["content"]
         found.add(("document", item["title"], item["status"], text))
+        found |= {("stale", item["title"])} if item.get("stale") else set()
     for memory in call("memories.list", spaceId="runtime/archived")["items"]:
         found.add(("archived", memory["content"]))
     for space in call("spaces.list")["items"]:

@@ -145,7 +145,7 @@ class Methods:
     """Archive a document, and leave a memory that points to it."""
 
     documents_restore = Stub(_documents.RESTORE, _documents.RestoreDocumentParams)
-    """Bring back a document that was archived or deleted, or whose file is gone."""
+    """Bring back a document that was archived or deleted, whose file is gone, or as it once was."""
 
     documents_delete = Stub(_documents.DELETE, _documents.DeleteDocumentParams)
     """Delete a document and keep its history, or erase both."""

@@ -183,15 +183,16 @@ def archive(run: Invocation, id: str, revision: int | None, **fields: Any) -> No
 
 @group.command()
 @click.argument("id")
+@click.option("--to", "to_revision", type=int, metavar="N", help="Go back to this revision.")
 @invoked
-def restore(run: Invocation, id: str) -> None:
-    """Bring back a document that was archived or deleted.
+def restore(run: Invocation, id: str, to_revision: int | None) -> None:
+    """Bring back a document that was archived or deleted, or one of its revisions.
 
     \b
     Example:
       mnemon-server documents restore ID
     """
-    run.show(run.call(documents.RESTORE, id=id), _report)
+    run.show(run.call(documents.RESTORE, id=id, to_revision=to_revision), _report)
 
 
 @group.command()

@@ -12,9 +12,10 @@ from typing import Literal, Protocol
 from mnemon_protocol.base import Method, P, Problem, R
 from mnemon_protocol.errors import Cancelled
 from mnemon_protocol.history import Origin
-from mnemon_server.storage.clock import timestamp
+from mnemon_server.storage.clock import TICK_DIGITS, Clock, spelt, tick, tick_in, timestamp
 
 CANCELLATION_CHECK_SECONDS = 0.05
+_RANDOM_BYTES = 4
 
 ProgressReporter = Callable[[int, int, str], None]
 """Takes the work done, the whole of it, and a few words on the current step."""
@@ -83,6 +84,8 @@ class Caller:
     is_worker: bool = False
     """Nothing that a worker does starts another."""
     rights: Rights = "owner"
+    turn_start: int | None = None
+    """The tick at which its turn began, which tells apart turns that reuse their ids."""
 
 
 class Operations(Protocol):
@@ -93,7 +96,9 @@ class Operations(Protocol):
 class Operation:
     """One request as a store sees it. All that it changes, in any tier, is undone together."""
 
-    def __init__(self, method: str, caller: Caller) -> None:
+    def __init__(self, method: str, caller: Caller, clock: Clock | None = None) -> None:
+        self.clock = clock
+        """That of the root that is written to."""
         self.method = method
         self.caller = caller
         self.control = caller.control
@@ -104,7 +109,9 @@ class Operation:
         self.erased_texts: list[str] = []
         """Text that was erased. The host removes the copies that other parts keep."""
         self.erased_ids: set[str] = set()
-        """The memories that were erased. A merge leaves copies under the same id."""
+        """The memories and documents that were erased. A copy may have the same id."""
+        self.erased_hashes: set[str] = set()
+        """Of the bodies of an erased document, which may be too many to hold as text."""
         self.on_erasing: Callable[[], None] = lambda: None
 
     def begin_erasing(self, texts: Iterable[str]) -> None:
@@ -117,8 +124,9 @@ class Operation:
     @cached_property
     def origin(self) -> Origin:
         """Read it when there is something to journal; the result then carries its id."""
+        now, start = self.clock.advance() if self.clock else tick(), self.caller.turn_start
         return Origin(
-            id=f"{time.time_ns():016x}{os.urandom(4).hex()}",
+            id=spelt(now) + os.urandom(_RANDOM_BYTES).hex() + (spelt(start) if start else ""),
             method=self.method,
             at=timestamp(),
             client=self.caller.client,
@@ -130,3 +138,11 @@ class Operation:
     @property
     def journalled(self) -> bool:
         return "origin" in vars(self)
+
+
+def turn_start_in(operation_id: str) -> int:
+    """0 unless a turn's own tool made the operation.
+
+    The id carries it, since the journals' columns are shared with older servers.
+    """
+    return tick_in(operation_id[TICK_DIGITS + 2 * _RANDOM_BYTES :])

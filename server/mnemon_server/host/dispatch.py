@@ -70,7 +70,7 @@ class Dispatcher:
             family = self._families.setdefault(name, self._handlers_of(name))
         try:
             if self._settings.write_enabled:
-                self._settle_imports(operation, writing=method.writes)
+                self._settle(operation, writing=method.writes)
             if method.writes:
                 return self._write(family, method, params, operation)
             result: R = _handlers[method.name].run(family, params, operation)
@@ -80,12 +80,17 @@ class Dispatcher:
             raise refusal from error
         return result
 
-    def _settle_imports(self, operation: Operation, *, writing: bool) -> None:
-        for layer, marker in self._layers.markers:
-            if os.access(marker, os.F_OK):
+    def _settle(self, operation: Operation, *, writing: bool) -> None:
+        """Whatever a killed process left half done."""
+        for layer, importing, archiving in self._layers.markers:
+            if os.access(importing, os.F_OK):
                 from mnemon_server.tiers.recovery import settle_import
 
                 settle_import(layer.tiers, operation.control, writing=writing)
+            if os.access(archiving, os.F_OK):
+                from mnemon_server.tiers.cold_index import settle_cold_index
+
+                settle_cold_index(layer.tiers)
 
     def _write(self, family: object, method: Method[P, R], params: P, operation: Operation) -> R:
         if not self._settings.write_enabled:
@@ -95,6 +100,11 @@ class Dispatcher:
             params.model_dump(exclude=set(method.unscreened), exclude_defaults=True),
             stored_text=lambda: stored(family, params) if stored else "",
         )
+        if not base.root.clock.last():  # an older server wrote the history, if there is one
+            from mnemon_server.tiers.timeline import follow_history
+
+            for layer in self._layers.all:
+                follow_history(layer.tiers)
         if method.erases and method.erases(params):
             with self._eraser().erasing(operation):
                 result: R = run(family, params, operation)

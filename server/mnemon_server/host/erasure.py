@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from functools import partial
 
 from filelock import FileLock, Timeout
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from mnemon_protocol.base import Model
 from mnemon_protocol.errors import Busy
@@ -27,13 +27,14 @@ from mnemon_server.tiers.tiers import Tiers
 class _Marker(Model):
     texts: list[str]
     ids: set[str]
+    hashes: set[str] = Field(default_factory=set)
     project: ProjectKey | None = None
     """Whose request it was, since a process in any project may finish it."""
 
 
 class Eraser:
     def __init__(self, layers: Layers, forget: Callable[[Sequence[str]], None]) -> None:
-        """`forget` takes texts out of this process: its turns, workers and held writes."""
+        """`forget` takes texts and ids out of this process's turns, workers and held writes."""
         self._layers, self._forget = layers, forget
         self._root = layers.base.tiers.root
         self._project = layers.locator.location.project_key
@@ -46,7 +47,7 @@ class Eraser:
             operation.on_erasing = partial(self._mark, operation)
             yield
             if operation.erased_texts:
-                self._forget(list(operation.erased_texts))
+                self._forget([*operation.erased_texts, *operation.erased_ids])
                 for tiers in self._reached(self._project):
                     erasure.erase_copies(tiers, operation)
                 self._remove_marker()
@@ -59,11 +60,12 @@ class Eraser:
     def _finish(self, operation: Operation) -> None:
         if not self._root.erasure_marker.exists():
             return
-        left, project = Operation("forget", Caller("recovery")), None
+        left, project = Operation("forget", Caller("recovery"), self._root.clock), None
         with suppress(ValidationError):  # the traces can be removed without it
             marker = _Marker.model_validate_json(self._root.erasure_marker.read_bytes())
             left.erased_texts, left.erased_ids, project = marker.texts, marker.ids, marker.project
-        self._forget(list(left.erased_texts))
+            left.erased_hashes = marker.hashes
+        self._forget([*left.erased_texts, *left.erased_ids])
         for tiers in self._reached(project):
             erasure.erase_copies(tiers, left)
             erasure.erase_traces(tiers, left)
@@ -96,7 +98,9 @@ class Eraser:
 
     def _mark(self, operation: Operation) -> None:
         texts, ids = operation.erased_texts, operation.erased_ids
-        marker = _Marker(texts=texts, ids=ids, project=self._project)
+        marker = _Marker(
+            texts=texts, ids=ids, hashes=operation.erased_hashes, project=self._project
+        )
         replace_atomically(self._root.erasure_marker, marker.model_dump_json().encode())
 
     def _remove_marker(self) -> None:

@@ -62,7 +62,9 @@ class Generation(Owner):
         self.lease = Leased(self, Generation.close)
 
     def call(self, method: Method[P, R], params: P, caller: Caller) -> R:
-        return self.dispatcher.run(method, params, Operation(method.name, caller))
+        # One clock for both layers, whose histories are shown as one.
+        operation = Operation(method.name, caller, self.layers.base.tiers.root.clock)
+        return self.dispatcher.run(method, params, operation)
 
     @lazy
     def records(self) -> "TurnRecords":
@@ -137,7 +139,7 @@ class Generation(Owner):
             case "history":
                 from mnemon_server.host.handlers.history import HistoryHandlers
 
-                return HistoryHandlers(layers)
+                return HistoryHandlers(layers, lambda: self.records)
             case "status":
                 from mnemon_server.host.handlers.status import StatusHandlers
 

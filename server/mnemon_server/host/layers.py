@@ -157,9 +157,10 @@ class Layers:
         return Tiers(replace(self._environment, **places, checkout=checkout or Checkout(None)))
 
     @cached_property
-    def markers(self) -> list[tuple[Layer, str]]:
+    def markers(self) -> list[tuple[Layer, str, str]]:
         """Spelt out once, since every request looks for them."""
-        return [(layer, str(layer.tiers.root.import_marker)) for layer in self.all]
+        roots = ((layer, layer.tiers.root) for layer in self.all)
+        return [(each, str(root.import_marker), str(root.archiving_marker)) for each, root in roots]
 
     def close(self) -> None:
         with closing(self.base.tiers), closing(self.first.tiers):

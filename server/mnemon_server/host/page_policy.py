@@ -25,7 +25,7 @@ MANAGEMENT = frozenset(
     spaces.create spaces.update spaces.merge spaces.move spaces.delete remember forget
     memories.confirm memories.restore pack.export pack.preview pack.import providers.configure
     providers.test providers.discover providers.reconnect providers.disable agent.remember
-    agent.approve agent.reject agent.review agent.tidy agent.ask embedding.test
+    agent.approve agent.reject agent.review agent.tidy agent.ask embedding.test runtime.pin
     """.split()  # noqa: SIM905
 )
 PROVIDER_FIELDS = {

@@ -1,7 +1,7 @@
 """What `replace` saves first, and erasing a text from it later."""
 
 import mmap
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
 
@@ -54,19 +54,29 @@ def erase(
         for path in root.backups.glob(".*.tmp"):  # from a killed backup
             path.unlink()
         for path in (*root.backups.glob("damaged-*/**/*"), *root.hand_edits.glob("*")):
+            if _is_erased_document(path, operation.erased_ids):
+                path.unlink()
             _blank_out(path, texts)
         for path in root.backups.glob("before-import-*.tar.zst"):
             root.pack_lock.touch()
             try:
-                _rewrite(stores, path, texts, open_stores)
+                _rewrite(stores, path, texts, operation, open_stores)
             except DomainError as error:
                 message = f"Copies may remain in {path}. {error.message}"
                 operation.problems.append(Problem(kind=error.kind, message=message))
 
 
-def _rewrite(stores: Stores, path: Path, texts: Sequence[str], open_stores: StoresOpener) -> None:
+def _rewrite(
+    stores: Stores,
+    path: Path,
+    texts: Sequence[str],
+    operation: Operation,
+    open_stores: StoresOpener,
+) -> None:
     """The payload is a root, so each tier erases from it as it would from its own."""
     erasing = Operation("forget", Caller("erasure"))
+    erasing.erased_ids |= operation.erased_ids
+    erasing.erased_hashes |= operation.erased_hashes
     report = erasing.control.progress
     with workshop(stores.environment.root) as folder:
         trusted = ImportPackParams(path=str(path), max_bytes=2**63)
@@ -77,6 +87,15 @@ def _rewrite(stores: Stores, path: Path, texts: Sequence[str], open_stores: Stor
             if any(held):
                 params = ExportPackParams(path=str(path), components=components, overwrite=True)
                 export(packed, path, params, report)
+
+
+def _is_erased_document(path: Path, ids: Collection[str]) -> bool:
+    """It may be of any revision, so it is known by the id in its front matter."""
+    if path.suffix != ".md" or not path.is_file():
+        return False
+    with path.open("rb") as file:
+        head = file.read(256)
+    return any(f"\nid: {compact_json(id)}".encode() in head for id in ids)
 
 
 def _blank_out(path: Path, texts: Sequence[str]) -> None:

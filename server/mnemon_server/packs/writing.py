@@ -55,6 +55,8 @@ def export(
     format = params.format or ("zip" if path.suffix.lower() == ".zip" else "zstd")
     if format == "zip" and (params.passphrase or len(components) == 2):
         raise InvalidParams("A zip Pack has no passphrase, and holds one component or all three.")
+    if refusal := environment.root.unreachable():  # an empty Pack would pass for a backup
+        raise refusal
     path = _destination(path, format, params)
     with (
         workshop(environment.root if environment.writable else None) as folder,

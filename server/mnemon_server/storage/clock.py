@@ -1,9 +1,80 @@
-"""Times as the shared formats spell them."""
+"""Times as the shared formats spell them, and the ticks that order history."""
 
+import os
+import threading
+import time
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Literal
+
+from mnemon_server.storage.files import make_folder, open_private
+
+TICK_DIGITS = 16
+_LATEST_TICK = 2**63 - 2**56
+"""A journal stores ticks as 64-bit integers, and later ones must fit too."""
+_PATIENCE_SECONDS, _POLL_SECONDS = 1, 0.001
+
+_lock = threading.Lock()
+_last_tick = 0
 
 
 def timestamp(precision: Literal["seconds", "milliseconds"] = "milliseconds") -> str:
     """Now, in UTC. dsh-mnemon's files keep milliseconds, `mnemon.db` whole seconds."""
     return datetime.now(UTC).isoformat(timespec=precision).replace("+00:00", "Z")
+
+
+def tick(after: int = 0) -> int:
+    """Now in nanoseconds, but later than `after` and than this process's last tick."""
+    global _last_tick
+    with _lock:
+        _last_tick = max(time.time_ns(), _last_tick + 1, after + 1)
+        return _last_tick
+
+
+def spelt(tick: int) -> str:
+    """As the start of an id, which then sorts by it."""
+    return f"{tick:0{TICK_DIGITS}x}"
+
+
+def tick_in(id: str | bytes) -> int:
+    """0 for text that starts with no tick."""
+    with suppress(ValueError):
+        if 0 < (found := int(id[:TICK_DIGITS], 16)) < _LATEST_TICK:
+            return found
+    return 0
+
+
+class Clock:
+    """Keeps the ticks of all processes on a root rising, even when the wall clock is set back."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def last(self) -> int:
+        """The tick of the root's latest write, or 0 if that is not known."""
+        with suppress(OSError):
+            return tick_in(self._path.read_bytes())
+        return 0
+
+    def advance(self, after: int = 0) -> int:
+        """A tick for a write. Only the order is at stake, so a failing disk is no error."""
+        from filelock import FileLock
+
+        lock = FileLock(self._path.with_suffix(".lock"), mode=0o600)
+        with suppress(OSError):
+            make_folder(self._path.parent)
+            with (
+                lock.acquire(_PATIENCE_SECONDS, _POLL_SECONDS),
+                open(self._path, "r+b", opener=_open_or_create) as file,
+            ):
+                now = tick(max(after, tick_in(file.read(TICK_DIGITS))))
+                file.seek(0)
+                file.write(spelt(now).encode())
+            return now
+        return tick(max(after, self.last()))
+
+
+def _open_or_create(path: str, flags: int) -> int:
+    """The file is overwritten in place, so that no reader finds it empty."""
+    return open_private(path, flags | os.O_CREAT)

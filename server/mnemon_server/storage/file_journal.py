@@ -24,10 +24,9 @@ from mnemon_server.storage.database import (
     transaction,
     truncate_log,
 )
+from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import stamp
 from mnemon_server.storage.journal import Reversal, Step
-
-FORMAT_VERSION = 1
 
 _INTENTS = "CREATE TABLE IF NOT EXISTS intents (after_seq INTEGER NOT NULL)"
 _SINCE = "FROM mnemon_server_changes WHERE seq > (SELECT max(after_seq) FROM intents)"
@@ -37,6 +36,9 @@ _INTENDED = f"{_SINCE} AND operation_id = (SELECT operation_id {_SINCE} ORDER BY
 
 class FileJournal:
     """One tier's journal. Each tier has a file of its own, so damage to one spares the other."""
+
+    format_version = 1
+    """An older file gains the `tables` that it lacks at the next write."""
 
     def __init__(
         self,
@@ -68,9 +70,10 @@ class FileJournal:
         with self._guarded():
             db = self._open(create=True)
             with transaction(db):
-                if not self._version(db):
-                    for statement in (*self._tables, f"PRAGMA user_version = {FORMAT_VERSION}"):
+                if self._version(db) < self.format_version:
+                    for statement in self._tables:
                         db.execute(statement)
+                    db.execute(f"PRAGMA user_version = {self.format_version}")
                 yield db
 
     @contextmanager
@@ -78,18 +81,26 @@ class FileJournal:
         self,
         origin: Origin,
         steps: Sequence[Step],
+        happened: Callable[[list[Step]], bool] | None = None,
         alongside: Callable[[sqlite3.Connection], None] | None = None,
     ) -> Iterator[None]:
         """Wrap the file writes in this, with the tier's lock held and after `settle`.
 
-        `alongside` writes to the tier's own tables, in the transaction of the steps.
+        If they fail, the intent is settled at once, by `happened`. `alongside` writes to the tier's
+        own tables, in the transaction of the steps.
         """
         with self.writing() as db:
             if alongside:
                 alongside(db)
             db.execute("INSERT INTO intents SELECT ifnull(max(seq), 0) FROM mnemon_server_changes")
             journal.record(db, origin, self._tier, steps)
-        yield
+        try:
+            yield
+        except FAILURES:
+            with suppress(*FAILURES):  # the next holder of the lock tries again
+                if happened:
+                    self.settle(happened)
+            raise
         with suppress(sqlite3.OperationalError):  # it has happened, as the next `settle` will find
             self._clear_intent(keep_steps=True)
 
@@ -160,7 +171,7 @@ class FileJournal:
 
     def _version(self, db: sqlite3.Connection) -> int:
         version: int = db.execute("PRAGMA user_version").fetchone()[0]
-        if version > FORMAT_VERSION:
+        if version > self.format_version:
             raise Unsupported(f"{self.path} is from a newer mnemon-server. Upgrade this one.")
         return version
 

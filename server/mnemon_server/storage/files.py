@@ -33,9 +33,19 @@ def stamp(path: Path | str) -> Stamp | None:
 def make_folder(path: Path) -> None:
     """Create `path` and its parents, each 0700; `mkdir` would leave the parents to the umask."""
     if not path.is_dir():
+        if is_broken_link(path):
+            raise FileNotFoundError(describe_broken_link(path).removesuffix("."))
         make_folder(path.parent)
         path.mkdir(mode=0o700, exist_ok=True)
         sync_folder(path.parent)
+
+
+def is_broken_link(path: Path) -> bool:
+    return os.path.islink(path) and not os.path.exists(path)  # noqa: PTH110, PTH114 - never raise
+
+
+def describe_broken_link(path: Path) -> str:
+    return f"{path} is a link to {path.readlink()}, which is not there. Connect its disk."
 
 
 def open_private(path: Path | str, flags: int) -> int:

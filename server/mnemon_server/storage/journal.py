@@ -5,13 +5,13 @@ journals of the file tiers. A PostgreSQL space has them too, so the SQL here sui
 These functions run inside the caller's transaction.
 """
 
-import time
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from mnemon_protocol.base import Tier
 from mnemon_protocol.errors import Conflict
 from mnemon_protocol.history import CHANGES_SHOWN, Change, HistoryItem, ListHistoryParams, Origin
+from mnemon_server.storage.clock import tick
 
 SUMMARY_CHARACTERS = 160
 ERASED = "erased"
@@ -91,7 +91,7 @@ class JournalRow(NamedTuple):
 
 def record(db: Sql, origin: Origin, tier: Tier, steps: Iterable[Step]) -> None:
     db.execute(ADD_OPERATION, [getattr(origin, column) for column in _ORIGIN])
-    now = time.time_ns()
+    now = tick()
     db.executemany(
         ADD_CHANGE,
         (

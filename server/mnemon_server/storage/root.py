@@ -8,9 +8,10 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-from mnemon_protocol.errors import InvalidSettings
+from mnemon_protocol.errors import InvalidSettings, StorageFailed
 from mnemon_protocol.settings import Settings
-from mnemon_server.storage.files import make_folder
+from mnemon_server.storage.clock import Clock
+from mnemon_server.storage.files import describe_broken_link, is_broken_link, make_folder
 from mnemon_server.storage.locks import SharedLock, shared_lock
 from mnemon_server.storage.workspace import Workspace
 
@@ -43,7 +44,9 @@ class Root:
         self.reviews = self.state / "reviews"
         self.import_marker = self.state / "import-under-way"
         self.erasure_marker = self.state / "erasure-under-way"
+        self.archiving_marker = self.state / "archiving-under-way"
         self.partial_import = self.state / "import-left-unfinished"
+        self.clock = Clock(self.state / "locks" / "clock")
         self.pack_lock = self._lock(path / ".dsh-pack.lock", lambda: make_folder(path))
         self.runtime_lock = self._tier_lock(self.runtime / ".memories.lock")
         self.documents_lock = self._tier_lock(self.documents / ".index.lock")
@@ -60,6 +63,12 @@ class Root:
             return self.active.read_text(encoding="utf-8-sig", errors="replace").strip() or None
         except OSError:
             return None
+
+    def unreachable(self) -> StorageFailed | None:
+        """Behind a link that leads nowhere, the root or one of its tiers would read as empty."""
+        inside = (self.runtime, self.documents, self.data, self.state.parent, self.state)
+        link = next(filter(is_broken_link, (*self.path.parents, self.path, *inside)), None)
+        return StorageFailed(describe_broken_link(link), path=str(link)) if link else None
 
     def make_tier_folder(self, folder: Path) -> None:
         """dsh-mnemon's Pack import loses a tier whose folder reappears during its swap."""

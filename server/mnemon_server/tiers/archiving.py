@@ -1,12 +1,7 @@
-"""Documents that leave the active set, and the memories that point to them: their cold index.
+"""Documents that leave the active set, to make room or on request, and that come back."""
 
-The cold index is written first and the document moved second, so a crash leaves a spare pointer
-rather than a document that nothing points to. Spaces are never called with the Documents lock
-held, since they take the Pack lock, which comes before it.
-"""
-
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 
 from mnemon_protocol.documents import (
@@ -23,37 +18,20 @@ from mnemon_protocol.documents import (
 from mnemon_protocol.errors import NotFound, RevisionConflict
 from mnemon_protocol.memories import (
     MAX_IMPORT_ITEMS,
-    MAX_RECALL_RESULTS,
-    ForgetParams,
-    ImportParams,
-    Recalled,
-    RecallParams,
-    RememberParams,
-    Stored,
 )
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.sources.documents.changes import Full, check_active
 from mnemon_server.sources.documents.drafts import overflowed, summary_of
 from mnemon_server.sources.documents.managed_file import normal_body
-from mnemon_server.sources.documents.records import Record
 from mnemon_server.sources.documents.revisions import Revision
-from mnemon_server.storage.failures import FAILURES, going_on
 from mnemon_server.tiers.call import Call
+from mnemon_server.tiers.cold_index import cold_index, leaving_archive, pointing_to, retire
 from mnemon_server.tiers.tiers import Tiers
 
-_COLD_FOLDER = ".mnemon/documents/archived"
-"""dsh-mnemon writes this prefix in every scope, and knows its entries by it."""
 _SUMMARISED = 3
 """Of the documents that make room at once, since the write waits for each summary."""
 _ATTEMPTS = 20
 """Other processes may take the room that was made, or change the documents chosen to make it."""
-
-
-def cold_index(record: Record, summary: str) -> str:
-    return (
-        f"Document: {record.title}\n{summary}\nDocument ID: {record.id}\n"
-        f"Cold path: {_COLD_FOLDER}/{record.filename}\nContent SHA-256: {record.content_hash}"
-    )
 
 
 def saved(tiers: Tiers, revision: Revision, archived: Sequence[str] = ()) -> SavedDocument:
@@ -131,7 +109,7 @@ def import_documents(
     arrivals = intake.place([intake.draft(item) for item in params.items])
     stored = [each.draft for each in arrivals if each.action in ("stored", "revised")]
     cold = [each.draft for each in arrivals if each.action == "overflowed"]
-    with _cold_indexed(tiers, [(each, summary_of(each)) for each in cold], None, operation) as held:
+    with pointing_to(tiers, [(each, summary_of(each)) for each in cold], None, operation) as held:
         if new := stored + [overflowed(each, held) for each in cold]:
             tiers.documents.changes.add(new, intake.bases, operation)
     return [ImportOutcome(id=each.id, action=each.action) for each in arrivals]
@@ -149,25 +127,25 @@ def archive(call: Call, params: ArchiveDocumentParams) -> SavedDocument:
 
 def restore(call: Call, params: RestoreDocumentParams) -> SavedDocument:
     tiers, operation, changes = call.tiers, call.operation, call.tiers.documents.changes
-    last = changes.last_known(params).record
-    result = with_room(call, lambda: changes.restore(params, operation), make_room=params.make_room)
-    if last.status == "archived":
-        _retire(tiers, params.id, last.memory_body_ids, operation, erase=False)
-    return result
+
+    def write() -> Revision:
+        with leaving_archive(tiers, changes.last_known(params).record, operation):
+            return changes.restore(params, operation)
+
+    return with_room(call, write, make_room=params.make_room)
 
 
 def delete(tiers: Tiers, params: DeleteDocumentParams, operation: Operation) -> None:
     documents = tiers.documents
     last = documents.changes.last_known(params).record
     if not params.erase:
-        documents.changes.delete(params, operation)
-        if last.status == "archived":
-            _retire(tiers, params.id, last.memory_body_ids, operation, erase=False)
+        with leaving_archive(tiers, last, operation):
+            documents.changes.delete(params, operation)
         return
     records = [last, *documents.records_of(params.id)]
     # The memories go first: once the document is erased, a retry could no longer find them.
     space_ids = {space_id for record in records for space_id in record.memory_body_ids}
-    _retire(tiers, params.id, space_ids, operation, erase=True)
+    retire(tiers, params.id, space_ids, operation, erase=True)
     operation.begin_erasing(
         {cold_index(each, each.archive_summary) for each in records if each.archive_summary}
     )
@@ -180,77 +158,5 @@ def _archive(
     space_id: str | None,
     operation: Operation,
 ) -> list[Revision]:
-    with _cold_indexed(tiers, summaries, space_id, operation) as holder:
+    with pointing_to(tiers, summaries, space_id, operation) as holder:
         return tiers.documents.changes.archive(summaries, holder, operation)
-
-
-@contextmanager
-def _cold_indexed(
-    tiers: Tiers,
-    summaries: Sequence[tuple[Revision, str]],
-    space_id: str | None,
-    operation: Operation,
-) -> Iterator[str | None]:
-    """Yields the space that took the cold index, and takes the index back if the move fails."""
-    pointers = _write_cold_index(tiers, summaries, space_id, operation)
-    try:
-        yield pointers[0].space_id if pointers else None
-    except FAILURES:
-        with suppress(*FAILURES):  # the first failure is the one to report
-            archived = set(tiers.documents.ids().archived)
-            for pointer, (base, _) in zip(pointers, summaries, strict=False):
-                if pointer.action == "stored" and base.record.id not in archived:
-                    forget = ForgetParams(id=pointer.id, space_id=pointer.space_id)
-                    tiers.spaces.forget(forget, operation)
-        raise
-
-
-def _write_cold_index(
-    tiers: Tiers,
-    summaries: Sequence[tuple[Revision, str]],
-    named_space: str | None,
-    operation: Operation,
-) -> list[Stored]:
-    """Nothing if no space takes it. Only a space that the caller named must."""
-    items = [
-        RememberParams(content=cold_index(base.record, summary), category="context", source="agent")
-        for base, summary in summaries
-    ]
-    outcome = "Archived without a cold index."
-    with going_on(operation.problems, "spaces", outcome, unless=bool(named_space)):
-        if not items or (space_id := named_space or tiers.spaces.archive_space()) is None:
-            return []
-        tiers.spaces.check_exact(space_id)
-        params = ImportParams(items=items, space_id=space_id)
-        return tiers.spaces.import_memories(params, operation).results
-    return []
-
-
-def _retire(
-    tiers: Tiers, document_id: str, space_ids: Iterable[str], operation: Operation, *, erase: bool
-) -> None:
-    """In the spaces on record, and in the active ones, where a merge or a crash may leave it."""
-    retired: set[tuple[str, str]] = set()
-    for space_id in (*space_ids, None):
-        with (
-            going_on(operation.problems, "spaces", "Its cold index may remain."),
-            suppress(NotFound),  # the space, or the memory, has gone already
-        ):
-            for memory in _cold_memories(tiers, document_id, space_id):
-                if (memory.space_id, memory.id) not in retired:
-                    retired.add((memory.space_id, memory.id))
-                    forget = ForgetParams(id=memory.id, space_id=memory.space_id, erase=erase)
-                    tiers.spaces.forget(forget, operation)
-
-
-def _cold_memories(tiers: Tiers, document_id: str, space_id: str | None) -> list[Recalled]:
-    line = f"Document ID: {document_id}"
-    params = RecallParams(
-        query=line,
-        space_ids=[space_id] if space_id else None,
-        limit=MAX_RECALL_RESULTS,
-        mode="basic",
-        policy="exhaustive-v1",
-    )
-    marks = f"\n{line}\nCold path: {_COLD_FOLDER}/"
-    return [memory for memory in tiers.spaces.recall(params).results if marks in memory.content]

@@ -61,6 +61,8 @@ def _of_place(environment: Environment) -> Iterator[Problem]:
             message=f"{path} is on a network mount or in a synced folder, where locks do not reach "
             "other machines. Use it from one machine at a time, or move it to a local disk.",
         )
+    if refusal := environment.root.unreachable():
+        yield Problem.of(refusal)
     yield from problems_of_imports(environment.root)
     if environment.root.erasure_marker.exists():
         yield Problem(

@@ -1,6 +1,7 @@
 """One history, and one undo, over the journals of all tiers."""
 
-from collections.abc import Callable, Iterable, Sequence
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
 
 from mnemon_protocol.base import MAX_PAGE, Tier
@@ -13,8 +14,9 @@ from mnemon_protocol.history import (
     UndoResult,
 )
 from mnemon_protocol.table import family_of
-from mnemon_server.contracts.operations import Operation
+from mnemon_server.contracts.operations import Operation, turn_start_in
 from mnemon_server.contracts.store import Store, UndoPlan
+from mnemon_server.storage.clock import tick, tick_in
 from mnemon_server.storage.failures import going_on
 from mnemon_server.tiers.import_marker import forget_partial
 from mnemon_server.tiers.tiers import Tiers
@@ -53,6 +55,13 @@ def page_of(shares: Iterable[HistoryItem], limit: int) -> HistoryPage:
     )
 
 
+def follow_history(tiers: Tiers) -> None:
+    """Order this process's next writes after history that no tick of this root's clock made."""
+    if tiers.root.state.is_dir():
+        for item in page(tiers, ListHistoryParams(limit=1)).items:
+            tick(tick_in(item.id))
+
+
 def _joined(first: HistoryItem, second: HistoryItem) -> HistoryItem:
     count = first.change_count + second.change_count
     return first.model_copy(
@@ -69,9 +78,16 @@ def undo(
     params: UndoParams,
     operation: Operation,
     as_one: Callable[[Tiers], AbstractContextManager[None]] = lambda tiers: nullcontext(),
+    turn_starts: Mapping[int, str] = {},
 ) -> UndoResult:
-    """`as_one` encloses a root's changes, if they take more than one commit."""
-    if not (items := selected(roots, params)):
+    """`as_one` encloses a root's changes, if they take more than one commit.
+
+    `turn_starts` has the first tick and the `startedAt` of each known turn with the params' ids.
+    """
+    items = selected(roots, params)
+    if params.turn_id and not params.operation_id:
+        items = _of_one_turn(items, turn_starts, params.turn_started_at)
+    if not items:
         for tiers in roots:  # a disk that fails for a moment must not pass for an empty history
             with suppress(Damaged):
                 _involved(tiers, params, None)
@@ -102,12 +118,29 @@ def undo(
     return UndoResult(undone=operation_ids)
 
 
+def _of_one_turn(
+    items: list[HistoryItem], known: Mapping[int, str], started_at: str | None
+) -> list[HistoryItem]:
+    """Hosts reuse ids. A write that does not tell its turn goes with the last to begin."""
+    starts = sorted({0, *known, *(turn_start_in(item.id) for item in items)})
+    named = [start for start in known if known[start] == started_at] if started_at else starts
+    wanted = max(named, default=None)
+
+    def start_of(operation_id: str) -> int:
+        before = starts[bisect_right(starts, tick_in(operation_id)) - 1]
+        return turn_start_in(operation_id) or before
+
+    return [item for item in items if start_of(item.id) == wanted]
+
+
 def _written(plan: UndoPlan) -> int:
     return plan.written_ns
 
 
 def _query(params: UndoParams, limit: int, cursor: str | None = None) -> ListHistoryParams:
-    return ListHistoryParams.model_validate(dict(params) | {"limit": limit, "cursor": cursor})
+    return ListHistoryParams.model_validate(
+        params.model_dump(exclude={"turn_started_at"}) | {"limit": limit, "cursor": cursor}
+    )
 
 
 def selected(roots: Sequence[Tiers], params: UndoParams) -> list[HistoryItem]:

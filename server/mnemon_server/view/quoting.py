@@ -43,8 +43,12 @@ def mentions(text: str, erased: Iterable[str]) -> bool:
     return any(whole in flat for whole in map(defused_line, erased) if whole)
 
 
-def holds_any(item: Item, texts: Iterable[str]) -> bool:
-    """Whether the item is one of these texts, a copy of one, or an excerpt from one."""
+def flattened(texts: Iterable[str]) -> list[str]:
+    """As `holds_any` takes them. A document is too long to flatten again for each item."""
+    return [flat for text in texts if (flat := " ".join(text.split()))]
+
+
+def holds_any(item: Item, flat_texts: Iterable[str]) -> bool:
+    """Whether the item is one of these texts, a copy or an excerpt of one, or has one as its id."""
     shown = " ".join(item.text.strip("… \n").split())
-    wholes = (" ".join(text.split()) for text in texts)
-    return any(whole and (whole in shown or shown in whole) for whole in wholes)
+    return any(whole == item.id or whole in shown or shown in whole for whole in flat_texts)

@@ -14,7 +14,7 @@ from typing import Any
 from mnemon_protocol.errors import NotFound
 from mnemon_protocol.turns import ListTurnsParams, TurnPage, TurnRecord
 from mnemon_protocol.views import TurnParams
-from mnemon_server.storage.clock import timestamp
+from mnemon_server.storage.clock import tick, tick_in, timestamp
 from mnemon_server.storage.database import connect, connect_to_read, is_damage, transaction
 from mnemon_server.storage.root import Root
 
@@ -68,6 +68,17 @@ class TurnRecords:
         if not (found := self._newest(params.session_id, params.turn_id, None, 1)):
             raise NotFound(f"No such turn is among the last {TURNS_KEPT}. See turns.list.")
         return found[0][1]
+
+    def next_start(self) -> int:
+        """The tick at which a turn begins: after every write so far, whatever the clock says."""
+        return tick(self._sessions_root.clock.last())
+
+    def starts(self, session_id: str, turn_id: str) -> dict[int, str]:
+        """Of each recent turn with these ids, its first tick and its `startedAt`."""
+        with self._forgiving(self._root):
+            found = self._newest(session_id, turn_id, None, TURNS_KEPT)
+            return {tick_in(position): record.started_at for position, record in found}
+        return {}
 
     def revision(self) -> object:
         """Differs once any process has saved a turn."""

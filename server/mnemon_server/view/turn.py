@@ -26,7 +26,7 @@ from mnemon_protocol.views import Called, Compiled, CompileParams, Item
 from mnemon_server.contracts.operations import Caller, Control, Operations
 from mnemon_server.contracts.source import NARRATIVE, Access, Action, Done, Found, Route
 from mnemon_server.contracts.strategy import Read, ReadPolicy
-from mnemon_server.storage.clock import timestamp
+from mnemon_server.storage.clock import spelt, timestamp
 from mnemon_server.view.composer import Composer
 from mnemon_server.view.cost import title_of
 from mnemon_server.view.deadlines import cause_of
@@ -105,13 +105,14 @@ class Turn:
         """`inherited` is what the parent had created, if this is the turn of a child."""
         self.view = view
         self.ground = ground
-        self.caller = caller
+        start = ground.records.next_start()
+        self.caller = replace(caller, turn_start=start)
         self.follows = params.follow and inherited is None
         self.created = {source: set(ids) for source, ids in (inherited or {}).items()}
         self.compiled: Compiled
         self.ended = False
         self.used_at = time.monotonic()
-        self.position = f"{time.time_ns():016x}{os.getpid():x}.{next(_numbers):x}"
+        self.position = f"{spelt(start)}{os.getpid():x}.{next(_numbers):x}"
         self._started_at = timestamp()
         self._session = session
         self._delegated = inherited is not None

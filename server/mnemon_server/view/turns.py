@@ -24,6 +24,7 @@ from mnemon_server.contracts.operations import Caller, Control
 from mnemon_server.contracts.peer import Peer
 from mnemon_server.view.explanation import explain
 from mnemon_server.view.prefetch import prefetch
+from mnemon_server.view.quoting import flattened
 from mnemon_server.view.session import Session
 from mnemon_server.view.turn import Ground, Turn
 from mnemon_server.view.view import View
@@ -163,6 +164,7 @@ class Turns:
 
     def erase(self, texts: Sequence[str]) -> None:
         """Erasure outranks immutability: no pinned View or summary gives these texts again."""
+        texts = flattened(texts)
         without = cache(lambda view: view.without_texts(texts))
         with self._lock:
             turns = list(self._open.values())

@@ -25,7 +25,7 @@ from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.runtime.edits import candidates
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.files import make_folder, replace_atomically, sync_folder
-from mnemon_server.view.quoting import holds_any, mentions
+from mnemon_server.view.quoting import flattened, holds_any, mentions
 
 MAX_HELD = 500
 
@@ -120,6 +120,7 @@ class HeldWritesStore:
     def erase(self, texts: Sequence[str]) -> None:
         for leftover in self._folder.glob(".*.tmp"):
             leftover.unlink(missing_ok=True)
+        texts = flattened(texts)
         for path in self._paths():
             with suppress(NotFound, Damaged):
                 if any(_holds(*field, texts) for field in _read(path).params.items()):

@@ -1,4 +1,6 @@
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, closing
+from typing import TYPE_CHECKING
 
 from mnemon_protocol import history
 from mnemon_protocol.errors import Conflict
@@ -11,10 +13,13 @@ from mnemon_server.tiers import timeline
 from mnemon_server.tiers.import_marker import Marker
 from mnemon_server.tiers.tiers import Tiers
 
+if TYPE_CHECKING:
+    from mnemon_server.view.records import TurnRecords
+
 
 class HistoryHandlers:
-    def __init__(self, layers: Layers) -> None:
-        self._layers = layers
+    def __init__(self, layers: Layers, turns: Callable[[], "TurnRecords"]) -> None:
+        self._layers, self._turns = layers, turns
 
     @handles(history.LIST)
     def list_history(
@@ -41,6 +46,8 @@ class HistoryHandlers:
             if params.operation_id
             else [item.id for item in timeline.selected(list(roots.values()), params)]
         )
+        session_id, turn_id = params.session_id, params.turn_id
+        starts = self._turns().starts(session_id, turn_id) if session_id and turn_id else {}
         with ExitStack() as opened:
             if keys := Spans(registry).projects_of(ids):
                 Spans(registry).record(operation.origin.id, keys)
@@ -53,4 +60,4 @@ class HistoryHandlers:
                             "That operation also changed a project that has since been deleted."
                         )
                     roots[path] = opened.enter_context(closing(self._layers.tiers_at(Root(path))))
-            return timeline.undo(list(roots.values()), params, operation, as_one)
+            return timeline.undo(list(roots.values()), params, operation, as_one, starts)

@@ -3,7 +3,7 @@ from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.layers import Layers
 from mnemon_server.packs import writing
-from mnemon_server.tiers import pack_import
+from mnemon_server.tiers import pack_import, timeline
 from mnemon_server.tiers.paths import export_target, located
 
 
@@ -27,4 +27,7 @@ class PackHandlers:
     @handles(packs.IMPORT)
     def import_pack(self, params: packs.ImportPackParams, operation: Operation) -> packs.PackImport:
         tiers = self._layers.destination(params).tiers
-        return pack_import.run(tiers, located(tiers.environment, params.path), params, operation)
+        result = pack_import.run(tiers, located(tiers.environment, params.path), params, operation)
+        timeline.follow_history(tiers)  # the Pack's history may come from a clock that is ahead
+        self._layers.base.tiers.root.clock.advance()
+        return result

@@ -1,19 +1,21 @@
 """Every way in which a request changes documents: checked under the lock, then committed."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
 from mnemon_protocol.documents import (
     CreateDocumentParams,
     DocumentParams,
+    RestoreDocumentParams,
     RevisionParams,
     UpdateDocumentParams,
 )
 from mnemon_protocol.errors import Capacity, Conflict, RevisionConflict
+from mnemon_protocol.memories import MAX_CONTENT
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Environment, UndoPlan
-from mnemon_server.sources.documents import drafts
+from mnemon_server.sources.documents import drafts, past
 from mnemon_server.sources.documents.chores import Chores
 from mnemon_server.sources.documents.folder import Folder, Missing, Unreadable
 from mnemon_server.sources.documents.ledger import DocumentJournal
@@ -134,10 +136,12 @@ class Changes:
         operation.moved_texts += [base.body for base, _ in summaries]
         return [change.revision for change in changes]
 
-    def restore(self, params: DocumentParams, operation: Operation) -> Revision:
+    def restore(self, params: RestoreDocumentParams, operation: Operation) -> Revision:
         with self._writer.locked():
             seen, last = self._standing(params, tolerated=Missing)
-            if seen and seen.record.status == "active" and self._folder.has_text(seen.record):
+            if params.to_revision is not None:
+                last = _as_of(last, past.revision_of(self._journal, params.id, params.to_revision))
+            elif seen and seen.record.status == "active" and self._folder.has_text(seen.record):
                 raise Conflict(f"Document {params.id} is active already.", id=params.id)
             if not last.body:
                 raise Conflict(f"No text of document {params.id} is in history.", id=params.id)
@@ -168,21 +172,26 @@ class Changes:
                 if any(name in path.name for name in (*names, "index.json")):
                     remove(path)
             with self._journal.ledger(write=True) as ledger:
-                operation.begin_erasing(ledger.bodies(params.id))
+                versions = ledger.versions(params.id)
+                operation.erased_ids.add(params.id)
+                operation.erased_hashes |= versions.keys()
+                # Only a short body can also be a memory or an entry. Hashes find the other copies.
+                bodies = (ledger.with_body(each).body for each in versions.values())
+                short = [body for body in bodies if 0 < len(body) <= MAX_CONTENT]
+                operation.begin_erasing(dict.fromkeys([last.body or params.id, *short]))
                 if not seen:
                     ledger.add_step(operation.origin, Step(params.id, ERASED, "", None, None))
                 ledger.erase(params.id)
             self._journal.empty_log()
 
-    def erase_revisions(self, bodies: Sequence[tuple[str, str]]) -> None:
-        """By document id and content hash. A body that a document has now stays."""
+    def erase_revisions(self, hashes: Collection[str]) -> None:
+        """Those of any document that have one of these bodies, unless the document has it now."""
         with self._writer.locked():
             records = self._folder.index().records
             with self._journal.ledger(write=True) as ledger:
-                for document_id, content_hash in bodies:
-                    record = records.get(document_id)
-                    if record is None or record.content_hash != content_hash:
-                        ledger.remove(document_id, content_hash=content_hash)
+                for document_id in {holder for holder, _ in ledger.holders(hashes)}:
+                    current = records[document_id].content_hash if document_id in records else None
+                    ledger.remove(document_id, "content_hash", set(hashes) - {current})
             self._journal.empty_log()
 
     def plan_undo(self, operation_ids: Sequence[str]) -> list[UndoPlan]:
@@ -269,8 +278,13 @@ class Changes:
         self, action: str, seen: Sighting | None, draft: Revision, operation: Operation
     ) -> Revision:
         change = self._change(action, seen, draft, operation)
+        if seen and change.revision.state == seen.revision.state and self._is_on_disk(seen):
+            return seen.revision
         self._commit([change], operation)
         return change.revision
+
+    def _is_on_disk(self, seen: Sighting) -> bool:
+        return seen.in_step or self._folder.has_text(seen.record)
 
     def _commit(self, changes: Sequence[Change], operation: Operation) -> None:
         self._check_capacity(changes)
@@ -309,6 +323,14 @@ class Changes:
                 chosen.append(record.id)
                 bytes_needed -= record.size_bytes
         return chosen if bytes_needed <= 0 else []
+
+
+def _as_of(current: Revision, earlier: Revision) -> Revision:
+    """What `earlier` says, in the file and with the dates and unknown fields of `current`."""
+    said = earlier.record.model_dump(
+        include={"title", "description", "source_paths"}, by_alias=False
+    )
+    return replace(earlier, record=current.record.model_copy(update=said))
 
 
 def _last_use(record: Record, uses: Mapping[str, str]) -> tuple[str, str]:

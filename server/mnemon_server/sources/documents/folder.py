@@ -13,7 +13,6 @@ from mnemon_protocol.documents import MAX_BODY_BYTES
 from mnemon_protocol.errors import Damaged, DomainError
 from mnemon_server.sources.documents import managed_file
 from mnemon_server.sources.documents.records import Index, Record
-from mnemon_server.storage.dsh_text import sha256_hex
 from mnemon_server.storage.files import Stamp, replace_atomically, stamp
 from mnemon_server.storage.root import Root
 from mnemon_server.storage.systems import patiently
@@ -61,10 +60,11 @@ def lasting(found: Stamp | None) -> Stamp | None:
 class Folder:
     def __init__(self, root: Root) -> None:
         self.root = root
-        self._index_path = root.documents / "index.json"
-        self._index_name = str(self._index_path)
+        self.index_path = root.documents / "index.json"
+        self._index_name = str(self.index_path)
         self._root_name = str(root.path)
         self._no_index = Index()
+        self._sound: dict[str, Stamp | None] = {}
         self._loaded: tuple[Stamp | None, bytes | None, Index] = (None, None, self._no_index)
 
     def index(self) -> Index:
@@ -74,15 +74,18 @@ class Folder:
         if found is None:
             return self._no_index
         if found != known:
-            found, data = lasting(found), patiently(self._index_path.read_bytes)
+            found, data = lasting(found), patiently(self.index_path.read_bytes)
             if data != known_data:
-                index = Index.parse(self._index_path, data, index)
+                index = Index.parse(self.index_path, data, index)
             self._loaded = (found, data, index)
         return index
 
     def write_records(self, changed: Mapping[str, Record | None]) -> None:
-        data = (index := self.index().with_records(changed)).file_bytes()
-        replace_atomically(self._index_path, data)
+        self.write_index(self.index().with_records(changed))
+
+    def write_index(self, index: Index) -> None:
+        data = index.file_bytes()
+        replace_atomically(self.index_path, data)
         self._loaded = (None, data, index)  # the next read compares the bytes, and need not parse
 
     def name_of(self, record: Record) -> str:
@@ -97,7 +100,16 @@ class Folder:
         return stamp(self.name_of(record)) if self._status(record) else None
 
     def check(self, record: Record) -> None:
-        """Raise what can be told without reading the file."""
+        """Raise if the file cannot be served. It is read only if it has changed since it passed."""
+        found = self._checked_status(record)
+        seen = Stamp(found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
+        if self._sound.get(record.id) != seen:
+            self._sound[record.id], settled = None, lasting(seen)
+            self.read(record)
+            self._sound[record.id] = settled
+
+    def _checked_status(self, record: Record) -> os.stat_result:
+        """Raises what can be told without reading the file."""
         if (found := self._status(record)) is None:
             raise Missing(record)
         if not stat.S_ISREG(found.st_mode):
@@ -106,10 +118,11 @@ class Folder:
             raise Missing(record, "empty")
         if found.st_size > _MAX_FILE_BYTES:
             raise _too_large(record)
+        return found
 
     def read(self, record: Record) -> File:
         try:
-            self.check(record)
+            self._checked_status(record)
             with open(self.name_of(record), "rb") as file:  # noqa: PTH123 - see `name_of`
                 data = file.read()
             saved = managed_file.parse(data, record)
@@ -131,15 +144,16 @@ class Folder:
 
     def holds(self, record: Record) -> bool:
         """Whether the record's file has the record's body."""
-        return sha256_hex(self._body(record) or "") == record.content_hash
+        return managed_file.body_hash(self._body(record) or "") == record.content_hash
 
     def unlisted(self) -> list[Path]:
         """The files that the index does not name: temporaries, an editor's backups, strays."""
-        listed = {self.root.path / path for path in self.index().paths}
-        folders = [self.root.documents / status for status in ("active", "archived")]
-        paths = [path for folder in folders if not folder.is_symlink() for path in folder.glob("*")]
-        paths += self.root.documents.glob("*index.json.*.tmp")
-        return [path for path in paths if path not in listed and not path.is_dir()]
+        listed, paths = self.index().paths, list(self.root.documents.glob("*index.json.*.tmp"))
+        for status in ("active", "archived"):
+            if (folder := self.root.documents / status).is_dir() and not folder.is_symlink():
+                names = os.listdir(folder)  # noqa: PTH208 - see `name_of`
+                paths += [folder / n for n in names if f"documents/{status}/{n}" not in listed]
+        return [path for path in paths if not path.is_dir()]
 
     def _status(self, record: Record) -> os.stat_result | None:
         """None if there is no such file."""

@@ -1,22 +1,24 @@
 """What is wrong with the tier's files. Looking changes nothing."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Callable, Iterator
 
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Damaged
-from mnemon_server.sources.documents.folder import Folder, Unreadable, problem_of
+from mnemon_server.sources.documents.folder import Folder, Unreadable
 from mnemon_server.sources.documents.ledger import DocumentJournal
-from mnemon_server.sources.documents.records import CAPACITY_BYTES, size_of
+from mnemon_server.sources.documents.records import CAPACITY_BYTES, Record, size_of
 from mnemon_server.storage.failures import going_on
 
 _NAMES_SHOWN = 10
+_MANAGED_NAME = re.compile(r"-[0-9a-f]{8}\.md$")
 
 
 def problems_of(folder: Folder, journal: DocumentJournal, *, thorough: bool) -> list[Problem]:
     problems: list[Problem] = []
     for found in (
         _of_documents(folder, thorough),
-        _of_strays(folder, journal, thorough),
+        of_lost_records(folder, journal, thorough=thorough),
         _of_history(journal, thorough),
     ):
         with going_on(problems, "documents"):
@@ -27,11 +29,8 @@ def problems_of(folder: Folder, journal: DocumentJournal, *, thorough: bool) -> 
 def _of_documents(folder: Folder, thorough: bool) -> Iterator[Problem]:
     index = folder.index()
     yield from index.problems
-    for record in index.by_status["all" if thorough else "active"]:
-        try:
-            folder.read(record) if thorough else folder.check(record)
-        except Unreadable as error:
-            yield problem_of(error)
+    for record in index.by_status["all"]:
+        yield from of_file(folder.read if thorough else folder.check, record)
     if (used := size_of(index.by_status["active"])) > CAPACITY_BYTES:
         yield _problem(
             "capacity",
@@ -40,11 +39,32 @@ def _of_documents(folder: Folder, thorough: bool) -> Iterator[Problem]:
         )
 
 
-def _of_strays(folder: Folder, journal: DocumentJournal, thorough: bool) -> Iterator[Problem]:
-    """With an empty index, they are the sign that the real one was lost."""
-    if folder.index().records and not thorough:
-        return
+def of_file(
+    look: Callable[[Record], object], record: Record, outcome: str = ""
+) -> Iterator[Problem]:
+    try:
+        look(record)
+    except Unreadable as error:
+        yield Problem.of(error, outcome, tier="documents", id=record.id)
+
+
+def of_lost_records(
+    folder: Folder, journal: DocumentJournal, *, thorough: bool
+) -> Iterator[Problem]:
+    """The signs that the index is gone, or was replaced by one that lists too little."""
+    if not folder.index_path.exists():
+        with journal.ledger() as ledger:
+            lost = sorted(ledger.undeleted())
+        if lost and journal.is_settled() and not folder.index_path.exists():
+            yield _problem(
+                Damaged.kind,
+                f"{folder.index_path} is missing, though history knows {len(lost)} document(s) in "
+                "it. Put it back, import a Pack, or bring them back with `mnemon-server documents "
+                f"restore`: {', '.join(lost[:_NAMES_SHOWN])}.",
+            )
     names = sorted(path.name for path in folder.unlisted() if path.suffix == ".md")
+    if folder.index().records and not thorough:  # a note that someone put there can wait for doctor
+        names = list(filter(_MANAGED_NAME.search, names))
     if names and journal.is_settled():  # else they belong to a write that is under way
         yield _problem(
             "unlistedFiles",

@@ -1,6 +1,6 @@
 """Every revision that we have written or seen, kept beside the tier's journal.
 
-A step of the journal names states; the revisions behind those names are here, each body once.
+A step of the journal names states; the revisions behind those names are here.
 """
 
 import json
@@ -11,9 +11,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mnemon_protocol.history import Origin
+from mnemon_server.sources.documents import bodies
+from mnemon_server.sources.documents.bodies import Bodies
 from mnemon_server.sources.documents.records import Record
 from mnemon_server.sources.documents.revisions import Header, Notes, Revision
 from mnemon_server.storage import journal
+from mnemon_server.storage.dsh_text import trim
 from mnemon_server.storage.file_journal import FileJournal
 from mnemon_server.storage.journal import Step
 
@@ -22,14 +25,14 @@ EDITED = "edited"
 
 _LAST = 2**63 - 1
 _TABLES = (
-    """CREATE TABLE revisions (
+    """CREATE TABLE IF NOT EXISTS revisions (
         seq INTEGER PRIMARY KEY, document_id TEXT NOT NULL, revision INTEGER NOT NULL,
         state TEXT NOT NULL, content_hash TEXT NOT NULL, record TEXT NOT NULL, notes TEXT NOT NULL,
         action TEXT NOT NULL, operation_id TEXT, client TEXT)""",
-    "CREATE INDEX revisions_document ON revisions (document_id, seq)",
-    """CREATE TABLE bodies (document_id TEXT NOT NULL, content_hash TEXT NOT NULL,
-        body TEXT NOT NULL, PRIMARY KEY (document_id, content_hash))""",
-    "CREATE TABLE uses (document_id TEXT PRIMARY KEY, used_at TEXT NOT NULL) WITHOUT ROWID",
+    "CREATE INDEX IF NOT EXISTS revisions_document ON revisions (document_id, seq)",
+    """CREATE TABLE IF NOT EXISTS uses (
+        document_id TEXT PRIMARY KEY, used_at TEXT NOT NULL) WITHOUT ROWID""",
+    *bodies.TABLES,
 )
 
 
@@ -56,20 +59,20 @@ class Ledger:
 
     def with_body(self, header: Header) -> Revision:
         record = header.record
-        found = self._run(
-            "SELECT body FROM bodies WHERE document_id = ? AND content_hash = ?",
-            record.id,
-            record.content_hash,
+        body = Bodies(self._db, record.id).read(record.content_hash) if self._db else ""
+        return Revision(record, header.notes, body and (header.notes.indent or "") + body)
+
+    def versions(self, document_id: str) -> dict[str, Header]:
+        """By content hash, one revision for each distinct body."""
+        return {row.header.record.content_hash: row.header for row in self.page(document_id)}
+
+    def holders(self, content_hashes: Iterable[str]) -> list[tuple[str, str]]:
+        """The document id and content hash of each of those bodies."""
+        return self._run(
+            "SELECT document_id, content_hash FROM bodies"
+            " WHERE content_hash IN (SELECT value FROM json_each(?))",
+            json.dumps(list(content_hashes)),
         )
-        return Revision(record, header.notes, found[0][0] if found else "")
-
-    def bodies(self, document_id: str) -> list[str]:
-        rows = self._run("SELECT body FROM bodies WHERE document_id = ?", document_id)
-        return [body for (body,) in rows]
-
-    def holders(self, content_hash: str) -> list[str]:
-        rows = self._run("SELECT document_id FROM bodies WHERE content_hash = ?", content_hash)
-        return [document_id for (document_id,) in rows]
 
     def titled(self, content_hashes: Sequence[str]) -> list[tuple[str, str, str]]:
         """The document id, title and content hash of each revision with one of those bodies."""
@@ -78,6 +81,14 @@ class Ledger:
             " WHERE content_hash IN (SELECT value FROM json_each(?))",
             json.dumps(content_hashes),
         )
+
+    def undeleted(self) -> set[str]:
+        """The documents that we last saw in the index."""
+        rows = self._run(
+            "SELECT document_id FROM revisions EXCEPT SELECT subject FROM (SELECT subject, after,"
+            " max(seq) FROM mnemon_server_changes GROUP BY subject) WHERE after IS NULL"
+        )
+        return {document_id for (document_id,) in rows}
 
     def document_ids(self) -> set[str]:
         return {found for (found,) in self._run("SELECT DISTINCT document_id FROM revisions")}
@@ -92,13 +103,8 @@ class Ledger:
         self, revision: Revision, action: str, operation_id: str | None, client: str | None
     ) -> None:
         record = revision.record
-        if revision.body:
-            self._run(
-                "INSERT OR IGNORE INTO bodies VALUES (?, ?, ?)",
-                record.id,
-                record.content_hash,
-                revision.body,
-            )
+        if revision.body and self._db:
+            Bodies(self._db, record.id).add(record.content_hash, trim(revision.body))
         self._run(
             "INSERT INTO revisions VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
             record.id,
@@ -125,20 +131,20 @@ class Ledger:
                 *use,
             )
 
-    def remove(self, document_id: str, **equal: str | int) -> None:
-        """Those revisions, or all of them, and the bodies that no other revision has."""
-        statement = f"DELETE FROM revisions WHERE document_id = ?{_matching(equal)}"
-        self._run(statement, document_id, *equal.values())
+    def remove(self, document_id: str, column: str, values: Iterable[str | int]) -> None:
+        """The revisions with one of those values, and the bodies that no other revision has."""
         self._run(
-            "DELETE FROM bodies WHERE document_id = ? AND content_hash NOT IN"
-            " (SELECT content_hash FROM revisions WHERE document_id = ?)",
+            f"DELETE FROM revisions WHERE document_id = ? AND {column} IN"
+            " (SELECT value FROM json_each(?))",
             document_id,
-            document_id,
+            json.dumps(list(values)),
         )
+        if self._db:
+            Bodies(self._db, document_id).drop_unused()
 
     def erase(self, document_id: str) -> None:
         """All of its text. The journal keeps the fact that it changed."""
-        self.remove(document_id)
+        self.remove(document_id, "document_id", [document_id])
         self._run("DELETE FROM uses WHERE document_id = ?", document_id)
         if self._db:
             journal.scrub(self._db, [document_id])
@@ -175,6 +181,8 @@ def _matching(columns: Iterable[str]) -> str:
 
 
 class DocumentJournal(FileJournal):
+    format_version = 2
+
     def __init__(self, folder: Path, *, writable: bool) -> None:
         super().__init__(folder, "documents", writable=writable, tables=_TABLES)
 

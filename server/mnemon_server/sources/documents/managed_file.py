@@ -7,8 +7,16 @@ from typing import Any, NamedTuple
 
 from mnemon_protocol.documents import MAX_DESCRIPTION, MAX_TITLE
 from mnemon_server.sources.documents.records import Record
-from mnemon_server.storage.dsh_text import compact_json, one_line, trim, utf16_length
+from mnemon_server.storage.dsh_text import (
+    WHITESPACE,
+    compact_json,
+    one_line,
+    sha256_hex,
+    trim,
+    utf16_length,
+)
 
+_INDENT = " \t\u00a0\u3000"
 _SLUG_CHARACTERS = 48
 _MAX_SOURCE_PATHS = 50
 MAX_YAML_CHARACTERS, MAX_YAML_BRACKETS = 16_384, 200
@@ -37,7 +45,20 @@ def filename_for(title: str, document_id: str) -> str:
 
 
 def normal_body(text: str) -> str:
-    return trim(text.replace("\0", ""))
+    """Without blank lines around it. The first line keeps its indent, which may make it code."""
+    text = text.replace("\0", "")
+    return indent_of(text) + body if (body := trim(text)) else ""
+
+
+def indent_of(text: str) -> str:
+    """Of the first line that is not blank."""
+    blank = text[: len(text) - len(text.lstrip(WHITESPACE))]
+    return blank[len(blank.rstrip(_INDENT)) :]
+
+
+def body_hash(body: str) -> str:
+    """dsh-mnemon trims a body before it checks this hash."""
+    return sha256_hex(trim(body))
 
 
 def render(record: Record, own_keys: str, body: str) -> bytes:
@@ -46,7 +67,8 @@ def render(record: Record, own_keys: str, body: str) -> bytes:
 
 def parse(data: bytes, record: Record) -> Saved:
     """Raises `UnicodeDecodeError`."""
-    text = trim(data.decode())
+    whole = data.decode()
+    text = trim(whole)
     # A body may hold CRLF of its own. Only an editor puts one on the first line.
     if text.partition("\n")[0].endswith("\r"):
         text = text.replace("\r\n", "\n")
@@ -54,8 +76,9 @@ def parse(data: bytes, record: Record) -> Saved:
     blocks = key_blocks(match["keys"]) if match else []
     found = dict(blocks)
     if not match or not (record.id in found.get("id", "") or _KEYS_OF_OURS_ALONE & found.keys()):
+        # Any front matter here is the body's own.
         is_cut_short = not match and render(record, "", "").startswith(data)
-        body = "" if is_cut_short else normal_body(text)  # any front matter here is the body's own
+        body = "" if is_cut_short else normal_body(indent_of(whole) + text)
         return Saved(body, {}, "", False, len(body.encode()))
     managed, body = _managed_keys(record), normal_body(text[match.end() :])
     edited = {key: found[key] for key in _READERS if found.get(key, managed[key]) != managed[key]}

@@ -13,14 +13,14 @@ from mnemon_protocol.errors import Capacity, Damaged, Unsupported
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.packing import Draft, Intake, Outcome
 from mnemon_server.contracts.store import Environment
-from mnemon_server.sources.documents import drafts
+from mnemon_server.sources.documents import bodies, drafts, health
 from mnemon_server.sources.documents.folder import Folder, Unreadable, problem_of
 from mnemon_server.sources.documents.ledger import DocumentJournal, Ledger
-from mnemon_server.sources.documents.managed_file import filename_for, normal_body
+from mnemon_server.sources.documents.managed_file import body_hash, filename_for
 from mnemon_server.sources.documents.reader import Reader, Sighting
 from mnemon_server.sources.documents.records import CAPACITY_BYTES, Index, Record, size_of
 from mnemon_server.sources.documents.revisions import Notes, Revision
-from mnemon_server.sources.documents.store import DocumentStore
+from mnemon_server.sources.documents.store import DocumentStore, erased_hashes
 from mnemon_server.sources.documents.writer import Change, Writer
 from mnemon_server.storage import carried_history
 from mnemon_server.storage.carried_history import DROPPED, IMPORTED, Removals
@@ -92,9 +92,15 @@ class DocumentPacking:
     def export(self, draft: Draft) -> int:
         records: dict[str, Record] = {}
         with self._here(writing=self._environment.writable) as here:
-            draft.problems += here.folder.index().problems
-            for record in here.records().values():
-                if not (revision := here.last_known(record).revision).body:
+            held = here.folder.index()
+            draft.problems += held.problems
+            draft.problems += health.of_lost_records(here.folder, here.journal, thorough=False)
+            for record in held.records.values():
+                seen = here.last_known(record)
+                if (revision := seen.revision).body and not seen.in_step:
+                    outcome = "The Pack has its last text in history."
+                    draft.problems += health.of_file(here.folder.read, record, outcome)
+                if not revision.body:
                     lost = Unreadable(record, "cannot be read, so it is not in the Pack.")
                     draft.problems.append(problem_of(lost))
                     continue
@@ -112,7 +118,7 @@ class DocumentPacking:
                 problem = Problem(kind=Unsupported.kind, message=message, tier="documents")
                 draft.problems.append(problem)
         make_folder(draft.root.documents)
-        index = Index().with_records(records)
+        index = Index(unknown_fields=held.unknown_fields).with_records(records)
         (draft.root.documents / "index.json").write_bytes(index.file_bytes())
         return len(records)
 
@@ -125,14 +131,14 @@ class DocumentPacking:
                 raise ValueError("documents/index.json names a document twice")
             for record in side.records().values():
                 file = side.folder.read(record)
-                found = len(file.data), sha256_hex(file.saved.body), record.relative_path
+                found = len(file.data), body_hash(file.saved.body), record.relative_path
                 place = f"documents/{record.status}/{record.filename}"
                 if found != (record.size_bytes, record.content_hash, place):
                     raise ValueError(f"{record.relative_path} is not what the index describes")
             with side.journal.reading() as db, side.journal.ledger() as ledger:
                 if db:
                     sum(1 for _ in carried_history.checked_states(db, "documents"))
-                    if db.execute("SELECT 1 FROM bodies WHERE typeof(body) <> 'text'").fetchone():
+                    if not bodies.are_readable(db):
                         raise ValueError("a revision in its history is no text")
                     for document_id in ledger.document_ids():
                         ledger.page(document_id)
@@ -162,13 +168,17 @@ class DocumentPacking:
                     merge.commit(batch)
                     batch = []
             merge.commit(batch)
+            ours, theirs = here.folder.index(), packed.folder.index().unknown_fields
+            if not intake.dry_run and theirs.keys() - ours.unknown_fields.keys():
+                here.folder.write_index(ours.with_unknown_fields(theirs))
 
     def erase(self, texts: Sequence[str], operation: Operation) -> bool:
-        hashes = {sha256_hex(normal_body(text)) for text in texts}
+        hashes = erased_hashes(texts, operation)
         with self._here(writing=False) as here, here.journal.ledger() as ledger:
             records = here.records()
-            holders = {holder for each in hashes for holder in ledger.holders(each)}
+            holders = {holder for holder, _ in ledger.holders(hashes)}
         doomed = {record.id for record in records.values() if record.content_hash in hashes}
+        doomed |= operation.erased_ids & records.keys()
         with closing(DocumentStore(self._environment)) as store:
             for document_id in doomed | (holders - records.keys()):
                 store.changes.erase(DocumentParams(id=document_id), operation)

@@ -21,10 +21,10 @@ from mnemon_server.sources.documents.folder import (
     problem_of,
 )
 from mnemon_server.sources.documents.ledger import EDITED, DocumentJournal, Ledger, Row
+from mnemon_server.sources.documents.managed_file import body_hash, indent_of
 from mnemon_server.sources.documents.records import Record
 from mnemon_server.sources.documents.revisions import Header, Notes, Revision
-from mnemon_server.storage.clock import timestamp
-from mnemon_server.storage.dsh_text import sha256_hex
+from mnemon_server.storage.clock import Clock, timestamp
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import Stamp, stamp
 from mnemon_server.storage.journal import Step
@@ -152,10 +152,11 @@ class Reader:
 
     def _note(self, looks: Sequence[_Look]) -> list[_Match]:
         """Keep the text now: once an editor has saved over it, it is nowhere else."""
+        clock = self._folder.root.clock
         with self._journal.ledger(write=True) as ledger:
             matches = [_match(ledger, look) for look in looks]
             return [
-                _add(ledger, match) if match.is_new and self._still_stands(match) else match
+                _add(ledger, match, clock) if match.is_new and self._still_stands(match) else match
                 for match in matches
             ]
 
@@ -180,7 +181,9 @@ def _match(ledger: Ledger, look: _Look) -> _Match:
     known = ahead if edited else indexed
     seen = _as_edit(look, ahead.header.record if ahead else record) if edited else record
     notes = basis.header.notes if (basis := known or latest) else Notes()
-    revision = Revision(seen, notes.carried_to(seen, saved.own_keys), saved.body)
+    revision = Revision(
+        seen, notes.carried_to(seen, saved.own_keys).of_body(saved.body), saved.body
+    )
     is_new = known is None or known.header.state != revision.state
     if edited and known and not is_new:
         revision = replace(revision, record=known.header.record)
@@ -198,7 +201,8 @@ def _differs(look: _Look, indexed: Row | None) -> bool:
         and not saved.changed_fields
         and record.size_bytes in (saved.plain_size, len(look.file.data))
         and (indexed is None or indexed.header.notes.own_keys == saved.own_keys)
-        and sha256_hex(saved.body) == record.content_hash
+        and (indexed is None or (indexed.header.notes.indent or "") == indent_of(saved.body))
+        and body_hash(saved.body) == record.content_hash
     )
 
 
@@ -209,14 +213,14 @@ def _as_edit(look: _Look, last: Record) -> Record:
     return Revision.of(look.record, notes, saved.body, **fields, **saved.changed_fields).record
 
 
-def _add(ledger: Ledger, match: _Match) -> _Match:
+def _add(ledger: Ledger, match: _Match, clock: Clock) -> _Match:
     indexed, revision = match.sighting.record, match.sighting.revision
     edited = revision.record is not indexed
     if match.previous is None and not edited:
         ledger.add(revision, "seen", None)
     else:
         action, client = (EDITED, "an editor") if edited else ("updated", "another program")
-        origin = Operation("documents.update", Caller(client)).origin
+        origin = Operation("documents.update", Caller(client), clock).origin
         before = match.previous or Header(indexed, Notes())
         ledger.add(revision, action, origin)
         ledger.add_step(

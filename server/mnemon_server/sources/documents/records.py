@@ -7,8 +7,8 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, ValidationError
-from pydantic_core import to_json
+from pydantic import BeforeValidator, ConfigDict, Field, ValidationError
+from pydantic_core import PydanticSerializationError, to_json
 
 from mnemon_protocol.base import Model, Problem, optional
 from mnemon_protocol.documents import DocumentIds, DocumentStatus
@@ -27,7 +27,9 @@ def _without_old_prefix(path: object) -> object:
 
 
 class Record(Model):
-    """The fields stand in the order in which dsh-mnemon hashes them."""
+    """The fields stand in the order in which dsh-mnemon hashes them. Unknown ones are kept."""
+
+    model_config = ConfigDict(extra="allow")
 
     id: str = Field(min_length=1)
     title: str
@@ -54,7 +56,8 @@ class Record(Model):
     def essence(self) -> str:
         """What it says about the document, without the counters and clocks that only move on."""
         clocks = {"updated_at", "last_accessed_at", "archived_at"}
-        return self.model_dump_json(exclude={"revision", "size_bytes", "session_ids", *clocks})
+        counters = {"revision", "size_bytes", "session_ids"}
+        return self.model_dump_json(exclude={*counters, *clocks, *(self.model_extra or ())})
 
 
 def not_found(document_id: str) -> NotFound:
@@ -77,7 +80,14 @@ def place_of(record: Record) -> str:
 class Index:
     """One state of the file. A row that is no valid record is reported, and written back as is."""
 
-    def __init__(self, rows: Sequence[Any] = (), earlier: "Index | None" = None) -> None:
+    def __init__(
+        self,
+        rows: Sequence[Any] = (),
+        earlier: "Index | None" = None,
+        unknown_fields: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.unknown_fields = unknown_fields or {}
+        """The file's own keys that other programs added."""
         self.records: dict[str, Record] = {}
         self.problems: list[Problem] = []
         self.paths: set[str] = set()
@@ -110,7 +120,8 @@ class Index:
             ) from None
         if version != FORMAT_VERSION:
             raise Unsupported(f"{path} has an unknown format version. Upgrade mnemon-server.")
-        return cls(rows, earlier)
+        del content["version"], content["documents"]
+        return cls(rows, earlier, content)
 
     def record(self, document_id: str) -> Record:
         if document_id not in self.records:
@@ -123,13 +134,20 @@ class Index:
         for spare, (document_id, record) in enumerate(changed.items(), len(rows)):
             position = self._positions.get(document_id, spare)
             if record:
-                rows[position] = record.model_dump()
+                # An undo brings back an older record, but what others added since must stay.
+                held = self.records.get(document_id)
+                rows[position] = record.model_dump() | (held.model_extra or {} if held else {})
             else:
                 rows.pop(position, None)
-        return Index(list(rows.values()), self)
+        return Index(list(rows.values()), self, self.unknown_fields)
+
+    def with_unknown_fields(self, fields: Mapping[str, Any]) -> "Index":
+        """Those of an imported index, where this one has none of that name."""
+        return Index(self._rows, self, {**fields, **self.unknown_fields})
 
     def file_bytes(self) -> bytes:
-        return shared_json({"version": FORMAT_VERSION, "documents": self._rows})
+        file = {"version": FORMAT_VERSION, "documents": self._rows, **self.unknown_fields}
+        return shared_json(file)
 
     @cached_property
     def by_status(self) -> dict[str, list[Record]]:
@@ -160,7 +178,11 @@ class Index:
 
 def _validate(row: object) -> Record:
     try:
-        return Record.model_validate(row, strict=True, by_name=False)
+        record = Record.model_validate(row, strict=True, by_name=False)
+        to_json(record.model_extra)
+        return record
+    except PydanticSerializationError:
+        raise ValueError("one of its fields is no valid Unicode") from None
     except ValidationError as failure:
         fields = {str(error["loc"][0]) if error["loc"] else "form" for error in failure.errors()}
         raise ValueError(f"its {', '.join(sorted(fields))} is not valid") from None

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from mnemon_protocol.base import Model
+from mnemon_protocol.base import Model, optional
 from mnemon_protocol.documents import Document
-from mnemon_server.sources.documents.managed_file import render
+from mnemon_server.sources.documents.managed_file import body_hash, indent_of, render
 from mnemon_server.sources.documents.outline import Outline
 from mnemon_server.sources.documents.records import Record
 from mnemon_server.sources.documents.wiki import tags_in
@@ -21,6 +21,10 @@ class Notes(Model):
     own_keys: str = ""
     workspace: str | None = None
     source_files: SourceFiles | None = None
+    indent: str | None = optional("Of the body's first line, which its hash leaves out.")
+
+    def of_body(self, body: str) -> "Notes":
+        return self.model_copy(update={"indent": indent_of(body) or None})
 
     def carried_to(self, record: Record, own_keys: str) -> "Notes":
         """After a change by another program, which may have dropped some `sourcePaths`."""
@@ -76,12 +80,12 @@ class Revision(Header):
     @classmethod
     def of(cls, record: Record, notes: Notes, body: str, **fields: Any) -> "Revision":
         """`record` with those fields changed, and the path, hash and size that follow from them."""
-        record = record.model_copy(update=fields | {"content_hash": sha256_hex(body)})
+        record = record.model_copy(update=fields | {"content_hash": body_hash(body)})
         derived = {
             "relative_path": f"documents/{record.status}/{record.filename}",
             "size_bytes": len(render(record, notes.own_keys, body)),
         }
-        return cls(record.model_copy(update=derived), notes, body)
+        return cls(record.model_copy(update=derived), notes.of_body(body), body)
 
     @cached_property
     def outline(self) -> Outline:

@@ -30,12 +30,11 @@ from mnemon_server.sources.documents.chores import Chores
 from mnemon_server.sources.documents.folder import Folder
 from mnemon_server.sources.documents.intake import Intake
 from mnemon_server.sources.documents.ledger import DocumentJournal
-from mnemon_server.sources.documents.managed_file import normal_body
+from mnemon_server.sources.documents.managed_file import body_hash, normal_body
 from mnemon_server.sources.documents.reader import Reader
 from mnemon_server.sources.documents.records import PLACE_PREFIX, Record, place_of
 from mnemon_server.sources.documents.revisions import Header, Notes, Revision
 from mnemon_server.sources.documents.writer import Writer
-from mnemon_server.storage.dsh_text import sha256_hex
 from mnemon_server.storage.failures import FAILURES
 
 if TYPE_CHECKING:
@@ -167,12 +166,25 @@ class DocumentStore:
         return self.changes.plan_undo(operation_ids)
 
     def erase_copies(self, texts: Sequence[str], operation: Operation) -> None:
-        """A revision is a copy if its whole body is the text."""
-        hashes = {sha256_hex(normal_body(text)) for text in texts}
+        """A revision is a copy if its whole body is the text.
+
+        A document that has that body now was written on purpose, so it stays and is named.
+        """
+        hashes = erased_hashes(texts, operation)
         with self._journal.ledger() as ledger:
-            copies = [(holder, each) for each in hashes for holder in ledger.holders(each)]
-        if copies:
-            self.changes.erase_revisions(copies)
+            is_held = bool(ledger.holders(hashes))
+        if is_held:
+            self.changes.erase_revisions(hashes)
+        operation.problems += [
+            Problem(
+                kind="copyRemains",
+                message=f"The document {record.title!r} has the same text. Erase it too.",
+                tier="documents",
+                id=record.id,
+            )
+            for record in self._records()
+            if record.content_hash in hashes
+        ]
 
     def erase_traces(self, operation: Operation) -> None:
         if self._journal.has_history():
@@ -252,3 +264,7 @@ class DocumentStore:
             if self._finder is None:
                 self._finder = Finder(self._environment, self._folder, self._reader)
             return self._finder
+
+
+def erased_hashes(texts: Sequence[str], operation: Operation) -> set[str]:
+    return operation.erased_hashes | {body_hash(normal_body(text)) for text in texts}

@@ -8,11 +8,11 @@ readers serve it from then on. Any other change has happened once the index says
 import sqlite3
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple
 
-from mnemon_protocol.errors import Conflict, DomainError, RevisionConflict
+from mnemon_protocol.errors import Conflict, RevisionConflict
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.sources.documents.folder import Folder
 from mnemon_server.sources.documents.ledger import EDITED, DocumentJournal, Ledger, Row
@@ -20,7 +20,6 @@ from mnemon_server.sources.documents.reader import Reader, Sighting
 from mnemon_server.sources.documents.records import Record
 from mnemon_server.sources.documents.revisions import Revision
 from mnemon_server.storage.clock import timestamp
-from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import make_folder, remove, replace_atomically, sync_folder
 from mnemon_server.storage.journal import Step
 
@@ -89,15 +88,13 @@ class Writer:
             for change in changes:
                 Ledger(db).add(change.revision, change.action, operation.origin)
 
+        def take_back_and_settle(steps: list[Step]) -> bool:
+            self._take_back(changes[0])
+            return self._settle(steps)
+
         steps = [change.step() for change in changes]
-        try:
-            with self._journal.intent(operation.origin, steps, keep_revisions):
-                self._write(changes)
-        except (DomainError, OSError):
-            with suppress(*FAILURES):  # else the next writer does it
-                self._take_back(changes[0])
-                self._journal.settle(self._settle)
-            raise
+        with self._journal.intent(operation.origin, steps, take_back_and_settle, keep_revisions):
+            self._write(changes)
 
     def _write(self, changes: Sequence[Change]) -> None:
         for status in ("active", "archived"):
@@ -195,4 +192,4 @@ class Writer:
     def _drop(self, rows: Sequence[Row]) -> None:
         with self._journal.ledger(write=True) as ledger:
             for row in rows:
-                ledger.remove(row.header.record.id, seq=row.seq)
+                ledger.remove(row.header.record.id, "seq", [row.seq])

@@ -112,6 +112,9 @@ class LocalArchive:
             text = _HEADING + _batches(self._shared.read().entries.values())
             replace_atomically(self._markdown, text.encode(), durable=False)
 
+    def is_missing(self) -> bool:
+        return not (self._shared.path.exists() or self._spare.path.exists())
+
     def problems(self) -> list[Problem]:
         count = len(self._shared.read().unreadable)
         message = f"{count} lines of {self._shared.path} are no entries. Mend or delete them."

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
-from mnemon_protocol.errors import DomainError
 from mnemon_protocol.runtime import Entry, Target
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import UndoPlan
@@ -85,20 +84,15 @@ class Ledger:
         contents = self.file.read()
         leaving = {move.entry.id for move in moves if isinstance(move.before, ArchivedEntry)}
         operation.control.begin_commit()
-        try:
-            with self.journal.intent(operation.origin, [_step(move) for move in moves]):
-                if self.archive:
-                    self.archive.add(m.after for m in moves if isinstance(m.after, ArchivedEntry))
-                if any(in_use(move.before) or in_use(move.after) for move in moves):
-                    entries = edits.applied(contents.entries, moves)
-                    entries.sort(key=lambda entry: ranks.get(entry.id, 0))
-                    self._write(replace(contents, entries=entries))
-                if self.archive and leaving:
-                    self.archive.drop(leaving)
-        except (OSError, DomainError):
-            with suppress(*FAILURES):  # the next holder of the lock tries again
-                self.journal.settle(self._happened)
-            raise
+        with self.journal.intent(operation.origin, [_step(move) for move in moves], self._happened):
+            if self.archive:
+                self.archive.add(m.after for m in moves if isinstance(m.after, ArchivedEntry))
+            if any(in_use(move.before) or in_use(move.after) for move in moves):
+                entries = edits.applied(contents.entries, moves)
+                entries.sort(key=lambda entry: ranks.get(entry.id, 0))
+                self._write(replace(contents, entries=entries))
+            if self.archive and leaving:
+                self.archive.drop(leaving)
 
     def adopt_unknown_fields(self, fields: Mapping[str, object]) -> None:
         """With the lock held. Those of an imported file, where ours has none of that name."""

@@ -14,7 +14,7 @@ from mnemon_protocol.runtime import Entry, Target
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.packing import Draft, Intake, Outcome, on_payload
 from mnemon_server.contracts.store import Environment
-from mnemon_server.sources.runtime import edits, erasure
+from mnemon_server.sources.runtime import edits, erasure, health
 from mnemon_server.sources.runtime.archive import LocalArchive, line_of
 from mnemon_server.sources.runtime.edits import Move, in_use
 from mnemon_server.sources.runtime.entries import (
@@ -54,6 +54,8 @@ class RuntimePacking:
     def export(self, draft: Draft) -> int:
         for ledger in self._ledgers.values():
             with ledger.locked() if self._environment.writable else nullcontext():
+                lost = health.of_missing_files(ledger, thorough=True)
+                draft.problems += [each for each in lost if each not in draft.problems]
                 if draft.complete and ledger.journal.has_history():
                     path = ledger.journal.path
                     draft.copy_database(path, draft.root.state / path.name)

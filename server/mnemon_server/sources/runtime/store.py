@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from mnemon_protocol.base import Problem
-from mnemon_protocol.errors import Capacity, NotFound
+from mnemon_protocol.errors import NotFound
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
 from mnemon_protocol.runtime import (
     AddEntryParams,
@@ -22,7 +22,7 @@ from mnemon_protocol.runtime import (
 )
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Environment, UndoPlan
-from mnemon_server.sources.runtime import edits, erasure, hand_edits
+from mnemon_server.sources.runtime import edits, erasure, health
 from mnemon_server.sources.runtime.archive import LocalArchive
 from mnemon_server.sources.runtime.archived_memories import ArchivedMemories
 from mnemon_server.sources.runtime.edits import Edit, Move
@@ -155,7 +155,7 @@ class RuntimeStore:
         problems: list[Problem] = []
         for ledger in self._ledgers.values():
             with going_on(problems, "runtime"):
-                problems += _problems_of(ledger, thorough=thorough)
+                problems += health.problems_of(ledger, thorough=thorough)
         return list({problem.message: problem for problem in problems}.values())
 
     def pending_vectors(self) -> int:
@@ -228,28 +228,3 @@ class RuntimeStore:
             usage=self._usage(entry.target, self._ledgers[entry.target].entries()),
             archived=[entry.content for entry in displaced],
         )
-
-
-def _problems_of(ledger: Ledger, *, thorough: bool) -> Iterator[Problem]:
-    contents = ledger.file.peek()
-    yield from contents.problems
-    if (used := used_bytes(contents.of(ledger.target))) > ledger.limit:
-        message = (
-            f"{ledger.target.upper()}.md holds {used} bytes, over its limit of {ledger.limit}. "
-            "Shorten it, or give every program on this root the same limits."
-        )
-        yield Problem(kind=Capacity.kind, message=message, tier="runtime")
-    if ledger.archive:
-        yield from ledger.archive.problems()
-    yield from hand_edits.problems(ledger.root, f"{ledger.target.upper()}.md")
-    with ledger.journal.reading() as db:
-        if db and thorough and db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
-            message = f"{ledger.journal.path} is damaged. Move it aside to start a new history."
-            yield Problem(kind="damaged", message=message, tier="runtime")
-    if thorough and contents.entries and ledger.journal.is_settled():  # else a write is under way
-        for path in ledger.file.outdated_markdown(contents, [ledger.target]):
-            message = (
-                f"{path} differs from memories.json, from which the next write derives it again. "
-                "Edits to it are not read: add them as entries."
-            )
-            yield Problem(kind="outdated", message=message, tier="runtime")

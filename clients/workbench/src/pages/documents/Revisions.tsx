@@ -1,7 +1,6 @@
 import { RotateCcw } from "lucide-preact";
 import type { DocumentRevision, DocumentText } from "mnemon-client/protocol";
 import type { ComponentChildren } from "preact";
-import { call } from "../../connection/client.ts";
 import { write } from "../../connection/write.ts";
 import { term } from "../../language/terms.ts";
 import { t } from "../../language/text.ts";
@@ -19,11 +18,12 @@ export function Revisions({ document }: { document: DocumentText }) {
       title: t("Go back to revision {revision}?", { revision }),
       effect: t("Its text becomes a new revision. The later ones are kept."),
       action: t("Restore"),
-      run: async () => {
-        const { title, content } = await call("documents.get", { id, revision });
-        const params = { id, revision: document.revision, title, content };
-        await write("documents.update", params, t("Restored"));
-      },
+      run: () =>
+        write(
+          "documents.restore",
+          { id, revision: document.revision, toRevision: revision },
+          t("Restored"),
+        ),
     });
   return (
     <Paged method="documents.history" params={{ id, limit: 10 }}>

@@ -1,0 +1,75 @@
+"""What is wrong with the files of Runtime memory. Looking changes nothing."""
+
+from collections.abc import Iterator
+
+from mnemon_protocol.base import Problem
+from mnemon_protocol.errors import Capacity, Damaged
+from mnemon_server.sources.runtime import hand_edits
+from mnemon_server.sources.runtime.entries import used_bytes
+from mnemon_server.sources.runtime.ledger import Ledger
+from mnemon_server.storage.files import stamp
+
+_LAST_SEEN = """
+    SELECT count(*) FROM (SELECT after, max(seq) FROM mnemon_server_changes GROUP BY subject)
+    WHERE after IS NOT NULL AND (json_extract(after, '$.archivedAt') IS NOT NULL) = ?"""
+
+
+def problems_of(ledger: Ledger, *, thorough: bool) -> Iterator[Problem]:
+    contents = ledger.file.peek()
+    yield from contents.problems
+    if (used := used_bytes(contents.of(ledger.target))) > ledger.limit:
+        yield _problem(
+            Capacity.kind,
+            f"{ledger.target.upper()}.md holds {used} bytes, over its limit of {ledger.limit}. "
+            "Shorten it, or give every program on this root the same limits.",
+        )
+    if ledger.archive:
+        yield from ledger.archive.problems()
+    yield from hand_edits.problems(ledger.root, f"{ledger.target.upper()}.md")
+    yield from of_missing_files(ledger, thorough=thorough)
+    with ledger.journal.reading() as db:
+        if db and thorough and db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
+            message = f"{ledger.journal.path} is damaged. Move it aside to start a new history."
+            yield _problem(Damaged.kind, message)
+    if thorough and contents.entries and ledger.journal.is_settled():  # else a write is under way
+        for path in ledger.file.outdated_markdown(contents, [ledger.target]):
+            yield _problem(
+                "outdated",
+                f"{path} differs from memories.json, from which the next write derives it again. "
+                "Edits to it are not read: add them as entries.",
+            )
+
+
+def of_missing_files(ledger: Ledger, *, thorough: bool) -> Iterator[Problem]:
+    """A missing file reads as empty, so only history or a derived file shows that it was lost."""
+    path = ledger.file.path
+    if not path.exists():
+        derived = stamp(path.with_name(f"{ledger.target.upper()}.md"))
+        held_entries = (derived and derived.size) or _last_seen(ledger, archived=False)
+        if held_entries and ledger.journal.is_settled() and not path.exists():
+            yield _problem(
+                Damaged.kind,
+                f"{path} is missing, though it held entries. Put it back, or import a Pack. The "
+                "next write starts an empty one.",
+            )
+    archive = ledger.archive
+    if (
+        archive
+        and (thorough or any(folder.exists() for folder in archive.folders))
+        and archive.is_missing()
+        and _last_seen(ledger, archived=True)
+        and ledger.journal.is_settled()
+        and archive.is_missing()
+    ):
+        message = f"{archive.path} is missing, and so is its spare copy. Import a Pack."
+        yield _problem(Damaged.kind, message)
+
+
+def _last_seen(ledger: Ledger, *, archived: bool) -> int:
+    """How many entries history last saw in use, or in the local archive."""
+    with ledger.journal.reading() as db:
+        return int(db.execute(_LAST_SEEN, (archived,)).fetchone()[0]) if db else 0
+
+
+def _problem(kind: str, message: str) -> Problem:
+    return Problem(kind=kind, message=message, tier="runtime")

@@ -1,0 +1,179 @@
+"""The memories that point to archived documents: one for each, and none for any other.
+
+A document and its pointer cannot commit together. A marker names the documents while they may
+disagree, and the next request in any process settles one that a kill left. Spaces are never called
+with the Documents lock held, since they take the Pack lock, which comes before it.
+"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+
+from filelock import FileLock
+from pydantic import ValidationError
+
+from mnemon_protocol.base import Model
+from mnemon_protocol.errors import Busy, NotFound, StorageFailed
+from mnemon_protocol.history import Origin
+from mnemon_protocol.memories import (
+    MAX_RECALL_RESULTS,
+    ForgetParams,
+    ImportParams,
+    Recalled,
+    RecallParams,
+    RememberParams,
+    Stored,
+)
+from mnemon_server.contracts.operations import Caller, Operation
+from mnemon_server.sources.documents.records import Record
+from mnemon_server.sources.documents.revisions import Revision
+from mnemon_server.storage.failures import FAILURES, going_on
+from mnemon_server.storage.files import remove, replace_atomically
+from mnemon_server.storage.root import Root
+from mnemon_server.tiers.tiers import Tiers
+
+_COLD_FOLDER = ".mnemon/documents/archived"
+"""dsh-mnemon writes this prefix in every scope, and knows its entries by it."""
+# Others who ask whether the writer lives hold its lock for an instant.
+_PROBE_SECONDS = 0.02
+
+
+class _Marker(Model):
+    origin: Origin
+    spaces_by_document: dict[str, list[str]]
+    """Where pointers may be, besides the active spaces."""
+
+
+def cold_index(record: Record, summary: str) -> str:
+    return (
+        f"Document: {record.title}\n{summary}\nDocument ID: {record.id}\n"
+        f"Cold path: {_COLD_FOLDER}/{record.filename}\nContent SHA-256: {record.content_hash}"
+    )
+
+
+@contextmanager
+def pointing_to(
+    tiers: Tiers,
+    summaries: Sequence[tuple[Revision, str]],
+    space_id: str | None,
+    operation: Operation,
+) -> Iterator[str | None]:
+    """Around archiving those documents. Yields the space that took their pointers.
+
+    The pointers are written first, and taken back if the move fails.
+    """
+    places = {base.record.id: [space_id] if space_id else [] for base, _ in summaries}
+    with _kept_in_step(tiers, places, operation) if places else nullcontext():
+        pointers = _write_cold_index(tiers, summaries, space_id, operation)
+        yield pointers[0].space_id if pointers else None
+
+
+def leaving_archive(
+    tiers: Tiers, record: Record, operation: Operation
+) -> AbstractContextManager[None]:
+    """Around restoring or deleting a document. If it was archived, its pointer is retired after."""
+    if record.status != "archived":
+        return nullcontext()
+    return _kept_in_step(tiers, {record.id: record.memory_body_ids}, operation)
+
+
+def settle_cold_index(tiers: Tiers) -> None:
+    """For a request that found the marker. It does not wait for a writer that still runs."""
+    with suppress(*FAILURES):  # a timeout is one. The marker stays for the next request
+        with _writer(tiers.root).acquire(_PROBE_SECONDS, _PROBE_SECONDS / 4):
+            pass
+        with tiers.root.pack_lock:
+            _settle_abandoned(tiers)
+
+
+@contextmanager
+def _kept_in_step(
+    tiers: Tiers, places: dict[str, list[str]], operation: Operation
+) -> Iterator[None]:
+    root = tiers.root
+    with root.pack_lock, _writer(root):
+        _settle_abandoned(tiers)
+        operation.control.begin_commit()
+        marker = _Marker(origin=operation.origin, spaces_by_document=places)
+        replace_atomically(root.archiving_marker, marker.model_dump_json().encode())
+        try:
+            yield
+        finally:
+            with suppress(*FAILURES):
+                _settle(tiers, marker, operation)
+
+
+def _settle_abandoned(tiers: Tiers) -> None:
+    try:
+        marker = _Marker.model_validate_json(tiers.root.archiving_marker.read_bytes())
+    except (FileNotFoundError, ValidationError):
+        remove(tiers.root.archiving_marker)
+        return
+    resumed = Operation(marker.origin.method, Caller("recovery"))
+    resumed.origin = marker.origin  # so that one undo takes back both halves
+    _settle(tiers, marker, resumed)
+
+
+def _settle(tiers: Tiers, marker: _Marker, operation: Operation) -> None:
+    """A disk may recover at once, so the marker outlasts its failure. A service may stay down."""
+    archived, known = set(tiers.documents.ids().archived), len(operation.problems)
+    for document_id, space_ids in marker.spaces_by_document.items():
+        if document_id not in archived:
+            retire(tiers, document_id, space_ids, operation, erase=False)
+            tiers.root.pack_lock.touch()
+    if not any(each.kind in (StorageFailed.kind, Busy.kind) for each in operation.problems[known:]):
+        remove(tiers.root.archiving_marker)
+
+
+def _writer(root: Root) -> FileLock:
+    return FileLock(root.state / "locks" / "archiver", mode=0o600)
+
+
+def _write_cold_index(
+    tiers: Tiers,
+    summaries: Sequence[tuple[Revision, str]],
+    named_space: str | None,
+    operation: Operation,
+) -> list[Stored]:
+    """Nothing if no space takes it. Only a space that the caller named must."""
+    items = [
+        RememberParams(content=cold_index(base.record, summary), category="context", source="agent")
+        for base, summary in summaries
+    ]
+    outcome = "Archived without a cold index."
+    with going_on(operation.problems, "spaces", outcome, unless=bool(named_space)):
+        if not items or (space_id := named_space or tiers.spaces.archive_space()) is None:
+            return []
+        tiers.spaces.check_exact(space_id)
+        params = ImportParams(items=items, space_id=space_id)
+        return tiers.spaces.import_memories(params, operation).results
+    return []
+
+
+def retire(
+    tiers: Tiers, document_id: str, space_ids: Iterable[str], operation: Operation, *, erase: bool
+) -> None:
+    """In the spaces on record, and in the active ones, where a merge or a crash may leave it."""
+    retired: set[tuple[str, str]] = set()
+    for space_id in (*space_ids, None):
+        with (
+            going_on(operation.problems, "spaces", "Its cold index may remain."),
+            suppress(NotFound),  # the space, or the memory, has gone already
+        ):
+            for memory in _cold_memories(tiers, document_id, space_id):
+                if (memory.space_id, memory.id) not in retired:
+                    retired.add((memory.space_id, memory.id))
+                    forget = ForgetParams(id=memory.id, space_id=memory.space_id, erase=erase)
+                    tiers.spaces.forget(forget, operation)
+
+
+def _cold_memories(tiers: Tiers, document_id: str, space_id: str | None) -> list[Recalled]:
+    line = f"Document ID: {document_id}"
+    params = RecallParams(
+        query=line,
+        space_ids=[space_id] if space_id else None,
+        limit=MAX_RECALL_RESULTS,
+        mode="basic",
+        policy="exhaustive-v1",
+    )
+    marks = f"\n{line}\nCold path: {_COLD_FOLDER}/"
+    return [memory for memory in tiers.spaces.recall(params).results if marks in memory.content]
