@@ -82,7 +82,7 @@ export interface Methods {
   "documents.confirm": { params: RevisionParams; result: SavedDocument };
   /** Archive a document, and leave a memory that points to it. */
   "documents.archive": { params: ArchiveDocumentParams; result: SavedDocument };
-  /** Bring back a document that was archived or deleted, or whose file is gone. */
+  /** Bring back a document that was archived or deleted, whose file is gone, or as it once was. */
   "documents.restore": { params: RestoreDocumentParams; result: SavedDocument };
   /** Delete a document and keep its history, or erase both. */
   "documents.delete": { params: DeleteDocumentParams; result: DeletedDocument };
@@ -667,7 +667,7 @@ export interface DocumentText {
   /** In a search of all projects, the name of its project. */
   project?: string | null;
   content: string;
-  /** The SHA-256 of the whole body. */
+  /** The SHA-256 of the whole body, trimmed. */
   contentHash: string;
   /** Of its front matter and text. Only with the whole body. */
   tags?: string[] | null;
@@ -926,7 +926,7 @@ export interface HeldWrites {
 }
 
 export interface HistoryItem {
-  /** Sorts by time. */
+  /** Sorts in the order of writing. */
   id: string;
   method: string;
   at: string;
@@ -1696,6 +1696,8 @@ export interface RestoreDocumentParams {
   id: string;
   /** Refuse unless the document is at this revision. */
   revision?: number | null;
+  /** Go back to this revision's title, description, body and source files. */
+  toRevision?: number | null;
   /** At capacity, archive the least recently used. */
   makeRoom?: boolean;
 }
@@ -2208,6 +2210,8 @@ export interface UndoParams {
   /** Needs `sessionId`. */
   turnId?: string | null;
   runId?: string | null;
+  /** Among turns that reuse their ids, the `startedAt` of one. By default the latest. */
+  turnStartedAt?: string | null;
 }
 
 export interface UndoResult {
