@@ -52,6 +52,7 @@ IN_CODE = {
     "Nesting of a message": "rpc.messages.MAX_DEPTH",
     "Values in a message": "rpc.messages.MAX_VALUES",
     "Requests that run at once": [LANES[lane] for lane in ("write", "read", "turn", "slow")],
+    "Requests of one kind that wait": "rpc.lanes.MAX_BACKLOG_BYTES",
     "MCP requests that run at once": "mcp.server._THREADS",
     "Replies that the client has not read": "rpc.outbox._MAX_BACKLOG_BYTES",
     "An id, a cursor or a tool's name": [
