@@ -86,3 +86,15 @@ def test_what_an_older_dsh_mnemon_strips_comes_back(server, root):
     store(root, file)
 
     assert entry_of(server, "Only on the fix") == before
+
+
+def test_a_pinned_entry_is_the_last_to_leave_a_small_wake(server):
+    add(server, "Pinned and low", importance="low", pinned=True)
+    for number in range(12):
+        add(server, f"Critical rule {number} " + "word " * 60, importance="critical")
+
+    budget = {"maxProjectionTokens": 600}
+    wake = server.call("view.compile", sessionId="s", turnId="t", budget=budget)["wake"]["text"]
+
+    assert "Pinned and low" in wake
+    assert wake.count("Critical rule") < 12

@@ -38,6 +38,8 @@ from mnemon_server.storage.journal import steps_of
 from mnemon_server.storage.root import Root
 
 E = TypeVar("E", bound=Entry)
+_Wordings = dict[str, set[str]]
+"""By the id of an entry, the ids of the wordings that it replaced."""
 
 _DSH_LIMITS: dict[Target, int] = {"user": 4_096, "memory": 10_240}
 _LONGEST_LINE = 16 * MAX_ENTRY_BYTES
@@ -102,11 +104,12 @@ class RuntimePacking:
                 *packed.list_entries().entries,
                 *map(_as_fact, packed.in_root["memory"].archived().values()),
             ]
+            wordings = _earlier_wordings(packed)
             if intake.dry_run:
-                self._plan(arriving, intake)
+                self._plan(arriving, wordings, intake)
                 return
             with self._ledgers["user"].locked(), self._memory.locked():
-                moves = self._plan(arriving, intake)
+                moves = self._plan(arriving, wordings, intake)
                 # Among ours they go by their times, as an undo would put them back.
                 is_whole = intake.replacing or not self._memory.file.read().entries
                 order = [entry.id for entry in arriving if is_whole]
@@ -124,13 +127,13 @@ class RuntimePacking:
                 found |= erasure.erase(ledger, contents, operation, in_use=True)
         return found
 
-    def _plan(self, arriving: Sequence[Entry], intake: Intake) -> list[Move]:
+    def _plan(self, arriving: Sequence[Entry], wordings: _Wordings, intake: Intake) -> list[Move]:
         held = {**self._memory.archived(), **self._memory.file.read().by_id}
         wanted = {entry.id: entry for entry in arriving}
         for ledger in self._ledgers.values():
             with ledger.journal.reading() as db:
                 wanted = _not_removed(db, wanted, replacing=intake.replacing) if db else wanted
-        plan = partial(_replacing, intake) if intake.replacing else _merging
+        plan = partial(_replacing, intake) if intake.replacing else partial(_merging, wordings)
         moves = plan(held, self._within_user_limit(wanted, plan(held, wanted), intake))
         for move in moves:
             outcome: Outcome = "updated" if move.before else "added"
@@ -234,7 +237,7 @@ def _not_removed(
     }
 
 
-def _merging(held: dict[str, Entry], wanted: dict[str, Entry]) -> list[Move]:
+def _merging(wordings: _Wordings, held: dict[str, Entry], wanted: dict[str, Entry]) -> list[Move]:
     texts = {(entry.target, entry.content) for entry in held.values() if in_use(entry)}
     archived = {_scoped_text(entry) for entry in held.values() if not in_use(entry)}
     # dsh-mnemon keeps no journal. Its rewording shows only by the creation time that it retains.
@@ -243,15 +246,47 @@ def _merging(held: dict[str, Entry], wanted: dict[str, Entry]) -> list[Move]:
         for entry in held.values()
         if entry.id not in wanted and entry.updated_at != entry.created_at
     }
+    only_here = {key: entry for key, entry in held.items() if key not in wanted}
     moves = []
     for entry in wanted.values():
         is_here = (entry.target, entry.content) in texts or _scoped_text(entry) in archived
         is_outdated = reworded.get((entry.target, entry.created_at), "") > entry.updated_at
         if not (entry.id in held or is_here or is_outdated):
+            others = only_here.values() if entry.updated_at != entry.created_at else ()
+            replaced = [old for old in others if _rewords(entry, old, wordings)]
+            moves += [Move("replaced", only_here.pop(old.id), None) for old in replaced]
             moves.append(Move(IMPORTED, None, entry))
             if in_use(entry):
                 texts.add((entry.target, entry.content))
+        elif in_use(entry) and in_use(ours := held.get(entry.id)) and _is_later(entry, ours):
+            moves.append(Move(IMPORTED, ours, entry))
     return moves
+
+
+def _is_later(theirs: Entry, ours: Entry | None) -> bool:
+    return ours is not None and theirs.updated_at > ours.updated_at
+
+
+def _rewords(theirs: Entry, ours: Entry, wordings: _Wordings) -> bool:
+    """Without history, only a shared creation time tells. One in whole seconds was given by an
+    import, and unrelated entries may have it too."""
+    if theirs.id in wordings:
+        return ours.id in wordings[theirs.id] and _is_later(theirs, ours)
+    return (
+        (theirs.target, theirs.created_at) == (ours.target, ours.created_at)
+        and ours.created_at == ours.updated_at < theirs.updated_at
+        and not ours.created_at.endswith(".000Z")
+    )
+
+
+def _earlier_wordings(packed: RuntimeStore) -> _Wordings:
+    return {
+        entry.id: earlier
+        for ledger in packed.in_root.values()
+        for entry in (*ledger.entries(), *ledger.archived().values())
+        if entry.updated_at != entry.created_at
+        and (earlier := set(erasure.with_earlier_wordings(ledger, [entry.id])) - {entry.id})
+    }
 
 
 def _as_fact(entry: Entry) -> Entry:
