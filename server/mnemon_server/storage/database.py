@@ -4,14 +4,15 @@ import os
 import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, nullcontext
 from pathlib import Path
 
 from mnemon_server.storage.files import make_folder, open_private, stamp
 from mnemon_server.storage.mounts import is_on_network
-from mnemon_server.storage.systems import sqlite_uri
+from mnemon_server.storage.systems import sqlite_uri, try_lock
 
 _BUSY_SECONDS = 30
+_POLL_SECONDS = 0.002
 _NO_LOG_POSSIBLE = ("SQLITE_CANTOPEN", "SQLITE_IOERR_SHM", "SQLITE_READONLY")
 
 
@@ -112,12 +113,54 @@ def files_if_damaged(path: Path) -> list[Path]:
 
 @contextmanager
 def transaction(connection: sqlite3.Connection, *, write: bool = True) -> Iterator[None]:
-    connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
-    with connection:
-        yield
+    with _log_locked(connection) if write else nullcontext():
+        connection.execute("BEGIN IMMEDIATE" if write else "BEGIN")
+        with connection:
+            yield
+
+
+def vacuum(connection: sqlite3.Connection) -> None:
+    with _log_locked(connection):
+        connection.execute("VACUUM")
+
+
+def checkpoint(connection: sqlite3.Connection) -> None:
+    """Copy the write-ahead log into the file, without the lock that other programs write under."""
+    with _log_locked(connection):
+        connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
 
 
 def truncate_log(connection: sqlite3.Connection) -> bool:
     """Empty the write-ahead log, where old text survives an erase. False if a reader blocks it."""
-    blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+    with _log_locked(connection):
+        blocked, _, _ = connection.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
     return not blocked
+
+
+@contextmanager
+def _log_locked(connection: sqlite3.Connection) -> Iterator[None]:
+    """Before SQLite 3.51.3, a checkpoint that races another connection's write can corrupt the
+    file. So every write, whose commit may checkpoint, and every checkpoint holds this lock.
+
+    It is on the log, which lasts while any connection is open and carries no lock of SQLite's.
+    The checkpoint of a closing connection needs none: it runs only if no other is open.
+    """
+    connection.execute("PRAGMA schema_version")  # the first read opens the log
+    (path,) = connection.execute(
+        "SELECT CAST(file AS BLOB) FROM pragma_database_list WHERE seq = 0"
+    ).fetchone()
+    with ExitStack() as held:
+        if path and stamp(log := f"{os.fsdecode(path)}-wal"):
+            held.callback(os.close, descriptor := os.open(log, os.O_RDONLY))
+            _wait_for_lock(descriptor)
+        yield
+
+
+def _wait_for_lock(descriptor: int) -> None:
+    deadline = time.monotonic() + _BUSY_SECONDS
+    while not try_lock(descriptor):
+        if time.monotonic() > deadline:
+            error = sqlite3.OperationalError("database is locked")
+            error.sqlite_errorcode, error.sqlite_errorname = sqlite3.SQLITE_BUSY, "SQLITE_BUSY"
+            raise error
+        time.sleep(_POLL_SECONDS)

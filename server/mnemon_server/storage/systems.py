@@ -12,6 +12,7 @@ from urllib.parse import quote
 T = TypeVar("T")
 
 _PAUSES = [0.001 * 2**step for step in range(11)]
+_PAST_ANY_DATA = 2**40
 
 
 def patiently(step: Callable[[], T]) -> T:
@@ -33,6 +34,23 @@ def flush_to_disk(descriptor: int) -> None:
 
         with suppress(OSError):  # a network mount has no such step
             fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+
+
+def try_lock(descriptor: int) -> bool:
+    """Exclusive until the descriptor is closed. It keeps nobody from reading or writing."""
+    try:
+        if sys.platform == "win32":
+            import msvcrt
+
+            os.lseek(descriptor, _PAST_ANY_DATA, os.SEEK_SET)  # a locked byte cannot be read
+            msvcrt.locking(descriptor, msvcrt.LK_NBLCK, 1)
+        else:
+            import fcntl
+
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (BlockingIOError, PermissionError):
+        return False
+    return True
 
 
 def sqlite_uri(path: PurePath) -> str:
