@@ -28,6 +28,7 @@ from mnemon_protocol.settings import RecallPolicy
 
 MAX_CONTENT = 8_192
 MAX_LABEL = 200
+MAX_TAGS = 20
 MAX_IMPORT_ITEMS = 10_000
 MAX_RECALL_RESULTS = 100
 
@@ -63,7 +64,7 @@ class RememberParams(Params):
     space_id: Id | None = optional()
     category: Category = "general"
     importance: int = Field(default=3, ge=1, le=5)
-    tags: list[Label] = Field(default_factory=list, max_length=20)
+    tags: list[Label] = Field(default_factory=list, max_length=MAX_TAGS)
     entities: list[Label] = Field(default_factory=list, max_length=50)
     source: Label = "user"
     created_at: Time | None = optional()
@@ -162,7 +163,10 @@ class MemoryParams(Params):
 
 
 class ForgetParams(MemoryParams):
-    erase: bool = Field(default=False, description="Remove its text everywhere, beyond undo.")
+    erase: bool = Field(
+        default=False,
+        description="Remove its text and its earlier versions everywhere, beyond undo.",
+    )
 
 
 class ForgetResult(Written):
@@ -314,7 +318,7 @@ RESTORE = Method(
     "memories.restore",
     RestoreParams,
     RestoreResult,
-    "Make forgotten, superseded or pruned memories current again.",
+    "Make retired memories current again. A superseded one replaces its latest version.",
     writes=True,
 )
 
@@ -325,7 +329,7 @@ class ReviewParams(PageParams):
 
 
 class Finding(Model):
-    kind: Literal["duplicate", "conflict", "stale", "expired"]
+    kind: Literal["duplicate", "conflict", "stale", "expired", "pruned"]
     reason: str
     memories: list[Memory] = Field(description="One memory, or a pair with the newer first.")
 
@@ -342,7 +346,7 @@ REVIEW = Method(
     "memories.review",
     ReviewParams,
     Review,
-    "List likely duplicates, conflicts, and stale or expired memories. Changes nothing.",
+    "List likely duplicates, conflicts, and stale, expired or pruned memories. Changes nothing.",
     slow=True,
 )
 

@@ -44,7 +44,7 @@ def moved(cluster, root, space_ids):
     """For each native space, its copy."""
     server, copies = connected(cluster, root, **NO_VECTORS), {}
     for space_id in space_ids:
-        copy = server.call("spaces.create", name="Copy", providerId="postgres")["id"]
+        copy = server.call("spaces.create", name=f"Copy of {space_id}", providerId="postgres")["id"]
         began = time.perf_counter()
         reply = server.call("spaces.move", spaceId=space_id, targetSpaceId=copy)
         print(f"Moved {reply['verified']:,} memories in {time.perf_counter() - began:.0f} s")

@@ -7,9 +7,10 @@ from tests.spaces import test_corrections, test_finding, test_history, test_reme
 
 PROMISES = {
     test_remembering: "only_identical forgotten_text a_large_import an_import_that an_old_fact",
-    test_corrections: "a_superseded labels_are a_conflict_is expiry saying a_memory_is review",
+    test_corrections: "a_superseded labels_are a_conflict_is expiry saying a_memory_is review"
+    " a_restored correcting a_new_tag changing_only",
     test_finding: "a_query filters new_memories memories_that a_link a_name",
-    test_history: "an_undo_is restoring servers_that",
+    test_history: "an_undo_is restoring servers_that an_overflow erasing_takes",
 }
 for module, beginnings in PROMISES.items():
     for beginning in beginnings.split():

@@ -18,7 +18,7 @@ def contents(server, space_id):
         (item["id"], item["client"], change["id"], change["action"], change["summary"])
         for item in server.call("history.list")["items"]
         for change in item["changes"]
-        if change.get("spaceId") == space_id
+        if change.get("spaceId") == space_id and item["method"] != "spaces.move"
     ]
     return str([seen, sorted(map(str, edges)), history]).replace(space_id, "")
 
@@ -74,7 +74,7 @@ def test_a_killed_move_resumes_and_takes_what_changed_meanwhile(founder, start):
     assert sorted(listed(founder, state="retired")) == texts[:2]
     assert (reply["space"]["count"], recalled(founder, "otters")) == (2_499, ["Otters swim"])
     undo(founder, reply)
-    assert local in active(founder)
+    assert local in active(founder) and "Otters swim" not in listed(founder, spaceId=founder.space)
 
 
 def test_a_copy_that_differs_is_not_switched_to(founder, cluster, database):

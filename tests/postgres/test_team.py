@@ -165,6 +165,37 @@ def test_an_erased_text_is_in_no_row_even_of_a_deleted_space(founder, cluster, d
     assert founder.refusal("history.undo", operationId=written["operationId"]).kind == "conflict"
 
 
+def rows_on_disk(cluster, database):
+    """The bytes of every table and index of every space, dead rows included."""
+    with cluster.connect(database) as db:
+        db.execute("CHECKPOINT")
+        files = db.execute(
+            "SELECT pg_read_binary_file(pg_relation_filepath(c.oid)) FROM pg_class c"
+            " JOIN pg_namespace n ON n.oid = relnamespace"
+            " WHERE nspname LIKE 'mnemon%' AND relkind IN ('r', 'i')"
+        )
+        return b"".join(data for (data,) in files)
+
+
+def test_no_dead_row_keeps_an_erased_text_or_its_versions(founder, cluster, database):
+    old = remember(founder, SECRET)
+    new = remember(founder, "The zebrafinch has moved", supersedes=old)
+    remember(founder, "The zebrafinch has moved", tags=["quillfeather"])
+    assert b"zebrafinch" in rows_on_disk(cluster, database)
+    assert "problems" not in founder.call("forget", id=new, erase=True)
+    files = rows_on_disk(cluster, database).lower()
+    assert b"zebrafinch" not in files and b"quillfeather" not in files
+
+
+def test_dead_rows_that_cannot_be_removed_are_named(founder, cluster, database):
+    memory_id = remember(founder, SECRET)
+    with cluster.connect(database) as db:
+        db.execute("BEGIN ISOLATION LEVEL REPEATABLE READ")
+        db.execute("SELECT 1")
+        (problem,) = founder.call("forget", id=memory_id, erase=True)["problems"]
+    assert problem["kind"] == "copyRemains" and "VACUUM FULL" in problem["message"]
+
+
 def test_a_deleted_space_is_gone_for_all_until_that_is_undone(founder, join):
     teammate = join()
     remember(teammate, "Otters swim")

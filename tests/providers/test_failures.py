@@ -122,7 +122,7 @@ def test_a_service_can_be_merged_into_a_native_space_page_by_page(server, honcho
     merged = server.call(
         "spaces.merge", targetSpaceId=create(server, "native"), sourceSpaceIds=sources
     )
-    assert (merged["stored"], len(honcho.requests)) == (250, 3)
+    assert (merged["stored"], len(honcho.requests)) == (250, 2 * 3)  # again, for late writes
 
 
 def test_a_space_moves_into_an_exact_service_that_trims_text(server, serve):

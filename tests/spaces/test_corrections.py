@@ -185,3 +185,62 @@ def test_review_lists_each_finding_once_across_pages_and_changes_nothing(server,
         ("stale", ["Settings live in a text file"]),
     ]
     assert server.call("history.list") == history
+
+
+def chain(server, memory_id):
+    items = server.call("memories.versions", id=memory_id)["items"]
+    return [(each["content"], each.get("state")) for each in items]
+
+
+def test_a_restored_version_replaces_the_latest_and_the_chain_stays(server):
+    ids = [None]
+    for text in ("Queue is Heron", "Queue is Plover", "Queue is Tern"):
+        ids.append(remember(server, text, supersedes=ids[-1]))
+    before, restored = chain(server, ids[1]), server.call("memories.restore", ids=[ids[1]])
+    assert listed(server) == ["Queue is Heron"]
+    assert chain(server, ids[2]) == [
+        ("Queue is Heron", None),
+        ("Queue is Tern", "superseded"),
+        ("Queue is Plover", "superseded"),
+    ]
+    undo(server, restored)
+    assert chain(server, ids[1]) == before
+
+    relabelled = remember(server, "Queue is Tern", category="fact", supersedes=ids[3])
+    server.call("memories.restore", ids=[ids[3]])
+    assert [m["id"] for m in server.call("memories.list")["items"]] == [ids[3]]
+    server.call("forget", id=ids[3])
+    server.call("memories.restore", ids=[relabelled])
+    assert len(chain(server, relabelled)) == 4 and listed(server) == ["Queue is Tern"]
+
+
+def test_correcting_with_the_old_fields_keeps_no_past_expiry_and_no_old_name(server):
+    first = remember(server, "Billing is owned by Payments", entities=["Q3"], expiresAt=PAST)
+    (old,) = server.call("memories.list", state="expired")["items"]
+    fields = {key: old[key] for key in ("entities", "expiresAt")}
+    new = remember(server, "Billing is owned by Platform", **fields, supersedes=first)
+    memory = server.call("memories.get", id=new)
+    assert (memory["entities"], memory.get("expiresAt")) == (["Q3", "Platform"], None)
+    assert recalled(server, "Payments") == listed(server, entity="Payments") == []
+
+
+def test_a_new_tag_on_a_known_text_is_added_and_can_be_undone(server):
+    first = remember(server, "Deploys freeze on Friday", tags=["ops"], source="agent")
+    again = server.call("remember", content="Deploys freeze on Friday", tags=["zeppelin", "ops"])
+    memory = server.call("memories.get", id=first)
+    assert (again["id"], again["action"]) == (first, "skipped")
+    assert (memory["tags"], memory["source"]) == (["ops", "zeppelin"], "agent")
+    assert recalled(server, "zeppelin") == recalled(server, "deploys", tags=["zeppelin"]) != []
+    undo(server, again)
+    assert server.call("memories.get", id=first)["tags"] == ["ops"]
+    assert recalled(server, "zeppelin") == []
+
+    full = server.call("remember", content=memory["content"], tags=[*"abcdefghijklmnopqrst"])
+    assert [problem["kind"] for problem in full["problems"]] == ["skipped"]
+
+
+def test_changing_only_a_tag_keeps_the_other_labels(server):
+    labels = {"source": "agent", "category": "decision", "importance": 5}
+    old = remember(server, "Deploys freeze on Friday", tags=["ops"], **labels)
+    new = remember(server, "Deploys freeze on Friday", tags=["release"], supersedes=old)
+    assert (labels | {"tags": ["release"]}).items() <= server.call("memories.get", id=new).items()

@@ -119,3 +119,39 @@ def test_an_entry_in_use_with_the_erased_text_is_named_and_kept(server):
 
     assert [(p["kind"], p["id"]) for p in erased["problems"]] == [("copyRemains", entry["id"])]
     assert len(server.call("runtime.list")["entries"]) == 1
+
+
+def test_erasing_takes_the_earlier_versions_too(server, root):
+    old = remember(server, SECRET)
+    middle = remember(server, "The zebrafinch has moved", supersedes=old)
+    new = remember(server, "The bird has flown", supersedes=middle)
+    assert "problems" not in server.call("forget", id=new, erase=True)
+    assert listed(server, state="retired") == files_holding(root, "zebrafinch") == []
+    assert "zebrafinch" not in str(server.call("history.list"))
+
+
+def test_an_overflow_that_relies_on_a_memory_keeps_it_from_being_undone(start):
+    server = start(runtimeMemory={"memoryLimitBytes": 400})
+    written = server.call("remember", content=(text := "Otters swim " + "far " * 50 + "away"))
+    server.call("runtime.add", target="memory", content=text)
+    overflow = server.call("runtime.add", target="memory", content="Moles dig " + "deep " * 50)
+    assert text not in str(server.call("runtime.list")["entries"])
+    assert server.refusal("history.undo", operationId=written["operationId"]).kind == "conflict"
+    undo(server, overflow)
+    undo(server, written)
+    assert listed(server) == [] and text in str(server.call("runtime.list")["entries"])
+
+
+def test_a_cold_index_or_a_correction_that_relies_on_a_memory_does_so_too(server):
+    remember(server, "So that a space takes the cold index")
+    document = server.call("documents.create", title="Runbook", content="Drain, then restart.")
+    archiving = server.call("documents.archive", id=document["id"], revision=1)
+    pointer = listed(server)[0]
+    undo(server, archiving)
+    by_hand, wrong = server.call("remember", content=pointer), remember(server, "Queue is Heron")
+    right = server.call("remember", content="Queue is Plover")
+    revision = server.call("documents.get", id=document["id"])["revision"]
+    server.call("documents.archive", id=document["id"], revision=revision)
+    remember(server, "Queue is Plover", supersedes=wrong)
+    for written in (by_hand, right):
+        assert server.refusal("history.undo", operationId=written["operationId"]).kind == "conflict"

@@ -1,7 +1,11 @@
 """Making, choosing, merging and deleting spaces."""
 
 import json
+import shutil
 
+import pytest
+
+from tests.conftest import FIXTURES
 from tests.harness import eventually
 from tests.spaces.asking import create, listed, recalled, remember, undo
 
@@ -146,3 +150,52 @@ def test_a_subscriber_hears_of_memories_and_spaces_of_another_process(start):
     writer.call("forget", id=first)
     hear(first)
     hear(create(writer, "red"))
+
+
+def test_two_spaces_cannot_share_a_name(server):
+    red, blue = create(server, "Red"), create(server, "Blue")
+    assert server.refusal("spaces.create", name=" red ").data["id"] == red
+    assert server.refusal("spaces.update", spaceId=blue, name="RED").kind == "conflict"
+    server.call("spaces.update", spaceId=red, name="RED")
+    deletion = server.call("spaces.delete", spaceId=blue)
+    create(server, "Blue")
+    assert server.refusal("history.undo", operationId=deletion["operationId"]).kind == "conflict"
+    assert sorted(spaces(server)) == ["Blue", "RED"]
+
+
+@pytest.mark.parametrize("harm", ["deleted", "folder deleted", "emptied", "replaced"])
+def test_a_lost_store_is_named_everywhere_and_a_pack_brings_it_back(start, root, tmp_path, harm):
+    first, path = start(), root / "data" / "default" / "mnemon.db"
+    remember(first, "Otters swim")
+    first.call("pack.export", path=(pack := str(tmp_path / "before.tar.zst")))
+    first.stop()
+    path.unlink()
+    if harm == "folder deleted":
+        path.parent.rmdir()
+    elif harm == "emptied":
+        path.touch()
+    elif harm == "replaced":  # as when the Go program has opened it since
+        shutil.copy(FIXTURES / "mnemon-root" / "data" / "default" / "mnemon.db", path)
+
+    server = start()
+    exported = server.call("pack.export", path=str(tmp_path / "after.tar.zst"))
+    for reply in (server.call("status"), server.call("doctor"), exported):
+        (problem,) = (each for each in reply["problems"] if each.get("spaceId") == "default")
+        assert str(path) in problem["message"]
+    if harm != "replaced":
+        assert server.refusal("remember", content="Moles dig").kind == "damaged"
+        assert path.exists() == (harm == "emptied")
+    if harm != "emptied":
+        server.call("pack.preview", path=pack)
+    server.call("pack.import", path=pack, mode="replace" if harm == "emptied" else "merge")
+    assert recalled(server, "otters") == ["Otters swim"]
+    assert server.call("status")["problems"] == []
+
+
+def test_a_space_whose_store_is_missing_can_be_deleted(server, root):
+    remember(server, "Otters swim")
+    shutil.rmtree(root / "data" / "default")
+    assert server.refusal("remember", content="Moles dig").kind == "damaged"
+    server.call("spaces.delete", spaceId="default")
+    remember(server, "Moles dig")
+    assert (listed(server), server.call("status")["problems"]) == (["Moles dig"], [])

@@ -64,10 +64,10 @@ class Methods:
     """Vouch that a memory still holds, which clears its stale mark and a past expiry."""
 
     memories_restore = Stub(_memories.RESTORE, _memories.RestoreParams)
-    """Make forgotten, superseded or pruned memories current again."""
+    """Make retired memories current again. A superseded one replaces its latest version."""
 
     memories_review = Stub(_memories.REVIEW, _memories.ReviewParams)
-    """List likely duplicates, conflicts, and stale or expired memories. Changes nothing."""
+    """List likely duplicates, conflicts, and stale, expired or pruned memories. Changes nothing."""
 
     memories_entities = Stub(_memories.ENTITIES, _memories.EntitiesParams)
     """Count entities, most named first."""

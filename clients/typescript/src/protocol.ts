@@ -28,9 +28,9 @@ export interface Methods {
   "memories.versions": { params: MemoryParams; result: Versions };
   /** Vouch that a memory still holds, which clears its stale mark and a past expiry. */
   "memories.confirm": { params: MemoryParams; result: SavedMemory };
-  /** Make forgotten, superseded or pruned memories current again. */
+  /** Make retired memories current again. A superseded one replaces its latest version. */
   "memories.restore": { params: RestoreParams; result: RestoreResult };
-  /** List likely duplicates, conflicts, and stale or expired memories. Changes nothing. */
+  /** List likely duplicates, conflicts, and stale, expired or pruned memories. Changes nothing. */
   "memories.review": { params: ReviewParams; result: Review };
   /** Count entities, most named first. */
   "memories.entities": { params: EntitiesParams; result: Entities };
@@ -831,7 +831,7 @@ export interface ExportedPack {
 }
 
 export interface Finding {
-  kind: "duplicate" | "conflict" | "stale" | "expired";
+  kind: "duplicate" | "conflict" | "stale" | "expired" | "pruned";
   reason: string;
   /** One memory, or a pair with the newer first. */
   memories: Memory[];
@@ -840,7 +840,7 @@ export interface Finding {
 export interface ForgetParams {
   id: string;
   spaceId?: string | null;
-  /** Remove its text everywhere, beyond undo. */
+  /** Remove its text and its earlier versions everywhere, beyond undo. */
   erase?: boolean;
 }
 

@@ -48,7 +48,7 @@ Position = tuple[str, int]
 
 
 class Standing(NamedTuple):
-    """All that can change about a memory. Its text and labels never do, except by erasure."""
+    """All that can change about a memory. Its text never does, and its labels only gain tags."""
 
     state: State = "current"
     superseded_by: str | None = None
@@ -184,6 +184,28 @@ class Hosting(Protocol):
 
 
 @runtime_checkable
+class FileHosting(Hosting, Protocol):
+    """A host whose stores are files in the root, which a Pack carries whole."""
+
+    def announce(self, space_id: str) -> None:
+        """Until it is created, a store that does not exist reads as empty instead of missing."""
+
+    def path_of(self, space_id: str) -> Path: ...
+
+    def folder_set_aside(self, key: str) -> Path: ...
+
+    def vet(self, space_id: str) -> None:
+        """Make a store that came in a Pack safe to use, or raise `ValueError`."""
+
+    def current_texts(self, space_id: str) -> Iterable[list[str]]:
+        """In batches, those of malformed records too."""
+
+    def link_count(self, space_id: str) -> int: ...
+
+    def last_arrival(self, space_id: str) -> int: ...
+
+
+@runtime_checkable
 class Naming(Protocol):
     """A host whose spaces other people discover, and so must know what they are called."""
 
@@ -294,6 +316,18 @@ class Indexing(Protocol):
     def pending_vectors(self) -> int: ...
 
 
+@runtime_checkable
+class BulkWriting(Protocol):
+    def in_bulk(self) -> AbstractContextManager[None]:
+        """Around many transactions, so that what follows each can wait for the last."""
+
+
+@runtime_checkable
+class Scrubbing(Protocol):
+    def remove_traces(self, operation: Operation) -> None:
+        """Rid its files of erased text, as it does after each erasure that is not cut short."""
+
+
 class Reading(Protocol):
     """Lookups in a ledger, inside a transaction or outside."""
 
@@ -368,6 +402,21 @@ class Editing(Reading, Protocol):
 
 
 @runtime_checkable
+class Tagging(Protocol):
+    """A transaction that can change tags. Without it, a text that is stored again gains none."""
+
+    def retag(self, record: Record, tags: Sequence[str]) -> None: ...
+
+
+@runtime_checkable
+class Keeping(Protocol):
+    """A transaction in a store that another program prunes."""
+
+    def keep(self, records: Sequence[Record]) -> None:
+        """Make these as safe from it as the memories that `add` stores."""
+
+
+@runtime_checkable
 class Ledger(Driver, Browsing, Protocol):
     """Exact, transactional records with a journal: everything that a native space does."""
 
@@ -385,3 +434,25 @@ class Ledger(Driver, Browsing, Protocol):
 
     def watch(self) -> Callable[[], list[str] | None]:
         """As `Store.watch`, for this space."""
+
+
+class FileReading(Reading, Protocol):
+    def ends_from(self, ids: Sequence[str]) -> set[tuple[str, str, str]]:
+        """Of `every_edge_from`, and far quicker to read."""
+
+    def subjects_like(self, pattern: str) -> list[str]:
+        """Those of the journal that match a GLOB pattern."""
+
+
+class FileEditing(Editing, Protocol):
+    """Copies row for row from another store of the same `FileHosting`."""
+
+    def copy_links(self, other: FileReading, source_ids: Sequence[str]) -> None: ...
+
+    def copy_history(self, other: FileReading, subjects: Sequence[str]) -> None: ...
+
+
+class FileLedger(Ledger, BulkWriting, Protocol):
+    """A space of a `FileHosting`."""
+
+    def reading(self) -> AbstractContextManager[FileReading]: ...

@@ -117,7 +117,7 @@ function Case({ finding: { kind, reason, memories } }: { finding: Finding }) {
         {older ? (
           <Button writes label={t("Keep the newer")} onClick={() => forget(older)} />
         ) : (
-          <Button writes label={t("Still true")} onClick={vouch} />
+          kind !== "pruned" && <Button writes label={t("Still true")} onClick={vouch} />
         )}
       </div>
       <MemoryRow memory={newer} note={older && t("Newer")} />

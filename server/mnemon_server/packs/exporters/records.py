@@ -16,7 +16,7 @@ from mnemon_server.packs.stores import Stores
 from mnemon_server.sources.documents.folder import problem_of
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.directory import reported
-from mnemon_server.sources.spaces.merging import current_records
+from mnemon_server.sources.spaces.scanning import current_records
 
 Flat = dict[str, Any]
 

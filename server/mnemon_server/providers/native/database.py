@@ -13,17 +13,20 @@ from mnemon_protocol.errors import Damaged, StorageFailed, Unavailable, Unsuppor
 from mnemon_server.providers.native import schema
 from mnemon_server.providers.native.schema import Layout
 from mnemon_server.storage.database import (
+    checkpoint,
     connect,
     connect_to_read,
     is_damage,
     is_outdated,
     transaction,
     truncate_log,
+    vacuum,
 )
 from mnemon_server.storage.files import Stamp, make_folder, stamp, sync_folder
 from mnemon_server.storage.root import Root
 
 _IDLE_SECONDS = 0.25
+_OTHERS_IDLE_SECONDS = 3.0
 _LONGEST_IDLE_SECONDS = 8.0
 _ERASURE_PATIENCE_MS = 5_000
 _WRITER_CACHE_KIB = 16_384
@@ -39,9 +42,13 @@ class Version(NamedTuple):
 
 
 class Database:
-    """A file that does not exist reads as an empty one, and is created by the first write."""
+    """A file that does not exist is damage, unless `is_new` says that it is yet to be made. Then it
+    reads as an empty one, and the first write creates it."""
 
-    def __init__(self, locate: Callable[[], str], root: Root, *, writable: bool) -> None:
+    def __init__(
+        self, locate: Callable[[], str], root: Root, *, writable: bool, is_new: Callable[[], bool]
+    ) -> None:
+        self._is_new = is_new
         self._locate, self._root, self._writable = locate, root, writable
         self.path = locate()
         self._lock = threading.RLock()
@@ -55,7 +62,8 @@ class Database:
         self._write_lock = threading.RLock()
         self._writer: sqlite3.Connection | None = None
         self._writer_opening = -1
-        self._changed_at = 0.0
+        self._own_log: Stamp | None = None
+        """The log as our last write left it."""
         self._tidier: threading.Timer | None = None
 
     def version(self) -> Version:
@@ -90,16 +98,20 @@ class Database:
         """A transaction, under the lock that keeps a Pack import from swapping the file."""
         with self._root.pack_lock, self._write_lock:
             self._refuse_if_closed()
-            self.create()
+            if self._is_new():
+                self.create()
             try:
                 db = self._current_writer()
                 with transaction(db):
                     layout = self.version().layout
                     if not layout.extended:
                         schema.extend(db)
+                    if not layout.keeps_links:
+                        db.execute(schema.KEEP_LINKS)
                     yield db, layout._replace(extended=True)
             except sqlite3.DatabaseError as error:
                 raise self._refusal(error) from error
+            self._own_log = self._log()
             self._tidy_later()
 
     def is_ours(self) -> bool:
@@ -131,14 +143,14 @@ class Database:
         """
         with self._root.pack_lock, self._write_lock:
             db = self._current_writer()
-            db.execute("VACUUM")
+            vacuum(db)
             return _truncate(db, _ERASURE_PATIENCE_MS)
 
     def close(self) -> None:
         with self._write_lock:
             if self._tidier:
                 self._tidier.cancel()
-                self._tidy()
+                self._tidy(self._log(), 0)
             with self._lock:
                 self._closed = True
                 self._disconnect()
@@ -191,6 +203,12 @@ class Database:
     def _connect(self, *, to_write: bool = False) -> sqlite3.Connection:
         self._refuse_if_closed()
         if self._stamp is None:
+            if not self._is_new() and stamp(self.path) is None:
+                raise Damaged(
+                    f"{self.path} is missing, though its space is listed. Put the file back, "
+                    "import a Pack that has the space, or delete the space.",
+                    path=self.path,
+                )
             db = sqlite3.connect(":memory:", isolation_level=None, check_same_thread=False)
             schema.create(db)
         elif self._stamp.size < _SMALLEST_PAGE:  # SQLite would take it for new, and drop its log
@@ -224,37 +242,50 @@ class Database:
                 self._writer.execute("PRAGMA foreign_keys = OFF")
             return self._writer
 
+    def _log(self) -> Stamp | None:
+        """None if it is empty."""
+        return log if (log := stamp(f"{self.path}-wal")) and log.size else None
+
     def _tidy_later(self) -> None:
         with self._lock:
-            self._changed_at = time.monotonic()
-            if self._tidier is None:
-                self._arm_tidier(_IDLE_SECONDS)
+            if self._tidier is None and (log := self._log()):
+                self._arm_tidier(_IDLE_SECONDS, log, time.monotonic())
 
-    def _arm_tidier(self, seconds: float) -> None:
-        self._tidier = threading.Timer(seconds, self._tidy_if_idle, [seconds])
+    def _arm_tidier(self, seconds: float, log: Stamp, unchanged_since: float) -> None:
+        self._tidier = threading.Timer(seconds, self._tidy_if_idle, [log, unchanged_since])
         self._tidier.daemon = True
         self._tidier.start()
 
-    def _tidy_if_idle(self, waited: float) -> None:
-        changed_at = self._changed_at
-        busy = time.monotonic() - changed_at < _IDLE_SECONDS
-        done = not busy and self._tidy()
+    def _tidy_if_idle(self, log: Stamp, unchanged_since: float) -> None:
+        idle_seconds = time.monotonic() - unchanged_since
+        can_try_again = self._tidy(log, idle_seconds)
         with self._lock:
-            if self._closed or (done and self._changed_at == changed_at):
-                self._tidier = None
+            self._tidier = None
+            if self._closed or not can_try_again:
+                return
+            if self._log() == log:
+                self._arm_tidier(min(idle_seconds, _LONGEST_IDLE_SECONDS), log, unchanged_since)
             else:
-                backoff = min(2 * waited, _LONGEST_IDLE_SECONDS)
-                self._arm_tidier(_IDLE_SECONDS if busy or done else backoff)
+                self._tidy_later()
 
-    def _tidy(self) -> bool:
-        """Empty the log: dsh-mnemon lists memories without it, and refuses to export beside it."""
+    def _tidy(self, log: Stamp | None, idle_seconds: float) -> bool:
+        """Empty the log, if it is still `log`: dsh-mnemon lists memories without it, and refuses to
+        export beside it. False if the file is in no state for that.
+
+        The Go program fails at once while anyone holds the write lock, which emptying takes. So the
+        pages are copied first, without it, and the rest waits until that program has gone quiet.
+        """
         with self._write_lock, suppress(Damaged, Unsupported, Unavailable, OSError, sqlite3.Error):
-            log = stamp(f"{self.path}-wal")
-            if log and log.size and not self._closed:
+            if log and log == self._log() and not self._closed:
                 db = self._current_writer()
                 db.execute("PRAGMA shrink_memory")
-                return _truncate(db, 0)
-        return True
+                if (file := stamp(self.path)) and file.modified_ns <= log.modified_ns:
+                    checkpoint(db)
+                is_quiet = log == self._own_log or idle_seconds >= _OTHERS_IDLE_SECONDS
+                if is_quiet and log == self._log():
+                    _truncate(db, 0)
+            return True
+        return False
 
     def _refusal(self, error: sqlite3.DatabaseError) -> Exception:
         if is_damage(error):

@@ -2,9 +2,11 @@
 
 import sqlite3
 from collections.abc import Iterator
+from pathlib import Path
 
 from mnemon_protocol.base import Problem
 from mnemon_server.providers.native.census import Tally
+from mnemon_server.providers.native.schema import MOST_BEFORE_PRUNING
 
 _MOST_NAMED = 5
 
@@ -32,8 +34,9 @@ def of_store(tally: Tally, path: str, pruned: int) -> Iterator[Problem]:
     if pruned:
         yield Problem(
             kind="pruned",
-            message=f"The Go mnemon pruned {pruned} of this space's memories. memories.list with "
-            "state `pruned` shows them; memories.restore brings them back, and forget settles one.",
+            message=f"The Go mnemon pruned {pruned} of this space's memories, or replaced them "
+            "with similar ones. memories.review shows them; memories.restore brings them back, "
+            "and forget settles one.",
         )
     if tally.version.layout.is_newer:
         yield Problem(
@@ -41,6 +44,27 @@ def of_store(tally: Tally, path: str, pruned: int) -> Iterator[Problem]:
             message=f"{path} was written by a newer mnemon-server, so it cannot be changed, and "
             "its expiries and branch scopes are not applied. Upgrade this one.",
         )
+
+
+def of_crowding(tally: Tally, space_id: str) -> Problem:
+    return Problem(
+        kind="pruning",
+        message=f"The Go mnemon is pruning this store: above {MOST_BEFORE_PRUNING:,} memories it "
+        f"deletes up to ten of its own at each write, and there are {tally.memories:,}. Give this "
+        "server a space of its own, and leave the Go mnemon an empty store: `mnemon-server spaces "
+        f"create Mine --inactive`, `mnemon-server spaces move {space_id} --to ID` with the id that "
+        f"it prints, and `mnemon-server spaces delete {space_id}`. To go on sharing, set "
+        "MNEMON_MAX_INSIGHTS=0 for the Go mnemon (0.2.7 or newer).",
+    )
+
+
+def of_replacement(path: str, note: Path) -> Problem:
+    return Problem(
+        kind="replaced",
+        message=f"{path} is not the store that this server wrote to: it was replaced, or was "
+        "deleted and made anew by another program. Put the file back, or import a Pack that has "
+        f"the space. If the change was meant, delete {note}.",
+    )
 
 
 def of_every_page(db: sqlite3.Connection, path: str) -> Iterator[Problem]:

@@ -15,13 +15,12 @@ from mnemon_server.providers.native.rows import (
     may_hold,
     standing_row,
 )
-from mnemon_server.providers.native.schema import FEED_LENGTH, Layout
+from mnemon_server.providers.native.schema import FEED_LENGTH, IMMUNE_ACCESS_COUNT, Layout
+from mnemon_server.search.text import terms, words
 from mnemon_server.storage import carried_history, journal
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.journal import JournalRow, Step
 
-# Above 1,000 rows the Go program deletes those that were accessed fewer times than this.
-_IMMUNE_ACCESS_COUNT = 3
 _OPLOG_LENGTH = 5_000
 _TRIM_EVERY = 256
 
@@ -37,7 +36,7 @@ _PLAIN = Standing()
 
 
 class Editor(Reader):
-    """Implements `Editing`."""
+    """Implements `Editing`, `Keeping` and `Tagging`."""
 
     def __init__(
         self, db: sqlite3.Connection, layout: Layout, space_id: str, operation: Operation
@@ -55,7 +54,7 @@ class Editor(Reader):
         self._db.executemany(
             "INSERT INTO insights (id, content, category, importance, tags, entities, source,"
             f" created_at, updated_at, access_count{column})"
-            f" VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, {_IMMUNE_ACCESS_COUNT}{value})",
+            f" VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, {IMMUNE_ACCESS_COUNT}{value})",
             [self._insight_row(record) for record in records],
         )
         self._db.executemany(
@@ -71,15 +70,46 @@ class Editor(Reader):
 
     def restate(self, memory_id: str, standing: Standing) -> None:
         retired = standing.state != "current"
+        query = "SELECT 1 FROM insights WHERE id = ? AND +deleted_at IS NOT NULL"
+        is_returning = not retired and self._db.execute(query, [memory_id]).fetchone()
         self._db.execute(_SET_STANDING, standing_row(memory_id, standing))
         self._db.execute(
             "UPDATE insights SET deleted_at = ?, updated_at = ?,"
-            f" access_count = max(ifnull(access_count, 0), {_IMMUNE_ACCESS_COUNT}) WHERE id = ?",
+            f" access_count = max(ifnull(access_count, 0), {IMMUNE_ACCESS_COUNT}) WHERE id = ?",
             (self._now if retired else None, self._now, memory_id),
         )
         self._settle_edges(memory_id)
         if retired:
             self._log("forget", memory_id, "")
+            return
+        if is_returning:  # or it would pass for forgotten, should the Go program retire it later
+            self._db.execute(
+                "DELETE FROM oplog WHERE operation = 'forget' AND insight_id = ?", [memory_id]
+            )
+        # The Go program's newest releases mark a correction with an edge.
+        self._db.execute(
+            "DELETE FROM edges WHERE target_id = ? AND edge_type = 'supersedes'"
+            " AND source_id IS NOT ?",
+            (memory_id, successor := standing.superseded_by),
+        )
+        if successor and not self.edge(successor, memory_id, "supersedes"):
+            self.link([Edge(successor, memory_id, "supersedes", 1.0, {})])
+
+    def keep(self, records: Sequence[Record]) -> None:
+        exposed = self._db.execute(
+            f"SELECT id FROM insights WHERE id {AMONG}"
+            f" AND +ifnull(access_count, 0) < {IMMUNE_ACCESS_COUNT}",
+            [as_json([record.id for record in records])],
+        )
+        for record in self.get([memory_id for (memory_id,) in exposed]).values():
+            self.restate(record.id, record.standing)
+
+    def retag(self, record: Record, tags: Sequence[str]) -> None:
+        self.has_added = True  # the row arrives anew
+        self._db.execute(
+            "UPDATE insights SET tags = ?, updated_at = ? WHERE id = ?",
+            (as_json(tags), self._now, record.id),
+        )
 
     def link(self, edges: Sequence[Edge]) -> None:
         self._db.executemany(
@@ -114,6 +144,7 @@ class Editor(Reader):
             self._erase_rows(record)
             if len(record.content) >= SHORTEST_QUOTATION:
                 self._erase_quotations(record.content)
+        self._erase_queries([record.content for record in records])
         self.has_erased = self.has_erased or bool(records)
 
     def journal(self, steps: Sequence[Step]) -> None:
@@ -162,6 +193,19 @@ class Editor(Reader):
         self._scrub_journal(
             "instr(ifnull(before, '') || ifnull(after, ''), ?)", as_json(text)[1:-1]
         )
+
+    def _erase_queries(self, texts: Sequence[str]) -> None:
+        """The Go program logs each query, which may quote any part of a text that it found."""
+        erased = {term for text in texts for term in terms(text) or words(text)}
+        logged = self._db.execute(
+            "SELECT id, CAST(detail AS TEXT) FROM oplog"
+            " WHERE (operation GLOB 'recall*' OR operation = 'search') AND detail <> ''"
+        ).fetchall()
+        for row, detail in logged:
+            query = detail.removeprefix("q=").rsplit(" hits=", 1)[0]
+            is_part = any(query.lower() in text.lower() for text in texts)
+            if query and (is_part or not erased.isdisjoint(terms(query))):
+                self._db.execute("UPDATE oplog SET detail = '' WHERE id = ?", [row])
 
     def _scrub_journal(self, condition: str, value: str) -> None:
         query = f"SELECT DISTINCT subject FROM mnemon_server_changes WHERE {condition}"

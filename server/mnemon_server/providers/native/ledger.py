@@ -3,12 +3,13 @@
 import threading
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mnemon_protocol.base import Problem
+from mnemon_protocol.errors import Damaged
 from mnemon_protocol.memories import MemoryFilter
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.contracts.provider import Match, Page, Position, Record, Search, Shelf
@@ -20,7 +21,9 @@ from mnemon_server.providers.native.database import Database
 from mnemon_server.providers.native.editor import Editor
 from mnemon_server.providers.native.entity_counts import EntityCounts
 from mnemon_server.providers.native.feed import MemoryFeed, index_filter
+from mnemon_server.providers.native.identity import Identity
 from mnemon_server.providers.native.reader import Reader
+from mnemon_server.providers.native.schema import MOST_BEFORE_PRUNING
 from mnemon_server.search.records import Hit, Neighbour
 
 if TYPE_CHECKING:
@@ -28,13 +31,21 @@ if TYPE_CHECKING:
 
 
 class NativeLedger:
-    """Implements `Ledger`, `Diagnosing` and `Indexing`."""
+    """Implements `Ledger`, `Diagnosing`, `Indexing`, `BulkWriting` and `Scrubbing`."""
 
     def __init__(
-        self, space_id: str, locate: Callable[[], str], index_folder: Path, environment: Environment
+        self,
+        space_id: str,
+        locate: Callable[[], str],
+        index_folder: Path,
+        identity: Identity,
+        environment: Environment,
     ) -> None:
         self._space_id, self._index_folder, self._environment = space_id, index_folder, environment
-        self._database = Database(locate, environment.root, writable=environment.writable)
+        self._identity = identity
+        self._database = Database(
+            locate, environment.root, writable=environment.writable, is_new=identity.is_new
+        )
         self._census = Census(self._database, space_id)
         self._entities = EntityCounts(self._database, space_id)
         self._opening_index = threading.Lock()
@@ -90,6 +101,7 @@ class NativeLedger:
     def editing(self, operation: Operation) -> Iterator[Editor]:
         with self._database.writing() as (db, layout):
             yield (editor := Editor(db, layout, self._space_id, operation))
+        self._identity.note(self._first_operation)
         if editor.has_erased:
             self.remove_traces(operation)
         elif editor.has_added and not self._is_in_bulk:
@@ -115,6 +127,11 @@ class NativeLedger:
             with self.reading() as reader:
                 self._pruned = retirements, reader.page(MemoryFilter(), "pruned", None, 0).total
         problems = list(diagnosis.of_store(tally, self._database.path, self._pruned[1]))
+        with self.reading() as reader:
+            if tally.memories > MOST_BEFORE_PRUNING and reader.count_prunable():
+                problems.append(diagnosis.of_crowding(tally, self._space_id))
+            if (noted := self._identity.noted()) and not reader.has_operation(noted):
+                problems.append(diagnosis.of_replacement(self._database.path, self._identity.path))
         if thorough:
             with self._database.reading() as (db, _):
                 problems += diagnosis.of_every_page(db, self._database.path)
@@ -134,6 +151,10 @@ class NativeLedger:
         if self._index:
             self._index.close()
         self._database.close()
+
+    def _first_operation(self) -> str | None:
+        with self.reading() as reader:
+            return reader.first_operation()
 
     def _own(self, problems: Iterable[Problem]) -> list[Problem]:
         place = {"tier": "spaces", "space_id": self._space_id}
@@ -168,11 +189,15 @@ class NativeLedger:
         return [(hit, records[hit.key]) for hit in hits if hit.key in records]
 
     def _link_neighbours(self, neighbours: Sequence[Neighbour]) -> None:
-        # Mere reading must not change a file, nor bring back one that was just deleted.
-        with self._environment.root.pack_lock:
-            if self._database.is_ours():
+        # Mere reading must not change a file, nor take the write lock from the Go program just
+        # after it stored a memory. So only what we stored is linked.
+        with self._environment.root.pack_lock, suppress(Damaged):  # it may just have been deleted
+            with self.reading() as reader:
+                ids = {key: r.id for key, r in reader.at([new for new, *_ in neighbours]).items()}
+                journalled = {row.subject for row in reader.journal_of([*ids.values()])}
+            if ours := [pair for pair in neighbours if ids.get(pair[0]) in journalled]:
                 with self.editing(Operation("link", Caller("index"))) as editor:
-                    editor.link(semantic_edges(editor, neighbours))
+                    editor.link(semantic_edges(editor, ours))
 
     def remove_traces(self, operation: Operation) -> None:
         if self._database.is_ours() and not self._database.scrub():

@@ -2,13 +2,16 @@
 
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from mnemon_server.contracts.provider import About
 from mnemon_server.contracts.store import Environment
+from mnemon_server.providers.native import inspection
 from mnemon_server.providers.native.database import Database
+from mnemon_server.providers.native.identity import Identity
 from mnemon_server.providers.native.ledger import NativeLedger
 from mnemon_server.storage.files import make_folder, stamp, sync_folder
 from mnemon_server.storage.root import DEFAULT_SPACE, SPACE_ID
@@ -17,7 +20,7 @@ _FILE = "mnemon.db"
 
 
 class NativeProvider:
-    """Implements `Provider` and `Hosting`."""
+    """Implements `Provider`, `Hosting` and `FileHosting`."""
 
     about = About("Native", "A SQLite file in the storage root for each space.", NativeLedger)
 
@@ -29,8 +32,8 @@ class NativeProvider:
         self._deleted = self._root.deleted_spaces
 
     def open(self, space_id: str, connection: Mapping[str, object]) -> NativeLedger:
-        folder = self._index_folder(space_id)
-        return NativeLedger(space_id, lambda: self._locate(space_id), folder, self._environment)
+        locate, folder = partial(self._locate, space_id), self._index_folder(space_id)
+        return NativeLedger(space_id, locate, folder, self._identity(space_id), self._environment)
 
     def discover(self) -> list[str]:
         try:
@@ -39,9 +42,16 @@ class NativeProvider:
             names = {DEFAULT_SPACE}
         return [name for name in sorted(names) if SPACE_ID.fullmatch(name) and self._exists(name)]
 
+    def announce(self, space_id: str) -> None:
+        if not self._exists(space_id):
+            self._identity(space_id).mark_new()
+
     def create(self, space_id: str) -> None:
-        with closing(Database(lambda: self._locate(space_id), self._root, writable=True)) as db:
+        locate, identity = partial(self._locate, space_id), self._identity(space_id)
+        with closing(Database(locate, self._root, writable=True, is_new=identity.is_new)) as db:
             db.create()
+        if identity.is_new():
+            identity.clear()
 
     def set_aside(self, space_id: str, key: str) -> None:
         """If the file `active` names this store it goes too, or the Go program would remake it."""
@@ -56,6 +66,7 @@ class NativeProvider:
         if kept.exists() and self._root.named_space() == space_id:
             _move(self._root.active, kept / self._root.active.name)
         shutil.rmtree(self._index_folder(space_id), ignore_errors=True)
+        self._identity(space_id).clear()
 
     def bring_back(self, space_id: str, key: str) -> None:
         kept, folder = self._deleted / key, self._root.data / space_id
@@ -74,13 +85,26 @@ class NativeProvider:
 
     def open_set_aside(self, key: str) -> NativeLedger:
         folder = self._deleted / key
-        return NativeLedger(key, lambda: str(folder / _FILE), folder / "index", self._environment)
+        index, identity = folder / "index", self._identity(key)
+        return NativeLedger(key, lambda: str(folder / _FILE), index, identity, self._environment)
 
     def path_of(self, space_id: str) -> Path:
         return Path(self._locate(space_id))
 
     def folder_set_aside(self, key: str) -> Path:
         return self._deleted / key
+
+    def vet(self, space_id: str) -> None:
+        inspection.vet(self.path_of(space_id))
+
+    def current_texts(self, space_id: str) -> Iterator[list[str]]:
+        return inspection.current_texts(self.path_of(space_id))
+
+    def link_count(self, space_id: str) -> int:
+        return inspection.link_count(self.path_of(space_id))
+
+    def last_arrival(self, space_id: str) -> int:
+        return inspection.last_arrival(self.path_of(space_id))
 
     def close(self) -> None:
         """Each driver closes its own file."""
@@ -99,6 +123,9 @@ class NativeProvider:
         path = f"{self._data}{os.sep}{space_id}{os.sep}{_FILE}"
         legacy = space_id == DEFAULT_SPACE and not os.access(path, os.F_OK) and stamp(self._legacy)
         return self._legacy if legacy else path
+
+    def _identity(self, space_id: str) -> Identity:
+        return Identity(self._root.state / "stores" / space_id)
 
     def _index_folder(self, space_id: str) -> Path:
         return self._root.index / "spaces" / space_id

@@ -11,17 +11,23 @@ from mnemon_server.contracts.provider import Edge, Page, Position, Record, Shelf
 from mnemon_server.providers.native.rows import (
     AMONG,
     EDGE_COLUMNS,
-    RECORD_COLUMNS,
     REPLACED_BY,
     REPLACEMENTS,
-    STATE,
     as_json,
     edge_of,
     elements,
     may_hold,
+    record_columns,
     record_of,
+    state_column,
 )
-from mnemon_server.providers.native.schema import BRANCH_TAGGED, MALFORMED, SOUND, Layout
+from mnemon_server.providers.native.schema import (
+    BRANCH_TAGGED,
+    IMMUNE_ACCESS_COUNT,
+    MALFORMED,
+    SOUND,
+    Layout,
+)
 from mnemon_server.storage import journal
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.journal import JournalRow, Reversal
@@ -59,10 +65,22 @@ class Reader:
             "insights.rowid > ?", [arrival, limit], "ORDER BY insights.rowid LIMIT ?"
         )
 
-    def count_after(self, arrival: int) -> int:
-        """Of unretired memories."""
-        query = f"SELECT count(*) FROM insights WHERE rowid > ? AND {UNRETIRED}"
-        return int(self._db.execute(query, [arrival]).fetchone()[0])
+    def count_prunable(self) -> int:
+        """The memories that the Go program may delete to make room."""
+        query = (
+            "SELECT count(*) FROM insights WHERE deleted_at IS NULL AND importance < 4"
+            f" AND access_count < {IMMUNE_ACCESS_COUNT}"
+        )
+        return int(self._db.execute(query).fetchone()[0]) if self._layout.is_shared else 0
+
+    def first_operation(self) -> str | None:
+        query = "SELECT operation_id FROM mnemon_server_changes ORDER BY seq LIMIT 1"
+        row = self._db.execute(query).fetchone() if self._layout.extended else None
+        return str(row[0]) if row else None
+
+    def has_operation(self, operation_id: str) -> bool:
+        query = "SELECT 1 FROM mnemon_server_operations WHERE id = ?"
+        return self._layout.extended and bool(self._db.execute(query, [operation_id]).fetchone())
 
     def texts_at(self, arrivals: Sequence[int]) -> dict[str, str]:
         """By id, in the order given. Several times quicker than reading whole records."""
@@ -249,7 +267,8 @@ class Reader:
         return journal.rows_of(self._db, subjects) if self._layout.extended else []
 
     def _records(self, condition: str, values: Sequence[object], tail: str = "") -> list[Record]:
-        query = f"SELECT {RECORD_COLUMNS} FROM {self._joined} WHERE {condition} AND {SOUND} {tail}"
+        columns = record_columns(self._layout)
+        query = f"SELECT {columns} FROM {self._joined} WHERE {condition} AND {SOUND} {tail}"
         return [record_of(row) for row in self._db.execute(query, values)]
 
     def _malformed(self, column: str) -> str:
@@ -274,7 +293,7 @@ class Reader:
             "expired": (f"{unretired} AND id IN ({expired})", now),
             "unretired": (unretired, ()),
             "retired": (f"{RETIRED} AND {SOUND}", ()),
-            "pruned": (f"{RETIRED} AND {SOUND} AND {STATE} = 'pruned'", ()),
+            "pruned": (f"{RETIRED} AND {SOUND} AND {state_column(self._layout)} = 'pruned'", ()),
         }
         return shelves[shelf]
 

@@ -1,12 +1,13 @@
 """Rows of `mnemon.db` as records and edges, whichever program wrote them."""
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from pydantic_core import from_json, to_json
 
 from mnemon_server.contracts.provider import Edge, Record, Standing
-from mnemon_server.providers.native.schema import BRANCH_TAG, BRANCH_TAGGED
+from mnemon_server.providers.native.schema import BRANCH_TAG, BRANCH_TAGGED, Layout
 from mnemon_server.storage.source_files import SourceFiles
 
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -18,18 +19,28 @@ def _logged(operation: str) -> str:
     return f"id IN (SELECT insight_id FROM oplog WHERE operation = '{operation}')"
 
 
-# Older releases of the Go program prune without a word. A deletion counts as pruning if the row
-# was not immune and the log, which reaches back that far, gives no other cause.
-STATE = f"""CASE
+@cache
+def state_column(layout: Layout) -> str:
+    """The Go program replaces a memory that is merely similar to its own, which for one of ours is
+    no correction but a loss, like pruning.
+
+    Its older releases prune without a word. A deletion counts as pruning if the row was not immune
+    and the log, which reaches back that far, gives no other cause.
+    """
+    journalled = "EXISTS (SELECT 1 FROM mnemon_server_changes WHERE subject = insights.id)"
+    is_ours = f"memory_id IS NOT NULL OR {journalled}" if layout.extended else "0"
+    return f"""CASE
     WHEN deleted_at IS NULL THEN 'current'
     WHEN state <> 'current' THEN state
     WHEN {_logged("forget")} THEN 'forgotten'
-    WHEN id IN (SELECT insight_id {REPLACEMENTS}) THEN 'superseded'
+    WHEN id IN (SELECT insight_id {REPLACEMENTS})
+        THEN CASE WHEN {is_ours} THEN 'pruned' ELSE 'superseded' END
     WHEN {_logged("prune")} THEN 'pruned'
     WHEN importance >= 4 OR access_count >= 3 OR category = 'narrative' OR deleted_at < (
         SELECT created_at FROM oplog WHERE id > 1 AND id = (SELECT min(id) FROM oplog)
     ) THEN 'forgotten'
     ELSE 'pruned' END"""
+
 
 # Its newest releases mark a correction with an edge, and leave the old row undeleted.
 _SUCCESSOR = f"""CASE
@@ -39,9 +50,13 @@ _SUCCESSOR = f"""CASE
     ELSE (SELECT substr(detail, {len(REPLACED_BY) + 1}) {REPLACEMENTS} AND insight_id = insights.id)
     END"""
 
-RECORD_COLUMNS = f"""id, content, created_at, category, importance, tags, entities, source,
-    insights.rowid, {STATE}, {_SUCCESSOR}, expires_at, branches, source_files,
+
+@cache
+def record_columns(layout: Layout) -> str:
+    return f"""id, content, created_at, category, importance, tags, entities, source,
+    insights.rowid, {state_column(layout)}, {_SUCCESSOR}, expires_at, branches, source_files,
     memory_id IS NULL AND {BRANCH_TAGGED}"""
+
 
 EDGE_COLUMNS = "source_id, target_id, edge_type, weight, metadata"
 

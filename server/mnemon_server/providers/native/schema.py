@@ -10,6 +10,8 @@ from mnemon_server.storage import journal
 
 FORMAT_VERSION = 1
 FEED_LENGTH = 100_000
+# Above that many rows, the Go program deletes those that were accessed fewer times than this.
+MOST_BEFORE_PRUNING, IMMUNE_ACCESS_COUNT = 1_000, 3
 
 # The Go program adds its other indexes by name when it first opens the file. Until then, writes
 # are spared their cost.
@@ -134,6 +136,16 @@ _OURS = (
 )
 
 
+# The Go program deletes the edges of a memory that it retires, after marking the row. This is on
+# `edges` because a trigger elsewhere that named that table would break when Go rebuilds it. Files
+# of release 0.1 lack it, as do rebuilt ones, so any write adds it.
+KEEP_LINKS = """CREATE TRIGGER IF NOT EXISTS mnemon_server_unlinked AFTER DELETE ON edges
+    WHEN EXISTS (SELECT 1 FROM insights
+        WHERE id IN (old.source_id, old.target_id) AND +deleted_at IS NOT NULL)
+    BEGIN INSERT OR REPLACE INTO mnemon_server_dormant_edges VALUES (old.source_id, old.target_id,
+        old.edge_type, old.weight, old.metadata, old.created_at); END"""
+
+
 class Layout(NamedTuple):
     """What one file has. Reading never migrates it, so queries adapt."""
 
@@ -142,6 +154,10 @@ class Layout(NamedTuple):
     is_newer: bool
     """Our tables are of a format that we do not know, so only the Go program's are read."""
     has_stored_at: bool
+    keeps_links: bool
+    """It has the trigger `KEEP_LINKS`."""
+    is_shared: bool
+    """The Go program has opened it."""
 
     @property
     def standings(self) -> str:
@@ -155,7 +171,8 @@ class Layout(NamedTuple):
 
 def layout_of(db: sqlite3.Connection) -> Layout | None:
     """None if this is some other SQLite database."""
-    tables = {name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE type = 'table'")}
+    kinds = dict(db.execute("SELECT name, type FROM sqlite_master"))
+    tables = {name for name, kind in kinds.items() if kind == "table"}
     if not {"insights", "edges", "oplog"} <= tables:
         return None
     columns = {row[1] for row in db.execute("PRAGMA table_info(insights)")}
@@ -163,7 +180,8 @@ def layout_of(db: sqlite3.Connection) -> Layout | None:
         return None
     ours = "mnemon_server_format" in tables
     newer = ours and is_newer(db)
-    return Layout(ours and not newer, newer, "stored_at" in columns)
+    keeps_links, is_shared = "mnemon_server_unlinked" in kinds, "idx_insights_category" in kinds
+    return Layout(ours and not newer, newer, "stored_at" in columns, keeps_links, is_shared)
 
 
 def is_newer(db: sqlite3.Connection) -> bool:
@@ -179,5 +197,5 @@ def create(db: sqlite3.Connection) -> None:
 
 def extend(db: sqlite3.Connection) -> None:
     """Add our tables, in the transaction of our first write. The Go program's do not change."""
-    for statement in _OURS:
+    for statement in (*_OURS, KEEP_LINKS):
         db.execute(statement)

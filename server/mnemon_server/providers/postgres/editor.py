@@ -1,6 +1,7 @@
 """The changes to a space, in a transaction that holds the lock on its head."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Edge, Record, Standing
@@ -24,7 +25,7 @@ _ROWS_PER_STATEMENT = 2_000
 
 
 class Editor(Reader):
-    """Implements `Editing`."""
+    """Implements `Editing` and `Tagging`."""
 
     def __init__(self, db: Session, space_id: str, operation: Operation) -> None:
         super().__init__(db, space_id)
@@ -33,7 +34,7 @@ class Editor(Reader):
         version, self._last_arrival = db.execute(query).fetchone()
         schema.check_version(version)
         self._growth = 0
-        self._has_changed = self.has_added = False
+        self._has_changed = self.has_added = self.has_erased = False
 
     def add(self, records: Sequence[Record]) -> None:
         if not records:
@@ -69,6 +70,16 @@ class Editor(Reader):
         self._growth += (standing.state == "current") - (was == "current")
         self._has_changed = True
 
+    def retag(self, record: Record, tags: Sequence[str]) -> None:
+        at = [record.arrival]
+        query = "SELECT tsvector_to_array(terms) FROM space.memories WHERE arrival = $1"
+        vocabulary.withdraw(self._db, self._db.execute(query, at).fetchone()[0])
+        ((terms, _),) = vocabulary.enter(self._db, [replace(record, tags=[*tags])], *at)
+        self._db.execute(
+            "UPDATE space.memories SET tags = $2, terms = $3 WHERE arrival = $1", [*at, tags, terms]
+        )
+        self._has_changed = True
+
     def link(self, edges: Sequence[Edge]) -> None:
         rows = [(*e[:4], compact_json(e.details)) for e in {e[:3]: e for e in edges}.values()]
         for start in range(0, len(rows), _ROWS_PER_STATEMENT):
@@ -97,6 +108,7 @@ class Editor(Reader):
 
     def erase(self, records: Sequence[Record]) -> None:
         for record in self.get([record.id for record in records]).values():
+            self.has_erased = True
             self._erase_rows(record)
             if len(record.content) >= SHORTEST_QUOTATION:
                 self._erase_quotations(compact_json(record.content)[1:-1])
@@ -105,7 +117,8 @@ class Editor(Reader):
             self._db.execute(
                 "INSERT INTO space.erased VALUES (?) ON CONFLICT DO NOTHING", [record.id]
             )
-            journal.scrub(self._db, [record.id, *self._links_naming("subject", record.id)])
+            links = self._links_naming("subject", record.id)
+            journal.scrub(self._db, [record.id, f"tags {record.id}", *links])
 
     def journal(self, steps: Sequence[Step]) -> None:
         if steps:

@@ -7,12 +7,13 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from mnemon_protocol.base import MAX_PAGE, Problem
+from mnemon_protocol.errors import DomainError
 from mnemon_protocol.memories import MemoryFilter
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.contracts.provider import Match, Page, Position, Search, Shelf
 from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.indexing import semantic_edges
-from mnemon_server.providers.postgres import schema
+from mnemon_server.providers.postgres import schema, scrubbing
 from mnemon_server.providers.postgres.editor import Editor
 from mnemon_server.providers.postgres.keywords import Keywords
 from mnemon_server.providers.postgres.listener import Listener
@@ -29,7 +30,7 @@ _BACKLOG_SECONDS = 0.5
 
 
 class PostgresLedger:
-    """Implements `Ledger`, `Diagnosing`, `Indexing` and `Probing`."""
+    """Implements `Ledger`, `Diagnosing`, `Indexing`, `Probing` and `Scrubbing`."""
 
     def __init__(
         self, space_id: str, pool: "Pool", listener: Listener, environment: Environment
@@ -100,6 +101,23 @@ class PostgresLedger:
             editor.finish()
         if editor.has_added:
             self._embed()
+        if editor.has_erased:
+            self.remove_traces(operation)
+
+    def remove_traces(self, operation: Operation) -> None:
+        try:
+            with self._session() as db:
+                cause = scrubbing.rewrite_tables(db)
+        except DomainError as error:
+            cause = error.message
+        if cause:
+            message = (
+                f"The erased rows stay in PostgreSQL's files. {cause} To remove them, have their "
+                f"owner run: {scrubbing.command(self._schema)}"
+            )
+            operation.problems.append(
+                Problem(kind="copyRemains", message=message, tier="spaces", space_id=self._space_id)
+            )
 
     def watch(self) -> Callable[[], list[str] | None]:
         latest = (
@@ -116,7 +134,8 @@ class PostgresLedger:
             with self._session() as db:
                 now = db.execute(latest).fetchone()
                 ids = db.execute(
-                    "SELECT subject FROM space.changes WHERE seq > $1 AND seq <= $2"
+                    "SELECT regexp_replace(subject, '^tags ', '') FROM space.changes"
+                    " WHERE seq > $1 AND seq <= $2"
                     " AND NOT starts_with(subject, 'link ') ORDER BY seq LIMIT $3",
                     [seen[1], now[1], MAX_PAGE + 1],
                 ).column()

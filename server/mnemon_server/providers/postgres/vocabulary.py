@@ -54,7 +54,7 @@ def enter(db: Session, records: Sequence[Record], first_arrival: int) -> list[tu
 
 
 def withdraw(db: Session, lexemes: Sequence[str]) -> None:
-    """Of a memory that is erased."""
+    """Of a memory that is erased, or is about to be entered anew."""
     among, hashes = "term = ANY($1::bigint[])", [[int(each, 16) for each in lexemes]]
     db.execute(f"DELETE FROM space.terms WHERE {among} AND holders = 1", hashes)
     db.execute(f"UPDATE space.terms SET holders = holders - 1 WHERE {among}", hashes)

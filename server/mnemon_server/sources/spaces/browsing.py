@@ -24,8 +24,8 @@ from mnemon_server.contracts.provider import (
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.changes import is_current
 from mnemon_server.sources.spaces.directory import Directory, archived, reported
-from mnemon_server.sources.spaces.merging import current_records
 from mnemon_server.sources.spaces.revising import retired
+from mnemon_server.sources.spaces.scanning import current_records
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.dsh_text import compact_json
 

@@ -8,15 +8,28 @@ from typing import Any, TypeVar, cast
 from pydantic import TypeAdapter, ValidationError
 
 from mnemon_protocol.errors import Damaged
+from mnemon_protocol.memories import MAX_TAGS
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Edge, Editing, Ledger, Reading, Record, Standing
+from mnemon_server.contracts.provider import (
+    Edge,
+    Editing,
+    Keeping,
+    Ledger,
+    Reading,
+    Record,
+    Standing,
+    Tagging,
+)
 from mnemon_server.storage.dsh_text import compact_json
 from mnemon_server.storage.journal import ERASED, Step, in_the_way
 
 T = TypeVar("T")
 
+KEPT, RELEASED = "kept", "released"
+"""The actions of a step by which an operation begins, or ceases, to rely on a memory."""
+
 _PLAIN = Standing()
-_LINK = "link "
+_LINK, _TAGS = "link ", "tags "
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
 
@@ -41,6 +54,25 @@ class Changes:
             before, record.standing = _spelt(record.standing), standing
             self.steps.append(Step(record.id, action, record.content, before, _spelt(standing)))
 
+    def keep(self, records: Sequence[Record], *, relying: bool = False) -> None:
+        """Someone has vouched for these. An operation is `relying` if it gives up a text because
+        they hold it: until it is undone, what stored them cannot be."""
+        if records and isinstance(self.editor, Keeping):
+            self.editor.keep(records)
+        for record in records if relying else ():
+            state = _spelt(record.standing)
+            self.steps.append(Step(record.id, KEPT, record.content, state, state))
+
+    def add_tags(self, record: Record, tags: Sequence[str]) -> None:
+        if tags and (joined := with_tags(record.tags, tags)) != record.tags:
+            self._retag(record, "tagged", joined)
+
+    def _retag(self, record: Record, action: str, tags: list[str]) -> None:
+        if isinstance(self.editor, Tagging):
+            self.editor.retag(record, tags)
+            states, record.tags = (compact_json(record.tags), compact_json(tags)), tags
+            self.steps.append(Step(_TAGS + record.id, action, record.content, *states))
+
     def link(self, edge: Edge) -> None:
         if (before := self.editor.edge(*edge[:3])) != edge:
             self.editor.link([edge])
@@ -62,11 +94,16 @@ class Changes:
         records = check_reversal(self.editor, steps)
         returned = []
         for step in steps:
-            if record := records.get(step.subject):
-                standing = _standing(step.after) or record.standing._replace(state="undone")
+            if step.subject.startswith(_TAGS):
+                tagged = records[step.subject.removeprefix(_TAGS)]
+                self._retag(tagged, step.action, _read(list[str], step.after or "[]"))
+            elif step.before == step.after:
+                continue
+            elif record := records.get(step.subject):
+                standing = standing_in(step.after) or record.standing._replace(state="undone")
                 self.restate(record, step.action, standing)
                 returned += [record.content] if standing.state == "current" else []
-            elif step.before != step.after:
+            else:
                 ends = _ends(step.subject)
                 self.editor.unlink(*ends)
                 if step.after:
@@ -101,19 +138,29 @@ def subject_of(edge: Edge) -> str:
 
 
 def memories_in(subject: str) -> Sequence[str]:
-    return _ends(subject)[:2] if subject.startswith(_LINK) else [subject]
+    return _ends(subject)[:2] if subject.startswith(_LINK) else [subject.removeprefix(_TAGS)]
+
+
+def with_tags(tags: list[str], more: Sequence[str]) -> list[str]:
+    """As many of `more` as a memory has room for."""
+    new = [tag for tag in dict.fromkeys(more) if tag not in tags]
+    return tags + new[: max(0, MAX_TAGS - len(tags))]
 
 
 def check_reversal(reader: Reading, steps: Sequence[Step]) -> dict[str, Record]:
     """The memories that the steps concern. Raises `Conflict` if any has changed since."""
-    records = reader.get([step.subject for step in steps])
+    records = reader.get([step.subject.removeprefix(_TAGS) for step in steps])
     returning, leaving = [], set()
     for step in steps:
         if step.subject.startswith(_LINK):
             if _spelt_edge(reader.edge(*_ends(step.subject))) != step.before:
                 raise in_the_way(step.subject)
             continue
-        record = records.get(step.subject)
+        record = records.get(step.subject.removeprefix(_TAGS))
+        if record and step.subject.startswith(_TAGS):
+            if compact_json(record.tags) != step.before:
+                raise in_the_way(record.id)
+            continue
         if record is None or _spelt(record.standing) != step.before:
             raise in_the_way(step.subject)
         if not _is_current_in(step.after):
@@ -133,12 +180,12 @@ def journalled_links(subjects_like: Callable[[str], list[str]]) -> dict[tuple[st
 
 def departures(steps: Sequence[Step]) -> int:
     """By how many memories the steps shrink their space."""
-    of_memories = (step for step in steps if not step.subject.startswith(_LINK))
+    of_memories = (step for step in steps if not step.subject.startswith((_LINK, _TAGS)))
     return sum(_is_current_in(s.before) - _is_current_in(s.after) for s in of_memories)
 
 
 def _is_current_in(spelt: str | None) -> bool:
-    return (standing := _standing(spelt)) is not None and standing.state == "current"
+    return (standing := standing_in(spelt)) is not None and standing.state == "current"
 
 
 def _spelt(standing: Standing) -> str | None:
@@ -151,7 +198,7 @@ def _spelt(standing: Standing) -> str | None:
     return compact_json([*standing[:-1], files and files.model_dump()])
 
 
-def _standing(spelt: str | None) -> Standing | None:
+def standing_in(spelt: str | None) -> Standing | None:
     if spelt is None or spelt == "[]":
         return _PLAIN if spelt else None
     return _read(Standing, spelt)

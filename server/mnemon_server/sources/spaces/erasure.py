@@ -5,22 +5,48 @@ from contextlib import closing
 
 from mnemon_protocol.base import Problem
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Ledger, Record
+from mnemon_server.contracts.provider import Ledger, Reading, Record
 from mnemon_server.sources.spaces.changes import changing, is_current
 from mnemon_server.sources.spaces.directory import Directory, reported
 
 
-def erase(ledger: Ledger, record: Record, operation: Operation) -> None:
-    """The host follows it up with `erase_copies`, in every tier."""
-    operation.erased_ids.add(record.id)
-    operation.begin_erasing([record.content])
-    _erase(ledger, [record.content], lambda r: r.id == record.id or not is_current(r), operation)
+def erase(directory: Directory, ledger: Ledger, record: Record, operation: Operation) -> None:
+    """With its earlier versions. The host follows it up with `erase_copies`, in every tier."""
+    versions = {record.id: record.content}
+    for space, each in directory.each_able(Ledger):  # merges once left the versions behind
+        with reported([], space.id, unless=each is ledger), each.reading() as reader:
+            versions |= _earlier_versions(reader, [*versions])
+    operation.erased_ids.update(versions)
+    operation.begin_erasing(texts := [*dict.fromkeys(versions.values())])
+    _erase(ledger, texts, lambda r: r.id in versions or not is_current(r), operation)
+
+
+def _earlier_versions(reader: Reading, ids: list[str]) -> dict[str, str]:
+    """Their texts, by id. What the Go program replaced as similar is no version."""
+    found: dict[str, str] = {}
+    while ids:
+        for record in reader.corrected_by(ids.pop()):
+            if record.id not in found and record.standing.state != "pruned":
+                found[record.id] = record.content
+                ids.append(record.id)
+    return found
 
 
 def erase_copies(directory: Directory, texts: Sequence[str], operation: Operation) -> None:
     """A copy is retired, came from a merge, or lies in a deleted space. Any other memory with the
     same text was stored on purpose, so it stays and is reported."""
+    if not directory.environment.root.path.exists():
+        return
+    while True:  # again if a space was deleted or brought back meanwhile, and so may be missed
+        rows, reported_before = directory.catalog.rows(), len(operation.problems)
+        _erase_copies(directory, texts, operation)
+        with directory.environment.root.pack_lock:
+            if directory.catalog.rows() == rows:
+                return
+        del operation.problems[reported_before:]
 
+
+def _erase_copies(directory: Directory, texts: Sequence[str], operation: Operation) -> None:
     def is_copy(record: Record) -> bool:
         return record.id in operation.erased_ids or not is_current(record)
 

@@ -1,20 +1,22 @@
 """Creating, changing and deleting spaces, with a journal that lets each be undone."""
 
 import json
+import unicodedata
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from typing import NamedTuple, cast
+from itertools import chain, count
+from typing import NamedTuple
 
 from mnemon_protocol.base import Params
 from mnemon_protocol.errors import Conflict, DomainError, Unsupported
 from mnemon_protocol.spaces import NATIVE, CreateSpaceParams, UpdateSpaceParams
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Hosting, Naming
+from mnemon_server.contracts.provider import FileHosting, Hosting, Ledger, Naming
 from mnemon_server.contracts.store import UndoPlan
-from mnemon_server.providers.native.ledger import NativeLedger
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.directory import Directory
+from mnemon_server.sources.spaces.scanning import every_record
 from mnemon_server.storage.dsh_text import compact_json, one_line
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.file_journal import FileJournal
@@ -64,6 +66,7 @@ class Lifecycle:
             else:
                 space_id = DEFAULT_SPACE
             name, description = one_line(params.name), params.description
+            self._check_name(name, space_id)
             row = Row(space_id, name, description, params.active, provider_id, rest)
             self.commit("created", None, row, operation)
         return row
@@ -99,12 +102,39 @@ class Lifecycle:
                 else params.description,
                 active=before.active if params.active is None else params.active,
             )
+            if after.name != before.name:
+                self._check_name(after.name, after.id)
             if after._replace(active=before.active) != before and "metadataSource" in after.rest:
                 # Discovery must not write the service's own name over it.
                 after = after._replace(rest={**after.rest, "metadataSource": "manual"})
             if after != before:
                 self.commit("updated", before, after, operation)
         return after
+
+    def check_update(self, params: UpdateSpaceParams) -> None:
+        """Raises what `update` would, for a caller that has more to do first."""
+        row = self._directory.row(params.space_id)
+        self._directory.catalog.check(row.provider_id)
+        if (name := one_line(params.name or row.name)) != row.name:
+            self._check_name(name, row.id)
+
+    def free_name(self, row: Row) -> str:
+        """For a space that comes with its name, which may be taken."""
+        names = chain([row.name], (f"{row.name[:90]} ({number})" for number in count(2)))
+        return next(name for name in names if not self._namesake(name, row.id))
+
+    def _namesake(self, name: str, space_id: str) -> Row | None:
+        """Another space that a person would take for the same one."""
+        others = (row for row in self._directory.rows().values() if row.id != space_id)
+        return next((row for row in others if _folded(row.name) == _folded(name)), None)
+
+    def _check_name(self, name: str, space_id: str) -> None:
+        if other := self._namesake(name, space_id):
+            raise Conflict(
+                f"The space {other.id} is already called {other.name!r}. Two spaces cannot share a "
+                "name, so nothing was changed.",
+                id=other.id,
+            )
 
     def delete(self, space_id: str, operation: Operation) -> None:
         with self.locked():
@@ -135,10 +165,30 @@ class Lifecycle:
 
         with self.locked():
             for step in steps:
-                self._checked(step, leaving)
+                before, after = self._checked(step, leaving), _state(step.after)
+                if isinstance(after, Row) and not (
+                    isinstance(before, Row) and before.name == after.name
+                ):
+                    other = self._namesake(after.name, after.id)
+                    if other and all(other.id != each.subject for each in steps):
+                        self._check_name(after.name, after.id)
         removes = any(not isinstance(_state(step.after), Row) for step in steps)
         # A space must stay until the changes inside it have been undone.
         return [UndoPlan(0 if removes else reversal.written_ns, apply)]
+
+    def switched_to(self, operation_ids: Sequence[str]) -> dict[str, int]:
+        """The spaces that those operations switched on in place of others, and when."""
+        if (reversal := self.journal.reversal(operation_ids)) is None:
+            return {}
+        states = ((_state(step.before), _state(step.after)) for step in reversal.steps)
+        switched = [
+            now
+            for now, then in states
+            if isinstance(now, Row) and isinstance(then, Row) and now.active != then.active
+        ]
+        if all(row.active for row in switched):
+            return {}
+        return {row.id: reversal.written_ns for row in switched if row.active}
 
     def _checked(self, step: Step, leaving: dict[str, int]) -> State:
         expected, found = _state(step.before), self._directory.rows().get(step.subject)
@@ -163,8 +213,9 @@ class Lifecycle:
         gained = (self._directory.driver(row).count() or 0) - own
         if last_arrival is None:
             return gained
-        with cast(NativeLedger, self._directory.driver(row)).reading() as reader:
-            return max(gained, reader.count_after(last_arrival))
+        ledger = self._directory.able(row, Ledger, "list its memories")
+        later = (record for batch in every_record(ledger, after=last_arrival) for record in batch)
+        return max(gained, sum(record.standing.state == "current" for record in later))
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -211,6 +262,8 @@ class Lifecycle:
             is_native = after.provider_id == NATIVE
             if host and not is_native:  # a server may refuse, and then no row must remain
                 host.create(after.id)
+            elif isinstance(host, FileHosting):
+                host.announce(after.id)
             if not (is_native or (isinstance(before, Row) and before[:3] == after[:3])):
                 self._name(after)
             catalog.write(saved=[*found, after])
@@ -254,6 +307,10 @@ class Lifecycle:
 
 def set_aside_by(space_id: str, operation: Operation) -> Deleted:
     return Deleted(f"{space_id}.{operation.origin.id}")
+
+
+def _folded(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _spelt(state: State) -> str | None:

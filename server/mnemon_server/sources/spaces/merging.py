@@ -1,99 +1,114 @@
-"""Copying the memories and links of one space into another, record by record."""
+"""`spaces.merge` and `spaces.move`: a copy under either policy, then the switch to its target."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
-from mnemon_protocol.memories import MemoryFilter
-from mnemon_server.contracts.operations import Operation, ProgressReporter
-from mnemon_server.contracts.provider import Browsing, Edge, Ledger, Record
-from mnemon_server.sources.spaces.changes import Changes, changing, is_current
-from mnemon_server.sources.spaces.storing import match_twins
-
-# Other writers wait while a transaction runs, and the Go program does not wait at all.
-BATCH = 1_000
-
-
-@dataclass
-class Merged:
-    stored: int = 0
-    skipped: int = 0
-    links: int = 0
+from mnemon_protocol import spaces
+from mnemon_protocol.errors import Conflict, InvalidParams
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.contracts.provider import Browsing, ExactRemembering, Ledger
+from mnemon_server.sources.spaces.catalog import Row
+from mnemon_server.sources.spaces.changes import is_current
+from mnemon_server.sources.spaces.copying import Copy, LedgerCopy, ServiceCopy
+from mnemon_server.sources.spaces.directory import Directory, reported
+from mnemon_server.sources.spaces.lifecycle import Lifecycle
+from mnemon_server.sources.spaces.receiving import EXACT, JOINING, Policy
+from mnemon_server.sources.spaces.scanning import every_record
+from mnemon_server.sources.spaces.service_upload import ServiceUpload
 
 
-def merge(source: Browsing, target: Ledger, merged: Merged, operation: Operation) -> None:
-    """Ids, dates, scopes and links are kept, and what the target has retired stays retired.
-    A merge that was cut short can be run again."""
-    records = current_records(source)
-    homes: dict[str, str] = {}
-    added: set[str] = set()
-    for start in range(0, len(records), BATCH):
-        operation.control.progress(start, len(records), "Merging")
-        batch = records[start : start + BATCH]
-        edges: list[Edge] = []
-        if isinstance(source, Ledger):
-            with source.reading() as reader:
-                edges = reader.edges([record.id for record in batch])
-        with changing(target, operation) as changes:
-            new = _add(changes, batch, homes)
-            added.update(record.id for record in new)
-            merged.links += _link(changes, edges, homes, added)
-        operation.moved_texts += [record.content for record in new]
-    merged.stored += len(added)
-    merged.skipped += len(records) - len(added)
+class Merging:
+    def __init__(self, directory: Directory, lifecycle: Lifecycle, operation: Operation) -> None:
+        self._directory, self._lifecycle, self._operation = directory, lifecycle, operation
 
+    def merge(self, params: spaces.MergeSpacesParams) -> spaces.MergeResult:
+        if params.target_space_id in params.source_space_ids:
+            raise InvalidParams("sourceSpaceIds must not include targetSpaceId")
+        target, *sources = self._directory.selected(
+            [params.target_space_id, *params.source_space_ids]
+        )
+        copies = [(source, self._copy(source, target, JOINING)) for source in sources]
+        for _, copy in copies:
+            copy.run("Merging")
+        space = self._finish(copies, target, switching=params.deactivate_sources)
+        return spaces.MergeResult(
+            space=space,
+            stored=sum(copy.stored for _, copy in copies),
+            skipped=sum(copy.read - copy.stored for _, copy in copies),
+            links=sum(copy.links for _, copy in copies),
+        )
 
-def current_records(source: Browsing) -> list[Record]:
-    """Oldest first."""
-    records: list[Record] = []
-    before = None
-    while page := source.browse(MemoryFilter(), "unretired", before, BATCH).records:
-        records += page
-        before = page[-1].position
-    return [record for record in reversed(records) if is_current(record)]
+    def move(self, params: spaces.MoveSpaceParams) -> spaces.MoveResult:
+        if params.space_id == params.target_space_id:
+            raise InvalidParams("spaceId and targetSpaceId must be two different spaces")
+        directory = self._directory
+        source, target = rows = directory.selected([params.space_id, params.target_space_id])
+        for row in rows:
+            if not directory.can(row, Ledger):
+                directory.able(row, ExactRemembering, "take part in an exact copy")
+        if directory.can(target, Ledger):
+            self._refuse_twins(source, target)
+            copy = self._copy(source, target, EXACT)
+        else:
+            self._operation.problems += directory.skipped(source)
+            copy = ServiceUpload(directory, source, target, self._operation)
+        copy.run("Copying")
+        copy.run("Verifying")
+        space = self._finish([(source, copy)], target, switching=True)
+        return spaces.MoveResult(
+            space=space, copied=copy.stored, verified=copy.read, links=copy.links
+        )
 
+    def _copy(self, source: Row, target: Row, policy: Policy) -> Copy:
+        ledger = self._directory.able(target, Ledger, "take exact copies")
+        listed = self._directory.able(source, Browsing, "list its memories")
+        self._operation.problems += self._directory.skipped(source)
+        if not isinstance(listed, Ledger):
+            return ServiceCopy(listed, ledger, self._operation)
+        lock = self._directory.environment.root.pack_lock
+        return LedgerCopy(listed, ledger, policy, self._operation, lock)
 
-def every_record(
-    ledger: Ledger, size: int, report: ProgressReporter, step: str
-) -> Iterator[list[Record]]:
-    """Retired ones too, in batches by arrival. No read stays open between two batches."""
-    done, total, arrival = 0, ledger.count(), -(2**63)
-    while True:
-        with ledger.reading() as reader:
-            batch = reader.after(arrival, size)
-        if not batch:
+    def _finish(
+        self, copies: Sequence[tuple[Row, Copy]], target: Row, *, switching: bool
+    ) -> spaces.Space:
+        """No write is left behind in a source. Our writers are locked out from the last look until
+        the switch, and one that chose its space before then chooses again: see `routing`."""
+        between_ledgers = [copy for _, copy in copies if isinstance(copy, LedgerCopy)]
+        for copy in between_ledgers:  # so that little is left to do while writers wait
+            copy.catch_up()
+        with self._lifecycle.locked():
+            for copy in between_ledgers:
+                copy.catch_up()
+            target, *sources = self._directory.selected([target.id, *(r.id for r, _ in copies)])
+            if switching and any(source.active for source in sources):
+                target = self._set_active(target, True)  # recall must go on finding what it found
+                for source in sources:
+                    self._set_active(source, False)
+        # The lock stops neither the Go program nor a write to a server.
+        for source, last in copies:
+            with reported(self._operation.problems, source.id):
+                if source.provider_id != spaces.NATIVE and last in between_ledgers:
+                    with self._directory.able(source, Ledger, "be copied").editing(self._operation):
+                        pass  # a transaction waits for the one that is under way
+                last.catch_up()
+        return self._directory.describe(target, self._operation.problems)
+
+    def _set_active(self, row: Row, active: bool) -> Row:
+        params = spaces.UpdateSpaceParams(space_id=row.id, active=active)
+        return self._lifecycle.update(params, self._operation)
+
+    def _refuse_twins(self, source: Row, target: Row) -> None:
+        if not self._directory.can(source, Ledger):
             return
-        report(min(done, total), total, step)
-        yield batch
-        done, arrival = done + len(batch), batch[-1].arrival
-
-
-def _add(changes: Changes, batch: Sequence[Record], homes: dict[str, str]) -> list[Record]:
-    """Notes in `homes` which memory of the target stands for each record."""
-    known = changes.editor.get([record.id for record in batch])
-    settled = {key for key, r in known.items() if r.standing.state not in ("current", "undone")}
-    settled.update(changes.editor.erased([record.id for record in batch]))
-    wanted = [record for record in batch if record.id not in settled]
-    kept, new = match_twins(changes, wanted)
-    homes.update((record.id, home.id) for record, home in zip(wanted, kept, strict=True))
-    changes.add([record for record in new if record.id not in known])
-    for record in new:
-        if record.id in known:
-            changes.restate(known[record.id], "stored", record.standing)
-    return new
-
-
-def _link(changes: Changes, edges: Sequence[Edge], homes: dict[str, str], added: set[str]) -> int:
-    """An edge whose other end is in a later batch comes up again with that batch."""
-    new: dict[tuple[str, str, str], Edge] = {}
-    for edge in edges:
-        source_id, target_id = homes.get(edge.source_id), homes.get(edge.target_id)
-        if not (source_id and target_id) or source_id == target_id:
-            continue
-        if changes.editor.edge(source_id, target_id, edge.type) is None:
-            new.setdefault((source_id, target_id, edge.type), Edge(source_id, target_id, *edge[2:]))
-    # Undoing a memory takes its links too, so those need no steps of their own.
-    changes.editor.link([edge for edge in new.values() if not added.isdisjoint(edge[:2])])
-    for edge in new.values():
-        if added.isdisjoint(edge[:2]):
-            changes.link(edge)
-    return len(new)
+        theirs, ours = (self._directory.able(row, Ledger, "be copied") for row in (source, target))
+        for batch in every_record(ours):
+            self._operation.control.check()
+            current = {record.content: record.id for record in batch if is_current(record)}
+            with theirs.reading() as reader:
+                shared = reader.get([*current.values()])
+                twins = reader.holding([text for text, key in current.items() if key not in shared])
+            if twin := next(filter(is_current, twins), None):
+                raise Conflict(
+                    f"The target holds the text of {twin.id} under another id. To join two spaces "
+                    "that overlap, use spaces.merge.",
+                    id=twin.id,
+                )

@@ -9,32 +9,37 @@ from dataclasses import replace
 from typing import cast
 
 from mnemon_server.contracts.packing import Intake
-from mnemon_server.contracts.provider import Edge, Record, Standing
-from mnemon_server.providers.native.editor import Editor
-from mnemon_server.providers.native.ledger import NativeLedger
-from mnemon_server.providers.native.reader import Reader
+from mnemon_server.contracts.provider import (
+    Edge,
+    FileEditing,
+    FileLedger,
+    FileReading,
+    Record,
+    Standing,
+)
 from mnemon_server.sources.spaces.changes import (
     Changes,
     changing,
     is_current,
     journalled_links,
     settled,
+    with_tags,
 )
-from mnemon_server.sources.spaces.merging import every_record
-from mnemon_server.sources.spaces.storing import widened
+from mnemon_server.sources.spaces.duplicates import widened
+from mnemon_server.sources.spaces.receiving import DELIBERATE
+from mnemon_server.sources.spaces.scanning import every_record
 from mnemon_server.storage.carried_history import DROPPED, IMPORTED
 
 # Other writers wait while a transaction runs, and the Go program does not wait at all.
 # But each commit rewrites much of every index, so small batches make the whole slow.
 _BATCH = 5_000
-_DELIBERATE = ("forgotten", "superseded")
 
 Restatement = tuple[Record, Standing]
 Ends = tuple[str, str, str]
 
 
 class PackMerge:
-    def __init__(self, packed: NativeLedger, here: NativeLedger, intake: Intake) -> None:
+    def __init__(self, packed: FileLedger, here: FileLedger, intake: Intake) -> None:
         self._packed, self._here, self._intake = packed, here, intake
         self._added: set[str] = set()
         self._twins: dict[str, str] = {}
@@ -86,8 +91,11 @@ class PackMerge:
         twin_id = self._twins.get(memory_id)
         return None if twin_id in self._unlinkable else twin_id
 
-    def _batches(self, ledger: NativeLedger, step: str) -> Iterator[list[Record]]:
-        return every_record(ledger, _BATCH, self._intake.report, step)
+    def _batches(self, ledger: FileLedger, step: str) -> Iterator[list[Record]]:
+        total = ledger.count()
+        for number, batch in enumerate(every_record(ledger, _BATCH)):
+            self._intake.report(min(number * _BATCH, total), total, step)
+            yield batch
 
     def _drop_missing(self, batch: Sequence[Record]) -> None:
         with self._packed.reading() as reader:
@@ -127,7 +135,15 @@ class PackMerge:
             if theirs.state != "current":
                 self._unlinkable.add(record.id)
         self._apply(new, restated)
+        self._add_tags([(known.get(r.id) or twins.get(r.content), r.tags) for r in batch if r.tags])
         self._intake.screen([record.content for record in new])
+
+    def _add_tags(self, given: Sequence[tuple[Record | None, list[str]]]) -> None:
+        due = {r.id: tags for r, tags in given if r and with_tags(r.tags, tags) != r.tags}
+        if due and not self._intake.dry_run:
+            with changing(self._here, self._intake.operation) as changes:
+                for record in changes.editor.get([*due]).values():
+                    changes.add_tags(record, due[record.id])
 
     def _reconcile(self, ours: Record, theirs: Standing) -> list[Restatement]:
         """A memory that both sides know. Pruning is nobody's decision, so it gives way."""
@@ -150,7 +166,7 @@ class PackMerge:
             holders = reader.holding([record.content for record in records])
         with self._packed.reading() as reader:
             shared = reader.get([holder.id for holder in holders])
-        retired = [h for h in holders if h.standing.state in _DELIBERATE and h.id not in shared]
+        retired = [h for h in holders if h.standing.state in DELIBERATE and h.id not in shared]
         return {holder.content: holder for holder in (*retired, *filter(is_current, holders))}
 
     def _apply(
@@ -165,10 +181,10 @@ class PackMerge:
                 editor.copy_history(packed, [step.subject for step in changes.steps])
 
     @contextmanager
-    def _changing(self) -> Iterator[tuple[Changes, Editor, Reader]]:
+    def _changing(self) -> Iterator[tuple[Changes, FileEditing, FileReading]]:
         """The import's own steps are journalled last, so the Pack's history comes before them."""
         with self._packed.reading() as packed, changing(self._here, self._intake.operation) as here:
-            yield here, cast(Editor, here.editor), packed
+            yield here, cast(FileEditing, here.editor), packed
 
     def _link(self, ids: Sequence[str]) -> None:
         homes = [self._twins.get(memory_id, memory_id) for memory_id in ids]

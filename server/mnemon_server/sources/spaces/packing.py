@@ -12,10 +12,8 @@ from mnemon_protocol.errors import Damaged, Unsupported
 from mnemon_protocol.spaces import NATIVE
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.contracts.packing import Draft, Intake, on_payload
+from mnemon_server.contracts.provider import Diagnosing, FileHosting, FileLedger
 from mnemon_server.contracts.store import Environment
-from mnemon_server.providers.native import inspection
-from mnemon_server.providers.native.ledger import NativeLedger
-from mnemon_server.providers.native.provider import NativeProvider
 from mnemon_server.sources.spaces import erasure
 from mnemon_server.sources.spaces.catalog import Catalog, Row
 from mnemon_server.sources.spaces.changes import changing
@@ -35,12 +33,12 @@ class SpacePacking:
     def __init__(self, environment: Environment, store: SpaceStore) -> None:
         self._environment, self._store = environment, store
         self._directory, self._lifecycle = store.directory, store.lifecycle
-        self._files = NativeProvider(environment)
+        self._files = _files_of(store.directory)
 
     def export(self, draft: Draft) -> int:
         """A damaged space is left out and reported, so that it does not cost the others too."""
         draft.problems += self._directory.catalog.problems()
-        drafted, rows = NativeProvider(on_payload(self._environment, draft.root)), []
+        drafted, rows = self._files_in(draft.root), []
         for row in self._directory.rows().values():
             if row.provider_id != NATIVE:
                 message = f"The space {row.name!r} is kept by {row.provider_id}, not in the Pack."
@@ -48,7 +46,9 @@ class SpacePacking:
                 draft.problems.append(problem)
                 continue
             with reported(draft.problems, row.id):
-                self._directory.driver(row).count()
+                diagnosed = self._directory.able(row, Diagnosing, "diagnose")
+                found = diagnosed.problems(thorough=False)
+                draft.problems += [problem for problem in found if problem.kind == "replaced"]
                 if (path := self._files.path_of(row.id)).exists():
                     draft.copy_database(path, drafted.path_of(row.id))
                 else:
@@ -61,7 +61,7 @@ class SpacePacking:
         return len(rows)
 
     def check(self, packed: Root) -> int:
-        catalog, files = Catalog(packed), NativeProvider(on_payload(self._environment, packed))
+        catalog, files = Catalog(packed), self._files_in(packed)
         if json.loads(catalog.path.read_bytes())["version"] != 1 or catalog.problems():
             raise ValueError("the catalog of spaces is not valid")
         rows = catalog.rows()
@@ -69,7 +69,7 @@ class SpacePacking:
         if ids != files.discover() or any(row.provider_id != NATIVE for row in rows):
             raise ValueError("its spaces and its databases do not match")
         for row in rows:
-            inspection.vet(files.path_of(row.id))
+            files.vet(row.id)
         return len(rows)
 
     def damaged(self) -> list[Path]:
@@ -89,14 +89,20 @@ class SpacePacking:
     def take_in(self, intake: Intake) -> None:
         arriving = {row.id: _within_limits(row) for row in Catalog(intake.root).rows()}
         erased, held = self._erased_ids(), self._native_rows()
+        missing = {key for key in held if not self._files.path_of(key).exists()}
         for row in held.values():
             if intake.replacing and row.id not in arriving:
-                intake.counts["removed"].update(spaces=1, memories=self._ledger(row).count())
+                count = 0 if row.id in missing else self._ledger(row).count()
+                intake.counts["removed"].update(spaces=1, memories=count)
                 self._commit(DROPPED, row, None, intake)
         for row in arriving.values():
             with self._packed(intake.root, row) as packed:
                 intake.counts["skipped"]["memories"] += _purge(packed, erased)
-                if row.id in held:
+                if row.id in missing and not intake.dry_run:
+                    self._files.announce(row.id)
+                    self._files.create(row.id)
+                    missing.remove(row.id)
+                if row.id in held and row.id not in missing:
                     self._merge(held[row.id], row, packed, intake)
                     continue
                 count = packed.count()
@@ -116,7 +122,7 @@ class SpacePacking:
             if key.endswith(f".{operation_id}"):
                 shutil.rmtree(self._files.folder_set_aside(key))
 
-    def _merge(self, ours: Row, theirs: Row, packed: NativeLedger, intake: Intake) -> None:
+    def _merge(self, ours: Row, theirs: Row, packed: FileLedger, intake: Intake) -> None:
         is_restated = intake.replacing and ours[:4] != theirs[:4]
         intake.counts["updated" if is_restated else "skipped"]["spaces"] += 1
         if is_restated:
@@ -129,14 +135,15 @@ class SpacePacking:
 
     def _adopt(self, row: Row, count: int, intake: Intake) -> None:
         """It arrives the way a deleted space comes back, which a crash cannot leave half done."""
-        path = NativeProvider(on_payload(self._environment, intake.root)).path_of(row.id)
-        intake.counts["added"].update(spaces=1, memories=count, links=inspection.link_count(path))
-        for texts in inspection.current_texts(path):
+        files = self._files_in(intake.root)
+        path = files.path_of(row.id)
+        intake.counts["added"].update(spaces=1, memories=count, links=files.link_count(row.id))
+        for texts in files.current_texts(row.id):
             intake.screen(texts)
         if intake.dry_run:
             return
         kept = set_aside_by(row.id, intake.operation)._replace(
-            arrived_with=count, last_arrival=inspection.last_arrival(path)
+            arrived_with=count, last_arrival=files.last_arrival(row.id)
         )
         folder = self._files.folder_set_aside(kept.key)
         make_folder(folder)
@@ -145,7 +152,7 @@ class SpacePacking:
             sync_file(each)
             each.rename(folder / each.name)
         sync_folder(folder)
-        self._commit(IMPORTED, kept, row, intake)
+        self._commit(IMPORTED, kept, row._replace(name=self._lifecycle.free_name(row)), intake)
 
     def _was_deleted_since(self, row: Row, intake: Intake) -> bool:
         deleted_at = self._lifecycle.deleted_at(row.id)
@@ -178,23 +185,30 @@ class SpacePacking:
                 ids += reader.every_erased()
         return ids
 
+    def _files_in(self, root: Root) -> FileHosting:
+        return _files_of(Directory(on_payload(self._environment, root)))
+
     def _native_rows(self) -> dict[str, Row]:
         return {key: r for key, r in self._directory.rows().items() if r.provider_id == NATIVE}
 
-    def _ledger(self, row: Row) -> NativeLedger:
-        return cast(NativeLedger, self._directory.driver(row))
+    def _ledger(self, row: Row) -> FileLedger:
+        return cast(FileLedger, self._directory.driver(row))
 
     @contextmanager
-    def _packed(self, root: Root, row: Row) -> Iterator[NativeLedger]:
+    def _packed(self, root: Root, row: Row) -> Iterator[FileLedger]:
         with closing(Directory(on_payload(self._environment, root))) as directory:
-            yield cast(NativeLedger, directory.driver(row))
+            yield cast(FileLedger, directory.driver(row))
+
+
+def _files_of(directory: Directory) -> FileHosting:
+    return cast(FileHosting, directory.native)
 
 
 def _within_limits(row: Row) -> Row:
     return row._replace(name=row.name[:100], description=row.description[:1_000])
 
 
-def _purge(packed: NativeLedger, erased: Sequence[str]) -> int:
+def _purge(packed: FileLedger, erased: Sequence[str]) -> int:
     """Erase in the unpacked copy what was erased here, so that no later step can bring it back."""
     with packed.reading() as reader:
         records = list(reader.get(erased).values())

@@ -11,6 +11,7 @@ from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.changes import is_current
 from mnemon_server.sources.spaces.conflicts import compared
 from mnemon_server.sources.spaces.directory import Directory, reported
+from mnemon_server.sources.spaces.pruned import pruned_findings
 from mnemon_server.storage.clock import timestamp
 
 _PAIRS_PER_MEMORY = 3
@@ -24,7 +25,7 @@ def review(directory: Directory, params: ReviewParams, control: Control) -> Revi
     spaces = directory.selected([params.space_id] if params.space_id else None)
     ledgers = directory.each_able(Ledger, spaces)
     now = timestamp("seconds")
-    findings: list[Finding] = []
+    findings = [] if params.cursor else pruned_findings(directory, ledgers, params.limit)
     for done, item in enumerate(each for each in found.items if is_current(each.record)):
         control.progress(done, len(found.items), "Comparing")
         memory = item.memory(directory)

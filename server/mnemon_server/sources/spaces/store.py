@@ -1,31 +1,28 @@
 """The Memory Spaces of one root, as the host and the other tiers use them."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mnemon_protocol import memories, spaces
 from mnemon_protocol.base import Problem
-from mnemon_protocol.errors import Ambiguous, Damaged, InvalidParams, NotFound, Unavailable
+from mnemon_protocol.errors import Ambiguous, NotFound
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
 from mnemon_server.contracts.operations import Control, Operation
 from mnemon_server.contracts.provider import (
     Archive,
-    Browsing,
     Diagnosing,
     Indexing,
     Ledger,
     Probing,
+    Scrubbing,
 )
 from mnemon_server.contracts.store import Environment, Presence, UndoPlan
-from mnemon_server.providers.native.ledger import NativeLedger
 from mnemon_server.sources.spaces import (
     browsing,
     changes,
     erasure,
-    merging,
     overflowed,
     review,
     revising,
@@ -36,10 +33,10 @@ from mnemon_server.sources.spaces.lifecycle import Lifecycle
 from mnemon_server.sources.spaces.recalling import Recalling
 from mnemon_server.sources.spaces.storing import Storing
 from mnemon_server.sources.spaces.watching import Watch
-from mnemon_server.storage.journal import Step
 
 if TYPE_CHECKING:
     from mnemon_server.sources.spaces.administration import Administration
+    from mnemon_server.sources.spaces.merging import Merging
 
 
 class SpaceStore:
@@ -65,6 +62,11 @@ class SpaceStore:
     def update_space(
         self, params: spaces.UpdateSpaceParams, operation: Operation
     ) -> spaces.SavedSpace:
+        if params.active and not (row := self.directory.row(params.space_id)).active:
+            from mnemon_server.sources.spaces.reactivating import take_retirements
+
+            self.lifecycle.check_update(params)
+            take_retirements(self.directory, row, operation)
         return self._saved(self.lifecycle.update(params, operation), operation)
 
     def delete_space(self, space_id: str, operation: Operation) -> None:
@@ -73,34 +75,10 @@ class SpaceStore:
     def merge_spaces(
         self, params: spaces.MergeSpacesParams, operation: Operation
     ) -> spaces.MergeResult:
-        if params.target_space_id in params.source_space_ids:
-            raise InvalidParams("sourceSpaceIds must not include targetSpaceId")
-        directory, merged = self.directory, merging.Merged()
-        row, *rows = directory.selected([params.target_space_id, *params.source_space_ids])
-        target = directory.able(row, Ledger, "take exact copies")
-        for source in [directory.able(each, Browsing, "list its memories") for each in rows]:
-            merging.merge(source, target, merged, operation)
-        if params.deactivate_sources:
-            if any(each.active for each in rows):  # what recall found, it must go on finding
-                row = self._set_active(row, True, operation)
-            for each in rows:
-                self._set_active(each, False, operation)
-        return spaces.MergeResult(space=directory.describe(row, operation.problems), **vars(merged))
+        return self._merging(operation).merge(params)
 
     def move_space(self, params: spaces.MoveSpaceParams, operation: Operation) -> spaces.MoveResult:
-        from mnemon_server.sources.spaces.moving import move_between
-
-        if params.space_id == params.target_space_id:
-            raise InvalidParams("spaceId and targetSpaceId must be two different spaces")
-        source, target = self.directory.selected([params.space_id, params.target_space_id])
-        move = move_between(self.directory, source, target, operation)
-        move.run()
-        if source.active:
-            target = self._set_active(target, True, operation)
-            self._set_active(source, False, operation)
-            move.catch_up()
-        space = self.directory.describe(target, operation.problems)
-        return spaces.MoveResult(space=space, **vars(move.tally))
+        return self._merging(operation).move(params)
 
     def archive_space(self, among: Collection[str] | None = None) -> str | None:
         """The active space that takes what other tiers archive, if there is one."""
@@ -236,24 +214,16 @@ class SpaceStore:
         return items
 
     def plan_undo(self, operation_ids: Sequence[str]) -> list[UndoPlan]:
-        plans: list[UndoPlan] = []
-        leaving = {}
-        for space, ledger in self.directory.each_able(Ledger):
-            # A space that cannot be read is left as it is, so no text in it is lost to this undo.
-            with _passed_over(space, plans), ledger.reading() as reader:
-                if found := reader.reversal(operation_ids):
-                    changes.check_reversal(reader, found.steps)
-                    leaving[space.id] = changes.departures(found.steps)
-                    plans.append(UndoPlan(found.written_ns, partial(_undo, ledger, found.steps)))
-        return plans + self.lifecycle.plan_undo(operation_ids, leaving)
+        from mnemon_server.sources.spaces.undoing import plan_undo
+
+        return plan_undo(self.directory, self.lifecycle, operation_ids)
 
     def erase_copies(self, texts: Sequence[str], operation: Operation) -> None:
         erasure.erase_copies(self.directory, texts, operation)
 
     def erase_traces(self, operation: Operation) -> None:
-        for _, ledger in self.directory.each_able(Ledger):
-            if isinstance(ledger, NativeLedger):
-                ledger.remove_traces(operation)
+        for _, driver in self.directory.each_able(Scrubbing):
+            driver.remove_traces(operation)
 
     def watch(self) -> Callable[[], list[str] | None]:
         return Watch(self.directory)
@@ -262,28 +232,10 @@ class SpaceStore:
         self.directory.close()
         self.lifecycle.journal.close()
 
-    def _set_active(self, row: Row, active: bool, operation: Operation) -> Row:
-        params = spaces.UpdateSpaceParams(space_id=row.id, active=active)
-        return self.lifecycle.update(params, operation)
+    def _merging(self, operation: Operation) -> "Merging":
+        from mnemon_server.sources.spaces.merging import Merging
+
+        return Merging(self.directory, self.lifecycle, operation)
 
     def _saved(self, row: Row, operation: Operation) -> spaces.SavedSpace:
         return spaces.SavedSpace(**dict(self.directory.describe(row, operation.problems)))
-
-
-@contextmanager
-def _passed_over(space: Row, plans: list[UndoPlan]) -> Iterator[None]:
-    try:
-        yield
-    except changes.UnreadableStep:
-        raise
-    except (Damaged, NotFound):  # `status` reports it
-        pass
-    except Unavailable as error:
-        outcome = f"Nothing was undone in {space.name}."
-        problem = Problem.of(error, outcome, tier="spaces", space_id=space.id)
-        plans.append(UndoPlan(0, lambda operation: operation.problems.append(problem)))
-
-
-def _undo(ledger: Ledger, steps: Sequence[Step], operation: Operation) -> None:
-    with changes.changing(ledger, operation) as undoing:
-        operation.moved_texts += undoing.reverse(steps)

@@ -1,22 +1,35 @@
 """New memories. Only identical text is a duplicate, and only `supersedes` retires anything."""
 
 import uuid
-from collections.abc import Container, Sequence
+from collections.abc import Sequence
+from functools import partial
 
+from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Conflict, DomainError, NotFound
-from mnemon_protocol.memories import ImportParams, Memory, RememberParams, RememberResult, Stored
+from mnemon_protocol.memories import (
+    IMPORT,
+    MAX_TAGS,
+    REMEMBER,
+    ImportParams,
+    Memory,
+    RememberParams,
+    RememberResult,
+    Stored,
+)
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import ExactRemembering, Ledger, Record, Remembering, Standing
 from mnemon_server.sources.spaces.catalog import Row
-from mnemon_server.sources.spaces.changes import Changes, changing, is_current
+from mnemon_server.sources.spaces.changes import Changes, is_current
 from mnemon_server.sources.spaces.conflicts import compared, contradicts
 from mnemon_server.sources.spaces.directory import Directory, archived, reported
+from mnemon_server.sources.spaces.duplicates import match_twins
 from mnemon_server.sources.spaces.lifecycle import Lifecycle
 from mnemon_server.sources.spaces.linking import Linker
+from mnemon_server.sources.spaces.routing import Transactions, routed
 from mnemon_server.storage.clock import timestamp
 
-_LABELS = {"category", "importance", "tags", "entities"}
+_LABELS = {"category", "importance", "tags", "entities", "source"}
 _PLAIN = Standing()
 _REPORTED_EVERY = 20
 _SLICE = 2_000
@@ -40,10 +53,15 @@ class Storing:
             archive.remove(old_id, operation, erase=False)
             others = [each for each in result.conflicts if each.id != old_id]
             return result.model_copy(update={"conflicts": others})
+        return routed(self._directory, operation, partial(self._remember, params, operation))
+
+    def _remember(
+        self, params: RememberParams, operation: Operation, changing: Transactions
+    ) -> RememberResult:
         record = self._record(params, str(uuid.uuid4()), timestamp("seconds"))
         space = self._space(params.space_id, params.supersedes)
         conflicts = self.conflicts([space], params)
-        (stored,) = self._store(space, [(params, record)], operation)
+        (stored,) = self._store(space, [(params, record)], operation, changing)
         return RememberResult(
             id=stored.id, space_id=space.id, action=stored.action, conflicts=conflicts
         )
@@ -69,18 +87,24 @@ class Storing:
         # In rising order, they enter every index on ids page by page instead of at random.
         ids = sorted(str(uuid.uuid4()) for _ in params.items)
         items = [(i, self._record(i, key, now)) for i, key in zip(params.items, ids, strict=True)]
-        spaces: dict[tuple[str | None, str | None], Row] = {}
-        places: dict[str, tuple[Row, list[int]]] = {}
-        for place, item in enumerate(params.items):
-            if (named := (item.space_id or params.space_id, item.supersedes)) not in spaces:
-                spaces[named] = self._space(*named)
-            places.setdefault(spaces[named].id, (spaces[named], []))[1].append(place)
-        for space, _ in places.values():  # a damaged one refuses before any is written to
-            self._directory.driver(space).count()
         results: dict[int, Stored] = {}
-        for space, some in places.values():
-            stored = self._store(space, [items[place] for place in some], operation)
-            results.update(zip(some, stored, strict=True))
+
+        def store_the_rest(changing: Transactions) -> None:
+            spaces: dict[tuple[str | None, str | None], Row] = {}
+            places: dict[str, tuple[Row, list[int]]] = {}
+            for place, item in enumerate(params.items):
+                if place in results:
+                    continue
+                if (named := (item.space_id or params.space_id, item.supersedes)) not in spaces:
+                    spaces[named] = self._space(*named)
+                places.setdefault(spaces[named].id, (spaces[named], []))[1].append(place)
+            for space, _ in places.values():  # a damaged one refuses before any is written to
+                self._directory.driver(space).count()
+            for space, some in places.values():
+                stored = self._store(space, [items[place] for place in some], operation, changing)
+                results.update(zip(some, stored, strict=True))
+
+        routed(self._directory, operation, store_the_rest)
         return [results[place] for place in range(len(items))]
 
     def _space(self, space_id: str | None, supersedes: str | None) -> Row:
@@ -146,76 +170,87 @@ class Storing:
         return stored
 
     def _store(
-        self, space: Row, items: Sequence[tuple[RememberParams, Record]], operation: Operation
+        self,
+        space: Row,
+        items: Sequence[tuple[RememberParams, Record]],
+        operation: Operation,
+        changing: Transactions,
     ) -> list[Stored]:
         exacting = any(record.standing != _PLAIN for _, record in items)
         if not (exacting or self._directory.can(space, Ledger)):
             return self._hand_over(space, [item for item, _ in items], operation)
         ledger = self._directory.able(space, Ledger, "keep an expiry, branches or source paths")
         kept: list[Record] = []
-        with changing(ledger, operation) as changes:
-            linker, outgoing = Linker(changes.editor), _relabelled(changes, items)
+        # Any other method stores here what it then takes out of another tier.
+        relying = operation.method not in (REMEMBER.name, IMPORT.name)
+        with changing(ledger) as changes:
+            linker, outgoing = Linker(changes.editor), _prepare_corrections(changes, items)
             for start in range(0, len(items), _SLICE):
                 if len(items) > _SLICE:
                     operation.control.progress(start, len(items), f"Storing in {space.name}")
                 records = [record for _, record in items[start : start + _SLICE]]
-                holders, new = match_twins(changes, records, outgoing)
+                held = changes.editor.holding([*{record.content for record in records}])
+                held = [record for record in held if record.id not in outgoing]
+                holders, new = match_twins(changes, records, held, relying=relying)
                 edges = linker.connect(new)
                 changes.add(new)
                 changes.editor.link(edges)
                 kept += holders
-            for (item, _), record in zip(items, kept, strict=True):
+            for (item, given), record in zip(items, kept, strict=True):
                 if item.supersedes and item.supersedes != record.id:
-                    _supersede(changes, item.supersedes, record.id)
+                    _supersede(changes, item.supersedes, record, is_known=record is not given)
+        operation.problems += [
+            Problem(
+                kind="skipped",
+                message=f"The memory {record.id} has the text, but took only some of the tags. It "
+                f"can have {MAX_TAGS}.",
+                tier="spaces",
+                space_id=space.id,
+                id=record.id,
+            )
+            for (item, _), record in zip(items, kept, strict=True)
+            if item.tags and not set(record.tags).issuperset(item.tags)
+        ]
         return [
             Stored(id=held.id, space_id=space.id, action="stored" if held is given else "skipped")
             for (_, given), held in zip(items, kept, strict=True)
         ]
 
 
-def _relabelled(changes: Changes, items: Sequence[tuple[RememberParams, Record]]) -> set[str]:
-    """The memories that are corrected with other labels, which counts even if the text stays."""
-    corrections = {item.supersedes: item for item, _ in items if item.supersedes}
-    return {
-        id
-        for id, old in (changes.editor.get(list(corrections)) if corrections else {}).items()
-        for label in corrections[id].model_fields_set & _LABELS
-        if getattr(corrections[id], label) != getattr(old, label)
-    }
+def _prepare_corrections(
+    changes: Changes, items: Sequence[tuple[RememberParams, Record]]
+) -> set[str]:
+    """Gives the memories that get other labels, which is a correction even if the text stays."""
+    corrections = [(item.supersedes, item, record) for item, record in items if item.supersedes]
+    olds = changes.editor.get([old_id for old_id, _, _ in corrections]) if corrections else {}
+    relabelled = set()
+    for old_id, item, record in corrections:
+        if old := olds.get(old_id):
+            given = item.model_fields_set & _LABELS
+            if any(getattr(item, label) != getattr(old, label) for label in given):
+                relabelled.add(old_id)
+            _succeed(old, record, given)
+    return relabelled
 
 
-def match_twins(
-    changes: Changes, records: Sequence[Record], outgoing: Container[str] = ()
-) -> tuple[list[Record], list[Record]]:
-    """For each record the one that will hold its text; and those that still have to be added."""
-    texts = list({record.content for record in records})
-    twins = (twin for twin in changes.editor.holding(texts) if twin.id not in outgoing)
-    stored = {twin.content: twin for twin in twins if is_current(twin)}
-    new: dict[str, Record] = {}
-    kept = []
-    for record in records:
-        if twin := stored.get(record.content):
-            changes.restate(twin, "extended", widened(twin.standing, record.standing))
-        elif (twin := new.setdefault(record.content, record)) is not record:
-            twin.standing = widened(twin.standing, record.standing)
-        kept.append(twin)
-    return kept, list(new.values())
+def _succeed(old: Record, new: Record, given: set[str]) -> None:
+    """A form or a model sends the old memory's fields back, though some went with the old text."""
+    standing = new.standing
+    if standing.expires_at == old.standing.expires_at and standing.is_expired(timestamp("seconds")):
+        new.standing = standing._replace(expires_at=None)
+    if new.content == old.content:
+        for label in _LABELS - given:
+            setattr(new, label, getattr(old, label))
+    else:
+        was, now = old.content.casefold(), new.content.casefold()
+        gone = {e for e in old.entities if e.casefold() in was and e.casefold() not in now}
+        new.entities = [name for name in new.entities if name not in gone]
 
 
-def widened(old: Standing, new: Standing) -> Standing:
-    """Said twice, a text holds where and as long as either says, so skipping loses nothing."""
-    scoped = old.branches and new.branches
-    return Standing(
-        expires_at=old.expires_at and new.expires_at and max(old.expires_at, new.expires_at),
-        branches=tuple(dict.fromkeys(old.branches + new.branches)) if scoped else (),
-        source_files=new.source_files or old.source_files,
-    )
-
-
-def _supersede(changes: Changes, old_id: str, new_id: str) -> None:
+def _supersede(changes: Changes, old_id: str, new: Record, *, is_known: bool) -> None:
     old = changes.editor.get([old_id]).get(old_id)
     successor = old.standing.superseded_by if old else None
-    if successor == new_id:  # the same request, sent again
+    if successor == new.id:  # the same request, sent again
         return
     if successor:
         raise Conflict(
@@ -225,5 +260,6 @@ def _supersede(changes: Changes, old_id: str, new_id: str) -> None:
         )
     if old is None or not is_current(old):
         raise NotFound(f"{old_id} is no longer current, so nothing was stored.", id=old_id)
-    standing = old.standing._replace(state="superseded", superseded_by=new_id)
+    standing = old.standing._replace(state="superseded", superseded_by=new.id)
     changes.restate(old, "superseded", standing)
+    changes.keep([new] if is_known else [], relying=True)
