@@ -54,8 +54,9 @@ def _fill(server, folder, workspace):
     def hold():
         settings = {"supervision": {"requireApproval": True}}
         agent = Server(SETTINGS | settings | {"dataDir": call("status")["storageRoot"]})
-        agent.call("view.compile", **turn)
-        agent.call("view.call", **turn, tool="mnemon_remember", input={"content": "Held fact"})
+        later = turn | {"turnId": "later"}
+        agent.call("view.compile", **later)
+        agent.call("view.call", **later, tool="mnemon_remember", input={"content": "Held fact"})
         agent.stop()
         return call("agent.held")["items"][0]["id"]
 
