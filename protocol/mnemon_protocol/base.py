@@ -117,6 +117,7 @@ class Problem(Model):
     space_id: str | None = optional()
     id: str | None = optional("The record concerned.")
     layer: LayerName | None = layer_field()
+    project: str | None = optional("Where all projects were read, the one concerned.")
 
     @classmethod
     def of(cls, refusal: DomainError, outcome: str = "", **place: Any) -> Self:

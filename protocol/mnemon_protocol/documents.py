@@ -54,7 +54,6 @@ class Document(Model):
     updated_at: str
     archive_summary: str | None = optional("What its cold index says of an archived document.")
     layer: LayerName | None = layer_field()
-    project: str | None = optional("In a search of all projects, the name of its project.")
 
 
 class SavedDocument(Written, Document):

@@ -140,6 +140,7 @@ class RecallParams(MemoryFilter):
     )
     policy: RecallPolicy | None = optional("The setting `recallQuality.policy` by default.")
     explain: bool = False
+    all_projects: bool | None = optional("Search every project, not only this one.")
     layer: LayerName | None = layer_filter()
 
 

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from mnemon_protocol.base import MAX_PAGE, Method, Model, Params, Problem, Written, optional
+from mnemon_protocol.projects import ProjectName
 
 Component = Literal["runtime", "documents", "memory-spaces"]
 PackFormat = Literal["zstd", "zip"]
@@ -20,6 +21,9 @@ class PackParams(Params):
     )
     components: Annotated[list[Component], Field(min_length=1, max_length=3)] | None = optional(
         "All by default."
+    )
+    project: ProjectName | None = optional(
+        "Only this project, or `personal`. It also takes a Pack that has a single root."
     )
     passphrase: Annotated[str, Field(min_length=1, max_length=1_024)] | None = optional(
         "For age encryption of a `zstd` Pack.", repr=False
@@ -44,6 +48,7 @@ class ExportedPack(Model):
     path: str
     format: PackFormat
     summary: list[ComponentSummary]
+    projects: list[str] | None = optional("The projects that it holds, and `personal`.")
     problems: list[Problem] = Field(description="What the Pack lacks, and why.")
 
 
@@ -51,7 +56,7 @@ EXPORT = Method(
     "pack.export",
     ExportPackParams,
     ExportedPack,
-    "Save the root as one file, or as a dated file in a folder, while others keep writing.",
+    "Save all memory as one file, or as a dated file in a folder, while others keep writing.",
     slow=True,
 )
 
@@ -87,6 +92,7 @@ class PackImport(Written):
     archived: list[str] = Field(
         description=f"Up to {MAX_PAGE:,} of the entries that moved out of a full Runtime memory."
     )
+    projects: list[str] | None = optional("The projects that take it, and `personal`.")
     backup: str | None = optional("The Pack of what `replace` replaced.")
 
 
@@ -104,5 +110,5 @@ IMPORT = Method(
     "Bring in a Pack, whole or not at all. `history.undo` takes it back.",
     writes=True,
     slow=True,
-    unscreened=frozenset({"path", "passphrase"}),
+    unscreened=frozenset({"path", "passphrase", "project"}),
 )

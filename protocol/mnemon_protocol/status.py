@@ -7,6 +7,7 @@ from pydantic import Field
 from mnemon_protocol.agent import AgentStatus
 from mnemon_protocol.base import Method, Model, Params, Problem, optional
 from mnemon_protocol.embedding import EmbeddingStatus
+from mnemon_protocol.projects import ProjectInfo, Unsorted
 from mnemon_protocol.settings import StorageScope
 from mnemon_protocol.spaces import Space
 
@@ -16,6 +17,10 @@ class Status(Model):
     storage_root: str
     storage_scope: StorageScope
     workspace: str | None
+    project: ProjectInfo | None = optional("The workspace's, whose root is `storageRoot`.")
+    personal_root: str | None = optional("In the scope `projects`.")
+    excluded: str | None = optional("The folder by which the workspace is excluded from memory.")
+    unsorted: Unsorted | None = optional()
     write_enabled: bool
     embedding: EmbeddingStatus
     spaces: list[Space]
@@ -27,7 +32,7 @@ STATUS = Method("status", Params, Status, "The root in use, its spaces, and what
 
 
 class Kept(Model):
-    kind: Literal["backup", "deletedSpace"]
+    kind: Literal["backup", "deletedSpace", "deletedProject"]
     path: str
     size_bytes: int
 
@@ -38,4 +43,4 @@ class Diagnosis(Model):
     kept: list[Kept] = Field(description="What takes room until a person deletes it.")
 
 
-DOCTOR = Method("doctor", Params, Diagnosis, "Check the whole root. Changes nothing.", slow=True)
+DOCTOR = Method("doctor", Params, Diagnosis, "Check every root, whole. Changes nothing.", slow=True)

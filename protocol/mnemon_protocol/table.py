@@ -14,6 +14,8 @@ from mnemon_protocol.errors import UnknownMethod
 FAMILIES: dict[str, tuple[str, ...]] = {
     "status": ("status", "doctor"),
     "memories": ("remember", "recall", "forget", "related", "link", "memories"),
+    "search": ("search",),
+    "projects": ("projects",),
     "spaces": ("spaces",),
     "providers": ("providers",),
     "runtime": ("runtime",),

@@ -15,6 +15,7 @@ from mnemon_protocol.base import (
     everywhere_field,
     optional,
 )
+from mnemon_protocol.projects import ProjectName
 
 MAX_FILE_BYTES = 512 * 1024 * 1024
 
@@ -87,6 +88,7 @@ class ExportFileParams(Params):
     )
     tiers: list[Tier] | None = optional("All three by default.", min_length=1, max_length=3)
     space_ids: list[Id] | None = optional("All spaces by default.", max_length=MAX_PAGE)
+    project: ProjectName | None = optional("Or `personal`. By default, the workspace's two layers.")
     overwrite: bool = Field(default=False, description="Replace a file. A folder never is.")
 
 

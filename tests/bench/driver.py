@@ -16,12 +16,16 @@ _PAGE = 10_000
 class Raw:
     """The least that any client must do."""
 
-    def __init__(self, root, **options):
+    def __init__(self, root, workspace=None, **options):
         # No settings file of the user's may change a figure.
         env = os.environ | {"MNEMON_SERVER_CONFIG": f"{root}-settings.json"}
         pipe = subprocess.PIPE
         self.process = subprocess.Popen(COMMAND, stdin=pipe, stdout=pipe, env=env)
-        self.call("initialize", initializationOptions={"dataDir": str(root), **options})
+        self.call(
+            "initialize",
+            rootUri=workspace and workspace.as_uri(),
+            initializationOptions={"dataDir": str(root), **options},
+        )
 
     def send(self, **message):
         self.process.stdin.write(frame({"jsonrpc": "2.0", **message}))

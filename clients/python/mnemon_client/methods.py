@@ -11,8 +11,10 @@ from mnemon_protocol import history as _history
 from mnemon_protocol import memories as _memories
 from mnemon_protocol import packs as _packs
 from mnemon_protocol import page as _page
+from mnemon_protocol import projects as _projects
 from mnemon_protocol import providers as _providers
 from mnemon_protocol import runtime as _runtime
+from mnemon_protocol import search as _search
 from mnemon_protocol import settings as _settings
 from mnemon_protocol import spaces as _spaces
 from mnemon_protocol import status as _status
@@ -28,7 +30,7 @@ class Methods:
     """The root in use, its spaces, and what is wrong."""
 
     doctor = Stub(_status.DOCTOR, _base.Params)
-    """Check the whole root. Changes nothing."""
+    """Check every root, whole. Changes nothing."""
 
     remember = Stub(_memories.REMEMBER, _memories.RememberParams)
     """Store one memory."""
@@ -74,6 +76,33 @@ class Methods:
 
     memories_graph = Stub(_memories.GRAPH, _memories.GraphParams)
     """Memories with the links among them."""
+
+    search = Stub(_search.SEARCH, _search.SearchParams)
+    """Search entries, memories and documents, best first."""
+
+    projects_list = Stub(_projects.LIST, _base.Params)
+    """List the projects, by name."""
+
+    projects_link = Stub(_projects.LINK, _projects.LinkFolderParams)
+    """Give a folder the memory of a project."""
+
+    projects_exclude = Stub(_projects.EXCLUDE, _projects.FolderParams)
+    """Neither read nor write memory in a folder, or below it. What is stored is kept."""
+
+    projects_include = Stub(_projects.INCLUDE, _projects.FolderParams)
+    """End a folder's exclusion."""
+
+    projects_delete = Stub(_projects.DELETE, _projects.DeleteProjectParams)
+    """Delete a project. Its root is kept, and `projects.link` brings it back."""
+
+    projects_move = Stub(_projects.MOVE, _projects.MoveParams)
+    """Move records to another layer, project or space, as one operation."""
+
+    projects_suggest = Stub(_projects.SUGGEST, _base.Params)
+    """Count the personal records that cite the files of each project."""
+
+    projects_keep = Stub(_projects.KEEP, _base.Params)
+    """Say that what is left in the personal layer belongs there, so `status` stops naming it."""
 
     spaces_create = Stub(_spaces.CREATE, _spaces.CreateSpaceParams)
     """Create a space."""
@@ -181,7 +210,7 @@ class Methods:
     """Write what is current to JSONL, CSV or a folder of Markdown."""
 
     pack_export = Stub(_packs.EXPORT, _packs.ExportPackParams)
-    """Save the root as one file, or as a dated file in a folder, while others keep writing."""
+    """Save all memory as one file, or as a dated file in a folder, while others keep writing."""
 
     pack_preview = Stub(_packs.PREVIEW, _packs.ImportPackParams)
     """Check a Pack, and tell what importing it would do. Changes nothing."""

@@ -4,7 +4,7 @@
 export interface Methods {
   /** The root in use, its spaces, and what is wrong. */
   status: { params: NoParams; result: Status };
-  /** Check the whole root. Changes nothing. */
+  /** Check every root, whole. Changes nothing. */
   doctor: { params: NoParams; result: Diagnosis };
   /** Store one memory. */
   remember: { params: RememberParams; result: RememberResult };
@@ -36,6 +36,24 @@ export interface Methods {
   "memories.entities": { params: EntitiesParams; result: Entities };
   /** Memories with the links among them. */
   "memories.graph": { params: GraphParams; result: Graph };
+  /** Search entries, memories and documents, best first. */
+  search: { params: SearchParams; result: SearchHits };
+  /** List the projects, by name. */
+  "projects.list": { params: NoParams; result: ProjectList };
+  /** Give a folder the memory of a project. */
+  "projects.link": { params: LinkFolderParams; result: LinkedFolder };
+  /** Neither read nor write memory in a folder, or below it. What is stored is kept. */
+  "projects.exclude": { params: FolderParams; result: ProjectFolder };
+  /** End a folder's exclusion. */
+  "projects.include": { params: FolderParams; result: ProjectFolder };
+  /** Delete a project. Its root is kept, and `projects.link` brings it back. */
+  "projects.delete": { params: DeleteProjectParams; result: ProjectInfo };
+  /** Move records to another layer, project or space, as one operation. */
+  "projects.move": { params: MoveParams; result: Moved };
+  /** Count the personal records that cite the files of each project. */
+  "projects.suggest": { params: NoParams; result: Suggestions };
+  /** Say that what is left in the personal layer belongs there, so `status` stops naming it. */
+  "projects.keep": { params: NoParams; result: Empty };
   /** Create a space. */
   "spaces.create": { params: CreateSpaceParams; result: SavedSpace };
   /** List the spaces, with stores found on disk. */
@@ -106,7 +124,7 @@ export interface Methods {
   "transfer.import": { params: ImportFileParams; result: ImportReport };
   /** Write what is current to JSONL, CSV or a folder of Markdown. */
   "transfer.export": { params: ExportFileParams; result: ExportReport };
-  /** Save the root as one file, or as a dated file in a folder, while others keep writing. */
+  /** Save all memory as one file, or as a dated file in a folder, while others keep writing. */
   "pack.export": { params: ExportPackParams; result: ExportedPack };
   /** Check a Pack, and tell what importing it would do. Changes nothing. */
   "pack.preview": { params: ImportPackParams; result: PackImport };
@@ -306,6 +324,8 @@ export interface AskParams {
   /** The setting `recallQuality.policy` by default. */
   policy?: "strict-v1" | "balanced-v1" | "exhaustive-v1" | null;
   explain?: boolean;
+  /** Search every project, not only this one. */
+  allProjects?: boolean | null;
   /** Only that layer. Both by default. */
   layer?: "project" | "personal" | null;
 }
@@ -513,6 +533,13 @@ export interface DeleteDocumentParams {
   erase?: boolean;
 }
 
+export interface DeleteProjectParams {
+  /** Its name, id or folder. */
+  project: string;
+  /** Remove its root from the disk, for good. */
+  erase?: boolean;
+}
+
 export interface DeleteSpaceParams {
   spaceId: string;
 }
@@ -560,8 +587,6 @@ export interface Document {
   archiveSummary?: string | null;
   /** In the scope `projects`, the layer that it is in. */
   layer?: "project" | "personal" | null;
-  /** In a search of all projects, the name of its project. */
-  project?: string | null;
 }
 
 export interface DocumentHistory {
@@ -594,8 +619,6 @@ export interface DocumentHit {
   archiveSummary?: string | null;
   /** In the scope `projects`, the layer that it is in. */
   layer?: "project" | "personal" | null;
-  /** In a search of all projects, the name of its project. */
-  project?: string | null;
   /** The heading above the best passage; empty if there is none. */
   heading: string;
   excerpt: string;
@@ -664,8 +687,6 @@ export interface DocumentText {
   archiveSummary?: string | null;
   /** In the scope `projects`, the layer that it is in. */
   layer?: "project" | "personal" | null;
-  /** In a search of all projects, the name of its project. */
-  project?: string | null;
   content: string;
   /** The SHA-256 of the whole body, trimmed. */
   contentHash: string;
@@ -798,6 +819,8 @@ export interface ExportFileParams {
   tiers?: ("runtime" | "documents" | "spaces")[] | null;
   /** All spaces by default. */
   spaceIds?: string[] | null;
+  /** Or `personal`. By default, the workspace's two layers. */
+  project?: string | null;
   /** Replace a file. A folder never is. */
   overwrite?: boolean;
 }
@@ -807,6 +830,8 @@ export interface ExportPackParams {
   path: string;
   /** All by default. */
   components?: ("runtime" | "documents" | "memory-spaces")[] | null;
+  /** Only this project, or `personal`. It also takes a Pack that has a single root. */
+  project?: string | null;
   /** For age encryption of a `zstd` Pack. */
   passphrase?: string | null;
   /** `zip` is what dsh-mnemon reads. By default `zstd`, unless the path ends in `.zip`. */
@@ -826,6 +851,8 @@ export interface ExportedPack {
   path: string;
   format: "zstd" | "zip";
   summary: ComponentSummary[];
+  /** The projects that it holds, and `personal`. */
+  projects?: string[] | null;
   /** What the Pack lacks, and why. */
   problems: Problem[];
 }
@@ -835,6 +862,11 @@ export interface Finding {
   reason: string;
   /** One memory, or a pair with the newer first. */
   memories: Memory[];
+}
+
+export interface FolderParams {
+  /** The workspace by default. */
+  path?: string | null;
 }
 
 export interface ForgetParams {
@@ -1002,6 +1034,8 @@ export interface ImportPackParams {
   path: string;
   /** All by default. */
   components?: ("runtime" | "documents" | "memory-spaces")[] | null;
+  /** Only this project, or `personal`. It also takes a Pack that has a single root. */
+  project?: string | null;
   /** For age encryption of a `zstd` Pack. */
   passphrase?: string | null;
   /** `replace` also removes what the Pack lacks, after a backup. */
@@ -1077,7 +1111,7 @@ export interface Item {
 export type JsonValue = unknown;
 
 export interface Kept {
-  kind: "backup" | "deletedSpace";
+  kind: "backup" | "deletedSpace" | "deletedProject";
   path: string;
   sizeBytes: number;
 }
@@ -1095,6 +1129,13 @@ export interface Link {
   type: string;
   weight: number;
   reason?: string | null;
+}
+
+export interface LinkFolderParams {
+  /** The workspace by default. */
+  path?: string | null;
+  /** Its name, id or folder. */
+  project: string;
 }
 
 export interface LinkParams {
@@ -1115,6 +1156,12 @@ export interface LinkResult {
   type: "temporal" | "semantic" | "causal" | "entity";
   /** In the scope `projects`, the layer that it is in. */
   layer?: "project" | "personal" | null;
+}
+
+export interface LinkedFolder {
+  project: ProjectInfo;
+  /** The project that it belonged to, which keeps its records. */
+  left?: ProjectInfo | null;
 }
 
 export interface ListDocumentsParams {
@@ -1265,6 +1312,37 @@ export interface Message {
   reasoning?: Record<string, JsonValue> | null;
 }
 
+/** A filter that only memories can meet leaves entries and documents where they are. */
+export interface MoveParams {
+  category?: "preference" | "decision" | "fact" | "insight" | "context" | "general" | null;
+  /** Must carry all of these. */
+  tags?: string[] | null;
+  entity?: string | null;
+  source?: string | null;
+  /** Created at or after this. */
+  since?: string | null;
+  /** Created before this. */
+  until?: string | null;
+  /** A project, or `personal`. The workspace's by default. */
+  to?: string | null;
+  /** The space that takes the memories. */
+  toSpaceId?: string | null;
+  /** A project, or `personal`. By default, both layers. */
+  origin?: string | null;
+  /** Of any tier. */
+  ids?: string[] | null;
+  tiers?: ("runtime" | "documents" | "spaces")[] | null;
+  /** Only the memories of this space. */
+  spaceId?: string | null;
+  /** Only texts with this, in any case. */
+  containing?: string | null;
+  /** Only what cites the files of `to`. */
+  suggested?: boolean;
+  /** With nothing else to choose by, move all. */
+  all?: boolean;
+  dryRun?: boolean;
+}
+
 export interface MoveResult {
   /** What `history.undo` takes. */
   operationId?: string | null;
@@ -1282,6 +1360,26 @@ export interface MoveSpaceParams {
   spaceId: string;
   /** Usually a new space. Both need `exact-write`. */
   targetSpaceId: string;
+}
+
+export interface Moved {
+  /** What `history.undo` takes. */
+  operationId?: string | null;
+  problems?: Problem[] | null;
+  to: string;
+  entries: number;
+  documents: number;
+  memories: number;
+  /** The first 1,000. */
+  records: MovedRecord[];
+}
+
+export interface MovedRecord {
+  tier: "runtime" | "documents" | "spaces";
+  id: string;
+  summary: string;
+  /** Where it was. */
+  layer?: "project" | "personal" | null;
 }
 
 export interface PackImport {
@@ -1304,6 +1402,8 @@ export interface PackImport {
   removed: RecordCounts;
   /** Up to 1,000 of the entries that moved out of a full Runtime memory. */
   archived: string[];
+  /** The projects that take it, and `personal`. */
+  projects?: string[] | null;
   /** The Pack of what `replace` replaced. */
   backup?: string | null;
 }
@@ -1440,6 +1540,33 @@ export interface Problem {
   id?: string | null;
   /** In the scope `projects`, the layer that it is in. */
   layer?: "project" | "personal" | null;
+  /** Where all projects were read, the one concerned. */
+  project?: string | null;
+}
+
+export interface ProjectFolder {
+  path: string;
+  exists: boolean;
+}
+
+export interface ProjectInfo {
+  id: string;
+  name: string;
+  root: string;
+  /** None, if only its root was found. */
+  folders: ProjectFolder[];
+  remotes: string[];
+  /** The workspace belongs to it. */
+  current: boolean;
+  /** No folder uses it. Linking one brings it back. */
+  deleted?: boolean | null;
+}
+
+export interface ProjectList {
+  items: ProjectInfo[];
+  /** The folders that are excluded from memory. */
+  excluded: string[];
+  problems: Problem[];
 }
 
 export interface ProviderHealth {
@@ -1505,6 +1632,8 @@ export interface RecallParams {
   /** The setting `recallQuality.policy` by default. */
   policy?: "strict-v1" | "balanced-v1" | "exhaustive-v1" | null;
   explain?: boolean;
+  /** Search every project, not only this one. */
+  allProjects?: boolean | null;
   /** Only that layer. Both by default. */
   layer?: "project" | "personal" | null;
 }
@@ -1856,8 +1985,6 @@ export interface SavedDocument {
   archiveSummary?: string | null;
   /** In the scope `projects`, the layer that it is in. */
   layer?: "project" | "personal" | null;
-  /** In a search of all projects, the name of its project. */
-  project?: string | null;
   /** What `history.undo` takes. */
   operationId?: string | null;
   problems?: Problem[] | null;
@@ -1930,6 +2057,40 @@ export interface SearchDocumentsParams {
   excerptCharacters?: number;
   /** Only that layer. Both by default. */
   layer?: "project" | "personal" | null;
+}
+
+export interface SearchHit {
+  /** `entry`, `memory` or `document`. */
+  kind: string;
+  id: string;
+  /** Of a document, the best passage. */
+  text: string;
+  /** When it was written or last changed. */
+  at: string;
+  /** From 0 to 1, on the scale of recall. */
+  score: number;
+  title?: string | null;
+  spaceId?: string | null;
+  stale?: boolean | null;
+  /** In the scope `projects`, the layer that it is in. */
+  layer?: "project" | "personal" | null;
+  /** With `allProjects`, the name of its project. */
+  project?: string | null;
+}
+
+export interface SearchHits {
+  results: SearchHit[];
+  problems: Problem[];
+}
+
+export interface SearchParams {
+  /** Plain text, never search syntax. */
+  query: string;
+  limit?: number;
+  /** Only that layer. Both by default. */
+  layer?: "project" | "personal" | null;
+  /** Search every project, not only this. */
+  allProjects?: boolean;
 }
 
 export interface SecretState {
@@ -2064,6 +2225,13 @@ export interface Status {
   storageRoot: string;
   storageScope: "projects" | "global" | "workspace" | "workspaces" | "custom";
   workspace: string | null;
+  /** The workspace's, whose root is `storageRoot`. */
+  project?: ProjectInfo | null;
+  /** In the scope `projects`. */
+  personalRoot?: string | null;
+  /** The folder by which the workspace is excluded from memory. */
+  excluded?: string | null;
+  unsorted?: Unsorted | null;
   writeEnabled: boolean;
   embedding: EmbeddingStatus;
   spaces: Space[];
@@ -2079,6 +2247,17 @@ export interface Stored {
   action: "stored" | "skipped" | "queued";
   /** In the scope `projects`, the layer that it is in. */
   layer?: "project" | "personal" | null;
+}
+
+export interface Suggestion {
+  /** The project whose files they cite. */
+  folder: string;
+  documents: number;
+  memories: number;
+}
+
+export interface Suggestions {
+  items: Suggestion[];
 }
 
 export interface Supervision {
@@ -2220,6 +2399,14 @@ export interface UndoResult {
   problems?: Problem[] | null;
   /** The ids of the operations taken back. */
   undone: string[];
+}
+
+/** What the global root held before there were projects. Every project still sees it. */
+export interface Unsorted {
+  entries: number;
+  documents: number;
+  memories: number;
+  message: string;
 }
 
 export interface UpdateDocumentParams {

@@ -59,6 +59,10 @@ everywhere = click.option(
     "--everywhere", is_flag=True, default=None, help="For all your projects, not only this one."
 )
 layer = click.option("--layer", type=one_of(LayerName), help="Only this layer.")
+all_projects = click.option(
+    "--all-projects", is_flag=True, default=None, help="In every project, not only this one."
+)
+project = click.option("--project", metavar="PROJECT", help="Only this project, or `personal`.")
 erase = click.option("--erase", is_flag=True, help="Remove its text everywhere, beyond undo.")
 limit = click.option("-n", "--limit", type=int, help="Show at most this many.")
 cursor = click.option("--cursor", help="Go on from the page before.")

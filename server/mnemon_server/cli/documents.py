@@ -8,14 +8,15 @@ from mnemon_protocol import documents
 from mnemon_server.cli import arguments, output
 from mnemon_server.cli.arguments import read_text
 from mnemon_server.cli.invocation import Invocation, invoked
-from mnemon_server.cli.tables import titled
+from mnemon_server.cli.tables import in_layer, place_of, titled
 from mnemon_server.rpc.labels import marked
 
 _revision = click.option("--revision", type=int, help="Refuse unless it is at this revision.")
 
 
 def _report(saved: documents.SavedDocument) -> None:
-    output.say(f"{saved.title} ({saved.id}) is {saved.status}, at revision {saved.revision}.")
+    state = f"{saved.status}, at revision {saved.revision}{in_layer(saved.layer)}"
+    output.say(f"{saved.title} ({saved.id}) is {state}.")
     if saved.archived:
         output.say(f"Archived to make room: {', '.join(saved.archived)}")
 
@@ -33,6 +34,7 @@ def group() -> None:
 @group.command("list")
 @click.option("--status", type=click.Choice(["active", "archived", "all"]))
 @click.option("--tag", help="Only those with this tag.")
+@arguments.layer
 @arguments.paged
 @invoked
 def list_documents(run: Invocation, **fields: Any) -> None:
@@ -45,7 +47,12 @@ def list_documents(run: Invocation, **fields: Any) -> None:
 
     def render(page: documents.DocumentPage) -> None:
         rows = [
-            (d.id, d.status, d.updated_at[:10], marked(titled(d.title, d.description), d.stale))
+            (
+                d.id,
+                place_of(d.layer, d.status),
+                d.updated_at[:10],
+                marked(titled(d.title, d.description), d.stale),
+            )
             for d in page.items
         ]
         output.table(["ID", "STATUS", "UPDATED", "DOCUMENT"], rows, empty="No document.", beneath=2)
@@ -68,7 +75,11 @@ def search(run: Invocation, words: tuple[str, ...], **fields: Any) -> None:
 
     def row(hit: documents.DocumentHit) -> tuple[str, ...]:
         place = " > ".join(dict.fromkeys(filter(None, [hit.title, hit.heading])))
-        return hit.id, f"{hit.score:.2f}", marked(titled(place, hit.excerpt), hit.stale)
+        return (
+            hit.id,
+            place_of(hit.layer, f"{hit.score:.2f}"),
+            marked(titled(place, hit.excerpt), hit.stale),
+        )
 
     def render(hits: documents.DocumentHits) -> None:
         headers = ["ID", "SCORE", "PASSAGE"]
@@ -107,6 +118,7 @@ def show(run: Invocation, raw: bool, **fields: Any) -> None:
 @click.argument("file", type=click.File("rb"), default="-")
 @click.option("--description", help="When to read it.")
 @arguments.source_paths
+@arguments.everywhere
 @invoked
 def create(run: Invocation, file: IO[bytes], **fields: Any) -> None:
     """Create a document from FILE, or from stdin.

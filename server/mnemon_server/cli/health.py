@@ -29,7 +29,10 @@ def status(run: Invocation) -> None:
         output.fields(
             {
                 "Version": status.version,
+                "Project": status.project and status.project.name,
+                "Excluded": status.excluded,
                 "Root": f"{status.storage_root} ({status.storage_scope})",
+                "Personal root": status.project and status.personal_root,
                 "Workspace": status.workspace,
                 "Writable": status.write_enabled,
                 "Model": f"{model.model} ({model.state})" if model.model else model.state,
@@ -38,6 +41,8 @@ def status(run: Invocation) -> None:
         )
         output.say()
         show_spaces(status.spaces)
+        if status.unsorted:
+            output.say(f"\n{status.unsorted.message}")
 
     run.finish_download()
     run.embedding.encoder()  # or a model that is on disk would always be reported as loading
@@ -47,7 +52,7 @@ def status(run: Invocation) -> None:
 @click.command()
 @invoked
 def doctor(run: Invocation) -> None:
-    """Check the whole root and each connected agent, and explain each finding.
+    """Check every root and each connected agent, and explain each finding.
 
     It runs their MCP servers and hooks. It changes nothing, and exits with 1 if it finds something.
 
@@ -58,7 +63,10 @@ def doctor(run: Invocation) -> None:
 
     def render(diagnosis: Diagnosis) -> None:
         output.say(f"Checked {diagnosis.storage_root}")
-        rows = [(p.kind, p.space_id or p.tier or "root", p.message) for p in diagnosis.problems]
+        rows = [
+            (p.kind, " ".join(filter(None, [p.project, p.space_id or p.tier or "root"])), p.message)
+            for p in diagnosis.problems
+        ]
         output.table(["KIND", "WHERE", "FINDING"], rows, empty="Nothing is wrong.")
         if kept := [(each.kind, f"{each.size_bytes:,}", each.path) for each in diagnosis.kept]:
             output.say()

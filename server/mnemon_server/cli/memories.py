@@ -68,6 +68,7 @@ def remember(run: Invocation, **fields: Any) -> None:
 @click.option("--mode", type=click.Choice(["smart", "keyword", "basic"]), help="smart by default.")
 @click.option("--policy", type=one_of(RecallPolicy), help="How many weak matches to keep.")
 @click.option("--explain", is_flag=True, help="Show each signal's share of the ranking.")
+@arguments.all_projects
 @_filters
 @invoked
 def recall(run: Invocation, words: tuple[str, ...], **fields: Any) -> None:

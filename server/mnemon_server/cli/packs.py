@@ -33,24 +33,26 @@ _incoming = arguments.options(
     click.argument("path", type=click.Path(dir_okay=False)),
     click.option("--replace", is_flag=True, help="Back up, then also remove what it lacks."),
     _components,
+    arguments.project,
     click.option("--max-bytes", type=int, help="How far the Pack may expand."),
 )
 
 
 @click.group()
 def pack() -> None:
-    """Back up the root as one file, or bring such a file in."""
+    """Back up all memory as one file, or bring such a file in."""
 
 
 @pack.command("export")
 @click.argument("path", type=click.Path(), default=".")
 @click.option("--format", type=arguments.one_of(PackFormat), help="zip is for dsh-mnemon.")
 @_components
+@arguments.project
 @click.option("--encrypt", is_flag=True, help=f"With a passphrase.  [env: {PASSPHRASE_VARIABLE}]")
 @click.option("--overwrite", is_flag=True, help="Replace a file that exists.")
 @invoked
 def export(run: Invocation, path: str, encrypt: bool, **fields: Any) -> None:
-    """Save the root to PATH, or to a dated file if PATH is a folder.
+    """Save all memory to PATH, or to a dated file if PATH is a folder.
 
     \b
     Examples:
@@ -61,7 +63,7 @@ def export(run: Invocation, path: str, encrypt: bool, **fields: Any) -> None:
     def render(result: ExportedPack) -> None:
         rows = [(each.component, each.items, each.files, each.bytes) for each in result.summary]
         output.table(["COMPONENT", "ITEMS", "FILES", "BYTES"], rows, empty="")
-        output.say(f"Saved {result.path}.")
+        output.say(f"Saved {result.path}{_with(result.projects)}.")
 
     passphrase = _passphrase(confirmed=True) if encrypt else None
     result = run.call(EXPORT, path=arguments.absolute(path), passphrase=passphrase, **fields)
@@ -85,7 +87,7 @@ def preview(run: Invocation, **fields: Any) -> None:
 @_incoming
 @invoked
 def import_pack(run: Invocation, **fields: Any) -> None:
-    """Merge a Pack into the root, whole or not at all.
+    """Merge a Pack in. One that names no project goes to this one.
 
     \b
     Example:
@@ -104,6 +106,8 @@ def _bring_in(
     def render(result: PackImport) -> None:
         rows = [(name, *dict(getattr(result, name)).values()) for name in _OUTCOMES]
         output.table(["", *map(str.upper, RecordCounts.model_fields)], rows, empty="")
+        if result.projects:
+            output.say(f"Into: {', '.join(result.projects)}")
         for content in result.archived:
             output.say(f"Archived for lack of room: {content}")
         if result.backup:
@@ -121,6 +125,10 @@ def _bring_in(
             raise
         result = run.call(method, passphrase=_passphrase(confirmed=False), **fields)
     run.show(result, render)
+
+
+def _with(projects: list[str] | None) -> str:
+    return f", with {', '.join(projects)}" if projects else ""
 
 
 def _passphrase(*, confirmed: bool) -> str:

@@ -17,6 +17,8 @@ PROGRAM = "mnemon-server"
 COMMANDS: dict[str, tuple[str, ...]] = {
     "demo": ("demo",),
     "memories": ("remember", "recall", "forget", "related", "link", "review", "memories"),
+    "search": ("search",),
+    "projects": ("projects", "move"),
     "spaces": ("spaces",),
     "providers": ("providers",),
     "runtime": ("runtime",),

@@ -41,10 +41,10 @@ def show_memories(
     )
 
 
-def place_of(layer: LayerName | None, space_id: str, project: str | None = None) -> str:
-    """A space's id, with its layer or project where the id does not tell."""
-    owner = project or (layer if layer == "personal" and "/" not in space_id else None)
-    return f"{space_id} ({owner})" if owner else space_id
+def place_of(layer: LayerName | None, cell: str, project: str | None = None) -> str:
+    """A cell of a record's row, marked if the record is personal or another project's."""
+    owner = project or (layer if layer == "personal" and not cell.startswith(layer) else None)
+    return f"{cell} ({owner})" if owner else cell
 
 
 def in_layer(layer: LayerName | None) -> str:

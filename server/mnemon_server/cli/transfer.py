@@ -7,7 +7,7 @@ import click
 from mnemon_protocol import transfer
 from mnemon_protocol.base import Tier
 from mnemon_server.cli import output
-from mnemon_server.cli.arguments import absolute, one_of, space
+from mnemon_server.cli.arguments import absolute, everywhere, one_of, project, space
 from mnemon_server.cli.invocation import REFUSED_EXIT, Invocation, invoked
 
 _SINGULAR = {"memories": "memory", "entries": "entry"}
@@ -38,6 +38,7 @@ def _in_words(counts: transfer.Counts) -> str:
 @click.option("--dry-run", is_flag=True, help="Tell what would happen, and change nothing.")
 @_format
 @space
+@everywhere
 @click.option("--to", type=one_of(transfer.MarkdownTier), help="Where Markdown goes.")
 @click.option("--date-order", type=one_of(transfer.DateOrder), help="How to read 03/04/2026.")
 @click.option(
@@ -97,6 +98,7 @@ def import_file(run: Invocation, path: str, dry_run: bool, **fields: Any) -> Non
 @_format
 @click.option("--tier", "tiers", type=one_of(Tier), multiple=True, help="Only this. Repeatable.")
 @click.option("--space", "space_ids", metavar="ID", multiple=True, help="Only this. Repeatable.")
+@project
 @click.option("--overwrite", is_flag=True, help="Replace the file if it exists.")
 @invoked
 def export_file(run: Invocation, path: str, **fields: Any) -> None:

@@ -52,6 +52,13 @@ class Eraser:
                     erasure.erase_copies(tiers, operation)
                 self._remove_marker()
 
+    @contextmanager
+    def held_off(self, operation: Operation) -> Iterator[None]:
+        """Around copying between roots, where an erasure would not know to look."""
+        with self._as_only_eraser(PATIENCE_SECONDS):
+            self._finish(operation)
+            yield
+
     def finish(self, operation: Operation) -> None:
         """After a write that found the marker. If this fails too, the marker stays for the next."""
         with suppress(*FAILURES), self._as_only_eraser(0):

@@ -124,6 +124,14 @@ class Generation(Owner):
                 from mnemon_server.host.handlers.spaces import SpaceHandlers
 
                 return SpaceHandlers(layers)
+            case "search":
+                from mnemon_server.host.handlers.search import SearchHandlers
+
+                return SearchHandlers(layers)
+            case "projects":
+                from mnemon_server.host.handlers.projects import ProjectHandlers
+
+                return ProjectHandlers(layers, self.eraser)
             case "providers":
                 from mnemon_server.host.handlers.providers import ProviderHandlers
 

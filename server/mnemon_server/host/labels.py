@@ -36,7 +36,7 @@ def _shape_of(model: type[Model]) -> _Shape:
     fields = model.model_fields
     own_id = ("id",) if issubclass(model, Space | DeleteSpaceResult) else ()
     return _Shape(
-        tuple(name for name in ("layer", "project") if name in fields),
+        tuple(name for name in ("layer", "project") if name in fields and "layer" in fields),
         (*own_id, *(name for name in _SPACE_FIELDS + _OVERFLOW_FIELDS if name in fields)),
         tuple(name for name, field in fields.items() if _holds_models(field.annotation)),
     )

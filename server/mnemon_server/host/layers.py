@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 from mnemon_protocol.base import PERSONAL_PREFIX, LayerName, Model, P, R
 from mnemon_protocol.errors import InvalidParams, NotFound, Unsupported
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
+from mnemon_server.contracts.operations import Control
 from mnemon_server.contracts.store import Environment, Presence
 from mnemon_server.host.labels import Labels, labelled, space_ids_in, with_space_ids
 from mnemon_server.projects.locator import Locator
@@ -117,6 +118,9 @@ class Layers:
         owners = {self._owner(space_id, self.first) for space_id in space_ids_in(params)}
         return owners.pop() if len(owners) == 1 else self.destination(params)
 
+    def owner_of(self, space_id: str) -> Layer:
+        return self._owner(space_id, self.first, writing=True)
+
     def holder(self, presence: Callable[[Tiers], Presence], space_id: str | None = None) -> Layer:
         """The layer that has a record. If none has, the first, which then refuses."""
         if self.project is None or (space_id or "").startswith(PERSONAL_PREFIX):
@@ -150,6 +154,23 @@ class Layers:
             return
         with closing(self.tiers_at(root)) as tiers:
             yield Layer(tiers, Labels("project" if project else "personal"))
+
+    def every(self, control: Control) -> Iterator[Layer]:
+        """Each project's root, open until the next is taken, and then the central one."""
+        from mnemon_server.projects.administration import Administration
+
+        if (
+            not self.locator.is_layered
+            and self.base.tiers.root.path != self.locator.registry.central.path
+        ):
+            yield self.base
+            return
+        projects = Administration(self.locator).with_memory()
+        for done, project in enumerate(projects):
+            control.progress(done, len(projects), project.name)
+            with self.opened(project) as layer:
+                yield Layer(layer.tiers, Labels("project", project=project.name))
+        yield self.base
 
     def tiers_at(self, root: Root, checkout: Checkout | None = None) -> Tiers:
         """The caller closes them."""

@@ -16,6 +16,7 @@ READS = frozenset(
     settings.get runtime.list documents.list documents.search documents.get documents.history
     spaces.list recall related memories.list memories.get memories.versions memories.review
     memories.entities memories.graph providers.list agent.status agent.held
+    search projects.list projects.suggest
     """.split()  # noqa: SIM905 - a list of strings would take a screenful
 )
 MANAGEMENT = frozenset(
@@ -26,6 +27,7 @@ MANAGEMENT = frozenset(
     memories.confirm memories.restore pack.export pack.preview pack.import providers.configure
     providers.test providers.discover providers.reconnect providers.disable agent.remember
     agent.approve agent.reject agent.review agent.tidy agent.ask embedding.test runtime.pin
+    projects.move projects.keep
     """.split()  # noqa: SIM905
 )
 PROVIDER_FIELDS = {
@@ -67,6 +69,10 @@ _SCOPE_SETTINGS = ("storageScope", "runtimeUserScope")
 def permit(method: str, params: Mapping[str, object], settings: Settings) -> None:
     if method not in READS | MANAGEMENT:
         raise NotPermitted(f"A page may not call {method[:200]!r}.")
+    if method == "projects.move" and "/" in f"{params.get('to')}{params.get('origin')}".replace(
+        "\\", "/"
+    ):
+        raise NotPermitted("A page may name a project by its name or id, not by a folder.")
     if "maxBytes" in params:
         raise NotPermitted("A page may not raise the limit of a Pack. Use `mnemon-server pack`.")
     if method == "embedding.test" and params:

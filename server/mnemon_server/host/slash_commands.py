@@ -54,6 +54,7 @@ class SlashCommands:
         return _said(
             state,
             f"mnemon-server {state.version}{'' if state.write_enabled else ', read-only'}",
+            f"Project: {state.project.name}" if state.project else None,
             f"Root: {state.storage_root}",
             f"Active spaces: {', '.join(active) or 'none'}",
             f"Embedding: {state.embedding.state}",

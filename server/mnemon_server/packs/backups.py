@@ -80,7 +80,7 @@ def _rewrite(
     report = erasing.control.progress
     with workshop(stores.environment.root) as folder:
         trusted = ImportPackParams(path=str(path), max_bytes=2**63)
-        pack = unpack(path, folder, trusted, parts_of(stores), report)
+        (pack,) = unpack(path, folder, trusted, parts_of(stores), report).roots.values()
         with open_stores(on_payload(stores.environment, pack.root)) as packed:
             parts, components = parts_of(packed), pack.manifest.components
             held = [parts[component].erase(texts, erasing) for component in components]

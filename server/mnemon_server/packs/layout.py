@@ -1,8 +1,8 @@
 """What a Pack holds, in either container: a manifest, checksums, and files laid out as a root."""
 
 import re
-from collections import defaultdict
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping
 from typing import Literal, Self
 
 from pydantic import Field, model_validator
@@ -16,6 +16,9 @@ from mnemon_server.storage.root import SPACE_ID
 
 MANIFEST = "manifest.json"
 CHECKSUMS = "checksums.json"
+LISTING = "projects.json"
+"""In a Pack of several roots. Each of those is laid out as a whole Pack, in a folder of its own."""
+PERSONAL_FOLDER = "personal/"
 COMPONENTS: tuple[Component, ...] = ("runtime", "documents", "memory-spaces")
 
 _STATE = "state/mnemon-server"
@@ -31,6 +34,16 @@ _OURS: dict[Component, str] = {
     "memory-spaces": "active",
 }
 _LONGEST_NAME = 250
+_ROOT_FOLDER = re.compile(r"personal/|projects/[0-9a-f]{64}(-[0-9]{1,6})?/")
+
+
+def project_folder(key: str) -> str:
+    return f"projects/{key}/"
+
+
+def folder_of(name: str) -> str:
+    """The folder of the root that a member belongs to. Empty in a Pack of a single root."""
+    return found[0] if (found := _ROOT_FOLDER.match(name)) else ""
 
 
 def component_of(name: str, container: PackFormat) -> Component | None:
@@ -50,6 +63,14 @@ def summarise(sizes: Mapping[str, int], items: Mapping[Component, int]) -> list[
         ComponentSummary(component=key, files=len(held[key]), bytes=sum(held[key]), items=count)
         for key, count in items.items()
     ]
+
+
+def summed(summaries: Iterable[ComponentSummary]) -> list[ComponentSummary]:
+    """Those of several roots, as one for each component."""
+    totals: dict[Component, Counter[str]] = defaultdict(Counter)
+    for each in summaries:
+        totals[each.component].update(files=each.files, bytes=each.bytes, items=each.items)
+    return [ComponentSummary(component=key, **counts) for key, counts in totals.items()]
 
 
 def invalid(cause: str) -> InvalidPack:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Mapping
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from pydantic import ValidationError
 
@@ -20,10 +21,12 @@ from mnemon_server.packs.containers import MIB, Member
 from mnemon_server.packs.layout import (
     CHECKSUMS,
     COMPONENTS,
+    LISTING,
     MANIFEST,
     Checksums,
     Manifest,
     component_of,
+    folder_of,
     invalid,
     summarise,
 )
@@ -51,13 +54,20 @@ class Unpacked:
     """Of the components that were asked for. Of any other, only the checksums are verified."""
 
 
+class Contents(NamedTuple):
+    listing: bytes | None
+    """Of its projects. None for a Pack of a single root."""
+    roots: dict[str, Unpacked]
+    """By their folders."""
+
+
 def unpack(
     path: Path,
     folder: Path,
     params: ImportPackParams,
     parts: Mapping[Component, Packing],
     report: ProgressReporter,
-) -> Unpacked:
+) -> Contents:
     if not path.is_file():
         raise NotFound(f"There is no file {path}.", path=str(path))
     with encryption.opened(path, params.passphrase, folder) as file:
@@ -65,8 +75,22 @@ def unpack(
         file.seek(0)
         container = containers.format_of(file)
         limit = params.max_bytes or max(_ALWAYS_ALLOWED_BYTES, _EXPANSION * size)
-        files = _Files(folder, container, limit, lambda: report(file.tell(), size, "Unpacking"))
-        containers.read(file, container, files.take)
+        members = _Members(folder, container, limit, lambda: report(file.tell(), size, "Unpacking"))
+        containers.read(file, container, members.take)
+    if members.roots and (members.listing is None) != (list(members.roots) == [""]):
+        raise invalid("its list of projects and its roots do not agree")
+    roots = members.roots or {"": _Files(folder, container)}
+    checked = {name: _checked(files, params, parts, report) for name, files in roots.items()}
+    return Contents(members.listing, checked)
+
+
+def _checked(
+    files: "_Files",
+    params: ImportPackParams,
+    parts: Mapping[Component, Packing],
+    report: ProgressReporter,
+) -> Unpacked:
+    folder, container = files.folder, files.container
     try:
         manifest = files.verified_manifest()
         root = Root(folder / PAYLOAD)
@@ -98,27 +122,62 @@ def _chosen(manifest: Manifest, params: ImportPackParams) -> list[Component]:
     return [each for each in COMPONENTS if each in (params.components or held)]
 
 
-class _Files:
-    """Every file is created here, under a name that the layout lists, so none can be a link."""
+class _Members:
+    """Holds all of a Pack to its limits, and hands each member to its root."""
 
     def __init__(
         self, folder: Path, container: PackFormat, limit: int, tick: Callable[[], None]
     ) -> None:
         self._folder, self._container, self._limit, self._tick = folder, container, limit, tick
         self._room = shutil.disk_usage(folder).free
-        self._expanded = 0
+        self._expanded = self._count = 0
+        self.listing: bytes | None = None
+        self.roots: dict[str, _Files] = {}
+
+    def take(self, member: Member) -> None:
+        is_ours = self._container == "zstd"
+        root = folder_of(member.name) if is_ours else ""
+        name = member.name.removeprefix(root)
+        is_listing = is_ours and member.name == LISTING and member.size <= _JSON_BYTES
+        if not (is_listing or name in (MANIFEST, CHECKSUMS) or component_of(name, self._container)):
+            raise invalid(f"{member.name[:200]!r} is no file that a Pack may hold")
+        self._admit(member.size)
+        if is_listing:
+            self.listing = b"".join(member.chunks)
+            return
+        if root not in self.roots:
+            self.roots[root] = _Files(self._folder / root, self._container)
+        self.roots[root].take(member._replace(name=name), self._tick)
+
+    def _admit(self, size: int) -> None:
+        self._count += 1
+        if self._count > MAX_FILES:
+            raise invalid(f"it holds more than {MAX_FILES:,} files")
+        self._expanded += size
+        if self._expanded > self._limit:
+            raise invalid(
+                f"it expands past {self._limit:,} bytes. If you trust it, raise `maxBytes`"
+            )
+        if self._expanded > self._room:
+            raise StorageFailed(f"{self._folder.parent} has too little free space for the Pack.")
+
+
+class _Files:
+    """Every file is created here, under a name that the layout lists, so none can be a link."""
+
+    def __init__(self, folder: Path, container: PackFormat) -> None:
+        self.folder, self.container = folder, container
         self._checksums: dict[str, str] = {}
         self.sizes: dict[str, int] = {}
 
-    def take(self, member: Member) -> None:
-        name, path = member.name, self._folder / member.name
-        self._admit(member)
+    def take(self, member: Member, tick: Callable[[], None]) -> None:
+        name, path = member.name, self.folder / member.name
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         digest = hashlib.sha256()
         try:
             with open(path, "xb", opener=open_private) as file:
                 for chunk in member.chunks:
-                    self._tick()
+                    tick()
                     digest.update(chunk)
                     file.write(chunk)
                 if file.tell() != member.size:
@@ -131,37 +190,23 @@ class _Files:
         for name in self.sizes:
             if name.endswith(".json") and not self._is_modest(name):
                 raise invalid(f"{name} is far larger than its contents need")
-        manifest = Manifest.model_validate_json((self._folder / MANIFEST).read_bytes())
-        listed = Checksums.model_validate_json((self._folder / CHECKSUMS).read_bytes()).files
+        manifest = Manifest.model_validate_json((self.folder / MANIFEST).read_bytes())
+        listed = Checksums.model_validate_json((self.folder / CHECKSUMS).read_bytes()).files
         found = {k: digest for k, digest in self._checksums.items() if k.startswith(PAYLOAD)}
         for name in found | listed:
             if name not in found:
                 raise invalid(f"it lacks {name[:200]!r}")
             if found[name] != listed.get(name):
                 raise invalid(f"the checksum of {name} is wrong or missing")
-            if component_of(name, self._container) not in manifest.components:
+            if component_of(name, self.container) not in manifest.components:
                 raise invalid(f"{name} is outside the components that it declares")
         return manifest
 
     def _is_modest(self, name: str) -> bool:
         if self.sizes[name] > _JSON_BYTES + _JSON_BYTES_PER_FILE * len(self.sizes):
             return False
-        values = sum(map((self._folder / name).read_bytes().count, b"{[,"))
+        values = sum(map((self.folder / name).read_bytes().count, b"{[,"))
         return values <= _JSON_VALUES + _JSON_VALUES_PER_FILE * len(self.sizes)
-
-    def _admit(self, member: Member) -> None:
-        name = member.name
-        if name not in (MANIFEST, CHECKSUMS) and not component_of(name, self._container):
-            raise invalid(f"{name[:200]!r} is no file that a Pack may hold")
-        if len(self.sizes) >= MAX_FILES:
-            raise invalid(f"it holds more than {MAX_FILES:,} files")
-        self._expanded += member.size
-        if self._expanded > self._limit:
-            raise invalid(
-                f"it expands past {self._limit:,} bytes. If you trust it, raise `maxBytes`"
-            )
-        if self._expanded > self._room:
-            raise StorageFailed(f"{self._folder.parent} has too little free space for the Pack.")
 
 
 def _check_database(path: Path, report: ProgressReporter) -> None:

@@ -7,16 +7,24 @@ follows without them, on that one state, while other processes write again.
 import hashlib
 import os
 import re
+import shutil
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import AbstractContextManager, ExitStack, closing
 from pathlib import Path
+from typing import NamedTuple
 
 from mnemon_protocol import __version__
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Damaged, InvalidParams, NotFound
-from mnemon_protocol.packs import Component, ExportedPack, ExportPackParams, PackFormat
+from mnemon_protocol.packs import (
+    Component,
+    ComponentSummary,
+    ExportedPack,
+    ExportPackParams,
+    PackFormat,
+)
 from mnemon_server.contracts.operations import ProgressReporter
 from mnemon_server.contracts.packing import Draft
 from mnemon_server.packs import containers, drafts, encryption
@@ -24,6 +32,7 @@ from mnemon_server.packs.containers import Member
 from mnemon_server.packs.layout import (
     CHECKSUMS,
     COMPONENTS,
+    LISTING,
     MANIFEST,
     Checksums,
     Manifest,
@@ -31,6 +40,7 @@ from mnemon_server.packs.layout import (
     component_of,
     scope_of,
     summarise,
+    summed,
 )
 from mnemon_server.packs.parts import parts_of
 from mnemon_server.packs.stores import Stores
@@ -47,12 +57,25 @@ from mnemon_server.storage.root import Root
 _PAGES_PER_STEP = 4_096
 
 
+class Roots(NamedTuple):
+    """What a Pack of several roots holds."""
+
+    listing: bytes
+    openers: Mapping[str, Callable[[], AbstractContextManager[Stores]]]
+    """By the folder that each root gets."""
+
+
 def export(
-    stores: Stores, path: Path, params: ExportPackParams, report: ProgressReporter
+    stores: Stores,
+    path: Path,
+    params: ExportPackParams,
+    report: ProgressReporter,
+    roots: Roots | None = None,
 ) -> ExportedPack:
+    """With `roots`, `stores` only lends its root for the work."""
     environment = stores.environment
     components = [each for each in COMPONENTS if each in (params.components or COMPONENTS)]
-    format = params.format or ("zip" if path.suffix.lower() == ".zip" else "zstd")
+    format = format_for(path, params)
     if format == "zip" and (params.passphrase or len(components) == 2):
         raise InvalidParams("A zip Pack has no passphrase, and holds one component or all three.")
     if refusal := environment.root.unreachable():  # an empty Pack would pass for a backup
@@ -62,34 +85,71 @@ def export(
         workshop(environment.root if environment.writable else None) as folder,
         drafts.temporary(folder),
     ):
-        exported_at = timestamp()
-        draft, items = _snapshot(stores, components, Root(folder / PAYLOAD), format, report)
-        sizes = _sizes(folder, format)
-        manifest = Manifest(
-            format="mnemonpack",
-            version=1,
-            scope=scope_of(components),
-            exported_at=exported_at,
-            source=Source(plugin="dsh-mnemon", plugin_version=f"mnemon-server {__version__}"),
-            components=components,
-            summary=summarise(sizes, items),
-        )
-        members = _members(folder, manifest, sizes, report)
-        with (
-            ThreadPoolExecutor(1) as aside,
-            drafts.published(path, overwrite=params.overwrite) as file,
-        ):
-            damage = aside.submit(_damage, folder, sizes)
+        packing = _Packing(folder, components, format, report)
+        members = packing.members(roots) if roots else packing.members_of(stores, "")
+        with drafts.published(path, overwrite=params.overwrite) as file:
             if params.passphrase is None:
                 containers.write(file, format, members)
             else:
                 with (folder / "plain").open("wb") as plain:
                     containers.write(plain, format, members)
                 encryption.encrypt(folder / "plain", file, params.passphrase)
-    draft.problems += damage.result()
     return ExportedPack(
-        path=str(path), format=format, summary=manifest.summary, problems=draft.problems
+        path=str(path), format=format, summary=summed(packing.summaries), problems=packing.problems
     )
+
+
+def format_for(path: Path, params: ExportPackParams) -> PackFormat:
+    return params.format or ("zip" if path.suffix.lower() == ".zip" else "zstd")
+
+
+class _Packing:
+    """One root at a time is copied, written and cleared away."""
+
+    def __init__(
+        self,
+        folder: Path,
+        components: list[Component],
+        format: PackFormat,
+        report: ProgressReporter,
+    ) -> None:
+        self._folder, self._components, self._format, self._report = (
+            folder,
+            components,
+            format,
+            report,
+        )
+        self._exported_at = timestamp()
+        self.summaries: list[ComponentSummary] = []
+        self.problems: list[Problem] = []
+
+    def members(self, roots: Roots) -> Iterator[Member]:
+        yield Member(LISTING, len(roots.listing), [roots.listing])
+        for name, opened in roots.openers.items():
+            with opened() as stores:
+                yield from self.members_of(stores, name)
+            shutil.rmtree(self._folder / name)
+
+    def members_of(self, stores: Stores, name: str) -> Iterator[Member]:
+        folder, components, format = self._folder / name, self._components, self._format
+        make_folder(folder / PAYLOAD)
+        draft, items = _snapshot(stores, components, Root(folder / PAYLOAD), format, self._report)
+        sizes = _sizes(folder, format)
+        manifest = Manifest(
+            format="mnemonpack",
+            version=1,
+            scope=scope_of(components),
+            exported_at=self._exported_at,
+            source=Source(plugin="dsh-mnemon", plugin_version=f"mnemon-server {__version__}"),
+            components=components,
+            summary=summarise(sizes, items),
+        )
+        with ThreadPoolExecutor(1) as aside:
+            damage = aside.submit(_damage, folder, sizes)
+            for member in _members(folder, manifest, sizes, self._report):
+                yield member._replace(name=name + member.name)
+        self.summaries += manifest.summary
+        self.problems += [*draft.problems, *damage.result()]
 
 
 def dated_name(prefix: str, suffix: str) -> str:

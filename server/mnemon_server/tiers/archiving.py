@@ -15,11 +15,12 @@ from mnemon_protocol.documents import (
     SavedDocument,
     UpdateDocumentParams,
 )
-from mnemon_protocol.errors import NotFound, RevisionConflict
+from mnemon_protocol.errors import Conflict, NotFound, RevisionConflict
 from mnemon_protocol.memories import (
     MAX_IMPORT_ITEMS,
 )
 from mnemon_server.contracts.operations import Operation
+from mnemon_server.contracts.store import Presence
 from mnemon_server.sources.documents.changes import Full, check_active
 from mnemon_server.sources.documents.drafts import overflowed, summary_of
 from mnemon_server.sources.documents.managed_file import normal_body
@@ -113,6 +114,33 @@ def import_documents(
         if new := stored + [overflowed(each, held) for each in cold]:
             tiers.documents.changes.add(new, intake.bases, operation)
     return [ImportOutcome(id=each.id, action=each.action) for each in arrivals]
+
+
+def adopt(tiers: Tiers, documents: Sequence[Revision], operation: Operation) -> None:
+    """Another root's documents, with their ids, dates and cited files."""
+    arriving = []
+    for each in documents:
+        if tiers.documents.presence(each.record.id) != Presence.CURRENT:
+            arriving.append(each)
+        elif _text_of(tiers.documents.current(each.record.id)) != _text_of(each):
+            raise Conflict(
+                f"{each.record.title!r} is in both places, and differs. Delete one version first.",
+                id=each.record.id,
+            )
+    room, active, cold = tiers.documents.room(), [], []
+    for each in arriving:
+        if each.record.status == "active" and each.record.size_bytes <= room:
+            room -= each.record.size_bytes
+            active.append(each)
+        else:
+            cold.append((each, summary_of(each, each.record.archive_summary)))
+    with pointing_to(tiers, cold, None, operation) as held:
+        if new := active + [overflowed(each, held, summary) for each, summary in cold]:
+            tiers.documents.changes.add(new, {}, operation)
+
+
+def _text_of(document: Revision) -> tuple[str, str, str]:
+    return document.record.title, document.record.description, document.body
 
 
 def archive(call: Call, params: ArchiveDocumentParams) -> SavedDocument:

@@ -16,10 +16,11 @@ if TYPE_CHECKING:
 class Call:
     tiers: Tiers
     operation: Operation
-    supervisor: Callable[[], "Supervisor"]
-    """Most writes need no model's advice, and must not pay for loading the workers."""
+    supervisor: Callable[[], "Supervisor"] | None = None
+    """Most writes need no model's advice, and must not pay for loading the workers. None where a
+    lock is held, under which no model may be asked."""
 
     def maintenance(self) -> "Maintenance":
         from mnemon_server.tiers.maintenance import Maintenance
 
-        return Maintenance(self.tiers, self.operation, self.supervisor())
+        return Maintenance(self.tiers, self.operation, self.supervisor and self.supervisor())

@@ -50,6 +50,10 @@ def cold_index(record: Record, summary: str) -> str:
     )
 
 
+def is_cold_index(text: str) -> bool:
+    return text.startswith("Document: ") and f"\nCold path: {_COLD_FOLDER}/" in text
+
+
 @contextmanager
 def pointing_to(
     tiers: Tiers,

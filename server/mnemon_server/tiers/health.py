@@ -31,10 +31,14 @@ def problems_of(tiers: Tiers, *, thorough: bool) -> list[Problem]:
 def kept_in(root: Root) -> list[Kept]:
     """Each may be the only copy of something, so only a person deletes it."""
     return [
-        Kept(kind=kind, path=str(path), size_bytes=_size_of(path))
+        kept_at(kind, path)
         for kind, folder in (("backup", root.backups), ("deletedSpace", root.deleted_spaces))
         for path in sorted(folder.glob("[!.]*"))
     ]
+
+
+def kept_at(kind: str, path: Path) -> Kept:
+    return Kept.model_validate({"kind": kind, "path": str(path), "size_bytes": _size_of(path)})
 
 
 def _size_of(path: Path) -> int:

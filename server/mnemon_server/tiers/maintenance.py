@@ -21,7 +21,7 @@ from mnemon_server.workers.supervisor import Supervisor
 
 
 class Maintenance:
-    def __init__(self, tiers: Tiers, operation: Operation, supervisor: Supervisor) -> None:
+    def __init__(self, tiers: Tiers, operation: Operation, supervisor: Supervisor | None) -> None:
         self._tiers, self._operation, self._supervisor = tiers, operation, supervisor
         self._max_tokens = tiers.settings.runtime_memory.maintenance_max_tokens
 
@@ -33,7 +33,7 @@ class Maintenance:
         try:
             with self._worker() as worker:
                 merges = compaction.merges_for(worker, plan, self._max_tokens)
-            self._supervisor.screen([merge.content for merge in merges])
+            self._tiers.screen.refuse([merge.content for merge in merges])
         except (Unavailable, SecretDetected) as error:
             message = f"{full.message} Merging entries failed. {error.message}"
             raise Capacity(message, **full.facts) from None
@@ -59,7 +59,7 @@ class Maintenance:
                 index = filing.cold_index_for(worker, document.record.title, document.body, spaces)
         except Unavailable as error:
             raise Unavailable(f"{error.message} A summary of your own needs no model.") from None
-        self._supervisor.screen({"summary": index.summary})
+        self._tiers.screen.refuse({"summary": index.summary})
         return index
 
     @contextmanager
@@ -73,7 +73,8 @@ class Maintenance:
     def _may_advise(self, source: str) -> bool:
         settings = self._tiers.settings
         return (
-            self._supervisor.model is not None
+            self._supervisor is not None
+            and self._supervisor.model is not None
             and settings.supervision.maintenance
             and settings.memory_topology.allows(source, "maintenance")
             and not self._operation.caller.is_worker
@@ -91,6 +92,7 @@ class Maintenance:
     @contextmanager
     def _worker(self) -> Iterator[Worker]:
         caller = self._operation.caller
+        assert self._supervisor  # `_may_advise` has said so
         try:
             with self._supervisor.worker(caller) as worker:
                 yield worker

@@ -1,60 +1,79 @@
 """Previewing and running an import across all tiers."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
+from typing import get_args
 
 from mnemon_protocol.base import MAX_PAGE
-from mnemon_protocol.history import ListHistoryParams
 from mnemon_protocol.packs import Component, ImportPackParams, PackImport, RecordCounts
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.packing import Intake, Packing
-from mnemon_server.packs import backups
+from mnemon_server.contracts.packing import Intake, Outcome, Packing
+from mnemon_server.packs import backups, layout
 from mnemon_server.packs.parts import parts_of
-from mnemon_server.packs.reading import Unpacked, unpack
+from mnemon_server.packs.reading import Contents, Unpacked, unpack
 from mnemon_server.packs.workshop import workshop
-from mnemon_server.tiers import overflow, recovery, timeline
+from mnemon_server.tiers import overflow, recovery
 from mnemon_server.tiers.import_marker import Marker
 from mnemon_server.tiers.tiers import Tiers
 
 
-def preview(tiers: Tiers, path: Path, params: ImportPackParams, operation: Operation) -> PackImport:
-    root = tiers.environment.root
-    is_ours = tiers.environment.writable and root.state.is_dir()
-    with _reading_only(tiers) as tiers, workshop(root if is_ours else None) as folder:
-        pack = unpack(path, folder, params, parts_of(tiers), operation.control.progress)
+@contextmanager
+def unpacked(
+    tiers: Tiers, path: Path, params: ImportPackParams, operation: Operation, *, dry_run: bool
+) -> Iterator[Contents]:
+    """The checked Pack, in a folder of `tiers`' root that goes when the block ends."""
+    root = tiers.root
+    is_ours = not dry_run or (tiers.environment.writable and root.state.is_dir())
+    with _reading_only(tiers) as reading, workshop(root if is_ours else None) as folder:
+        yield unpack(path, folder, params, parts_of(reading), operation.control.progress)
+
+
+def preview(
+    tiers: Tiers, path: Path, pack: Unpacked, params: ImportPackParams, operation: Operation
+) -> PackImport:
+    with _reading_only(tiers) as tiers:
         intake = _intake(tiers, pack, params, operation, dry_run=True)
         for part in _chosen(tiers, pack).values():
             part.take_in(intake)
-    return _account(path, pack, params, intake).model_copy(
-        update={"problems": operation.problems or None}
+    return _account(path, pack, params, intake)
+
+
+def run(
+    tiers: Tiers, path: Path, pack: Unpacked, params: ImportPackParams, operation: Operation
+) -> PackImport:
+    parts, backup = _chosen(tiers, pack), None
+    intake = _intake(tiers, pack, params, operation, dry_run=False)
+    marker = Marker(
+        origin=operation.origin,
+        path=str(path),
+        exported_at=intake.exported_at,
+        components=list(parts),
     )
-
-
-def run(tiers: Tiers, path: Path, params: ImportPackParams, operation: Operation) -> PackImport:
-    root, backup = tiers.environment.root, None
-    with workshop(root) as folder:
-        pack = unpack(path, folder, params, parts_of(tiers), operation.control.progress)
-        parts = _chosen(tiers, pack)
-        intake = _intake(tiers, pack, params, operation, dry_run=False)
-        marker = Marker(
-            origin=operation.origin,
-            path=str(path),
-            exported_at=intake.exported_at,
-            components=list(parts),
-        )
-        with recovery.all_or_nothing(tiers, marker):
-            if intake.replacing:
-                backup = str(backups.save(tiers, parts, operation))
-            for done, (component, part) in enumerate(parts.items()):
-                intake.report(done, len(parts), f"Importing {component}")
-                part.take_in(intake)
-            if "runtime" in parts:
-                intake.archived += [e.content for e in overflow.shed_excess(tiers, operation)]
-    if not timeline.page(tiers, ListHistoryParams(operation_id=operation.origin.id)).items:
-        del operation.origin  # the result must not offer an undo of nothing
+    with recovery.all_or_nothing(tiers, marker):
+        if intake.replacing:
+            backup = str(backups.save(tiers, parts, operation))
+        for done, (component, part) in enumerate(parts.items()):
+            intake.report(done, len(parts), f"Importing {component}")
+            part.take_in(intake)
+        if "runtime" in parts:
+            intake.archived += [e.content for e in overflow.shed_excess(tiers, operation)]
     return _account(path, pack, params, intake).model_copy(update={"backup": backup})
+
+
+def summed(accounts: Sequence[PackImport]) -> PackImport:
+    """Those of several roots, as one. Each root keeps its own backup, and the first is named."""
+    totals: dict[str, object] = {
+        outcome: RecordCounts(
+            **sum((Counter(dict(getattr(each, outcome))) for each in accounts), Counter())
+        )
+        for outcome in get_args(Outcome)
+    }
+    totals["summary"] = layout.summed(part for each in accounts for part in each.summary)
+    totals["archived"] = [text for each in accounts for text in each.archived][:MAX_PAGE]
+    return accounts[0].model_copy(update=totals)
 
 
 @contextmanager

@@ -15,7 +15,7 @@ def located(environment: Environment, given: str) -> Path:
 
 def export_target(environment: Environment, given: str) -> Path:
     path, root = located(environment, given), environment.root
-    own = (root.runtime, root.documents, root.data, root.state.parent)
+    own = (root.runtime, root.documents, root.data, root.state.parent, root.path / "workspaces")
     if any(path.resolve().is_relative_to(folder.resolve()) for folder in own):
         raise InvalidParams("path: must not be among the files that are being exported")
     return path

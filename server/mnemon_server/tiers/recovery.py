@@ -23,6 +23,7 @@ from mnemon_server.packs.workshop import clear_abandoned
 from mnemon_server.sources.spaces.packing import SpacePacking
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import replace_atomically, sync_folder
+from mnemon_server.storage.locks import SharedLock
 from mnemon_server.storage.root import Root
 from mnemon_server.tiers import timeline
 from mnemon_server.tiers.import_marker import Marker, forget_partial
@@ -38,7 +39,7 @@ log = logging.getLogger(__name__)
 @contextmanager
 def all_or_nothing(tiers: Tiers, marker: Marker) -> Iterator[None]:
     root = tiers.environment.root
-    with root.pack_lock, _kept_fresh(root):
+    with root.pack_lock, kept_fresh(root):
         _roll_back(tiers)
         with _importer(root):
             replace_atomically(root.import_marker, marker.model_dump_json().encode())
@@ -61,7 +62,7 @@ def settle_import(tiers: Tiers, control: Control, *, writing: bool) -> None:
             with _importer(root).acquire(_PROBE_SECONDS, _PROBE_SECONDS / 4):
                 pass
         waiting = partial(control.progress, 0, 1, "Waiting for an import to finish")
-        with root.pack_lock.awaited(waiting), _kept_fresh(root):
+        with root.pack_lock.awaited(waiting), kept_fresh(root):
             _roll_back(tiers)
         clear_abandoned(root)
 
@@ -94,13 +95,14 @@ def _importer(root: Root) -> FileLock:
 
 
 @contextmanager
-def _kept_fresh(root: Root) -> Iterator[None]:
+def kept_fresh(root: Root, *others: SharedLock) -> Iterator[None]:
     """dsh-mnemon breaks a lock that has not been touched for 30 s."""
     done = threading.Event()
 
     def touch() -> None:
         while not done.wait(_TOUCH_SECONDS):
-            root.pack_lock.touch()
+            for lock in (root.pack_lock, *others):
+                lock.touch()
 
     toucher = threading.Thread(target=touch, daemon=True)
     toucher.start()

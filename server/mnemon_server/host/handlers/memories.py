@@ -57,7 +57,17 @@ class MemoryHandlers:
 
     @handles(memories.RECALL)
     def recall(self, params: memories.RecallParams, operation: Operation) -> memories.RecallResult:
-        found = self._layers.each(lambda tiers, p: tiers.spaces.candidates(p), params)
+        def ask(tiers: Tiers, share: memories.RecallParams) -> memories.RecallResult:
+            return tiers.spaces.candidates(share)
+
+        if params.all_projects and params.space_ids is None:
+            found = [layer.run(ask, params) for layer in self._layers.every(operation.control)]
+            # Two projects that say the same are two answers.
+            results = [memory for each in found for memory in each.results]
+            problems = [problem for each in found for problem in each.problems]
+            found = [memories.RecallResult(results=results, problems=problems)]
+        else:
+            found = self._layers.each(ask, params)
         return select(found, params, self._layers.settings)
 
     @handles(memories.LIST)

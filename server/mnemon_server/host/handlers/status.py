@@ -8,8 +8,10 @@ from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.handlers.spaces import spaces_of
 from mnemon_server.host.layers import Layers
+from mnemon_server.host.unsorted import unsorted_in
+from mnemon_server.projects.administration import Administration
 from mnemon_server.storage.failures import going_on
-from mnemon_server.tiers.health import kept_in, problems_of
+from mnemon_server.tiers.health import kept_at, kept_in, problems_of
 
 if TYPE_CHECKING:
     from mnemon_server.host.supervision import Supervision
@@ -22,7 +24,7 @@ class StatusHandlers:
 
     @handles(status.STATUS)
     def report(self, params: Params, operation: Operation) -> status.Status:
-        layers, environment = self._layers, self._environment
+        layers, locator, environment = self._layers, self._layers.locator, self._environment
         spaces: list[Space] = []
         problems = self._problems(thorough=False)
         with going_on(problems, "spaces"):
@@ -37,6 +39,10 @@ class StatusHandlers:
             storage_root=str(environment.root.path),
             storage_scope=environment.settings.storage_scope,
             workspace=str(environment.workspace.path) if environment.workspace else None,
+            project=locator.project and Administration(locator).describe(locator.project),
+            personal_root=str(layers.base.tiers.root.path) if locator.is_layered else None,
+            excluded=locator.location.excluded,
+            unsorted=unsorted_in(layers),
             write_enabled=environment.writable,
             embedding=environment.embedding.status(
                 pending=sum(store.pending_vectors() for store in stores)
@@ -52,6 +58,14 @@ class StatusHandlers:
         if root.held.is_dir():
             problems += self._supervision().supervisor.held.listed(operation.caller).problems
         kept = [each for layer in self._layers.all for each in kept_in(layer.tiers.root)]
+        own = {layer.tiers.root.path for layer in self._layers.all}
+        for layer in self._layers.every(operation.control):
+            if layer.tiers.root.path not in own:
+                problems += map(layer.label, problems_of(layer.tiers, thorough=True))
+                kept += kept_in(layer.tiers.root)
+        registry = self._layers.locator.registry
+        deleted = (registry.root_of(each).path for each in registry.read().projects if each.deleted)
+        kept += (kept_at("deletedProject", path) for path in deleted if path.is_dir())
         return status.Diagnosis(storage_root=str(root.path), problems=problems, kept=kept)
 
     def _problems(self, *, thorough: bool) -> list[Problem]:

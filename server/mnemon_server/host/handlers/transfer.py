@@ -1,11 +1,16 @@
 from mnemon_protocol import transfer
 from mnemon_protocol.base import Method, P, R
 from mnemon_protocol.errors import DomainError
+from mnemon_protocol.projects import PERSONAL
 from mnemon_server.contracts.operations import Control, Operation
 from mnemon_server.host.dispatch import Dispatcher, handles
 from mnemon_server.host.layers import Layer, Layers
 from mnemon_server.packs.exporters.exporting import export
+from mnemon_server.packs.exporters.records import ExportedRoot
 from mnemon_server.packs.importers.importing import Import
+from mnemon_server.packs.importers.writing import Dispatch
+from mnemon_server.packs.stores import Stores
+from mnemon_server.projects.administration import Administration
 from mnemon_server.tiers.paths import export_target, located
 
 
@@ -17,7 +22,7 @@ class TransferHandlers:
     def preview(
         self, params: transfer.ImportFileParams, operation: Operation
     ) -> transfer.ImportReport:
-        return _planned(self._layers.intended(params), params, operation).report.result()
+        return self._planned(self._layers.intended(params), params, operation).report.result()
 
     @handles(transfer.IMPORT)
     def import_file(
@@ -25,14 +30,21 @@ class TransferHandlers:
     ) -> transfer.ImportReport:
         layer = self._layers.destination(params)
 
-        def within_this_operation(method: Method[P, R], params: P, /) -> R:
-            return layer.unlabelled(self._dispatcher.run(method, layer.aimed(params), operation))
+        def dispatch_to(stores: Stores) -> Dispatch:
+            taker = layer if stores is layer.tiers else self._layers.base
 
-        planned = _planned(layer, params, operation)
+            def within_this_operation(method: Method[P, R], params: P, /) -> R:
+                return taker.unlabelled(
+                    self._dispatcher.run(method, taker.aimed(params), operation)
+                )
+
+            return within_this_operation
+
+        planned = self._planned(layer, params, operation)
         operation.control.begin_commit()
         operation.control = Control()  # the import reports progress, not each of its steps
         try:
-            planned.write(within_this_operation)
+            planned.write(dispatch_to)
         except DomainError as refusal:
             if operation.journalled:
                 operation_id = refusal.facts["operation_id"] = operation.origin.id
@@ -46,11 +58,33 @@ class TransferHandlers:
     def export_file(
         self, params: transfer.ExportFileParams, operation: Operation
     ) -> transfer.ExportReport:
-        tiers = self._layers.first.tiers
-        return export(tiers, export_target(tiers.environment, params.path), params, operation)
+        layers = self._layers
+        path = export_target(layers.base.tiers.environment, params.path)
+        if params.project is None:
+            roots = [
+                ExportedRoot(each.tiers, each.name, each.local(share))
+                for each, share in layers.parts(params)
+            ]
+            return export(roots, path, params, operation)
+        project = (
+            None
+            if params.project == PERSONAL
+            else Administration(layers.locator).find(params.project)
+        )
+        with layers.opened(project) as layer:
+            return export(
+                [ExportedRoot(layer.tiers, layer.name, layer.local(params))],
+                path,
+                params,
+                operation,
+            )
 
-
-def _planned(layer: Layer, params: transfer.ImportFileParams, operation: Operation) -> Import:
-    tiers = layer.tiers
-    path = located(tiers.environment, params.path)
-    return Import(tiers, path, layer.local(params), tiers.screen.refuse, operation.control)
+    def _planned(
+        self, layer: Layer, params: transfer.ImportFileParams, operation: Operation
+    ) -> Import:
+        tiers, is_project = layer.tiers, layer is self._layers.project
+        path = located(tiers.environment, params.path)
+        personal = self._layers.base.tiers if is_project and not params.space_id else None
+        return Import(
+            tiers, path, layer.local(params), tiers.screen.refuse, operation.control, personal
+        )

@@ -1,7 +1,7 @@
 """An export appears whole or not at all."""
 
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import IO
 
@@ -12,15 +12,14 @@ from mnemon_protocol.transfer import ExportFileParams, ExportReport, FileFormat
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.packs import drafts
 from mnemon_server.packs.exporters import markdown, table
-from mnemon_server.packs.exporters.records import Flat, Records, counted
-from mnemon_server.packs.stores import Stores
+from mnemon_server.packs.exporters.records import ExportedRoot, Flat, Records, counted
 from mnemon_server.storage.files import names_a_folder
 
 _FORMATS: dict[str, FileFormat] = {".jsonl": "jsonl", ".csv": "csv", "": "markdown"}
 
 
 def export(
-    stores: Stores, path: Path, params: ExportFileParams, operation: Operation
+    roots: Sequence[ExportedRoot], path: Path, params: ExportFileParams, operation: Operation
 ) -> ExportReport:
     is_folder = names_a_folder(params.path)
     format = params.format or _FORMATS.get("" if is_folder else path.suffix.lower())
@@ -31,7 +30,7 @@ def export(
             "End the path in .jsonl or .csv, name a new folder for Markdown, or give a format."
         )
     _check_free(path, format, params.overwrite)
-    records = Records(stores, params, operation)
+    records = Records(roots, operation)
     if format == "markdown":
         with drafts.temporary(drafts.draft_beside(path)) as draft:
             markdown.write(records, draft)

@@ -23,7 +23,8 @@ def write(records: Iterable[Flat], folder: Path) -> None:
     make_folder(folder)
     for _, group in groupby(records, _file_key):
         together = list(group)
-        path = folder / _filename(together[0])
+        layer = "personal" * (together[0].get("layer") == "personal")
+        path = folder / layer / _filename(together[0])
         make_folder(path.parent)
         with open(path, "x", encoding="utf-8", newline="", opener=open_private) as file:
             file.writelines(map(_block, together))
@@ -40,8 +41,9 @@ def blocks(text: str) -> Iterator[tuple[int, str, str | None]]:
         yield line, rest, None
 
 
-def _file_key(record: Flat) -> tuple[object, object]:
-    return record.get("spaceId"), record["id"] if record["record"] == "document" else None
+def _file_key(record: Flat) -> tuple[object, ...]:
+    document_id = record["id"] if record["record"] == "document" else None
+    return record.get("layer"), record.get("spaceId"), document_id
 
 
 def _filename(first: Flat) -> str:

@@ -2,9 +2,9 @@
 
 from collections import Counter
 from collections.abc import Container, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from mnemon_protocol.base import MAX_PAGE, Problem
+from mnemon_protocol.base import MAX_PAGE, LayerName, Problem
 from mnemon_protocol.documents import ListDocumentsParams
 from mnemon_protocol.errors import DomainError
 from mnemon_protocol.memories import ListMemoriesParams, Memory
@@ -23,13 +23,31 @@ Flat = dict[str, Any]
 _ARCHIVE = Row(LOCAL_ARCHIVE, "Runtime archive", "Entries that overflowed Runtime memory.", True)
 
 
+class ExportedRoot(NamedTuple):
+    stores: Stores
+    layer: LayerName | None
+    params: ExportFileParams
+    """With this root's own spaces, if any are named."""
+
+
 class Records:
+    def __init__(self, roots: Sequence[ExportedRoot], operation: Operation) -> None:
+        self._roots, self._operation = roots, operation
+        self.counts: Counter[str] = Counter()
+
+    def __iter__(self) -> Iterator[Flat]:
+        for stores, layer, params in self._roots:
+            for record in _RecordsOfRoot(stores, params, self._operation):
+                self.counts[record["record"]] += 1
+                yield record | {"layer": layer} if layer else record
+
+
+class _RecordsOfRoot:
     """A part that cannot be read costs a problem: a damaged root is when an export matters most."""
 
     def __init__(self, stores: Stores, params: ExportFileParams, operation: Operation) -> None:
         self._stores, self._params = stores, params
         self._problems, self._control = operation.problems, operation.control
-        self.counts: Counter[str] = Counter()
 
     def __iter__(self) -> Iterator[Flat]:
         parts = {"runtime": self._runtime, "spaces": self._spaces, "documents": self._documents}
@@ -37,9 +55,7 @@ class Records:
             ["spaces"] if self._params.space_ids else parts
         )
         for tier in (tier for tier in parts if tier in named):
-            for record in parts[tier]():
-                self.counts[record["record"]] += 1
-                yield record
+            yield from parts[tier]()
 
     def _runtime(self) -> Iterator[Flat]:
         runtime = self._stores.runtime

@@ -12,7 +12,7 @@ COLUMNS = (
     *("content", "record", "title", "createdAt", "category", "importance", "tags", "entities"),
     *("source", "spaceId", "id", "branches", "expiresAt", "sourcePaths", "stale", "target"),
     *("description", "status", "updatedAt", "archiveSummary", "active"),
-    *("sourceId", "targetId", "type", "weight", "reason", "pinned", "importedFrom"),
+    *("sourceId", "targetId", "type", "weight", "reason", "pinned", "importedFrom", "layer"),
 )
 
 # Text that has apostrophes there already gains one more, which keeps the two apart.

@@ -1,7 +1,7 @@
 """An import is planned whole before its first write, so a dry run is the plan alone."""
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
@@ -37,22 +37,38 @@ class Import:
     """A tier that the file has nothing for is left unread, so damage there stops nothing."""
 
     def __init__(
-        self, stores: Stores, path: Path, params: ImportFileParams, screen: Screen, control: Control
+        self,
+        stores: Stores,
+        path: Path,
+        params: ImportFileParams,
+        screen: Screen,
+        control: Control,
+        personal: Stores | None = None,
     ) -> None:
+        """`personal` takes what an export of ours marks so, where `stores` is a project's."""
         self.report = Report(screen)
         self._stores, self._control = stores, control
         self._plans: list[MemoryPlan | EntryPlan | DocumentPlan] = []
+        self._planned: list[tuple[Stores, list[MemoryPlan | EntryPlan | DocumentPlan]]] = []
         self._total = 0
         control.progress(0, 0, "Reading")
         rows = list(read(path, params, self.report, control))
         if not (rows or self.report.skipped_total):
             self.report.note("empty", "It holds no records.")
         self._values = Values(Dates(rows, params.date_order), self.report)
-        parts = self._parts(rows)
+        parts = self._parts([row for row in rows if not (personal and _is_personal(row))])
+        rest = self._parts([row for row in rows if personal and _is_personal(row)])
         del rows  # each is freed once it is planned
+        self._plan(stores, parts, params.space_id)
+        if personal and rest:
+            self._plan(personal, rest, None)
+
+    def _plan(self, stores: Stores, parts: dict[str, list[Row]], space_id: str | None) -> None:
+        self._stores, self._plans = stores, []
+        self._planned.append((stores, self._plans))
         self._leave_out_own_archive(parts)
-        if parts["spaces"] or parts["memories"] or parts["links"] or params.space_id:
-            self._plan_memories(parts, params.space_id)
+        if parts["spaces"] or parts["memories"] or parts["links"] or space_id:
+            self._plan_memories(parts, space_id)
         left_out = self._plan_entries(parts["entries"]) if parts["entries"] else {}
         if parts["documents"] or parts["instructions"]:
             self._plan_documents(parts["documents"], parts["instructions"], left_out)
@@ -60,10 +76,11 @@ class Import:
             for where, refusal in refusals:
                 self.report.skip(where, refusal.kind, refusal.message)
 
-    def write(self, dispatch: Dispatch) -> None:
-        writing = Writing(dispatch, self._control, self._total)
-        for plan in self._plans:
-            plan.write(writing)
+    def write(self, dispatch_to: Callable[[Stores], Dispatch]) -> None:
+        for stores, plans in self._planned:
+            writing = Writing(dispatch_to(stores), self._control, self._total)
+            for plan in plans:
+                plan.write(writing)
 
     def _parts(self, rows: Sequence[Row]) -> defaultdict[str, list[Row]]:
         parts = defaultdict(list)
@@ -132,3 +149,10 @@ class Import:
                 )
         self._total += plan.settle()
         self._plans.append(plan)
+
+
+def _is_personal(row: Row) -> bool:
+    fields = row.fields
+    return "record" in fields and (
+        fields.get("layer") == "personal" or fields.get("target") == "user"
+    )

@@ -25,7 +25,7 @@ _OTHER_NAMES = {
     "partOf": "",
 } | {owner: f"{owner}id" for owner in OWNERS}
 _FIELDS = (*COLUMNS, *_OTHER_NAMES)
-_WITHOUT_MEANING = {"hash", "score", "role", "version", "layer"}
+_WITHOUT_MEANING = {"hash", "score", "role", "version"}
 _SHOWN = 20
 _NOTHING = {"n/a", "#n/a", "n.a.", "-", "--", "–", "—", "?", "null", "nan"}
 """How people and spreadsheets fill a cell that has no value."""

@@ -75,9 +75,9 @@ def imported(params: ImportedDocument, environment: Environment) -> Revision:
     )
 
 
-def overflowed(draft: Revision, space_id: str | None) -> Revision:
+def overflowed(draft: Revision, space_id: str | None, summary: str | None = None) -> Revision:
     """An imported draft for which there is no room."""
-    cold = archived(draft, summary_of(draft), space_id)
+    cold = archived(draft, summary_of(draft, summary), space_id)
     return Revision.of(cold.record, cold.notes, cold.body, archived_at=timestamp())
 
 

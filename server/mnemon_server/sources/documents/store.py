@@ -32,7 +32,13 @@ from mnemon_server.sources.documents.intake import Intake
 from mnemon_server.sources.documents.ledger import DocumentJournal
 from mnemon_server.sources.documents.managed_file import body_hash, normal_body
 from mnemon_server.sources.documents.reader import Reader
-from mnemon_server.sources.documents.records import PLACE_PREFIX, Record, place_of
+from mnemon_server.sources.documents.records import (
+    CAPACITY_BYTES,
+    PLACE_PREFIX,
+    Record,
+    place_of,
+    size_of,
+)
 from mnemon_server.sources.documents.revisions import Header, Notes, Revision
 from mnemon_server.sources.documents.writer import Writer
 from mnemon_server.storage.failures import FAILURES
@@ -63,6 +69,18 @@ class DocumentStore:
 
     def current(self, document_id: str) -> Revision:
         return self._reader.one(document_id)
+
+    def room(self) -> int:
+        """In bytes, for more active documents."""
+        return CAPACITY_BYTES - size_of(self._folder.index().by_status["active"])
+
+    def count_before(self, moment: str) -> int:
+        return sum(record.created_at < moment for record in self._folder.index().records.values())
+
+    def cited_folders(self) -> list[str]:
+        """For each document that cites files, the folder that they were in."""
+        revisions = self._reader.many(self._folder.index().by_status["all"])[0].values()
+        return [files.workspace for each in revisions if (files := each.notes.source_files)]
 
     def stored_text(self, document_id: str) -> str:
         current = self.current(document_id)
@@ -171,7 +189,10 @@ class DocumentStore:
         A document that has that body now was written on purpose, so it stays and is named.
         """
         hashes = erased_hashes(texts, operation)
+        left = operation.erased_ids.difference(record.id for record in self._records())
         with self._journal.ledger() as ledger:
+            # A document that was moved away left its earlier revisions here.
+            hashes = {*hashes, *(each for id in left for each in ledger.versions(id))}
             is_held = bool(ledger.holders(hashes))
         if is_held:
             self.changes.erase_revisions(hashes)

@@ -11,7 +11,7 @@ from mnemon_protocol.memories import (
     MemoryFilter,
     RememberParams,
 )
-from mnemon_protocol.runtime import Entry, Importance
+from mnemon_protocol.runtime import AddEntryParams, Entry, Importance
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Match, Page, Position, Record, Search, Shelf, Standing
 from mnemon_server.contracts.store import Environment
@@ -38,6 +38,12 @@ def as_remembered(entry: Entry) -> RememberParams:
         branches=entry.branches,
         created_at=_date_of(entry),
     )
+
+
+def as_added(entry: Entry) -> AddEntryParams:
+    """What puts the same entry into another root."""
+    kept = {"target", "content", "importance", "branches", "pinned", "imported_from"}
+    return AddEntryParams(**entry.model_dump(include=kept), created_at=_date_of(entry))
 
 
 def _date_of(entry: Entry) -> str:

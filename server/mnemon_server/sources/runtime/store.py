@@ -1,7 +1,7 @@
 """Runtime memory: the `user` and `memory` entries that every turn sees."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 
 from mnemon_protocol.base import Problem
@@ -77,6 +77,14 @@ class RuntimeStore:
         )
         self._listed = (user, memory, listing)
         return listing
+
+    def search(self, query: str, limit: int) -> list[tuple[Entry, float]]:
+        from mnemon_server.sources.runtime.finder import EntryFinder
+
+        if not (entries := self.list_entries().entries):
+            return []
+        with closing(EntryFinder(self._environment, entries)) as finder:
+            return finder.search(query, limit)
 
     def matching(self, params: EntryParams) -> list[Entry]:
         """The entries in use that a request may mean."""

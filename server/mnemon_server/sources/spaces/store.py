@@ -1,7 +1,7 @@
 """The Memory Spaces of one root, as the host and the other tiers use them."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING
 
@@ -16,6 +16,7 @@ from mnemon_server.contracts.provider import (
     Indexing,
     Ledger,
     Probing,
+    Record,
     Scrubbing,
 )
 from mnemon_server.contracts.store import Environment, Presence, UndoPlan
@@ -23,6 +24,7 @@ from mnemon_server.sources.spaces import (
     browsing,
     changes,
     erasure,
+    handing_over,
     overflowed,
     review,
     revising,
@@ -33,6 +35,7 @@ from mnemon_server.sources.spaces.lifecycle import Lifecycle
 from mnemon_server.sources.spaces.recalling import Recalling
 from mnemon_server.sources.spaces.storing import Storing
 from mnemon_server.sources.spaces.watching import Watch
+from mnemon_server.storage.root import DEFAULT_SPACE
 
 if TYPE_CHECKING:
     from mnemon_server.sources.spaces.administration import Administration
@@ -110,6 +113,42 @@ class SpaceStore:
     def conflicts(self, params: memories.RememberParams) -> list[memories.Memory]:
         """What a text that is stored in another root may contradict here."""
         return self._storing.conflicts(self.directory.selected(None), params)
+
+    def movable(
+        self, space_id: str | None, ids: Sequence[str] | None
+    ) -> Iterator[tuple[str, list[Record]]]:
+        return handing_over.movable(self.directory, space_id, ids)
+
+    def hand_over(
+        self,
+        space_id: str,
+        records: Sequence[Record],
+        taker: "SpaceStore",
+        to_space_id: str | None,
+        operation: Operation,
+    ) -> list[Record]:
+        """With the Pack locks of both roots held. Gives those that moved."""
+        is_first = to_space_id == DEFAULT_SPACE and not taker.space_ids()
+        row = (
+            taker.directory.row(to_space_id)
+            if to_space_id and not is_first
+            else taker.lifecycle.destination()
+        )
+        target = taker.directory.able(row, Ledger, "take exact copies")
+        if archive := self.directory.archive_of("", space_id):
+            taker.import_memories(handing_over.as_imported(records, row.id), operation)
+            for record in records:
+                archive.remove(record.id, operation, erase=False)
+            return list(records)
+        source = self.directory.able(self.directory.row(space_id), Ledger, "hand memories over")
+        return handing_over.hand_over(source, records, target, operation)
+
+    def cited_folders(self) -> Iterator[str]:
+        """For each memory that cites files, the folder that they were in."""
+        for _, records in self.movable(None, None):
+            yield from (
+                files.workspace for each in records if (files := each.standing.source_files)
+            )
 
     def space_ids(self) -> Collection[str]:
         return self.directory.rows().keys()

@@ -1,0 +1,69 @@
+from mnemon_protocol import projects
+from mnemon_protocol.base import Empty, Params
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.dispatch import handles
+from mnemon_server.host.erasure import Eraser
+from mnemon_server.host.layers import Layers
+from mnemon_server.host.moving import move
+from mnemon_server.host.unsorted import suggestions_in
+from mnemon_server.projects.administration import Administration
+from mnemon_server.projects.identity import is_gone
+
+
+class ProjectHandlers:
+    def __init__(self, layers: Layers, eraser: Eraser) -> None:
+        self._layers, self._eraser = layers, eraser
+        self._projects = Administration(layers.locator)
+
+    @handles(projects.LIST)
+    def list_projects(self, params: Params, operation: Operation) -> projects.ProjectList:
+        registry = self._layers.locator.registry
+        return projects.ProjectList(
+            items=list(map(self._projects.describe, self._projects.projects())),
+            excluded=sorted(folder.path for folder in registry.read().excluded),
+            problems=registry.problems(),
+        )
+
+    @handles(projects.LINK)
+    def link(
+        self, params: projects.LinkFolderParams, operation: Operation
+    ) -> projects.LinkedFolder:
+        project, left = self._projects.link(params.project, params.path)
+        describe = self._projects.describe
+        return projects.LinkedFolder(project=describe(project), left=left and describe(left))
+
+    @handles(projects.EXCLUDE)
+    def exclude(
+        self, params: projects.FolderParams, operation: Operation
+    ) -> projects.ProjectFolder:
+        return projects.ProjectFolder(path=self._projects.exclude(params.path).path, exists=True)
+
+    @handles(projects.INCLUDE)
+    def include(
+        self, params: projects.FolderParams, operation: Operation
+    ) -> projects.ProjectFolder:
+        folder = self._projects.include(params.path)
+        return projects.ProjectFolder(path=folder.path, exists=not is_gone(folder))
+
+    @handles(projects.DELETE)
+    def delete(
+        self, params: projects.DeleteProjectParams, operation: Operation
+    ) -> projects.ProjectInfo:
+        project = self._projects.find(params.project)
+        operation.control.begin_commit()
+        return self._projects.describe(self._projects.delete(project, erase=params.erase))
+
+    @handles(projects.MOVE)
+    def move(self, params: projects.MoveParams, operation: Operation) -> projects.Moved:
+        self._layers.locator.location.refuse_if_excluded()
+        with self._eraser.held_off(operation):
+            return move(self._layers, params, operation)
+
+    @handles(projects.SUGGEST)
+    def suggest(self, params: Params, operation: Operation) -> projects.Suggestions:
+        return projects.Suggestions(items=suggestions_in(self._layers.base.tiers))
+
+    @handles(projects.KEEP)
+    def keep(self, params: Params, operation: Operation) -> Empty:
+        self._projects.keep_unsorted()
+        return Empty()

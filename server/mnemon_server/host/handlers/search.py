@@ -1,0 +1,66 @@
+from collections.abc import Iterator
+
+from mnemon_protocol import search
+from mnemon_protocol.base import Problem
+from mnemon_protocol.documents import SearchDocumentsParams
+from mnemon_protocol.memories import RecallParams
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.dispatch import handles
+from mnemon_server.host.layers import Layers
+from mnemon_server.storage.failures import going_on
+from mnemon_server.tiers.tiers import Tiers
+
+
+class SearchHandlers:
+    def __init__(self, layers: Layers) -> None:
+        self._layers = layers
+
+    @handles(search.SEARCH)
+    def search(self, params: search.SearchParams, operation: Operation) -> search.SearchHits:
+        layers = self._layers
+        every = layers.every(operation.control) if params.all_projects else layers.chosen(params)
+        hits: list[search.SearchHit] = []
+        problems: list[Problem] = []
+        for layer in every:
+            failed: list[Problem] = []
+            hits += map(layer.label, _hits_in(layer.tiers, params, failed))
+            problems += map(layer.label, failed)
+        floor = layers.settings.recall_quality.low_score_threshold
+        best = sorted((hit for hit in hits if hit.score >= floor), key=lambda hit: -hit.score)
+        return search.SearchHits(results=best[: params.limit], problems=problems)
+
+
+def _hits_in(
+    tiers: Tiers, params: "search.SearchParams", problems: list[Problem]
+) -> Iterator["search.SearchHit"]:
+    query, limit, topology = params.query, params.limit, tiers.settings.memory_topology
+
+    def is_on(source: str) -> bool:
+        return bool(query.strip()) and topology.participant(source, "recall") != "off"
+
+    with going_on(problems, "runtime"):
+        for entry, score in tiers.runtime.search(query, limit) if is_on("runtime") else ():
+            yield search.SearchHit(
+                kind="entry", id=entry.id, text=entry.content, at=entry.updated_at, score=score
+            )
+    with going_on(problems, "spaces"):
+        if is_on("memory-spaces"):
+            recalled = tiers.spaces.recall(
+                RecallParams(query=query, limit=limit, policy="balanced-v1")
+            )
+            problems += recalled.problems
+            for memory in recalled.results:
+                fields = memory.model_dump(include={"id", "score", "space_id", "stale"})
+                yield search.SearchHit(
+                    kind="memory", text=memory.content, at=memory.created_at, **fields
+                )
+    with going_on(problems, "documents"):
+        if is_on("documents"):
+            wanted = SearchDocumentsParams(query=query, limit=limit, include_archived=True)
+            found = tiers.documents.search(wanted, is_use=False)
+            problems += found.problems
+            for hit in found.results:
+                fields = hit.model_dump(include={"id", "score", "title", "stale"})
+                yield search.SearchHit(
+                    kind="document", text=hit.excerpt, at=hit.updated_at, **fields
+                )

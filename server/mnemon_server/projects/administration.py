@@ -1,0 +1,195 @@
+"""Finding, linking, excluding and deleting projects in the list."""
+
+import os
+import re
+from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
+
+from mnemon_protocol.errors import Ambiguous, InvalidParams, NotFound
+from mnemon_protocol.projects import ProjectFolder, ProjectInfo
+from mnemon_server.projects.identity import OpenFolder, followed, is_gone, recognise
+from mnemon_server.projects.locator import Locator, covers
+from mnemon_server.projects.registry import PROJECT_KEY, Folder, Project, Projects
+from mnemon_server.storage.workspace import Workspace, is_home_or_above
+
+_SHORTEST_ID = 4
+
+
+class Administration:
+    def __init__(self, locator: Locator) -> None:
+        self._locator, self._registry = locator, locator.registry
+
+    def projects(self) -> list[Project]:
+        """With the roots that the list lacks: dsh-mnemon's, or those of a list that was lost."""
+        known, roots = self._registry.read(), self._registry.roots
+        keys = [path.name for path in roots.glob("*") if re.match(PROJECT_KEY, path.name)]
+        unlisted = [Project(key=key, name=key[:12]) for key in keys if key not in known.by_key]
+        listed = [each for each in known.projects if not each.deleted or each.key in keys]
+        return sorted([*listed, *unlisted], key=lambda each: (each.name.casefold(), each.key))
+
+    def with_memory(self) -> list[Project]:
+        having = (each for each in self.projects() if not each.deleted)
+        return [each for each in having if self._registry.root_of(each).path.is_dir()]
+
+    def describe(self, project: Project) -> ProjectInfo:
+        return ProjectInfo(
+            id=project.id,
+            name=project.name,
+            root=str(self._registry.root_of(project).path),
+            folders=[ProjectFolder(path=f.path, exists=not is_gone(f)) for f in project.folders],
+            remotes=sorted({remote for folder in project.folders for remote in folder.remotes}),
+            current=project.key == self._locator.location.project_key,
+            deleted=project.deleted or None,
+        )
+
+    def find(self, name: str) -> Project:
+        """By its name, its id or a folder. A folder's project need not be listed yet."""
+        projects = self.projects()
+        named = [each for each in projects if name in (each.id, each.name, *each.paths())]
+        named = [each for each in named if not each.deleted] or named
+        if not named and len(name) >= _SHORTEST_ID:
+            named = [each for each in projects if each.id.startswith(name)]
+        if len(named) > 1:
+            ids = [each.id for each in named]
+            raise Ambiguous(
+                f"Several projects are {name!r}. Give an id: {', '.join(ids)}.", ids=ids
+            )
+        if named:
+            return named[0]
+        if (own := self._locator.project) and name in (own.name, own.id):
+            return own
+        if (path := self._path(name)).is_dir() and (found := self.locator_of(path).project):
+            return found
+        raise NotFound(f"There is no project {name[:200]!r}. See `mnemon-server projects list`.")
+
+    def locator_of(self, folder: Path) -> Locator:
+        return self._locator.elsewhere(Workspace.at(folder))
+
+    def register(self, project: Project | None) -> None:
+        """Before records are put into it or, with None, into the personal layer."""
+        if project and project.deleted:
+            raise NotFound(f"The project {project.name} is deleted. Link a folder to it first.")
+        self._registry.update(
+            lambda known: (
+                known.having(project) if project and project.key not in known.by_key else known
+            )
+        )
+
+    def link(self, name: str, path: str | None) -> tuple[Project, Project | None]:
+        """The project, and the one that the folder leaves."""
+        project, here = self.find(name), self._folder(path)
+        if is_home_or_above(here.top):
+            raise InvalidParams(f"path: {here.top} holds every project, so it cannot be one.")
+        before = recognise(here, self._registry.read().projects)
+
+        def linked(known: Projects) -> Projects:
+            joined = followed(known.by_key.get(project.key, project), None, here)
+            is_nameless = joined.name == joined.key[:12]
+            name = here.path.name if is_nameless else joined.name
+            return known.having(joined.model_copy(update={"deleted": False, "name": name}))
+
+        projects = self._registry.update(linked).by_key
+        is_other = before is not None and before[0].key != project.key
+        return projects[project.key], projects[before[0].key] if before and is_other else None
+
+    def exclude(self, path: str | None) -> Folder:
+        """At the top of a repository, its worktrees and other clones are excluded too."""
+        folder, here = self._path(path).resolve(), self._folder(path)
+        excluded = here.described() if folder == here.top else Folder(path=str(folder))
+
+        def excluding(known: Projects) -> Projects:
+            others = (each for each in known.excluded if each.path != excluded.path)
+            return known.changed(excluded=(*others, excluded))
+
+        self._registry.update(excluding)
+        return excluded
+
+    def include(self, path: str | None) -> Folder:
+        folder = self._path(path).resolve()
+        here = OpenFolder(Workspace.at(folder))
+        if not (ended := [each for each in self._registry.read().excluded if covers(each, here)]):
+            raise NotFound(f"{folder} is not excluded.")
+        if above := next(
+            (
+                each
+                for each in ended
+                if Path(each.path) in folder.parents and not here.is_clone(each)
+            ),
+            None,
+        ):
+            raise InvalidParams(f"path: it lies in the excluded {above.path}. Include that.")
+        self._registry.update(
+            lambda known: known.changed(excluded=tuple(f for f in known.excluded if f not in ended))
+        )
+        return ended[0]
+
+    def delete(self, project: Project, *, erase: bool) -> Project:
+        """Its key stays taken, so that no later project inherits its root or its operations."""
+        deleted = project.model_copy(update={"deleted": True})
+        left = Project(key=project.key, name="", deleted=True) if erase else deleted
+        self._registry.update(lambda known: known.replacing(left))
+        if erase and (root := self._registry.root_of(project)).path.is_dir():
+            import shutil
+
+            with root.pack_lock:  # waits for the writes under way
+                for tier in (root.data, root.documents, root.runtime):
+                    shutil.rmtree(tier, ignore_errors=True)
+            shutil.rmtree(root.path)
+        return deleted
+
+    def keep_unsorted(self) -> None:
+        self._registry.update(lambda known: known.changed(unsorted_before=None))
+
+    def counterparts(self, foreign: Sequence[Project]) -> dict[str, Project]:
+        """By its key there, the project here that one from another machine is, or a new one."""
+        known = self._registry.read()
+        found: dict[str, Project] = {}
+        for each in foreign:
+            found[each.key] = self._counterpart(each, known, {p.key for p in found.values()})
+        return found
+
+    def _counterpart(self, foreign: Project, known: Projects, claimed: set[str]) -> Project:
+        remotes = {remote for folder in foreign.folders for remote in folder.remotes}
+        commits = {commit for folder in foreign.folders for commit in folder.first_commits}
+        paths = {folder.path for folder in foreign.folders}
+
+        def is_same(folder: Folder) -> bool:
+            if remotes.intersection(folder.remotes):
+                return True
+            if commits.intersection(folder.first_commits):
+                return folder.path in paths or not (remotes or folder.remotes)
+            return folder.path in paths and not (commits and folder.first_commits)
+
+        own = [project for project in [self._locator.project] if project]
+        for project in (*known.projects, *own):
+            is_unplaced = project.key == foreign.key and not (project.folders and foreign.folders)
+            is_free = not project.deleted and project.key not in claimed
+            if is_free and (is_unplaced or any(map(is_same, project.folders))):
+                return project
+        taken = {folder.path for project in known.projects for folder in project.folders}
+        keys = (f"{foreign.key[:64]}-{n}" if n > 1 else foreign.key[:64] for n in count(1))
+        return Project(
+            key=next(key for key in keys if key not in {*known.by_key, *claimed}),
+            name=foreign.name,
+            folders=tuple(_abroad(folder, folder.path in taken) for folder in foreign.folders),
+            former_paths=foreign.former_paths,
+        )
+
+    def _path(self, given: str | None) -> Path:
+        workspace = self._locator.location.checkout.workspace
+        if given is None and workspace is None:
+            raise InvalidParams("path: give a folder, since there is no workspace.")
+        named = os.path.expanduser(given or ".")  # noqa: PTH111 - never raises
+        return (workspace.path if workspace else Path.cwd()) / named
+
+    def _folder(self, given: str | None) -> OpenFolder:
+        if not (path := self._path(given)).is_dir():
+            raise NotFound(f"There is no folder {path}.", path=str(path))
+        return OpenFolder(Workspace.at(path))
+
+
+def _abroad(folder: Folder, is_taken: bool) -> Folder:
+    """Another machine's file marks mean nothing here, and its path may be another project's."""
+    path = f"{folder.path} (elsewhere)" if is_taken else folder.path
+    return folder.model_copy(update={"path": path, "clone": None, "config": folder.config and "-"})

@@ -1,0 +1,92 @@
+"""Packs and exports of several roots."""
+
+import json
+
+import pytest
+
+from tests.conftest import FIXTURES
+from tests.formats.sample import SETTINGS
+from tests.projects.conftest import everything, repository, texts
+
+
+@pytest.fixture
+def filled(open_in, shop, blog):
+    here, there = open_in(shop), open_in(blog)
+    here.call("remember", content="The shop sells tea", sourcePaths=["app.py"])
+    here.call("runtime.add", target="user", content="Prefers tabs")
+    here.call("remember", content="I sign commits", everywhere=True)
+    there.call("documents.create", title="Posts", content="One a week.")
+    return here, there
+
+
+@pytest.fixture
+def abroad(open_in, tmp_path):
+    """A server on another machine."""
+    return lambda folder: open_in(folder, env={"MNEMON_DATA_DIR": str(tmp_path / "second-root")})
+
+
+def test_a_pack_holds_every_project_and_each_finds_its_clone(filled, abroad, blog, tmp_path):
+    here, there = filled
+    packed = here.call("pack.export", path=str(tmp_path / "all.tar.zst"))
+    assert packed["projects"] == ["personal", "blog", "shop"]
+    server = abroad(None)
+
+    assert server.call("pack.preview", path=packed["path"])["added"]["memories"] == 2
+    assert not (tmp_path / "second-root").exists()
+    imported = server.call("pack.import", path=packed["path"])
+
+    clone = repository(tmp_path / "elsewhere", "https://example.com/team/shop")
+    assert everything(abroad(clone)) == everything(here)
+    assert everything(abroad(blog)) == everything(there)
+    assert "operationId" not in server.call("pack.import", path=packed["path"])
+    server.call("history.undo", operationId=imported["operationId"])
+    assert everything(abroad(clone)) == everything(abroad(blog)) == {}
+
+
+def test_a_pack_and_an_export_can_take_one_project(filled, abroad, shop, tmp_path):
+    _, there = filled
+
+    def exported(name, **params):
+        path = there.call("transfer.export", path=str(tmp_path / name), **params)["path"]
+        with open(path, encoding="utf-8") as lines:  # noqa: PTH123
+            records = [json.loads(line) for line in lines]
+        return {(r["content"], r["layer"]) for r in records if "content" in r}
+
+    packed = there.call("pack.export", path=str(tmp_path / "shop.tar.zst"), project="shop")
+    abroad(None).call("pack.import", path=packed["path"])
+
+    assert everything(abroad(shop)) == {"The shop sells tea": "project"}
+    assert exported("shop.jsonl", project="shop") == {("The shop sells tea", "project")}
+    assert exported("seen.jsonl") == {
+        ("One a week.", "project"),
+        ("I sign commits", "personal"),
+        ("Prefers tabs", "personal"),
+    }
+    before = everything(there)
+    there.call("transfer.import", path=str(tmp_path / "seen.jsonl"))
+    assert everything(there) == before and len(texts(there)) == 1
+
+
+def test_a_pack_of_the_first_release_opens_whole_in_a_project(open_in, start, shop, blog):
+    pack = str(FIXTURES / "formats" / "1" / "pack.tar.zst")
+    single, here = start(**SETTINGS), open_in(shop, **SETTINGS)
+    single.call("pack.import", path=pack)
+
+    imported = here.call("pack.import", path=pack)
+
+    for method in ("runtime.list", "documents.list", "memories.list"):
+        assert texts(here, method) == texts(single, method) != []
+    users = [e["content"] for e in single.call("runtime.list")["entries"] if e["target"] == "user"]
+    assert list(everything(open_in(blog))) == users != []
+    here.call("history.undo", operationId=imported["operationId"])
+    assert everything(here) == {}
+
+
+def test_a_file_is_imported_into_the_layer_that_is_asked_for(open_in, shop, blog, tmp_path):
+    (file := tmp_path / "facts.jsonl").write_text('{"content": "The kiln is gas"}\n')
+    open_in(shop).call("transfer.import", path=str(file))
+    assert texts(open_in(blog)) == []
+
+    open_in(shop).call("transfer.import", path=str(file), everywhere=True)
+
+    assert everything(open_in(blog)) == {"The kiln is gas": "personal"}
