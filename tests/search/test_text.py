@@ -23,6 +23,12 @@ DAYS = {
     "2024-02-26 2024-03-03": "two weeks ago; a couple of weeks ago",
     "2024-03-08 2024-03-08": "last Friday",
     "2024-04-01 2024-04-30": "next month",
+    "2024-03-06 2024-03-13": "the last 7 days; past seven days; the past week; in the last week; "
+    "previous 7 days; in den letzten 7 Tagen; los últimos 7 días; les 7 derniers jours; 最近7天",
+    "2024-03-12 2024-03-13": "last 24 hours; the past day",
+    "2024-03-10 2024-03-13": "the last few days",
+    "2024-02-12 2024-03-13": "the past month; the last 30 days",
+    "2024-03-13 2024-03-13": "3 hours ago; this afternoon; the last hour",
 }
 
 
@@ -46,6 +52,9 @@ def test_what_only_looks_like_a_date_is_none():
         "31 February 2023",
         "long years ago",
         "1.2",
+        "the last 3 commits",
+        "on the last day of a sprint",
+        "since it failed",
     ):
         assert days_of(text) == [], text
 

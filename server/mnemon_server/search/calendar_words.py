@@ -33,8 +33,28 @@ WEEKDAYS = _numbered(
     first=0,
 )
 COUNTS = _numbered(
-    "one a an\ntwo couple\nthree few\nfour several\nfive\nsix\nseven\neight\nnine\nten", first=1
+    "one a an\ntwo couple\nthree few\nfour several\nfive\nsix\nseven\neight\nnine\nten\neleven\ntwelve",
+    first=1,
 )
+RECENT = fold(
+    """last past previous letzte letzten vergangenen últimos últimas ultimi ultime derniers
+dernières laatste afgelopen последние"""
+).split()
+UNSPACED_RECENT = ["最近", "过去", "過去", "近", "최근", "지난"]
+UNITS = {
+    word: line.split()[0]
+    for line in fold(
+        """
+hour hours stunden horas heures ore uur часа часов 小时 時間 시간
+day days tage tagen días dias jours giorni dagen дня дней 天 日 일
+week weeks wochen semanas semaines settimane weken недели недель 周 週間 주
+month months monate monaten meses mois mesi maanden месяца месяцев 个月 ヶ月 개월
+year years jahre jahren años anos ans anni jaar года лет 年 년
+"""
+    ).splitlines()
+    for word in line.split()
+}
+"""For "the last 7 days" and its kin."""
 
 
 def _steps(unit: str, step: int, phrases: str) -> dict[str, tuple[str, int]]:
@@ -45,7 +65,8 @@ STEPS = (
     _steps("day", -2, "day before yesterday, vorgestern, anteayer, позавчера, 前天, 一昨日")
     | _steps("day", -1, "yesterday, last night, gestern, ayer, ieri, ontem, вчера, χθες, أمس")
     | _steps("day", -1, "hôm qua, 昨天, 昨日, 어제, เมื่อวาน")
-    | _steps("day", 0, "today, tonight, this morning, heute, hoy, aujourd'hui, oggi, hoje, bugün")
+    | _steps("day", 0, "today, tonight, this morning, this afternoon, this evening")
+    | _steps("day", 0, "heute, hoy, aujourd'hui, oggi, hoje, bugün")
     | _steps("day", 0, "сегодня, σήμερα, hôm nay, 今天, 今日, 오늘, วันนี้")
     | _steps("day", 1, "tomorrow, demain, domani, amanhã, yarın, завтра, 明天, 明日, 내일")
     | _steps("week", -1, "letzte woche, letzten woche, semana pasada, semaine dernière")

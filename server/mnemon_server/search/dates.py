@@ -1,6 +1,10 @@
-"""The days that a text speaks of: "8 May 2023", "2023年5月", "in June", "two weeks ago"."""
+"""The days that a text speaks of: "8 May 2023", "2023年5月", "in June", "the last 7 days".
+
+A day is one of this machine's time zone.
+"""
 
 import re
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import date
@@ -10,7 +14,16 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemon_server.search.arrays import Array, Floats
-from mnemon_server.search.calendar_words import COUNTS, MONTHS, SEASONS, STEPS, WEEKDAYS
+from mnemon_server.search.calendar_words import (
+    COUNTS,
+    MONTHS,
+    RECENT,
+    SEASONS,
+    STEPS,
+    UNITS,
+    UNSPACED_RECENT,
+    WEEKDAYS,
+)
 from mnemon_server.search.text import fold
 
 DAY = 86_400
@@ -18,10 +31,12 @@ _YEAR_DAYS = 365.25
 _EPOCH = date(1970, 1, 1).toordinal()
 _YEAR = r"(?:19|20)\d\d"
 _UNITS = ("day", "week", "month", "year")
-_DIRECTIONS = {"last": -1, "past": -1, "this": 0, "next": 1}
-_CUE_WORDS = {"ago", *_DIRECTIONS, *MONTHS, *SEASONS, *(phrase.split()[-1] for phrase in STEPS)}
+_UNIT_DAYS = {"hour": 1 / 24, "day": 1, "week": 7, "month": _YEAR_DAYS / 12, "year": _YEAR_DAYS}
+_DIRECTIONS = {"last": -1, "past": -1, "previous": -1, "this": 0, "next": 1}
+_CUE_WORDS = {"ago", "since", *_DIRECTIONS, *RECENT, *MONTHS, *SEASONS}
+_CUE_WORDS |= {phrase.split()[-1] for phrase in STEPS}
 _UNSPACED_STEPS = [phrase for phrase in STEPS if phrase >= "\u0e00"]
-_CUE = re.compile("|".join([_YEAR, r"\d[月월]", *_UNSPACED_STEPS]))
+_CUE = re.compile("|".join([_YEAR, r"\d[月월]", *_UNSPACED_STEPS, *UNSPACED_RECENT]))
 
 
 class Period(NamedTuple):
@@ -33,6 +48,30 @@ class Period(NamedTuple):
     """No year was named, so the same days of any year will do."""
 
 
+def today() -> int:
+    now = int(time.time())
+    return (now + time.localtime(now).tm_gmtoff) // DAY
+
+
+def _zone_offset(day: int) -> int:
+    """At noon, in seconds. Windows knows of no time before 1970."""
+    return time.localtime(max(day, 1) * DAY + DAY // 2).tm_gmtoff
+
+
+def to_date(day: int) -> date:
+    return date.fromordinal(day + _EPOCH)
+
+
+def nearest(period: Period, today: int, *, ahead: bool = False) -> Period:
+    """For one with no year: the last that has begun or, with `ahead`, the next to end."""
+    if not period.yearly or (period.last >= today if ahead else period.first <= today):
+        return period
+    first = to_date(period.first)
+    year = first.year + (1 if ahead else -1)
+    is_day = period.first == period.last
+    return _days(first.replace(year=year)) if is_day else _months(year, first.month)
+
+
 @lru_cache(maxsize=1 << 10)
 def is_cue(chunk: str) -> bool:
     """Whether a text with this word can name a period. Most texts are spared the search."""
@@ -41,17 +80,20 @@ def is_cue(chunk: str) -> bool:
 
 
 def periods(text: str, today: int) -> list[Period]:
-    """`today` is the day on which it was said."""
-    return [period for period, _ in mentions(text, today)]
+    """Of a stored text, said on `today`. "Since May" in it tells what began in May."""
+    return [period for period, _ in mentions(text, today, reads_since=False)]
 
 
-def mentions(text: str, today: int) -> list[tuple[Period, str]]:
+def mentions(text: str, today: int, *, reads_since: bool = True) -> list[tuple[Period, str]]:
     """Each period, with the words that name it."""
     found: list[tuple[Period, str]] = []
     for match in _pattern().finditer(fold(text)):
         parts = {name.rstrip("_"): part for name, part in match.groupdict().items() if part}
         with suppress(ValueError, OverflowError):  # 31 February, or a version such as 20.30.2024
-            found += [(each, match[0]) for each in _read(parts, date.fromordinal(today + _EPOCH))]
+            for period in _read(parts, to_date(today)):
+                if reads_since and "since" in parts:
+                    period = Period(min(nearest(period, today).first, today), today)
+                found.append((period, match[0]))
     return found
 
 
@@ -60,13 +102,13 @@ def nearness(named: Sequence[Period], rows: Array | Mapping[str, Array]) -> Floa
 
     People tell of a thing for some days after it, and seldom before.
     """
-    days = (rows["time"] // DAY).astype(np.float32)
     first_days, last_days = (
         rows["first_day"].astype(np.float32),
         rows["last_day"].astype(np.float32),
     )
-    near: Floats = np.zeros(len(days), np.float32)
+    near: Floats = np.zeros(len(first_days), np.float32)
     for first, last, yearly in named:
+        days = ((rows["time"] + _zone_offset(last)) // DAY).astype(np.float32)
         shift = np.rint((days - (first + last) / 2) / _YEAR_DAYS) * _YEAR_DAYS if yearly else 0.0
         late = days - shift - last
         distance = np.maximum(np.maximum(first - last - late, late / 3), 0)
@@ -83,12 +125,19 @@ def _pattern() -> re.Pattern[str]:
 
     word, day, glue = r"[^\s\d.,]{1,12}", r"\d\d?", r"(?:st|nd|rd|th|er)?[.,]? (?:of |de )?"
     month = any_of(MONTHS)
+    count, recent = rf"\d{{1,3}}|{any_of(COUNTS)}", any_of(RECENT)
     spaced = [
+        rf"(?:{recent}) (?P<span>{count})(?: of)? ?(?P<measure>{any_of(UNITS)})",
+        rf"(?P<span_>{count}) (?:{recent}) (?P<measure_>{any_of(UNITS)})",
+        rf"(?:the last(?! day)|past) (?P<measure__>hour|{any_of(_UNITS)})(?! of)",
+        rf"(?<=since )(?P<weekday>{any_of(WEEKDAYS)})",
+        rf"(?P<span__>{count})(?: of)? (?P<measure___>hour)s? ago",
         rf"(?P<one>{day})[./-](?P<other>{day})[./-](?P<year>{_YEAR})",
         rf"(?P<day>{day}){glue}(?P<name>{month})(?:{glue}(?P<year_>{_YEAR}))?",
         rf"(?P<name_>{month})\.? (?P<day_>{day})(?:st|nd|rd|th)?(?:,? ?(?P<year__>{_YEAR}))?",
         rf"(?P<name__>{month}|{any_of(SEASONS)}){glue}(?P<year___>{_YEAR})",
-        rf"(?:in|of|during|early|late|mid|im|en|em|в)[ -](?P<name___>{month})(?![.,]? \d)",
+        rf"(?:(?<=since )|(?:in|of|during|early|late|mid|im|en|em|в)[ -])"
+        rf"(?P<name___>{month})(?![.,]? \d)",
         rf"(?P<count>\d{{1,3}}|{word})(?: of)? (?P<unit>{any_of(_UNITS)})s? ago",
         rf"(?P<phrase>{any_of(STEPS)})",
         rf"(?P<direction>{any_of(_DIRECTIONS)}) "
@@ -100,12 +149,22 @@ def _pattern() -> re.Pattern[str]:
     )
     eastern = rf"(?P<month_>{day})[月월] ?(?:(?P<day___>{day})[日号일])?"
     unspaced = rf"(?P<phrase_>{any_of(_UNSPACED_STEPS)})"
-    return re.compile(rf"(?<!\w)(?:{'|'.join(spaced)})(?!\w)|{numeric}|{eastern}|{unspaced}")
+    unspaced += (
+        rf"|(?:{any_of(UNSPACED_RECENT)}) ?(?P<span___>\d{{1,3}}) ?(?P<measure____>{any_of(UNITS)})"
+    )
+    forms = rf"(?<!\w)(?:{'|'.join(spaced)})(?!\w)|{numeric}|{eastern}|{unspaced}"
+    return re.compile(rf"(?P<since>\bsince )?(?:{forms})")
 
 
 def _read(parts: dict[str, str], today: date) -> Iterator[Period]:
     year, name = int(parts.get("year", today.year)), parts.get("name", "")
-    if "phrase" in parts:
+    if measure := parts.get("measure"):
+        span = parts.get("span", "1")
+        length = int((COUNTS.get(span) or int(span)) * _UNIT_DAYS[UNITS[measure]])
+        yield _days(today, -length, length + 1)
+    elif "weekday" in parts:
+        yield _days(today, -((today.weekday() - WEEKDAYS[parts["weekday"]]) % 7))
+    elif "phrase" in parts:
         yield _stepped(today, *STEPS[parts["phrase"]])
     elif "direction" in parts:
         yield _stepped(today, parts["unit"], _DIRECTIONS[parts["direction"]])

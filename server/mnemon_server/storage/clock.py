@@ -78,3 +78,16 @@ class Clock:
 def _open_or_create(path: str, flags: int) -> int:
     """The file is overwritten in place, so that no reader finds it empty."""
     return open_private(path, flags | os.O_CREAT)
+
+
+def local_time(stored: str) -> str:
+    """A stored time as people are shown it: `2026-03-01 09:30:00` in this machine's time zone."""
+    with suppress(ValueError, OverflowError, OSError):  # other programs write these files too
+        moment = datetime.fromisoformat(stored)
+        local = moment.astimezone() if moment.tzinfo else moment
+        return local.isoformat(" ", "seconds")[:19]
+    return stored
+
+
+def local_day(stored: str) -> str:
+    return local_time(stored)[:10]

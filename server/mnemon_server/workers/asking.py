@@ -9,6 +9,7 @@ from mnemon_protocol.agent import Citation
 from mnemon_protocol.base import Model
 from mnemon_protocol.memories import Recalled
 from mnemon_protocol.views import Item
+from mnemon_server.storage.clock import local_day
 from mnemon_server.view.quoting import paragraphs
 from mnemon_server.workers.loop import Role, Worker, data
 
@@ -36,7 +37,7 @@ _ANSWERER = Role(
 def answer(worker: Worker, query: str, results: Sequence[Recalled]) -> tuple[str, list[Citation]]:
     evidence = {f"{memory.space_id}/{memory.id}": memory for memory in results[:_EVIDENCE]}
     items = [
-        Item(id=id, text=m.content, labels=[m.created_at[:10], *["stale"] * bool(m.stale)])
+        Item(id=id, text=m.content, labels=[local_day(m.created_at), *["stale"] * bool(m.stale)])
         for id, m in evidence.items()
     ]
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, time, timedelta
 from typing import get_args
 
 from mnemon_protocol.errors import Ambiguous, InvalidParams
@@ -16,6 +16,7 @@ _NUMERIC = re.compile(
     r"(\d{1,4}) ?[-/.年] ?(\d{1,2}) ?[-/.月] ?(\d{1,4})(?!\d)[日.,]?(.*)", re.ASCII
 )
 _NUMBER = re.compile(r"\d+([.,]\d+)?", re.ASCII)
+_TIMED = re.compile(r":|\dT\d|\d{9}")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30, tzinfo=UTC)
 _SPREADSHEET_DAYS = range(20_000, 80_000)
 _FIRST_YEAR_OF_LAST_CENTURY = 69
@@ -38,11 +39,14 @@ class Dates:
             self._settle(spelt)
 
     def read(self, field: str, value: object) -> str:
-        """As RFC 3339. A time with no zone is UTC."""
+        """As RFC 3339. A time with no zone is UTC, but a day begins in this machine's zone."""
         text = " ".join(str(value).split())
         with suppress(ValueError, OverflowError, OSError):
             if len(text) <= _LONGEST:
-                return self._moment(text).isoformat()
+                moment = self._moment(text)
+                if moment.time() == time.min and not _TIMED.search(text):
+                    moment = moment.replace(tzinfo=None).astimezone(UTC)
+                return moment.isoformat()
         raise InvalidParams(f"{field} is no whole date that can be read. Write it as 2026-03-25.")
 
     def _settle(self, spelt: list[tuple[str, str, dict[str, date]]]) -> None:

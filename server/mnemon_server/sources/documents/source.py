@@ -27,6 +27,7 @@ from mnemon_server.contracts.source import (
     Source,
     layer_labels,
 )
+from mnemon_server.storage.clock import local_day
 
 _EXCERPT = 1_400
 _PREFETCHED_EXCERPT = 500
@@ -174,7 +175,7 @@ def _item(document: Document, text: str, *labels: str) -> Item:
         text=text,
         labels=[
             document.title,
-            document.updated_at[:10],
+            local_day(document.updated_at),
             *layer_labels(document.layer),
             *marks,
             *labels,

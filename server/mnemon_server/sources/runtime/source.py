@@ -27,6 +27,7 @@ from mnemon_server.contracts.source import (
     layer_provenance,
 )
 from mnemon_server.sources.runtime.precedence import PLACES_A_RANK, priorities
+from mnemon_server.storage.clock import local_day
 from mnemon_server.storage.dsh_text import one_line
 
 _NOTHING = Params()
@@ -140,7 +141,7 @@ def _item(entry: Entry, priority: int) -> Item:
             entry.target,
             *layer_labels(entry.layer) * is_memory,
             *importance,
-            entry.updated_at[:10],
+            local_day(entry.updated_at),
         ],
         priority=priority + rank * PLACES_A_RANK,
     )

@@ -22,6 +22,8 @@ from mnemon_server.contracts.source import (
     layer_labels,
     layer_provenance,
 )
+from mnemon_server.search.typed_times import time_range
+from mnemon_server.storage.clock import local_day
 from mnemon_server.storage.root import DEFAULT_SPACE
 
 _FRESH = "fresh"
@@ -49,6 +51,8 @@ class Recall(Params):
     mode: Literal["smart", "keyword", "basic"] = "smart"
     limit: int = Field(default=10, ge=1, le=50)
     space_ids: list[str] | None = optional()
+    since: str | None = optional('Saved on or after: 2026-03-01, "yesterday", "last 7 days".')
+    until: str | None = optional("Saved before.")
 
 
 class OneMemory(Params):
@@ -105,9 +109,9 @@ class Merge(Params):
 def _recall(access: Access[Grant], input: Recall) -> Found:
     readable = _readable(access)
     _require(input.space_ids or [], readable)
-    params = build(
-        memories.RecallParams, **dict(input) | {"space_ids": input.space_ids or readable}
-    )
+    fields = input.model_dump(exclude={"since", "until"}, by_alias=False)
+    fields |= {"space_ids": input.space_ids or readable, **time_range(input.since, input.until)}
+    params = build(memories.RecallParams, **fields)
     try:
         recalled = access.call(memories.RECALL, params)
     except NotFound:  # a pinned space was deleted during the turn
@@ -297,7 +301,7 @@ def _item(
     return Item(
         id=memory.id,
         text=memory.content,
-        labels=[*place, memory.created_at[:10], *["stale"] * bool(memory.stale)],
+        labels=[*place, local_day(memory.created_at), *["stale"] * bool(memory.stale)],
         relevance=relevance,
         identity="stale" if memory.stale else _FRESH,
         provenance=origin if memory.stale is None else {**origin, "stale": memory.stale},

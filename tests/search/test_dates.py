@@ -1,0 +1,71 @@
+"""Dates are typed and shown in the user's own time zone. The wire stays in UTC."""
+
+import time
+from datetime import datetime
+
+import pytest
+
+from mnemon_protocol.errors import InvalidParams
+from mnemon_server.search import dates
+from mnemon_server.search.typed_times import moment, time_range
+
+ZONE = "PST8PDT,M3.2.0,M11.1.0"
+# Wednesday evening there, three days after the clocks went forward, and Thursday in UTC.
+NOW = datetime.fromisoformat("2024-03-14T03:00:00Z").timestamp()
+
+pytestmark = pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone cannot be set")
+
+
+@pytest.fixture
+def in_california():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TZ", ZONE)
+        patch.setattr(time, "time", lambda: NOW)
+        time.tzset()
+        yield
+    time.tzset()
+
+
+@pytest.mark.parametrize(
+    ("meant", "spellings"),
+    {
+        "2024-03-13T07:00:00Z": "2024-03-13; today; Wednesday; 13 March; March 13, 2024; 13.3.2024",
+        "2024-03-12T07:00:00Z": "Yesterday; 1 day ago; gestern; last Tuesday; since Tuesday",
+        "2024-03-06T08:00:00Z": "last 7 days; in the last 7 days; 7d; 1w; the past week; 最近7天",
+        "2024-03-04T08:00:00Z": "last week; a week ago",
+        "2024-03-01T08:00:00Z": "2024-03; March; this month; march 2024",
+        "2023-06-01T07:00:00Z": "June; in June; 1 June",
+        "2024-03-14T01:00:00Z": "2 hours ago; 2h; last 120 minutes; 2024-03-13 18:00; "
+        "2024-03-14T01:00:00Z; 2024-03-14T02:00+01:00",
+    }.items(),
+)
+def test_a_typed_time_is_read_in_the_users_zone(in_california, meant, spellings):
+    for spelling in spellings.split("; "):
+        assert time_range(spelling, None) == {"since": meant}, spelling
+
+
+def test_an_expiry_lies_ahead(in_california):
+    assert moment("Friday", ahead=True) == "2024-03-15T07:00:00Z"
+    assert moment("1 February", ahead=True) == "2025-02-01T08:00:00Z"
+    assert moment("3d", ahead=True) == moment("in 3 days") == "2024-03-17T03:00:00Z"
+
+
+def test_until_excludes_its_day_unless_since_names_it_too(in_california):
+    assert time_range(None, "2024-03-10") == {"until": "2024-03-10T08:00:00Z"}
+    whole_day = {"since": "2024-03-10T08:00:00Z", "until": "2024-03-11T07:00:00Z"}
+    assert time_range("2024-03-10", "10 March") == whole_day
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["soon", "2024-02-31", "2024-13-01", "yesterday at 5pm", "3/4/2024", "9" * 99, "0001-01"],
+)
+def test_what_is_not_wholly_understood_is_refused(text):
+    with pytest.raises(InvalidParams, match="Write it"):
+        moment(text)
+
+
+def test_since_in_a_query_reaches_to_today(in_california):
+    for phrase, first in {"Monday": "2024-03-11", "June": "2023-06-01"}.items():
+        [(period, _)] = dates.mentions(f"what broke since {phrase}?", dates.today())
+        assert [str(dates.to_date(day)) for day in period[:2]] == [first, "2024-03-13"]
