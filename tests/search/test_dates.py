@@ -8,6 +8,7 @@ import pytest
 from mnemon_protocol.errors import InvalidParams
 from mnemon_server.search import dates
 from mnemon_server.search.typed_times import moment, time_range
+from tests.views.turn import Turn
 
 ZONE = "PST8PDT,M3.2.0,M11.1.0"
 # Wednesday evening there, three days after the clocks went forward, and Thursday in UTC.
@@ -69,3 +70,33 @@ def test_since_in_a_query_reaches_to_today(in_california):
     for phrase, first in {"Monday": "2024-03-11", "June": "2023-06-01"}.items():
         [(period, _)] = dates.mentions(f"what broke since {phrase}?", dates.today())
         assert [str(dates.to_date(day)) for day in period[:2]] == [first, "2024-03-13"]
+
+
+def test_the_recall_tool_filters_and_labels_by_the_users_day(start):
+    server = start(env={"TZ": ZONE})
+    evening, morning = "Deployed the billing service.", "Deployed the search service."
+    server.call("remember", content=evening, createdAt="2024-03-14T03:00:00Z")
+    server.call("remember", content=morning, createdAt="2024-03-14T17:00:00Z")
+    server.call("remember", content="Deployed the mail service.")
+
+    def recalled(**dates):
+        return Turn(server).texts("recall", query="deployed service", **dates)
+
+    assert recalled(until="2024-03-14") == [evening]
+    assert recalled(since="14 March 2024", until="2024-03-14") == [morning]
+    assert recalled(since="last 7 days") == ["Deployed the mail service."]
+    [item] = Turn(server).call("recall", query="billing")["evidence"]["items"]
+    assert "2024-03-13" in item["labels"]
+    assert "2026-03-25" in Turn(server).refusal("recall", query="billing", since="soon").message
+    on_the_wire = server.call("recall", query="deployed service", since="2024-03-14")["results"]
+    assert len(on_the_wire) == 3
+
+
+def test_an_imported_day_is_the_users_day_and_an_imported_time_is_utc(start, tmp_path):
+    server = start(env={"TZ": ZONE})
+    (path := tmp_path / "facts.csv").write_text(
+        "content,createdAt\nA day,2024-03-14\nA time,2024-03-14 00:00\n"
+    )
+    server.call("transfer.import", path=str(path))
+    stored = {each["content"]: each["createdAt"] for each in server.call("memories.list")["items"]}
+    assert stored == {"A day": "2024-03-14T07:00:00Z", "A time": "2024-03-14T00:00:00Z"}

@@ -90,9 +90,11 @@ def test_the_model_downloads_through_a_socks_proxy(hub):
     assert set(proxy.asked) == {hub.server_port}
 
 
-def test_a_user_of_short_lived_processes_gets_the_model_and_all_vectors(hub, start, root):
-    store(start(), CAR, DOCTOR, *(f"Parcel {number} has arrived." for number in range(200)))
-    assert DOCTOR in output_of(command("recall", "doctor", "--data-dir", root))
+@pytest.mark.parametrize("front", [("recall", "doctor"), ("hook", "claude-code")])
+def test_a_user_of_short_lived_processes_gets_the_model_and_all_vectors(hub, start, root, front):
+    store(start(), CAR, DOCTOR, *(f"Parcel {number} has arrived." for number in range(150)))
+    event = {"hook_event_name": "UserPromptSubmit", "prompt": "When does the doctor come?"}
+    assert DOCTOR in output_of(command(*front, "--data-dir", root), json.dumps(event))
     marker = root / "state/mnemon-server/index/catch-up"
     assert marker.exists()
     eventually(lambda: not marker.exists())

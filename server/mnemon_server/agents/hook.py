@@ -54,14 +54,16 @@ def _work_alone(host_name: str, options: dict[str, object], sent: bytes, began: 
     if event is None:
         return
 
-    from contextlib import closing
-
     from mnemon_server.agents.context import context_for
     from mnemon_server.contracts.operations import Control
+    from mnemon_server.host.catch_up import close_and_catch_up
     from mnemon_server.host.host import Host
 
-    with closing(Host(host_name, options=options, workspace=event.folder)) as host:
+    host = Host(host_name, options=options, workspace=event.folder)
+    try:
         _print(output_for(event, context_for(event, host, Control(), began)))
+    finally:
+        close_and_catch_up(host)
 
 
 def _print(output: bytes) -> None:
