@@ -1,5 +1,7 @@
 """Dates are typed and shown in the user's own time zone. The wire stays in UTC."""
 
+import os
+import subprocess
 import time
 from datetime import datetime
 
@@ -8,6 +10,7 @@ import pytest
 from mnemon_protocol.errors import InvalidParams
 from mnemon_server.search import dates
 from mnemon_server.search.typed_times import moment, time_range
+from tests.harness import COMMAND
 from tests.views.turn import Turn
 
 ZONE = "PST8PDT,M3.2.0,M11.1.0"
@@ -100,3 +103,17 @@ def test_an_imported_day_is_the_users_day_and_an_imported_time_is_utc(start, tmp
     server.call("transfer.import", path=str(path))
     stored = {each["content"]: each["createdAt"] for each in server.call("memories.list")["items"]}
     assert stored == {"A day": "2024-03-14T07:00:00Z", "A time": "2024-03-14T00:00:00Z"}
+
+
+def test_the_command_line_reads_and_shows_the_users_day(server, root):
+    def run(*arguments):
+        options, env = ["--data-dir", root], os.environ | {"TZ": ZONE}
+        return subprocess.check_output([*COMMAND, *arguments, *options], env=env, text=True)
+
+    run("remember", "Deployed billing.", "--created-at", "2024-03-13 20:00")
+    server.call("remember", content="Deployed search.", createdAt="2024-03-14T17:00:00Z")
+    assert (
+        server.call("recall", query="billing")["results"][0]["createdAt"] == "2024-03-14T03:00:00Z"
+    )
+    listed = run("memories", "list", "--until", "14 March 2024")
+    assert "billing" in listed and "2024-03-13" in listed and "search" not in listed

@@ -10,6 +10,7 @@ from mnemon_server.cli.arguments import read_text
 from mnemon_server.cli.invocation import Invocation, invoked
 from mnemon_server.cli.tables import in_layer, place_of, titled
 from mnemon_server.rpc.labels import marked
+from mnemon_server.storage.clock import local_day, local_time
 
 _revision = click.option("--revision", type=int, help="Refuse unless it is at this revision.")
 
@@ -50,7 +51,7 @@ def list_documents(run: Invocation, **fields: Any) -> None:
             (
                 d.id,
                 place_of(d.layer, d.status),
-                d.updated_at[:10],
+                local_day(d.updated_at),
                 marked(titled(d.title, d.description), d.stale),
             )
             for d in page.items
@@ -238,7 +239,9 @@ def history(run: Invocation, **fields: Any) -> None:
     def render(history: documents.DocumentHistory) -> None:
         for item in history.items:
             author = f" by {item.client}" if item.client else ""
-            output.heading(f"Revision {item.revision}, {item.action}{author} at {item.at}")
+            output.heading(
+                f"Revision {item.revision}, {item.action}{author} at {local_time(item.at)}"
+            )
             output.say(item.diff.rstrip("\n") + ("\n[cut]" if item.diff_cut else ""))
 
     run.show(run.call(documents.HISTORY, **fields), render)

@@ -8,6 +8,7 @@ from mnemon_protocol.base import Tier
 from mnemon_protocol.history import LIST, UNDO, Change, HistoryItem, HistoryPage
 from mnemon_server.cli import arguments, output
 from mnemon_server.cli.invocation import Invocation, invoked
+from mnemon_server.storage.clock import local_time
 
 _selection = arguments.options(
     click.option("--session", "session_id", metavar="ID"),
@@ -26,7 +27,7 @@ def _row(item: HistoryItem) -> tuple[str, ...]:
     if more := item.change_count - len(changes):
         changes.append(f"and {more:,} more")
     turn = f" (session {item.session_id}, turn {item.turn_id})" if item.turn_id else ""
-    return item.id, item.at, item.client + turn, item.method, "; ".join(changes)
+    return item.id, local_time(item.at), item.client + turn, item.method, "; ".join(changes)
 
 
 @click.command()

@@ -14,6 +14,7 @@ from mnemon_protocol.errors import DomainError, InvalidParams, UnknownMethod
 from mnemon_protocol.validation import parse
 from mnemon_server.cli import output
 from mnemon_server.contracts.operations import Control
+from mnemon_server.search.typed_times import moment, time_range
 
 if TYPE_CHECKING:
     from mnemon_server.host.host import Host
@@ -59,7 +60,7 @@ class Invocation:
     def call(self, method: Method[P, R], /, **fields: object) -> R:
         """An option that was not given (None or `()`) is left to the method's default."""
         given = {to_camel(key): value for key, value in fields.items() if value not in (None, ())}
-        params = parse(method.params, given)
+        params = parse(method.params, given | _times_in(given))
         with output.progress() as report:
             return self.host.call(method, params, Control(report))
 
@@ -118,6 +119,14 @@ def invoked(command: Callable[..., None]) -> Callable[..., None]:
             command(invocation, **options)
 
     return run
+
+
+def _times_in(given: dict[str, Any]) -> dict[str, str]:
+    """People type them in their own time zone, or in words."""
+    times = time_range(given.get("since"), given.get("until"))
+    for key in given.keys() & {"createdAt", "expiresAt"}:
+        times[key] = moment(given[key], ahead=key == "expiresAt")
+    return times
 
 
 def _end(error: dict[str, Any], code: int, as_json: bool) -> NoReturn:

@@ -18,7 +18,7 @@ _filters = arguments.options(
     click.option("--tag", "tags", multiple=True, help="Only with this tag. Repeatable."),
     click.option("--entity", help="Only those that name this entity."),
     click.option("--source", help="Only from this source."),
-    click.option("--since", metavar="TIME", help="Created at or after this date or time."),
+    click.option("--since", metavar="TIME", help='Created at or after: a date, "last 7 days".'),
     click.option("--until", metavar="TIME", help="Created before this date or time."),
 )
 

@@ -154,7 +154,7 @@ def keep(run: Invocation) -> None:
 @click.option("--tag", "tags", multiple=True, help="The memories with this tag. Repeatable.")
 @click.option("--entity", help="The memories that name this entity.")
 @click.option("--source", help="The memories from this source.")
-@click.option("--since", metavar="TIME", help="Created at or after this date or time.")
+@click.option("--since", metavar="TIME", help='Created at or after: a date, "last 7 days".')
 @click.option("--until", metavar="TIME", help="Created before this date or time.")
 @click.option("--dry-run", is_flag=True, help="List what would move, and change nothing.")
 @invoked

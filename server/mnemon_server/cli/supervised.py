@@ -9,6 +9,7 @@ from mnemon_protocol import agent as methods
 from mnemon_protocol.agent import AgentStatus, Answer, HeldWrite, HeldWrites, RunResult
 from mnemon_server.cli import output
 from mnemon_server.cli.invocation import REFUSED_EXIT, Invocation, invoked
+from mnemon_server.storage.clock import local_time
 
 
 def _report(run: Invocation, result: RunResult) -> None:
@@ -84,7 +85,7 @@ def tidy(run: Invocation, **fields: Any) -> None:
 def _row(write: HeldWrite) -> tuple[str, ...]:
     affects = "".join(f" Affects: {text}" for text in write.affects)
     request = json.dumps(write.params, ensure_ascii=False)
-    return write.id, write.at, write.client, write.method, request + affects
+    return write.id, local_time(write.at), write.client, write.method, request + affects
 
 
 @agent.command()

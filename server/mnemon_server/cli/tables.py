@@ -7,6 +7,7 @@ from mnemon_protocol.memories import Memory
 from mnemon_protocol.spaces import Space
 from mnemon_server.cli import output
 from mnemon_server.rpc.labels import marked
+from mnemon_server.storage.clock import local_day
 
 
 def show_spaces(spaces: Iterable[Space]) -> None:
@@ -30,7 +31,7 @@ def show_memories(
             (
                 m.id,
                 place_of(m.layer, m.space_id, m.project),
-                m.created_at[:10],
+                local_day(m.created_at),
                 value,
                 marked(m.content, m.stale),
             )

@@ -17,6 +17,7 @@ from mnemon_server.rpc.buffer import Buffer
 from mnemon_server.rpc.hosting import Hosting, local_path
 from mnemon_server.rpc.labels import fenced, marked, opening, unlinked
 from mnemon_server.rpc.window import Window
+from mnemon_server.storage.clock import local_day
 
 _TOP = types.Range(types.Position(0, 0), types.Position(0, 0))
 _HOVER_ITEMS, _HOVER_CHARACTERS = 5, 600
@@ -155,7 +156,7 @@ def _notes_on(name: str, host: Host) -> Iterator[str]:
     for memory in host.call(memories.RECALL, query).results:
         if name in memory.entities or _spells(memory.content, name):
             text = marked(opening(memory.content, _HOVER_CHARACTERS), memory.stale)
-            yield f"{text}\n({memory.space_id}, {memory.created_at[:10]})"
+            yield f"{text}\n({memory.space_id}, {local_day(memory.created_at)})"
 
 
 def _spells(text: str, name: str) -> bool:

@@ -33,8 +33,7 @@ WEEKDAYS = _numbered(
     first=0,
 )
 COUNTS = _numbered(
-    "one a an\ntwo couple\nthree few\nfour several\nfive\nsix\nseven\neight\nnine\nten\neleven\ntwelve",
-    first=1,
+    "one a an\ntwo couple\nthree few\nfour several\nfive\nsix\nseven\neight\nnine\nten", first=1
 )
 RECENT = fold(
     """last past previous letzte letzten vergangenen últimos últimas ultimi ultime derniers

@@ -46,7 +46,7 @@ def _period(text: str, ahead: bool) -> tuple[datetime, datetime]:
             return start.astimezone(UTC), end.astimezone(UTC)
     raise InvalidParams(
         f"{text[:_LONGEST]!r} is no time that can be read. Write it as 2026-03-25, "
-        "2026-03-25 14:30, yesterday, last week or last 7 days."
+        "2026-03-25 14:30, yesterday or last 7 days, or in RFC 3339."
     )
 
 
