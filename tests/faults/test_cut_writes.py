@@ -16,6 +16,7 @@ from tests.dying import kill_points
 from tests.faults.victim import victims
 from tests.faults.writes import UNJOURNALLED
 from tests.harness import PATIENCE, Refused, files_holding
+from tests.projects.test_kills import WRITES as PROJECT_WRITES
 
 HARDEST = (
     "correct",
@@ -69,7 +70,7 @@ def check_recovery(trials, root, write, after):
 
 
 def test_every_method_that_writes_is_tried(trials):
-    tried = {write.method for write in trials.writes.values()}
+    tried = {write.method for write in trials.writes.values()} | PROJECT_WRITES.keys()
 
     assert {method.name for method in all_methods() if method.writes} == tried
 

@@ -67,7 +67,16 @@ def _import_everything():
         for each in model.__subclasses__():
             build(each)
 
-    for part in ("host", "sources", "packs", "workers", "search", "providers.native"):
+    for part in (
+        "host",
+        "tiers",
+        "projects",
+        "sources",
+        "packs",
+        "workers",
+        "search",
+        "providers.native",
+    ):
         package = importlib.import_module(f"mnemon_server.{part}")
         for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
             importlib.import_module(module.name)

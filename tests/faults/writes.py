@@ -12,6 +12,11 @@ UNJOURNALLED = {
     "providers.configure": "It changes settings, which may hold credentials",
     "providers.discover": "It mirrors a service's list of spaces",
     "providers.disable": "It changes settings; providers.configure takes it back",
+    "projects.link": "It changes no record; another link takes it back",
+    "projects.exclude": "It changes no record; projects.include takes it back",
+    "projects.include": "It changes no record; projects.exclude takes it back",
+    "projects.delete": "It changes no record; projects.link takes it back",
+    "projects.keep": "It only ends a notice",
 }
 """The writes that are no operation of history, and why."""
 
@@ -130,6 +135,7 @@ def _fill(server, folder, workspace):
             "spaces.merge", {"targetSpaceId": ops, "sourceSpaceIds": ["default"]}, False
         ),
         "move space": Write("spaces.move", {"spaceId": "default", "targetSpaceId": empty}, False),
+        "move memories": Write("projects.move", {"ids": [heron, tls], "toSpaceId": ops}, False),
         "delete space": Write("spaces.delete", {"spaceId": ops}),
         "add entry": Write("runtime.add", entry("Short")),
         "overflow to a space": Write("runtime.add", entry(long), False),
