@@ -37,7 +37,8 @@ def test_update_takes_the_newest_commit_and_keeps_the_extras(installer, tmp_path
         run("uv", "pip", "install", "--python", python, wanted)
     else:
         run(PYTHONS[0], "-m", "venv", environment)
-        run(python, "-m", "pip", "install", "--no-compile", wanted)
+        for step in (f"git+{origin.as_uri()}", "mnemon-server[mcp]"):  # older pips need two
+            run(python, "-m", "pip", "install", "--no-compile", step)
     installed = run(program, "--version").split()[-1]
     assert "up to date" in run(program, "update")
 

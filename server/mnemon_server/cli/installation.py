@@ -84,20 +84,22 @@ class Installation:
     def commands(self) -> list[list[str]]:
         """uv's tools and pipx keep their own record of the source, extras and added packages."""
         name = f"{_NAME}[{','.join(extras)}]" if (extras := installed_extras()) else _NAME
-        wanted = [*["--editable"] * self.editable, f"{name} @ {self.source}"]
+        editable = ["--editable"] * self.editable
         again = ["--reinstall-package", _NAME]
         match self.installer:
             case "uv tool":
                 return [[_program("uv"), "tool", "upgrade", *again, _NAME]]
             case "uv":
-                return [[_program("uv"), "pip", "install", "-p", sys.executable, *again, *wanted]]
+                uv_pip = [_program("uv"), "pip", "install", "--python", sys.executable]
+                return [[*uv_pip, *again, *editable, f"{name} @ {self.source}"]]
             case "pipx":
                 return [[_program("pipx"), "reinstall", Path(sys.prefix).name]]
             case _:
                 # pip skips an equal version unless forced, and force would take in every
                 # dependency. The second command adds those that the new copy lacks.
                 pip = [sys.executable, "-P", "-m", "pip", "install"]
-                return [[*pip, "--force-reinstall", "--no-deps", *wanted], [*pip, name]]
+                forced = ["--force-reinstall", "--no-deps", *editable, self.source]
+                return [[*pip, *forced], [*pip, name]]
 
     def _fetched(self) -> Version:
         with tempfile.TemporaryDirectory() as scratch:
