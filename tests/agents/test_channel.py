@@ -158,7 +158,10 @@ def test_tools_follow_the_session_into_a_worktree_but_not_its_subagent(
     assert "Redis" in hook("PostToolUse", tool_name="EnterWorktree", **in_trial)[0]
     assert "Redis" in mcp.entries()
 
-    assert "No longer shown" in hook("PostToolUse", tool_name="ExitWorktree", env=project)[0]
+    subprocess.run(["git", "worktree", "remove", "trial"], cwd=workspace, check=True)
+    changes, imported = hook("PostToolUse", tool_name="ExitWorktree", env=project)
+    assert "No longer shown" in changes
+    assert "pydantic" not in imported
     assert "Redis" not in mcp.entries()
 
 

@@ -74,6 +74,23 @@ def test_plain_json_stays_plain_and_comes_back_byte_for_byte(config, indent):
     assert JSON_SERVER.removed(HOOKS.removed(added)) == text
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"servers": null, "hooks": {"Start": null}}',
+        '{\r// an old Mac\r"a": 1\r}',
+        '{"servers": {"mnemon-server": {}, "mnemon-server": {}}}',
+        '{"hooks": {"Start": [null, "x", {"hooks": []}]}}',
+    ],
+)
+def test_unusual_json_is_edited_too(text):
+    added = HOOKS.added(JSON_SERVER.added(text))
+
+    assert JSON_SERVER.command_in(added) == COMMAND
+    assert HOOKS.missing_from(added) == []
+    assert "mnemon" not in JSON_SERVER.removed(HOOKS.removed(added))
+
+
 def test_a_hook_that_shares_a_group_with_ours_survives_removal():
     config = {"hooks": {"Start": [{"matcher": "x", "hooks": [HANDLER, {"command": "lint"}]}]}}
     assert json.loads(HOOKS.removed(json.dumps(config))) == {
@@ -86,6 +103,7 @@ def test_a_hook_that_shares_a_group_with_ours_survives_removal():
     [
         "",
         '[mcp_servers.a]\ncommand = "x"\n\n# About profiles\n[profiles.b]\nmodel = "m"\n',
+        '[mcp_servers]\na = { command = "x" }\n',
         'mcp_servers.a.command = "x"\r\nmodel = "m" # mine\r\n',
         'notes = """\n[mcp_servers.mnemon-server]\ncommand = 1\n"""\n[[skills]]\na = [\n[1],\n]\n',
     ],

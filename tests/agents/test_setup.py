@@ -86,6 +86,8 @@ def test_new_options_replace_the_old_and_keep_what_the_user_added(run, home):
         ("hooks.json", '{"hooks": {"SessionStart": "lint"}}', "should be a list"),
         ("config.toml", 'mcp_servers = { a = { command = "x" } }', "inline"),
         ("config.toml", 'mcp_servers.mnemon-server.command = "x"', "dotted keys"),
+        ("config.toml", "[[mcp_servers]]", "should be a table"),
+        ("config.toml", '[mcp_servers.mnemon-server]\nurl = "http://127.0.0.1:1"', "remote"),
     ],
 )
 def test_a_file_that_cannot_be_edited_is_named_and_nothing_changes(name, text, cause, run, home):

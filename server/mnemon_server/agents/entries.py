@@ -31,6 +31,7 @@ class JsonServer:
 
     def added(self, text: str) -> str:
         document = Jsonc(text)
+        _refuse_if_remote(document.get(self.section, NAME))
         fields: dict[str, object] = {"type": self.type} if self.type else {}
         if self.type == "local":
             fields["command"] = self.command
@@ -42,10 +43,10 @@ class JsonServer:
 
     def removed(self, text: str) -> str:
         document = Jsonc(text)
-        if document.get(self.section, NAME) is None:
-            return text
-        document.remove(self.section, NAME)
-        return document.text
+        while document.get(self.section, NAME) is not None:  # a key may be there twice
+            document.remove(self.section, NAME)
+            text = document.text
+        return text
 
     def command_in(self, text: str, *options: str) -> list[str] | None:
         return _command_of(Jsonc(text).get(self.section, NAME), *options)
@@ -61,6 +62,7 @@ class TomlServer:
 
     def added(self, text: str) -> str:
         table = TomlTable(text, self.section, NAME)
+        _refuse_if_remote(table.values)
         given = table.values.get("env_vars", [])
         if not isinstance(given, list):
             raise ValueError("env_vars should be a list")
@@ -168,6 +170,12 @@ class Plugin:
 
 
 Entry = JsonServer | TomlServer | Hooks | Plugin
+
+
+def _refuse_if_remote(entry: object) -> None:
+    """With a command as well, the host would ignore the command or reject the whole file."""
+    if isinstance(entry, dict) and not entry.keys().isdisjoint(("url", "httpUrl", "serverUrl")):
+        raise ValueError(f"it has a remote server named {NAME} already")
 
 
 def _command_of(entry: object, *options: str) -> list[str] | None:

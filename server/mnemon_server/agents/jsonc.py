@@ -8,7 +8,7 @@ Key = str | int
 
 # What is never closed is passed over in one step, and left for the JSON parser to refuse.
 _STRING = r'"[^"\\]*+(?:\\.[^"\\]*+)*+"?'
-_COMMENT = re.compile(rf"({_STRING}|/\*(?!.*?\*/).*)|//[^\n]*|/\*.*?\*/", re.DOTALL)
+_COMMENT = re.compile(rf"({_STRING}|/\*(?!.*?\*/).*)|//[^\r\n]*|/\*.*?\*/", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"({_STRING})|,(?=\s*[]}}])")
 _SEPARATORS = re.compile(r"[\s,:]*")
 _INDENT = re.compile(r"[ \t]*")

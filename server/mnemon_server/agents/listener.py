@@ -93,8 +93,10 @@ class _Listener:
     def _has_moved(self, event: Event) -> bool:
         """Other hosts run several sessions in one process, and none changes its folder. A subagent
         in a worktree of its own shares this server with a parent that has stayed."""
-        is_the_session = event.host == "claude-code" and not event.agent_id
-        return is_the_session and are_worktrees(self._served.folder, event.folder)
+        if event.host != "claude-code" or event.agent_id:
+            return False
+        was_removed = not self._served.folder.is_dir() and event.folder.is_dir()
+        return was_removed or are_worktrees(self._served.folder, event.folder)
 
 
 @contextmanager

@@ -34,7 +34,9 @@ class TomlTable:
             f"it has {section} or {name} inline or in dotted keys, not under a header"
         )
         servers = tomllib.loads(text).get(section, {})
-        self.values: dict[str, Any] = servers.get(name, {}) if isinstance(servers, dict) else {}
+        if not isinstance(servers, dict):
+            raise ValueError(f"{section} should be a table")
+        self.values: dict[str, Any] = servers.get(name, {})
         self._statements = list(_statements(text))
         if not isinstance(self.values, dict):
             raise ValueError(f"{section}.{name} should be a table")
