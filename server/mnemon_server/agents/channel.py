@@ -95,7 +95,8 @@ def hand_over(host: str, options: dict[str, object], sent: bytes) -> bytes | Non
 
 
 def _exchange(path: str, wanted: bytes, request: bytes, greeted_by: float) -> bytes:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise OSError("Python has no Unix sockets on Windows.")
     server = _socket.socket(_socket.AF_UNIX)
     try:
         server.settimeout(max(0.01, greeted_by - time.monotonic()))

@@ -112,7 +112,8 @@ def _until_the_deadline() -> Iterator[Control]:
 
 
 def _unix_socket() -> socket.socket:
-    assert sys.platform != "win32"
+    if sys.platform == "win32":
+        raise OSError("Python has no Unix sockets on Windows.")
     return socket.socket(socket.AF_UNIX)
 
 
