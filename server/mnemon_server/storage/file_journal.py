@@ -81,13 +81,16 @@ class FileJournal:
         self,
         origin: Origin,
         steps: Sequence[Step],
-        happened: Callable[[list[Step]], bool] | None = None,
+        happened: Callable[[list[Step]], bool],
         alongside: Callable[[sqlite3.Connection], None] | None = None,
+        *,
+        part_suffices: bool = False,
     ) -> Iterator[None]:
         """Wrap the file writes in this, with the tier's lock held and after `settle`.
 
-        If they fail, the intent is settled at once, by `happened`. `alongside` writes to the tier's
-        own tables, in the transaction of the steps.
+        If they fail, the intent is settled at once, by `happened`. With `part_suffices`, a failure
+        after the change took effect is not raised. `alongside` writes to the tier's own tables, in
+        the transaction of the steps.
         """
         with self.writing() as db:
             if alongside:
@@ -97,12 +100,15 @@ class FileJournal:
         try:
             yield
         except FAILURES:
+            has_happened = False
             with suppress(*FAILURES):  # the next holder of the lock tries again
-                if happened:
-                    self.settle(happened)
-            raise
-        with suppress(sqlite3.OperationalError):  # it has happened, as the next `settle` will find
-            self._clear_intent(keep_steps=True)
+                has_happened = happened(list(steps))
+                self._clear_intent(keep_steps=has_happened)
+            if not (has_happened and part_suffices):
+                raise
+        else:
+            with suppress(sqlite3.OperationalError):  # the next `settle` finds that it happened
+                self._clear_intent(keep_steps=True)
 
     def has_history(self) -> bool:
         with self.reading() as db:

@@ -110,12 +110,20 @@ class Catalog:
 
     def start_with(self, rows: Iterable[Row], dated_by: "Catalog") -> None:
         """A new catalog of native spaces, each with the times that it has in `dated_by`."""
-        known = {body["id"]: body for body in dated_by._native.read().document["bodies"]}
+        document = dated_by._native.read().document
+        known = {body["id"]: body for body in document["bodies"]}
         bodies = [_body(row, None) for row in rows]
         for body in bodies:
             body |= {key: at for key, at in known.get(body["id"], {}).items() if key.endswith("At")}
         make_folder(self.path.parent)
-        replace_atomically(self.path, shared_json({"version": 1, "bodies": bodies}))
+        replace_atomically(self.path, shared_json(document | {"version": 1, "bodies": bodies}))
+
+    def adopt_unknown_fields(self, imported: "Catalog") -> None:
+        """With the Pack lock held. The file's own keys, where ours has none of that name."""
+        ours, theirs = self._native.read(), imported._native.read().document
+        if not ours.damage and (new := {k: theirs[k] for k in theirs if k not in ours.document}):
+            make_folder(self.path.parent)
+            replace_atomically(self.path, shared_json(ours.document | new))
 
     def is_damaged(self) -> bool:
         """The file of native spaces."""

@@ -238,16 +238,9 @@ class Lifecycle:
             self._reach(row.provider_id)
         operation.control.begin_commit()
         step = Step(row.id, action, row.name, _spelt(before), _spelt(after))
-        try:
-            with self.journal.intent(operation.origin, [step]):
-                self._apply(before, after)
-        except FAILURES:
-            has_happened = False  # as when the row fitted on the disk, and the empty store did not
-            with suppress(*FAILURES):  # the next holder of the lock tries again
-                has_happened = not self.journal.is_settled() and self._happened([step])
-                self.journal.settle(self._happened)
-            if not has_happened:
-                raise
+        # The row may fit on the disk and the empty store not. The first write then makes that.
+        with self.journal.intent(operation.origin, [step], self._happened, part_suffices=True):
+            self._apply(before, after)
 
     def _apply(self, before: State, after: State) -> None:
         """A crash may leave a full store without a row, which is then discovered. It never leaves

@@ -110,6 +110,8 @@ class SpacePacking:
                 intake.counts["skipped"].update(spaces=1, memories=count)
             else:
                 self._adopt(row, count, intake)
+        if not intake.dry_run:
+            self._directory.catalog.adopt_unknown_fields(Catalog(intake.root))
 
     def erase(self, texts: Sequence[str], operation: Operation) -> bool:
         ledgers = map(self._ledger, self._native_rows().values())
@@ -126,7 +128,8 @@ class SpacePacking:
         is_restated = intake.replacing and ours[:4] != theirs[:4]
         intake.counts["updated" if is_restated else "skipped"]["spaces"] += 1
         if is_restated:
-            self._commit(IMPORTED, ours, theirs, intake)
+            restated = theirs._replace(rest={**ours.rest, **theirs.rest})
+            self._commit(IMPORTED, ours, restated, intake)
         elif theirs.active and not ours.active:
             message = f"The space {ours.name!r} is inactive here, so recall leaves it out."
             problem = Problem(kind="hidden", message=message, tier="spaces", space_id=ours.id)
