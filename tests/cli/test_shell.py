@@ -103,7 +103,7 @@ def test_a_terminal_watches_the_download_and_hears_how_it_ended(cli, config, tmp
             "status", HF_ENDPOINT=f"http://127.0.0.1:{hub.server_port}", **env
         )
         hub.shutdown()
-    assert "Downloading onnx/" in shown and "pinned checksums" in shown
+    assert "Downloading model.safetensors" in shown and "pinned checksums" in shown
 
 
 def test_a_piped_recall_loads_no_other_front(cli):
