@@ -8,13 +8,17 @@ from pathlib import Path
 from mnemon_server.search import modernbert
 from mnemon_server.search.known_models import CONFIG, TOKENIZER, WEIGHTS
 
+_LAYOUT = 2
+"""Raise it when the files change and the vectors do not."""
+
 
 class BuiltModel:
     """Its checksum is written last, so a build that was killed counts for nothing."""
 
     def __init__(self, repository: Path, revision: str) -> None:
-        self._folder = repository / f"mnemon-server-{modernbert.VERSION}-{revision[:12]}"
+        self._folder = repository / f"mnemon-server-{modernbert.VERSION}.{_LAYOUT}-{revision[:12]}"
         self.graph = self._folder / "model.onnx"
+        self.table = self._folder / "tokens.table"
         self.tokenizer = self._folder / TOKENIZER
         self.centres = self._folder / "centres.npy"
         self._checksum = self._folder / "checksum"
@@ -40,13 +44,13 @@ class BuiltModel:
             files = source()
             shutil.rmtree(self._folder, ignore_errors=True)  # another process may still map it
             self._folder.mkdir(exist_ok=True)
-            modernbert.write_graph(files / CONFIG, files / WEIGHTS, self.graph)
+            modernbert.write_graph(files / CONFIG, files / WEIGHTS, self.graph, self.table)
             shutil.copyfile(files / TOKENIZER, self.tokenizer)
             self._checksum.write_bytes(self._measure())
 
     def _measure(self) -> bytes:
         checksum = 0
-        for path in (self.graph, self.graph.with_suffix(".weights"), self.tokenizer):
+        for path in (self.graph, self.graph.with_suffix(".weights"), self.table, self.tokenizer):
             with path.open("rb") as file:
                 while block := file.read(1 << 18):
                     checksum = zlib.crc32(block, checksum)

@@ -17,10 +17,10 @@ import numpy as np
 
 from mnemon_protocol.embedding import EmbeddingSettings
 from mnemon_protocol.endpoints import is_remote, naming_a_bad_proxy
-from mnemon_server.search.arrays import Floats
+from mnemon_server.search.arrays import Array, Floats
 from mnemon_server.search.known_models import ModelKind
 from mnemon_server.search.model_files import FoundModel, identity
-from mnemon_server.search.modernbert import MAX_TOKENS
+from mnemon_server.search.modernbert import MAX_TOKENS, look_up
 from mnemon_server.search.samples import UNRELATED
 from mnemon_server.search.text import englishness, is_stopword, leaning
 from mnemon_server.search.text import words as words_of
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     import httpx
     from tokenizers import CompiledTokenizer
 
-_BATCH_TOKENS = 256
+_BATCH_TOKENS = 192
 _MAX_CHARACTERS = 2_000
 _MULTILINGUAL_VOCABULARY = 60_000
 _POOLED = {"mean": slice(None), "cls": slice(1), "last": slice(-1, None)}
@@ -72,7 +72,7 @@ class OnnxEncoder:
         self._session = session.result()
         _release_free_memory()
         self._inputs = [each.name for each in self._session.get_inputs()]
-        self._settings, self._pooling = settings, model.pooling
+        self._settings, self._pooling, self._table = settings, model.pooling, model.table
         self.identity, self._kind = model.identity, model.kind
         self._english_only = self._tokenizer.get_vocab_size() < _MULTILINGUAL_VOCABULARY
         # WordPiece marks the tokens that continue a word; the others mark those that start one.
@@ -134,7 +134,13 @@ class OnnxEncoder:
         ids, mask, types = np.zeros((3, len(batch), len(batch[0])), np.int64)
         for row, own in enumerate(batch):
             ids[row, : len(own)], mask[row, : len(own)] = own, 1
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": types}
+        inputs: dict[str, Array] = {
+            "input_ids": ids,
+            "attention_mask": mask,
+            "token_type_ids": types,
+        }
+        if self._table:
+            inputs["inputs_embeds"] = look_up(self._table, ids)
         outputs = self._session.run(None, {name: inputs[name] for name in self._inputs})[0]
         if outputs.ndim == 2:  # the graph pools by itself
             return [_whole(vector, self._centre) for vector in outputs]

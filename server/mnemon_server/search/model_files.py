@@ -34,6 +34,8 @@ class FoundModel(NamedTuple):
     kind: ModelKind
     centres: Path | None = None
     """Where the encoder may keep what it measures of this model."""
+    table: Path | None = None
+    """The tokens' vectors, if the graph does not hold them."""
 
 
 class ModelFiles:
@@ -66,7 +68,7 @@ class ModelFiles:
         if (pinned := self._pinned) and self.pinned_identity:
             facts = self._settings.pooling or pinned.pooling, self.pinned_identity, pinned.kind
             if built := self._built:
-                model = FoundModel(built.graph, built.tokenizer, *facts, built.centres)
+                model = FoundModel(built.graph, built.tokenizer, *facts, built.centres, built.table)
                 return model if built.is_sound() else None
             if (folder := self._pinned_folder(pinned)) is None:
                 return None

@@ -1,6 +1,6 @@
 """An 8-bit ONNX graph of a ModernBERT encoder, made from its publisher's safetensors file.
 
-It takes `input_ids` and `attention_mask`, and gives a vector for each token.
+It takes `attention_mask` and `inputs_embeds`, from `look_up`, and gives a vector for each token.
 """
 
 import json
@@ -9,27 +9,51 @@ from typing import BinaryIO
 
 import numpy as np
 
-from mnemon_server.search.arrays import Array, Floats
+from mnemon_server.search.arrays import Array, Floats, Integers
 from mnemon_server.search.onnx_writer import FLOAT, INT64, GraphWriter
 
 VERSION = 1
-"""Raise it when the graph changes: models are then built again, and texts embedded again."""
+"""Raise it when the vectors change: models are then built again, and texts embedded again."""
 MAX_TOKENS = 256
 
 _LARGEST_WEIGHT = 63
 """Without VNNI, x86 adds pairs of byte products in 16 bits, which weights of 8 bits overflow."""
 _MASKED = np.float32(-1e4)
 _TABLE_BLOCK = 4_096
+_TABLE_ROW = np.dtype([("scale", "f4"), ("values", "i1", 384)])
 _LAST_AXIS = np.array([-1])
 
 
-def write_graph(config: Path, safetensors: Path, graph: Path) -> None:
-    """The weights go to a second file beside `graph`."""
+def write_graph(config: Path, safetensors: Path, graph: Path, table: Path) -> None:
+    """The layers' weights go to a file beside `graph`, and the tokens' vectors to `table`."""
     data = graph.with_suffix(".weights")
     with safetensors.open("rb") as source, data.open("wb") as target:
-        writer = GraphWriter(target, data.name)
-        output = _ModernBert(config, _Weights(source), writer).encode()
+        weights, writer = _Weights(source), GraphWriter(target, data.name)
+        output = _ModernBert(config, weights, writer).encode()
+        _write_table(weights.bits("embeddings.tok_embeddings"), table)
     graph.write_bytes(writer.model(output))
+
+
+def look_up(table: Path, ids: Integers) -> Floats:
+    """The rows are read one by one. Mapped, most of the table would soon count as resident."""
+    wanted, places = np.unique(ids, return_inverse=True)
+    size, parts = _TABLE_ROW.itemsize, []
+    with table.open("rb", buffering=0) as file:
+        for token_id in wanted.tolist():
+            file.seek(token_id * size)
+            parts.append(file.read(size))
+    rows = np.frombuffer(b"".join(parts), _TABLE_ROW)
+    vectors: Floats = rows["values"] * rows["scale"][:, None]
+    return vectors[places.reshape(ids.shape)]
+
+
+def _write_table(bfloat16: Array, path: Path) -> None:
+    with path.open("wb") as file:
+        for start in range(0, len(bfloat16), _TABLE_BLOCK):
+            block = _widened(bfloat16[start : start + _TABLE_BLOCK])
+            rows = np.empty(len(block), _TABLE_ROW)
+            rows["values"], rows["scale"] = _quantised(block, 127)
+            file.write(rows.tobytes())
 
 
 class _Weights:
@@ -66,9 +90,10 @@ class _ModernBert:
         self._weights, self._graph, self._node = weights, graph, graph.node
 
     def encode(self) -> str:
-        ids, mask = (self._graph.input(name, INT64) for name in ("input_ids", "attention_mask"))
+        tokens = self._graph.input("inputs_embeds", FLOAT)
+        mask = self._graph.input("attention_mask", INT64)
         self._place_tokens(mask)
-        states = self._norm(self._embed(self._packed(ids, [-1])), "embeddings.norm")
+        states = self._norm(self._packed(tokens), "embeddings.norm")
         biases = self._attention_biases(mask)
         rotations = {reach: self._rotation(reach) for reach in biases}
         for number in range(self._config["num_hidden_layers"]):
@@ -87,20 +112,12 @@ class _ModernBert:
         slots = node("Sub", node("CumSum", flat, np.array(0)), np.array(1))
         self._slots = node("Reshape", slots, node("Shape", mask))
 
-    def _packed(self, padded: str, shape: list[int]) -> str:
-        return self._node("Gather", self._node("Reshape", padded, np.array(shape)), self._kept)
+    def _packed(self, padded: str) -> str:
+        flat = self._node("Reshape", padded, np.array([-1, self._config["hidden_size"]]))
+        return self._node("Gather", flat, self._kept)
 
     def _padded(self, packed: str) -> str:
         return self._node("Gather", packed, self._slots)
-
-    def _embed(self, ids: str) -> str:
-        bits = self._weights.bits("embeddings.tok_embeddings")
-        table, scales = np.empty(bits.shape, np.int8), np.empty((len(bits), 1), np.float32)
-        for start in range(0, len(bits), _TABLE_BLOCK):
-            block = slice(start, start + _TABLE_BLOCK)
-            table[block], scales[block, 0] = _quantised(_widened(bits[block]), 127)
-        rows = self._node("Cast", self._node("Gather", table, ids), to=FLOAT)
-        return self._node("Mul", rows, self._node("Gather", scales, ids))
 
     def _attention_biases(self, mask: str) -> dict[str, str]:
         """Padding is hidden from every layer, and distant tokens from the local ones."""
@@ -131,8 +148,7 @@ class _ModernBert:
             *(values, "", "", bias),
             num_heads=self._config["num_attention_heads"],
         )
-        packed = self._packed(mixed, [-1, self._config["hidden_size"]])
-        return self._project_back(packed, f"{layer}.attn.Wo")
+        return self._project_back(self._packed(mixed), f"{layer}.attn.Wo")
 
     def _feed_forward(self, states: str, layer: str) -> str:
         normal = self._norm(states, f"{layer}.mlp_norm")
