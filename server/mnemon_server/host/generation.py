@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from mnemon_protocol.base import Method, P, R
 from mnemon_protocol.errors import ReadOnly, UnknownMethod
 from mnemon_protocol.settings import Settings
+from mnemon_server.contracts.deadline import seconds_left
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.contracts.store import Environment
 from mnemon_server.host.client import Client
@@ -49,7 +50,7 @@ class Generation(Owner):
         if before and before.settings.embedding == settings.embedding:
             self._embedding = before._embedding.hold()
         else:
-            self._embedding = Leased(Embedding(settings.embedding), Embedding.close)
+            self._embedding = Leased(Embedding(settings.embedding, seconds_left), Embedding.close)
         self._closing.callback(self._embedding.release)
         self.embedding = self._embedding.value
         root = Root(locator.location.root)

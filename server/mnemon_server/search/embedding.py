@@ -1,6 +1,7 @@
 """The process's one embedder: it loads in the background, and recall goes on without it."""
 
 import logging
+import math
 import threading
 import time
 import weakref
@@ -29,7 +30,10 @@ log = logging.getLogger(__name__)
 class Embedding:
     """Cheap to construct. After a failure it tries again when next used, ever less often."""
 
-    def __init__(self, settings: EmbeddingSettings) -> None:
+    def __init__(
+        self, settings: EmbeddingSettings, time_left: Callable[[], float] = lambda: math.inf
+    ) -> None:
+        """`time_left` gives the seconds until the calling request is due."""
         self._settings = settings
         self._provider = settings.chosen_provider
         off = self._provider == "none"
@@ -41,7 +45,7 @@ class Embedding:
         self.model = None if off else named or _DEFAULT_MODELS[self._provider]
         self.identity = self._files.pinned_identity if self._files else None
         """Names the model and all that shapes its vectors. None until that is known."""
-        self.wait_budget = WaitBudget(_BACKLOG_SECONDS)
+        self.wait_budget = WaitBudget(_BACKLOG_SECONDS, time_left)
         self.batch_lock = threading.Lock()
         """Indexes take turns to embed in the background, or many would crowd out a search."""
         self.has_left_backlog = False

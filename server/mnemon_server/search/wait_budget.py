@@ -2,8 +2,11 @@
 
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+_RESERVE_SECONDS = 2.0
+"""What a request with a deadline keeps for the search itself."""
 
 
 class WaitBudget:
@@ -12,7 +15,8 @@ class WaitBudget:
     So a request that searches many indexes, in turn or at once, waits about `seconds` in all.
     """
 
-    def __init__(self, seconds: float) -> None:
+    def __init__(self, seconds: float, time_left: Callable[[], float]) -> None:
+        self._time_left = time_left
         self._most = self._left = seconds
         self._lock = threading.Lock()
         self._waiters = 0
@@ -27,7 +31,7 @@ class WaitBudget:
                 self._deadline = now + min(self._most, self._left + now - self._idle_since)
             self._waiters += 1
         try:
-            yield self._deadline
+            yield min(self._deadline, time.monotonic() + self._time_left() - _RESERVE_SECONDS)
         finally:
             with self._lock:
                 self._waiters -= 1
