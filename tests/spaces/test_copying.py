@@ -137,3 +137,13 @@ def test_a_memory_that_a_merge_relies_on_is_not_undone(server, source, target):
     undo(server, redone)
     undo(server, written)
     assert listed(server, spaceId=target) == []
+
+
+def test_an_undo_takes_the_copies_out_of_a_service_too(server, source):
+    remember(server, "Otters swim")
+    (service,) = server.call("providers.configure", id="holographic", settings={})["spaces"]
+    remember(server, "Moles dig", spaceId=service["id"])
+    undone = undo(server, move(server, source, service["id"]))
+    assert listed(server, spaceId=service["id"]) == ["Moles dig"]
+    assert sorted(listed(server)) == ["Moles dig", "Otters swim"]
+    assert refusal_to_undo(server, undone) == "conflict"

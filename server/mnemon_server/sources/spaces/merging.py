@@ -14,11 +14,15 @@ from mnemon_server.sources.spaces.lifecycle import Lifecycle
 from mnemon_server.sources.spaces.receiving import EXACT, JOINING, Policy
 from mnemon_server.sources.spaces.scanning import every_record
 from mnemon_server.sources.spaces.service_upload import ServiceUpload
+from mnemon_server.sources.spaces.uploads import Uploads
 
 
 class Merging:
-    def __init__(self, directory: Directory, lifecycle: Lifecycle, operation: Operation) -> None:
+    def __init__(
+        self, directory: Directory, lifecycle: Lifecycle, uploads: Uploads, operation: Operation
+    ) -> None:
         self._directory, self._lifecycle, self._operation = directory, lifecycle, operation
+        self._uploads = uploads
 
     def merge(self, params: spaces.MergeSpacesParams) -> spaces.MergeResult:
         if params.target_space_id in params.source_space_ids:
@@ -50,7 +54,7 @@ class Merging:
             copy = self._copy(source, target, EXACT)
         else:
             self._operation.problems += directory.skipped(source)
-            copy = ServiceUpload(directory, source, target, self._operation)
+            copy = ServiceUpload(directory, source, target, self._uploads, self._operation)
         copy.run("Copying")
         copy.run("Verifying")
         space = self._finish([(source, copy)], target, switching=True)

@@ -1,5 +1,6 @@
 """Moving a space to a service, which has ids of its own, so memories are matched by their text."""
 
+from functools import partial
 from typing import get_args
 
 from mnemon_protocol.base import Problem
@@ -10,18 +11,20 @@ from mnemon_server.contracts.provider import Browsing, ExactRemembering, Ledger,
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.directory import Directory
 from mnemon_server.sources.spaces.scanning import current_records
+from mnemon_server.sources.spaces.uploads import Uploads
 
 
 class ServiceUpload:
     """Implements `Copy`."""
 
     def __init__(
-        self, directory: Directory, source: Row, target: Row, operation: Operation
+        self, directory: Directory, source: Row, target: Row, uploads: Uploads, operation: Operation
     ) -> None:
         self._source, self._held = (
             directory.able(row, Browsing, "list its memories") for row in (source, target)
         )
         self._target = directory.able(target, ExactRemembering, "take part in an exact copy")
+        self._note = partial(uploads.note, target.id)
         self._operation = operation
         self._stored: dict[str, str] = {}
         """By text, the ids of the copies that this operation made."""
@@ -29,7 +32,7 @@ class ServiceUpload:
         if directory.can(source, Ledger):
             message = (
                 f"{target.provider_id} keeps only current texts and their labels. Dates, links and "
-                f"history stay in {source.id}. An undo switches back, and leaves the copies there."
+                f"history stay in {source.id}."
             )
             operation.problems.append(
                 Problem(kind="notCopied", message=message, tier="spaces", space_id=source.id)
@@ -55,6 +58,7 @@ class ServiceUpload:
             self._operation.control.progress(done, len(missing), step)
             if receipt.action == "stored":
                 self._stored[missing[done].content.strip()] = receipt.id
+                self._note(receipt.id, self._operation)
             self._operation.moved_texts.append(missing[done].content)
         self.stored, self.read = len(self._stored), len(wanted)
 

@@ -34,6 +34,7 @@ from mnemon_server.sources.spaces.directory import Directory, reported
 from mnemon_server.sources.spaces.lifecycle import Lifecycle
 from mnemon_server.sources.spaces.recalling import Recalling
 from mnemon_server.sources.spaces.storing import Storing
+from mnemon_server.sources.spaces.uploads import Uploads
 from mnemon_server.sources.spaces.watching import Watch
 from mnemon_server.storage.root import DEFAULT_SPACE
 
@@ -49,6 +50,7 @@ class SpaceStore:
         self.directory = Directory(environment, archive)
         self.lifecycle = Lifecycle(self.directory)
         self._storing = Storing(self.directory, self.lifecycle)
+        self._uploads = Uploads(self.directory)
         self._recalling = Recalling(self.directory)
 
     def list_spaces(self) -> spaces.SpaceList:
@@ -232,6 +234,7 @@ class SpaceStore:
                     elif thorough and space.active and self.directory.can(space, Probing):
                         self.directory.able(space, Probing, "be tested").probe()
             self.lifecycle.journal.is_settled()
+            self._uploads.journal.is_settled()
         return problems
 
     def pending_vectors(self) -> int:
@@ -247,6 +250,7 @@ class SpaceStore:
         self.lifecycle.settle()
         with reported([], None):  # each space has a journal of its own
             items += self.lifecycle.journal.history(query)
+            items += self._uploads.journal.history(query)
         for space, ledger in self.directory.each_able(Ledger):
             with reported([], space.id), ledger.reading() as reader:
                 items += reader.history(query)
@@ -255,7 +259,8 @@ class SpaceStore:
     def plan_undo(self, operation_ids: Sequence[str]) -> list[UndoPlan]:
         from mnemon_server.sources.spaces.undoing import plan_undo
 
-        return plan_undo(self.directory, self.lifecycle, operation_ids)
+        plans = plan_undo(self.directory, self.lifecycle, operation_ids)
+        return plans + self._uploads.plan_undo(operation_ids)
 
     def erase_copies(self, texts: Sequence[str], operation: Operation) -> None:
         erasure.erase_copies(self.directory, texts, operation)
@@ -270,11 +275,12 @@ class SpaceStore:
     def close(self) -> None:
         self.directory.close()
         self.lifecycle.journal.close()
+        self._uploads.journal.close()
 
     def _merging(self, operation: Operation) -> "Merging":
         from mnemon_server.sources.spaces.merging import Merging
 
-        return Merging(self.directory, self.lifecycle, operation)
+        return Merging(self.directory, self.lifecycle, self._uploads, operation)
 
     def _saved(self, row: Row, operation: Operation) -> spaces.SavedSpace:
         return spaces.SavedSpace(**dict(self.directory.describe(row, operation.problems)))
