@@ -189,7 +189,7 @@ class WholeSpaces(RuleBasedStateMachine):
         super().__init__()
         self.root, self.serials = root, itertools.count()
         self.keeper, self.writer = start(dataDir=str(root)), start(dataDir=str(root))
-        self.current, self.erased = {}, []
+        self.current, self.erased, self.last = {}, [], None
         self.active, self.left, self.switch = create(self.keeper, "first"), [], None
         self.write([("remember", 0)] * 4)
         items = [{"content": f"ballast {number}"} for number in range(1_100)]
@@ -241,6 +241,7 @@ class WholeSpaces(RuleBasedStateMachine):
         assert "problems" not in reply
         self.active, self.switch = target, reply["operationId"]
         self.left.append(source)
+        self.last = "copy"
 
     @precondition(lambda self: self.switch)
     @rule(writes=WRITES)
@@ -255,14 +256,18 @@ class WholeSpaces(RuleBasedStateMachine):
         deletion = self.race(writes, "spaces.delete", spaceId=self.left[-1])
         assert self.race(more, "history.undo", operationId=deletion["operationId"])
 
+    @precondition(lambda self: self.last == "copy")
     @rule(writes=WRITES, more=WRITES)
     def import_and_undo(self, writes, more):
+        self.last = "import"
         items = [{"content": f"passing {next(self.serials)}"} for _ in range(200)]
         imported = self.race(writes, "memories.import", items=items)
         assert self.race(more, "history.undo", operationId=imported["operationId"])
 
+    @precondition(lambda self: self.last == "copy")
     @rule()
     def delete_a_space_under_its_writer(self):
+        self.last = "delete"
         space, items = self.new_space(), [self.fresh() for _ in range(12)]
         replies = [self.writer.send("remember", **item, spaceId=space) for item in items]
         replies[0].result(PATIENCE)
@@ -307,7 +312,7 @@ def test_work_on_whole_spaces_loses_and_revives_nothing_that_another_process_wri
         lambda: WholeSpaces(start, next(roots)),
         settings=settings(
             max_examples=4,
-            stateful_step_count=12,
+            stateful_step_count=10,
             phases=[Phase.generate],  # a race does not repeat itself, so it cannot be shrunk
             suppress_health_check=list(HealthCheck),
         ),

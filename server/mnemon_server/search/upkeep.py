@@ -13,6 +13,7 @@ from contextlib import contextmanager, nullcontext, suppress
 
 import numpy as np
 
+from mnemon_protocol.errors import Damaged
 from mnemon_server.search.analysis import digest
 from mnemon_server.search.arrays import Integers
 from mnemon_server.search.embedding import Embedding
@@ -132,7 +133,7 @@ class Upkeep:
         while self._take_turn():
             try:
                 self._work()
-            except OSError as error:  # a full or read-only disk, which `status` and writes report
+            except (OSError, Damaged) as error:  # `status` reports a full disk or a lost store
                 log.info("The search index stays in memory: %s", error)
             except Exception:  # searches go on in memory, and the next one brings another try
                 if not self._closed:
