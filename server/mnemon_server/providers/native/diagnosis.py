@@ -9,6 +9,7 @@ from mnemon_server.providers.native.census import Tally
 from mnemon_server.providers.native.schema import MOST_BEFORE_PRUNING
 
 _MOST_NAMED = 5
+_CHECK_CACHE_KIB = 65_536
 
 _TIME = "GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]T*'"
 # We read these rows, but each stops a command of the Go program for the whole store.
@@ -68,7 +69,13 @@ def of_replacement(path: str, note: Path) -> Problem:
 
 
 def of_every_page(db: sqlite3.Connection, path: str) -> Iterator[Problem]:
-    (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+    # The check looks each row up in each index, which in a large store thrashes the usual cache.
+    (usual,) = db.execute("PRAGMA cache_size").fetchone()
+    db.execute(f"PRAGMA cache_size = -{_CHECK_CACHE_KIB}")
+    try:
+        (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
+    finally:
+        db.execute(f"PRAGMA cache_size = {usual}")
     if verdict != "ok":
         yield Problem(
             kind="damaged",
