@@ -26,7 +26,7 @@ def test_a_new_server_reads_everything_and_writes_again_once_it_can(
     files = files_of(root)
 
     with fault(disk):
-        server = start(**SETTINGS, dataDir=str(root))
+        server = start(trials.workspace, **SETTINGS, dataDir=str(root))
         assert facts(server) == trials.before
         assert recalled(server, "heron queue")[0] == "Queue is Heron"
         assert server.call("documents.search", query="drain")["results"]

@@ -1,6 +1,7 @@
 """What a root should have on disk is looked for, by `status`, `doctor` and an export alike."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -90,3 +91,13 @@ def test_nothing_is_written_in_place_of_an_absent_disk(trials, tmp_path):
         refusal = trials.server.refusal(method, **params)
         assert (refusal.kind, "absent-disk" in refusal.message) == ("storageFailed", True)
     assert not (tmp_path / "absent-disk").exists()
+
+
+def test_the_default_root_on_an_absent_disk_is_named_once_in_a_project(start, workspace, tmp_path):
+    subprocess.run(["git", "init", "-q"], cwd=workspace, check=True)
+    (tmp_path / "global-root").symlink_to(tmp_path / "absent-disk")
+    server = start(dataDir=None)
+
+    for method in ("status", "doctor"):
+        assert complaints(server, method).count("absent-disk") == 1
+    assert "absent-disk" in complaints(server, "pack.export", path=str(tmp_path))

@@ -60,6 +60,12 @@ def test_every_method_that_writes_is_undone_here_or_has_a_reason(trials):
     assert {method.name for method in all_methods() if method.writes} - covered == set(UNJOURNALLED)
 
 
+def test_every_method_that_erases_is_tried(trials):
+    tried = {trials.writes[f"erase {kind}"].method for kind in ERASED}
+
+    assert {method.name for method in all_methods() if method.erases} == tried
+
+
 def test_an_undo_gives_the_earlier_state_and_its_undo_the_later(trials, tmp_path, subtests):
     server = trials.server
     for name, write in undoable(trials).items():
@@ -173,5 +179,6 @@ def test_an_erasure_leaves_no_version_or_names_what_remains(trials, tmp_path, ki
     places = [place[0] for place in visible(server) if place[1:] == (record["id"],)]
     reply = server.call(erasure.method, **params, **({"spaceId": places[0]} if places else {}))
 
-    if not any(problem["kind"] == "copyRemains" for problem in reply.get("problems", ())):
-        assert holders(root, ERASED[kind]) == holders(root, later) == []
+    named = [each["id"] for each in reply.get("problems", ()) if each["kind"] == "copyRemains"]
+    assert all(id in str(visible(server)) for id in named)
+    assert named or holders(root, ERASED[kind]) == holders(root, later) == []

@@ -19,6 +19,7 @@ def test_dsh_mnemon_imports_our_zip_beside_a_running_server(server, start, start
 
     ours, theirs = everything(server, clocks=False), everything(running, clocks=False)
     del ours["entries"][1]["branches"]  # as the export said
+    del ours["entries"][1]["version"], theirs["entries"][1]["version"]  # it covers the branches
     assert theirs == ours
     assert len(dsh.read("documents", "snapshot")["documents"]) == 2
 

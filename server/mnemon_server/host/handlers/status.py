@@ -75,4 +75,5 @@ class StatusHandlers:
             problems.append(Problem(kind="embeddingUnavailable", message=message))
         for layer in self._layers.all:
             problems += map(layer.label, problems_of(layer.tiers, thorough=thorough))
-        return problems
+        # One root lies inside the other, so both find what is wrong with their place.
+        return list({(each.message, each.space_id, each.id): each for each in problems}.values())
