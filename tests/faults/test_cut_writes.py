@@ -69,6 +69,16 @@ def check_recovery(trials, root, write, after):
     return found
 
 
+def refusal_of(reply):
+    """A supervised run reports in its result that its write was refused."""
+    if refusal := reply.exception(PATIENCE):
+        return refusal
+    if (run := reply.result()).get("action") in ("failed", "partial"):
+        said = f"{run['summary']} {run.get('failure')}"
+        assert "free space" in said, run
+        return Refused({"code": 0, "message": said, "data": {"kind": "storageFailed"}})
+
+
 def test_every_method_that_writes_is_tried(trials):
     tried = {write.method for write in trials.writes.values()} | PROJECT_WRITES.keys()
 
@@ -97,7 +107,7 @@ def test_a_full_disk_refuses_clearly_wherever_the_room_ends(trials, disk, tmp_pa
             ready.open(root := ready.copy(disk.path))
             with subtests.test(name, pages=pages):
                 with disk.full(but=pages):
-                    refusal = ready.send(write).exception(60)
+                    refusal = refusal_of(ready.send(write))
                     ready.facts()
                 found = check_recovery(ready, root, write, after)
                 if refusal is None:

@@ -24,6 +24,7 @@ def test_a_new_server_reads_everything_and_writes_again_once_it_can(
     for log in [*root.rglob("*-shm"), *root.rglob("*-wal")]:
         log.unlink()
     files = files_of(root)
+    del files[root / "state/mnemon-server/locks/clock"]  # a write takes its tick before it fails
 
     with fault(disk):
         server = start(trials.workspace, **SETTINGS, dataDir=str(root))
