@@ -8,7 +8,7 @@ from pydantic import Field
 from mnemon_protocol.agent import RunReceipt, RunResult
 from mnemon_protocol.base import Model
 from mnemon_protocol.completion import ToolCall
-from mnemon_protocol.errors import Cancelled, DomainError, InvalidParams, Unavailable
+from mnemon_protocol.errors import Cancelled, DomainError, InvalidParams, StorageFailed, Unavailable
 from mnemon_protocol.views import CompileParams
 from mnemon_server.contracts.source import Done
 from mnemon_server.view.quoting import defused_line
@@ -38,6 +38,7 @@ class Desk:
         self.receipts: list[RunReceipt] = []
         self._worker, self._view, self._admit, self._perform = worker, view, admit, ground.perform
         self._refusal: str | None = None
+        self._disk_failure: str | None = None
         own = CompileParams(session_id=worker.run_id, turn_id=worker.run_id, metered=False)
         ground = replace(ground, perform=self._write)
         self.turn = Turn(view, ground, worker.caller, Session(), own, inherited={})
@@ -52,6 +53,8 @@ class Desk:
                 kind = getattr(refusal, "kind", "invalidParams")
                 tool = offered.name if offered else "a tool that it does not have"
                 self._refusal = f"The model's call of {tool} was refused ({kind})."
+                if isinstance(refusal, StorageFailed):  # others may quote the conversation
+                    self._disk_failure = refusal.message
             return f"Refused: {defused_line(str(refusal))}"
 
     def read(self, tool: str, **input: str) -> str:
@@ -70,7 +73,7 @@ class Desk:
                 role, briefing, tools=self, check=self._check, from_prose=self._from_prose
             )
         except Unavailable as error:
-            failure = error.message
+            failure = self._disk_failure or error.message
         except Cancelled:
             if not self.receipts:
                 raise
@@ -79,7 +82,7 @@ class Desk:
             note = report.summary[:_NOTE_CHARACTERS] or None
             if not self.receipts:
                 gave_up = "The model gave up." if report.action == "failed" else None
-                failure = self._refusal or gave_up
+                failure = self._disk_failure or self._refusal or gave_up
         return outcome(self._worker.run_id, self.receipts, self._worker.model.kind, failure, note)
 
     def _check(self, report: Report) -> None:
