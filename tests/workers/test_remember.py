@@ -260,3 +260,15 @@ def test_a_writer_that_has_saved_may_end_as_it_likes(ending, lend, model):
     model.script(SAVE, ending)
     result = lend().call("agent.remember", content=FACT)
     assert (result["action"], result.get("failure"), len(model.requests)) == ("stored", None, 2)
+
+
+def test_undoing_a_turn_takes_its_own_writes_and_its_writers(lend, model):
+    server = lend(supervision={"routeRemember": True})
+    turn = {"sessionId": "s", "turnId": "1"}
+    server.call("view.compile", **turn)
+    model.script(SAVE, STORED)
+    entry = {"action": "add", "target": "user", "content": "Terse"}
+    server.call("view.call", **turn, tool="mnemon_runtime_memory", input=entry)
+    server.call("view.call", **turn, tool="mnemon_remember", input={"content": "plover tls"})
+
+    assert len(server.call("history.undo", **turn)["undone"]) == 2

@@ -106,7 +106,8 @@ class Turn:
         self.view = view
         self.ground = ground
         start = ground.records.next_start()
-        self.caller = replace(caller, turn_start=start)
+        is_own = caller.turn_id == params.turn_id  # a worker writes for the turn that began it
+        self.caller = replace(caller, turn_start=start) if is_own else caller
         self.follows = params.follow and inherited is None
         self.created = {source: set(ids) for source, ids in (inherited or {}).items()}
         self.compiled: Compiled
