@@ -170,3 +170,16 @@ def test_unknown_fields_of_the_index_survive_writes_undo_and_packs(
     start(dataDir=str(tmp_path / "other")).call("pack.import", path=pack)
 
     assert unknown(root) == unknown(tmp_path / "other") == ([1], {"machine": "m1"})
+
+
+def test_an_open_turn_forgets_what_it_read_of_an_old_long_revision(server):
+    made = server.call("documents.create", title="Zanzibar", content="\n".join(lines(400)))
+    turn = {"sessionId": "s", "turnId": "t"}
+    server.call("view.compile", **turn)
+    read = server.call("view.call", **turn, tool="mnemon_document_search", input={"query": "job"})
+    update(server, made, content="Short")
+
+    server.call("documents.delete", id=made["id"], erase=True)
+
+    assert "Zanzibar" in read["text"]
+    assert "Zanzibar" not in json.dumps(server.call("turn.end", **turn))

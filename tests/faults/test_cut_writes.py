@@ -77,6 +77,7 @@ def refusal_of(reply):
         said = f"{run['summary']} {run.get('failure')}"
         assert "free space" in said, run
         return Refused({"code": 0, "message": said, "data": {"kind": "storageFailed"}})
+    return None
 
 
 def test_every_method_that_writes_is_tried(trials):
