@@ -168,3 +168,22 @@ def test_a_damaged_list_of_projects_is_kept_and_named(save, open_in, shop, centr
     assert [problem["kind"] for problem in server.call("status")["problems"]] == ["damaged"]
     assert server.refusal("remember", content="More").kind == "damaged"
     assert listing.read_text() == "{"
+
+
+@pytest.mark.parametrize("how", ["renamed", "copied"])
+def test_a_moved_project_is_found_after_another_took_its_path(save, open_in, knows, blog, how):
+    save(blog)
+    moved = blog.with_name("archived")
+    blog.rename(moved) if how == "renamed" else shutil.copytree(blog, moved)
+    shutil.rmtree(blog, ignore_errors=True)
+    newcomer = open_in(repository(blog))
+    newcomer.call("remember", content="Something else")
+
+    listed = newcomer.call("projects.list")["items"]
+    assert {each["current"]: each["folders"][0]["exists"] for each in listed} == {
+        True: True,
+        False: False,
+    }
+    assert knows(moved)
+    newcomer.call("projects.delete", project=str(blog), erase=True)
+    assert knows(moved)

@@ -95,3 +95,13 @@ def test_doctor_checks_the_roots_of_other_projects(open_in, shop, blog, central)
     assert {(p["kind"], p["project"]) for p in server.call("doctor")["problems"]} == {
         ("damaged", "blog")
     }
+
+
+def test_the_name_of_a_subfolder_is_no_name_of_its_project(open_in, shop):
+    (shop / "docs").mkdir()
+    server = open_in(shop)
+    server.call("remember", content="The shop sells tea")
+
+    assert server.refusal("projects.delete", project="docs", erase=True).kind == "notFound"
+
+    assert server.call("projects.delete", project="./docs")["name"] == "shop"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mnemon_protocol.errors import Ambiguous, InvalidParams, NotFound
 from mnemon_protocol.projects import ProjectFolder, ProjectInfo
-from mnemon_server.projects.identity import OpenFolder, followed, is_gone, recognise
+from mnemon_server.projects.identity import OpenFolder, followed, has_left, recognise
 from mnemon_server.projects.locator import Locator, covers
 from mnemon_server.projects.registry import PROJECT_KEY, Folder, Project, Projects
 from mnemon_server.storage.workspace import Workspace, is_home_or_above
@@ -37,7 +37,10 @@ class Administration:
             id=project.id,
             name=project.name,
             root=str(self._registry.root_of(project).path),
-            folders=[ProjectFolder(path=f.path, exists=not is_gone(f)) for f in project.folders],
+            folders=[
+                ProjectFolder(path=f.path, exists=self._is_there(project, f))
+                for f in project.folders
+            ],
             remotes=sorted({remote for folder in project.folders for remote in folder.remotes}),
             current=project.key == self._locator.location.project_key,
             deleted=project.deleted or None,
@@ -45,6 +48,17 @@ class Administration:
 
     def find(self, name: str) -> Project:
         """By its name, its id or a folder. A folder's project need not be listed yet."""
+        path = self._path(name)
+        found = self.locator_of(path) if path.is_dir() else None
+        # A bare word such as `docs` must not mean the project that has a subfolder of that name.
+        is_path = name != path.name
+        if (
+            found
+            and found.project
+            and is_path
+            and found.project.key in self._registry.read().by_key
+        ):
+            return found.project
         projects = self.projects()
         named = [each for each in projects if name in (each.id, each.name, *each.paths())]
         named = [each for each in named if not each.deleted] or named
@@ -59,8 +73,8 @@ class Administration:
             return named[0]
         if (own := self._locator.project) and name in (own.name, own.id):
             return own
-        if (path := self._path(name)).is_dir() and (found := self.locator_of(path).project):
-            return found
+        if found and found.project and (is_path or found.location.checkout.top == path.resolve()):
+            return found.project
         raise NotFound(f"There is no project {name[:200]!r}. See `mnemon-server projects list`.")
 
     def locator_of(self, folder: Path) -> Locator:
@@ -87,6 +101,12 @@ class Administration:
             joined = followed(known.by_key.get(project.key, project), None, here)
             is_nameless = joined.name == joined.key[:12]
             name = here.path.name if is_nameless else joined.name
+            for other in known.projects:
+                kept = tuple(
+                    f for f in other.folders if not (here.is_at(f) or here.is_unchanged(f))
+                )
+                if kept != other.folders:
+                    known = known.having(other.model_copy(update={"folders": kept}))
             return known.having(joined.model_copy(update={"deleted": False, "name": name}))
 
         projects = self._registry.update(linked).by_key
@@ -128,7 +148,7 @@ class Administration:
         """Its key stays taken, so that no later project inherits its root or its operations."""
         deleted = project.model_copy(update={"deleted": True})
         left = Project(key=project.key, name="", deleted=True) if erase else deleted
-        self._registry.update(lambda known: known.replacing(left))
+        self._registry.update(lambda known: known.having(left))
         if erase and (root := self._registry.root_of(project)).path.is_dir():
             import shutil
 
@@ -167,14 +187,19 @@ class Administration:
             is_free = not project.deleted and project.key not in claimed
             if is_free and (is_unplaced or any(map(is_same, project.folders))):
                 return project
-        taken = {folder.path for project in known.projects for folder in project.folders}
         keys = (f"{foreign.key[:64]}-{n}" if n > 1 else foreign.key[:64] for n in count(1))
         return Project(
             key=next(key for key in keys if key not in {*known.by_key, *claimed}),
             name=foreign.name,
-            folders=tuple(_abroad(folder, folder.path in taken) for folder in foreign.folders),
+            folders=tuple(map(_abroad, foreign.folders)),
             former_paths=foreign.former_paths,
         )
+
+    def _is_there(self, project: Project, folder: Folder) -> bool:
+        if not has_left(folder):
+            return True
+        found = self.locator_of(Path(folder.path)).project if Path(folder.path).is_dir() else None
+        return found is not None and found.key == project.key
 
     def _path(self, given: str | None) -> Path:
         workspace = self._locator.location.checkout.workspace
@@ -189,7 +214,6 @@ class Administration:
         return OpenFolder(Workspace.at(path))
 
 
-def _abroad(folder: Folder, is_taken: bool) -> Folder:
-    """Another machine's file marks mean nothing here, and its path may be another project's."""
-    path = f"{folder.path} (elsewhere)" if is_taken else folder.path
-    return folder.model_copy(update={"path": path, "clone": None, "config": folder.config and "-"})
+def _abroad(folder: Folder) -> Folder:
+    """Another machine's file marks mean nothing here."""
+    return folder.model_copy(update={"clone": None, "config": folder.config and "-"})

@@ -87,7 +87,7 @@ class OpenFolder:
     def is_moved(self, known: Folder) -> bool:
         """Across disks, or from a backup. A stranger's fork shares the first commit too."""
         is_local = not (self.remotes or known.remotes)
-        return is_local and is_gone(known) and self._shares_history(known)
+        return is_local and self._shares_history(known) and has_left(known)
 
     def lies_in(self, known: Folder) -> bool:
         return self.top.is_relative_to(known.path) or self.path.is_relative_to(known.path)
@@ -113,7 +113,7 @@ def followed(project: Project, known: Folder | None, here: OpenFolder) -> Projec
     """The project with this folder as it is now."""
     if known and (here.is_unchanged(known) or not here.config):
         return project
-    is_same = known is not None and (known.path == str(here.path) or _has_left(known))
+    is_same = known is not None and (known.path == str(here.path) or has_left(known))
     replaced = known if is_same else None
     folders = [f for f in project.folders if f != replaced and f.path != str(here.path)]
     left = [replaced.path] if replaced and replaced.path != str(here.path) else []
@@ -130,7 +130,8 @@ def is_gone(known: Folder) -> bool:
     return not os.path.isdir(known.path)  # noqa: PTH112 - never raises
 
 
-def _has_left(known: Folder) -> bool:
+def has_left(known: Folder) -> bool:
+    """It is gone, or another repository has taken its place."""
     return is_gone(known) or OpenFolder(Workspace.at(known.path)).clone != known.clone
 
 

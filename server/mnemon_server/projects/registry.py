@@ -68,19 +68,9 @@ class Projects(Model):
     def live(self) -> list[Project]:
         return [project for project in self.projects if not project.deleted]
 
-    def replacing(self, project: Project) -> "Projects":
-        return self.changed(projects=tuple((self.by_key | {project.key: project}).values()))
-
     def having(self, project: Project) -> "Projects":
-        """A folder belongs to one project, so the others lose those that this one now has."""
-        taken = {folder.path for folder in project.folders}
-        others = {
-            other.key: other.model_copy(
-                update={"folders": tuple(f for f in other.folders if f.path not in taken)}
-            )
-            for other in self.projects
-        }
-        return self.changed(projects=tuple((others | {project.key: project}).values()))
+        """Another project keeps its folder at the same path: that one may only have moved."""
+        return self.changed(projects=tuple((self.by_key | {project.key: project}).values()))
 
     def changed(self, **fields: object) -> "Projects":
         return Projects.model_validate(dict(self) | fields)
