@@ -90,3 +90,53 @@ def test_a_file_is_imported_into_the_layer_that_is_asked_for(open_in, shop, blog
     open_in(shop).call("transfer.import", path=str(file), everywhere=True)
 
     assert everything(open_in(blog)) == {"The kiln is gas": "personal"}
+
+
+def test_a_new_project_takes_a_file_into_the_space_default(open_in, shop, blog, tmp_path):
+    (file := tmp_path / "facts.jsonl").write_text('{"content": "The kiln is gas"}\n')
+    open_in(blog).call("remember", content="I sign commits", everywhere=True)
+    server = open_in(shop)
+
+    server.call("transfer.import", path=str(file), spaceId="default")
+
+    assert everything(server)["The kiln is gas"] == "project"
+
+
+def test_a_project_is_named_as_the_pack_has_it(filled, abroad, shop, tmp_path):
+    packed = filled[1].call("pack.export", path=str(tmp_path / "shop.tar.zst"), project="shop")
+
+    abroad(None).call("pack.import", path=packed["path"], project="shop")
+
+    assert everything(abroad(shop)) == {"The shop sells tea": "project"}
+
+
+def test_a_pack_of_projects_reaches_a_scope_with_one_root(filled, open_in, start, shop, tmp_path):
+    path = filled[0].call("pack.export", path=str(tmp_path / "all.tar.zst"))["path"]
+    local, named = open_in(shop, storageScope="workspace"), start()
+
+    assert "personal, blog, shop" in str(local.refusal("pack.import", path=path))
+    for project in ("shop", "personal"):
+        local.call("pack.import", path=path, project=project)
+    restored = named.call("pack.import", path=path)
+
+    assert texts(local) == ["I sign commits", "The shop sells tea"]
+    assert texts(named) == ["I sign commits"]
+    assert [problem["kind"] for problem in restored["problems"]] == ["otherScope"]
+
+
+def test_replacing_one_component_spares_the_rest_and_unpacked_projects(filled, open_in, tmp_path):
+    here, there = filled
+    path = here.call("pack.export", path=str(tmp_path / "all.tar.zst"))["path"]
+    later = open_in(repository(tmp_path / "later"))
+    for server in (here, there, later):
+        server.call("documents.create", title="Newer", content="After the Pack.")
+        server.call("remember", content="Also newer")
+    before = [everything(server) for server in (here, there, later)]
+
+    done = later.call("pack.import", path=path, mode="replace", components=["documents"])
+
+    assert [
+        set(old) - set(everything(s)) for old, s in zip(before, (here, there, later), strict=True)
+    ] == [{"Newer"}, {"Newer"}, set()]
+    later.call("history.undo", operationId=done["operationId"])
+    assert [everything(server) for server in (here, there, later)] == before

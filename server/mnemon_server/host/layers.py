@@ -44,6 +44,12 @@ class Layer:
         """With the ids that spaces have in their own root."""
         return with_space_ids(params, _local)
 
+    def receiving(self, params: P) -> P:
+        """A write that names `default` must find it in a project that has no space yet."""
+        is_named = self.name == "project" and getattr(params, "space_id", None) == DEFAULT_SPACE
+        is_unmade = is_named and not self.tiers.spaces.space_ids()
+        return params.model_copy(update={"space_id": None}) if is_unmade else params
+
     def aimed(self, params: P) -> P:
         """A request that was planned in this layer's root, made to reach it and no other."""
         if self.name != "personal":

@@ -1,21 +1,22 @@
 """One page from the pages of two layers. The cursor holds each layer's own."""
 
 import json
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from heapq import merge
-from itertools import islice
 from typing import Any, TypeVar
 
 from mnemon_protocol.base import PageParams
 from mnemon_protocol.documents import DocumentPage
 from mnemon_protocol.errors import InvalidParams
-from mnemon_protocol.memories import MemoryPage
+from mnemon_protocol.memories import MemoryPage, Review, ReviewParams
 from mnemon_server.host.layers import Layer, Layers
 from mnemon_server.tiers.tiers import Tiers
 
 Query = TypeVar("Query", bound=PageParams)
 Page = TypeVar("Page", MemoryPage, DocumentPage)
+Part = TypeVar("Part", MemoryPage, DocumentPage, Review)
 
 _START, _END = "", None
 
@@ -26,43 +27,63 @@ def merged_page(
     parts = layers.parts(params)
     if len(parts) == 1:
         return parts[0][0].run(fetch, parts[0][1])
-    cursors = cursors_in(params.cursor, len(parts))
 
-    def page_of(layer: Layer, cursor: str | None, limit: int) -> Page:
-        return layer.run(
-            fetch, params.model_copy(update={"cursor": cursor or None, "limit": limit})
-        )
+    def in_order(pages: Iterable[Page]) -> list[Any]:
+        runs: list[Any] = [page.items for page in pages]
+        return list(merge(*runs, key=lambda item: item.created_at, reverse=newest_first))
 
-    def in_order(runs: list[list[Any]]) -> Any:
-        return merge(*runs, key=lambda item: item.created_at, reverse=newest_first)
-
-    # A layer that has ended is still asked for its total.
-    pages = [
-        page_of(layer, cursor, 1 if cursor is _END else params.limit)
+    cursors = _cursors_in(params.cursor, len(parts))
+    whole = [
+        _page_of(layer, fetch, params, cursor, params.limit)
         for (layer, _), cursor in zip(parts, cursors, strict=True)
     ]
-    runs = [[] if at is _END else list(page.items) for page, at in zip(pages, cursors, strict=True)]
-    taken = [item.layer for item in islice(in_order(runs), params.limit)]
-    for place, ((layer, _), page) in enumerate(zip(parts, pages, strict=True)):
-        if (count := taken.count(layer.name)) or not runs[place]:
-            # Only a layer itself can name the place after its last item on this page.
-            cut = page if count == len(runs[place]) else page_of(layer, cursors[place], count)
-            runs[place], cursors[place] = (
-                (list(cut.items), cut.next_cursor) if count else ([], _END)
-            )
-        else:
-            runs[place] = []
-    return pages[0].model_copy(
-        update={
-            "items": list(in_order(runs)),
-            "total": sum(page.total for page in pages),
-            "next_cursor": cursor_of(cursors),
-            "problems": [problem for page in pages for problem in page.problems],
-        }
-    )
+    taken = Counter(item.layer for item in in_order(whole)[: params.limit])
+    # Only a layer itself can name the place after its last item on this page.
+    pages = [
+        page
+        if taken[layer.name] == len(page.items)
+        else _page_of(layer, fetch, params, cursor, taken[layer.name])
+        for (layer, _), cursor, page in zip(parts, cursors, whole, strict=True)
+    ]
+    return pages[0].model_copy(update={"items": in_order(pages), **_sums(pages)})
 
 
-def cursors_in(cursor: str | None, count: int) -> list[str | None]:
+def reviewed_in_turn(
+    layers: Layers, examine: Callable[[Tiers, ReviewParams], Review], params: ReviewParams
+) -> Review:
+    """The project's memories first, then the personal ones, as far as the limit goes."""
+    parts = layers.parts(params)
+    if len(parts) == 1:
+        return parts[0][0].run(examine, parts[0][1])
+    pages: list[Review] = []
+    examined = 0
+    for (layer, _), cursor in zip(parts, _cursors_in(params.cursor, len(parts)), strict=True):
+        left = 0 if cursor is _END else params.limit - examined
+        pages.append(_page_of(layer, examine, params, cursor, left))
+        examined += min(pages[-1].examined, left)
+    items = [item for page in pages for item in page.items]
+    return Review(items=items, examined=examined, **_sums(pages))
+
+
+def _page_of(
+    layer: Layer, fetch: Callable[[Tiers, Query], Part], params: Query, at: str | None, limit: int
+) -> Part:
+    """A layer that has ended, or may give nothing, is still asked for its total."""
+    limit = 0 if at is _END else limit
+    page = layer.run(fetch, params.model_copy(update={"cursor": at or None, "limit": limit or 1}))
+    stays: dict[str, Any] = {"items": [], "next_cursor": at if page.total else _END}
+    return page if limit else page.model_copy(update=stays)
+
+
+def _sums(pages: Sequence[MemoryPage | DocumentPage | Review]) -> dict[str, Any]:
+    return {
+        "total": sum(page.total for page in pages),
+        "next_cursor": _cursor_of([page.next_cursor for page in pages]),
+        "problems": [problem for page in pages for problem in page.problems],
+    }
+
+
+def _cursors_in(cursor: str | None, count: int) -> list[str | None]:
     """For each layer: empty at its start, and None once it has ended."""
     if cursor is None:
         return [_START] * count
@@ -74,6 +95,6 @@ def cursors_in(cursor: str | None, count: int) -> list[str | None]:
     raise InvalidParams("cursor: must be the nextCursor of the page before")
 
 
-def cursor_of(cursors: list[str | None]) -> str | None:
+def _cursor_of(cursors: list[str | None]) -> str | None:
     is_over = all(cursor is _END for cursor in cursors)
     return None if is_over else json.dumps({"layers": cursors}, separators=(",", ":"))

@@ -7,10 +7,9 @@ from mnemon_protocol.base import P, Problem, R, Written
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.layers import Layer, Layers
-from mnemon_server.host.paging import cursor_of, cursors_in, merged_page
+from mnemon_server.host.paging import merged_page, reviewed_in_turn
 from mnemon_server.sources.spaces.recalling import select
 from mnemon_server.sources.spaces.store import SpaceStore
-from mnemon_server.storage.root import DEFAULT_SPACE
 from mnemon_server.tiers.tiers import Tiers
 
 
@@ -24,7 +23,7 @@ class MemoryHandlers:
     ) -> memories.RememberResult:
         layers, layer = self._layers, self._destination(params)
         result = layer.run(
-            lambda tiers, p: tiers.spaces.remember(p, operation), self._for(layer, params)
+            lambda tiers, p: tiers.spaces.remember(p, operation), layer.receiving(params)
         )
         if layer is not layers.project:
             return result
@@ -50,7 +49,7 @@ class MemoryHandlers:
         results: dict[int, memories.Stored] = {}
         for layer, some in places.items():
             share = memories.ImportParams.model_construct(
-                items=[self._for(layer, items[place]) for place in some]
+                items=[layer.receiving(items[place]) for place in some]
             )
             results.update(zip(some, layer.run(store, share).results, strict=True))
         return memories.ImportResult(results=[results[place] for place in range(len(items))])
@@ -105,31 +104,9 @@ class MemoryHandlers:
 
     @handles(memories.REVIEW)
     def review(self, params: memories.ReviewParams, operation: Operation) -> memories.Review:
-        """The project's memories first, then the personal ones, as far as the limit goes."""
-
-        def examine(tiers: Tiers, share: memories.ReviewParams) -> memories.Review:
-            return tiers.spaces.review(share, operation.control)
-
-        parts = self._layers.parts(params)
-        if len(parts) == 1:
-            return parts[0][0].run(examine, parts[0][1])
-        cursors = cursors_in(params.cursor, len(parts))
-        review = memories.Review(items=[], examined=0, total=0, next_cursor=None, problems=[])
-        for place, (layer, share) in enumerate(parts):
-            left, cursor = params.limit - review.examined, cursors[place]
-            page = {"cursor": cursor or None, "limit": left or 1}
-            found = layer.run(
-                examine, share.model_copy(update=page | {"limit": 1} if cursor is None else page)
-            )
-            sums: dict[str, object] = {"total": review.total + found.total}
-            if not found.total:
-                cursors[place] = None
-            if left and cursor is not None:
-                cursors[place] = found.next_cursor
-                sums["items"] = review.items + found.items
-                sums["examined"] = review.examined + found.examined
-            review = review.model_copy(update=sums | {"problems": review.problems + found.problems})
-        return review.model_copy(update={"next_cursor": cursor_of(cursors)})
+        return reviewed_in_turn(
+            self._layers, lambda tiers, p: tiers.spaces.review(p, operation.control), params
+        )
 
     @handles(memories.GET)
     def get(self, params: memories.MemoryParams, operation: Operation) -> memories.Memory:
@@ -184,15 +161,6 @@ class MemoryHandlers:
         if params.supersedes:
             return self._holder(params.supersedes, params.space_id)
         return self._layers.destination(params)
-
-    def _for(self, layer: Layer, params: memories.RememberParams) -> memories.RememberParams:
-        """A program that names `default` must find it in a project that has no space yet."""
-        is_unmade = (
-            layer is self._layers.project
-            and params.space_id == DEFAULT_SPACE
-            and not layer.tiers.spaces.space_ids()
-        )
-        return params.model_copy(update={"space_id": None}) if is_unmade else params
 
     def _holder(self, memory_id: str, space_id: str | None) -> Layer:
         return self._layers.holder(

@@ -86,5 +86,10 @@ class TransferHandlers:
         path = located(tiers.environment, params.path)
         personal = self._layers.base.tiers if is_project and not params.space_id else None
         return Import(
-            tiers, path, layer.local(params), tiers.screen.refuse, operation.control, personal
+            tiers,
+            path,
+            layer.local(layer.receiving(params)),
+            tiers.screen.refuse,
+            operation.control,
+            personal,
         )
