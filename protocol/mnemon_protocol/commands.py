@@ -7,8 +7,8 @@ from mnemon_protocol.base import Method, Model, Params
 
 class CommandParams(Params):
     line: str = Field(
-        description="`/mnemon status`, `recall QUERY`, `related ID`, `remember TEXT` or "
-        "`forget ID`. The `/mnemon` may be left out.",
+        description="`/mnemon status`, `recall QUERY`, `related ID`, "
+        "`remember [--everywhere] TEXT` or `forget ID`. The `/mnemon` may be left out.",
         max_length=10_000,
     )
 

@@ -4,6 +4,7 @@ end, {
   desc = "Recall, remember and forget",
   nargs = "+",
   range = true,
+  bang = true,
   complete = function(start, line)
     return require("mnemon.commands").complete(start, line)
   end,

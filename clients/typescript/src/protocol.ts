@@ -394,7 +394,7 @@ export interface Citation {
 }
 
 export interface CommandParams {
-  /** `/mnemon status`, `recall QUERY`, `related ID`, `remember TEXT` or `forget ID`. The `/mnemon` may be left out. */
+  /** `/mnemon status`, `recall QUERY`, `related ID`, `remember [--everywhere] TEXT` or `forget ID`. The `/mnemon` may be left out. */
   line: string;
 }
 

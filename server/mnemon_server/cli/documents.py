@@ -8,8 +8,8 @@ from mnemon_protocol import documents
 from mnemon_server.cli import arguments, output
 from mnemon_server.cli.arguments import read_text
 from mnemon_server.cli.invocation import Invocation, invoked
-from mnemon_server.cli.tables import in_layer, place_of, titled
-from mnemon_server.rpc.labels import marked
+from mnemon_server.cli.tables import place_of, titled
+from mnemon_server.rpc.labels import in_layer, marked
 from mnemon_server.storage.clock import local_day, local_time
 
 _revision = click.option("--revision", type=int, help="Refuse unless it is at this revision.")

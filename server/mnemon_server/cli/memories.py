@@ -10,7 +10,8 @@ from mnemon_protocol.settings import RecallPolicy
 from mnemon_server.cli import arguments, output
 from mnemon_server.cli.arguments import TEXT, one_of
 from mnemon_server.cli.invocation import Invocation, invoked
-from mnemon_server.cli.tables import in_layer, show_memories
+from mnemon_server.cli.tables import show_memories
+from mnemon_server.rpc.labels import in_layer
 
 _filters = arguments.options(
     arguments.layer,

@@ -9,7 +9,7 @@ from mnemon_protocol import runtime
 from mnemon_server.cli import arguments, output
 from mnemon_server.cli.arguments import TEXT, one_of
 from mnemon_server.cli.invocation import Invocation, invoked
-from mnemon_server.cli.tables import in_layer
+from mnemon_server.rpc.labels import in_layer
 
 _target = click.option(
     "--target",

@@ -8,6 +8,7 @@ import click
 from mnemon_protocol import agent as methods
 from mnemon_protocol.agent import AgentStatus, Answer, HeldWrite, HeldWrites, RunResult
 from mnemon_server.cli import output
+from mnemon_server.cli.arguments import everywhere
 from mnemon_server.cli.invocation import REFUSED_EXIT, Invocation, invoked
 from mnemon_server.storage.clock import local_time
 
@@ -58,6 +59,7 @@ def agent() -> None:
 @agent.command("remember")
 @click.argument("content", metavar="TEXT")
 @click.option("--space", "space_id", metavar="ID")
+@everywhere
 @invoked
 def save(run: Invocation, **fields: Any) -> None:
     """Have a model judge, distil and file a text.

@@ -48,10 +48,5 @@ def place_of(layer: LayerName | None, cell: str, project: str | None = None) -> 
     return f"{cell} ({owner})" if owner else cell
 
 
-def in_layer(layer: LayerName | None) -> str:
-    """Ends a sentence about a write."""
-    return {None: "", "project": ", for this project", "personal": ", for all your projects"}[layer]
-
-
 def titled(title: str, text: str) -> str:
     return f"{title}: {text}" if text else title

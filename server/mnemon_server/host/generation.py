@@ -174,7 +174,7 @@ class Generation(Owner):
             case "agent":
                 from mnemon_server.host.handlers.agent import AgentHandlers
 
-                return AgentHandlers(self.supervision, self)
+                return AgentHandlers(self.supervision, self, layers.base)
             case "commands":
                 from mnemon_server.host.handlers.commands import CommandHandlers
 

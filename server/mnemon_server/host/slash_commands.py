@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mnemon_protocol import agent, memories, status
-from mnemon_protocol.base import Method, Model, P, R
+from mnemon_protocol.base import PERSONAL_PREFIX, Method, Model, P, R
 from mnemon_protocol.commands import CommandResult
 from mnemon_protocol.errors import InvalidParams
 from mnemon_protocol.settings import Settings
@@ -12,7 +12,9 @@ from mnemon_server.contracts.operations import Caller, Operations
 from mnemon_server.host.participation import refuse_if_switched_off
 from mnemon_server.view.cost import cut
 
-_USAGE = "Usage: /mnemon [status | recall QUERY | related ID | remember TEXT | forget ID]"
+_USAGE = (
+    "Usage: /mnemon [status | recall QUERY | related ID | remember [--everywhere] TEXT | forget ID]"
+)
 _RESULTS = 10
 _CHARACTERS = 600
 
@@ -36,18 +38,22 @@ class SlashCommands:
                 related = self._call(memories.RELATED, id=rest, limit=_RESULTS)
                 return _said(related, *_listed(related.results))
             case "remember", words if words:
-                run = self._call(agent.REMEMBER, content=rest)
+                option, text = _first_word(rest)
+                fields = {"content": text, "everywhere": True} if option == "--everywhere" else {}
+                run = self._call(agent.REMEMBER, **fields or {"content": rest})
                 ids = (f"{each.action} {each.id}" for each in run.receipts)
                 return _said(run, run.summary, *ids, run.note and f"The model says: {run.note}")
             case "forget", 1:
                 gone = self._call(memories.FORGET, id=rest)
-                return _said(gone, f"Forgot {gone.id} in {gone.space_id}.")
+                return _said(gone, f"Forgot {gone.id} in {_place_of(gone)}.")
         raise InvalidParams(_USAGE)
 
     def _status(self) -> CommandResult:
         state = self._call(status.STATUS)
         active = [
-            space.name if space.count is None else f"{space.name} ({space.count:,})"
+            "personal " * (space.layer == "personal")
+            + space.name
+            + ("" if space.count is None else f" ({space.count:,})")
             for space in state.spaces
             if space.active
         ]
@@ -58,6 +64,7 @@ class SlashCommands:
             f"Root: {state.storage_root}",
             f"Active spaces: {', '.join(active) or 'none'}",
             f"Embedding: {state.embedding.state}",
+            state.unsorted.message if state.unsorted else None,
             *(problem.message for problem in state.problems),
         )
 
@@ -71,8 +78,13 @@ def _first_word(text: str) -> tuple[str, str]:
     return word.lower(), rest
 
 
+def _place_of(record: memories.Memory | memories.ForgetResult) -> str:
+    is_unmarked = record.layer == "personal" and not record.space_id.startswith(PERSONAL_PREFIX)
+    return PERSONAL_PREFIX * is_unmarked + record.space_id
+
+
 def _listed(found: Sequence[memories.Memory]) -> list[str]:
-    lines = [f"{m.id} ({m.space_id}, {m.category}) {cut(m.content, _CHARACTERS)}" for m in found]
+    lines = [f"{m.id} ({_place_of(m)}, {m.category}) {cut(m.content, _CHARACTERS)}" for m in found]
     return lines or ["Nothing found."]
 
 

@@ -88,7 +88,7 @@ class _Subscription:
         self.lease = lease
         self.layers, self._records = lease.value
         environment = self.layers.first.tiers.environment
-        self._root = environment.root
+        self._roots = [layer.tiers.root for layer in self.layers.all]
         self._turns_seen = self._records.revision()
         self._supervision_seen = self._supervision()
         self._stirrings = environment.stirrings
@@ -126,7 +126,7 @@ class _Subscription:
         return renewed
 
     def _supervision(self) -> object:
-        return stamp(self._root.held), stamp(self._root.reviews)
+        return [(stamp(root.held), stamp(root.reviews)) for root in self._roots]
 
     def _notify(self, layer: Layer, tier: Tier, ids: list[str]) -> None:
         self._peer.notify(CHANGED, MemoryChanged(tier=tier, ids=ids, layer=layer.name))

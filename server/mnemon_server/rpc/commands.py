@@ -4,6 +4,7 @@ argument, and then something for the person to see: editors show no result by th
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
+from mnemon_server.rpc.labels import in_layer
 from mnemon_server.rpc.messages import INVALID_PARAMS, Json, RpcError
 
 if TYPE_CHECKING:
@@ -31,15 +32,15 @@ class Command(NamedTuple):
 def _remembered(window: Display, result: "RememberResult") -> None:
     said = "Already remembered" if result.action == "skipped" else "Remembered"
     doubts = "".join(f" It may contradict: {memory.content}" for memory in result.conflicts[:1])
-    window.say(f"{said} in {result.space_id}.{doubts}")
+    window.say(f"{said} in {result.space_id}{in_layer(result.layer)}.{doubts}")
 
 
 def _created(window: Display, document: "Document") -> None:
-    window.say(f"Saved the document {document.title}.")
+    window.say(f"Saved the document {document.title}{in_layer(document.layer)}.")
 
 
 def _show_memory(window: Display, memory: "Memory") -> None:
-    window.say(f"{memory.content} ({memory.space_id}, {memory.id})")
+    window.say(f"{memory.content} ({memory.space_id}{in_layer(memory.layer)}, {memory.id})")
 
 
 COMMANDS = {

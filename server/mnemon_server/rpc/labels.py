@@ -1,6 +1,10 @@
 """Stored text, made fit for a label or a message."""
 
 import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mnemon_protocol.base import LayerName
 
 _LINK_TARGET = re.compile(r"\](?=\(\s*<?[\w+.-]{0,40}(?::|//))")
 
@@ -17,6 +21,11 @@ def opening(text: str, limit: int) -> str:
 
 def marked(text: str, stale: bool | None) -> str:
     return f"[stale] {text}" if stale else text
+
+
+def in_layer(layer: "LayerName | None") -> str:
+    """Ends a sentence about a write."""
+    return {None: "", "project": ", for this project", "personal": ", for all your projects"}[layer]
 
 
 def fenced(text: str) -> str:

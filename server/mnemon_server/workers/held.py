@@ -25,6 +25,7 @@ from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.runtime.edits import candidates
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.files import make_folder, replace_atomically, sync_folder
+from mnemon_server.storage.root import Root, central_root
 from mnemon_server.view.quoting import flattened, holds_any, mentions
 
 MAX_HELD = 500
@@ -48,6 +49,10 @@ class HeldWritesStore:
         self, environment: Environment, operations: Operations, screen: Callable[[object], None]
     ) -> None:
         self._folder = environment.root.held
+        # Those held outside a project, or before there were any, wait in the personal layer.
+        is_project = environment.settings.storage_scope == "projects"
+        personal = Root(central_root(environment.settings)).held if is_project else self._folder
+        self._folders = list(dict.fromkeys([self._folder, personal]))
         self._workspace = str(environment.workspace.path) if environment.workspace else None
         self._operations = operations
         self._screen = screen
@@ -71,7 +76,7 @@ class HeldWritesStore:
             run_id=caller.run_id,
             workspace=workspace,
         )
-        if not (path := self._path(held.id)).exists():
+        if not (path := self._folder / f"{held.id}.json").exists():
             if self.count() >= MAX_HELD:
                 raise Capacity(f"{MAX_HELD} writes wait for approval already.", limit=MAX_HELD)
             caller.control.begin_commit()
@@ -94,8 +99,11 @@ class HeldWritesStore:
                 problems.append(Problem.of(error, id=path.stem))
         return HeldWrites(items=sorted(items, key=lambda held: held.at), problems=problems)
 
-    def approve(self, id: str, caller: Caller) -> Approved:
-        """Written first and removed second: a crash leaves it waiting, not lost."""
+    def approve(self, id: str, caller: Caller, as_personal: Callable[[Any], Any]) -> Approved:
+        """Written first and removed second: a crash leaves it waiting, not lost.
+
+        `as_personal` aims a request at the personal layer, for one that waits there.
+        """
         with self._claimed(id) as path:
             held = _read(path)
             if held.workspace not in (None, self._workspace):
@@ -105,7 +113,10 @@ class HeldWritesStore:
                 include={"client", "session_id", "turn_id", "run_id"}, by_alias=False
             )
             author = Caller(**origin, control=caller.control, is_worker=True)
-            result = self._operations.call(method, parse(method.params, held.params), author)
+            params = parse(method.params, held.params)
+            if path.parent != self._folder:
+                params = as_personal(params)
+            result = self._operations.call(method, params, author)
             self._remove(path)
         return Approved(
             result=result.model_dump(mode="json"),
@@ -118,7 +129,7 @@ class HeldWritesStore:
             self._remove(path)
 
     def erase(self, texts: Sequence[str]) -> None:
-        for leftover in self._folder.glob(".*.tmp"):
+        for leftover in self._paths(".*.tmp"):
             leftover.unlink(missing_ok=True)
         texts = flattened(texts)
         for path in self._paths():
@@ -153,7 +164,7 @@ class HeldWritesStore:
     @contextmanager
     def _claimed(self, id: str) -> Iterator[Path]:
         """So that two people who decide at once do not both write it."""
-        if not _ID.fullmatch(id) or not (path := self._path(id)).exists():
+        if not _ID.fullmatch(id) or not (path := next(iter(self._paths(f"{id}.json")), None)):
             raise _gone()
         lock = path.with_suffix(".lock")
         try:
@@ -166,13 +177,10 @@ class HeldWritesStore:
 
     def _remove(self, path: Path) -> None:
         path.unlink(missing_ok=True)
-        sync_folder(self._folder)
+        sync_folder(path.parent)
 
-    def _path(self, id: str) -> Path:
-        return self._folder / f"{id}.json"
-
-    def _paths(self) -> list[Path]:
-        return list(self._folder.glob("held-*.json"))
+    def _paths(self, pattern: str = "held-*.json") -> list[Path]:
+        return [path for folder in self._folders for path in folder.glob(pattern)]
 
 
 def _read(path: Path) -> HeldWrite:

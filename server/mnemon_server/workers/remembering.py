@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from mnemon_protocol import memories
 from mnemon_protocol.agent import RunReceipt, RunResult
+from mnemon_protocol.base import LayerName
 from mnemon_protocol.errors import NotInView
 from mnemon_protocol.validation import build
 from mnemon_protocol.views import Item
@@ -41,12 +42,18 @@ _WRITER = Role(
 
 
 def save(
-    worker: Worker, ground: Ground, view: View, params: Remember, created: set[str] | None = None
+    worker: Worker,
+    ground: Ground,
+    view: View,
+    params: Remember,
+    created: set[str] | None = None,
+    *,
+    in_project: bool,
 ) -> RunResult:
     """`view` is the most that the caller could reach, with the spaces that it has `created`.
     What `params` sets besides the text, the model cannot change."""
     tools = {*_READS, *_MOST_CALLS} - ({CREATE_SPACE} if params.space_id else set())
-    desk = Desk(worker, ground, view.narrowed(tools=tools), _Rules(params).admit)
+    desk = Desk(worker, ground, view.narrowed(tools=tools), _Rules(params, in_project).admit)
     if created is not None:
         desk.turn.created[view.tools[REMEMBER].source] = created
     wishes = params.model_dump_json(include={"space_id", "supersedes", "everywhere"})
@@ -80,8 +87,8 @@ def save_as_written(operations: Operations, caller: Caller, params: Remember) ->
 
 
 class _Rules:
-    def __init__(self, params: Remember) -> None:
-        self._params = params
+    def __init__(self, params: Remember, in_project: bool) -> None:
+        self._params, self._in_project = params, in_project
         self._calls: Counter[str] = Counter()
         self._retired: str | None = None
 
@@ -95,10 +102,18 @@ class _Rules:
         fixed = {key: value for key, value in self._params if value and key != "content"}
         if self._retired:
             fixed.pop("supersedes", None)
+        if self._in_project:
+            fixed = self._layer_kept(write) | fixed
         write = replace(write, input=write.input.model_copy(update=fixed))
         if write.input.supersedes:
             self._check_correction(write, write.input.supersedes)
         return write
+
+    def _layer_kept(self, write: Write) -> dict[str, object]:
+        """Only the caller may send a text to every project, or keep it from them."""
+        is_personal = write.input.space_id in write.access.grant.personal
+        is_astray = is_personal != bool(self._params.everywhere)
+        return {"everywhere": None} | ({"space_id": None} if is_astray else {})
 
     def _check_correction(self, write: Write, retired: str) -> None:
         """Else superseding would be a way to forget anything. The candidate is the query, so no
@@ -107,10 +122,20 @@ class _Rules:
             raise NotInView("One run may supersede one memory.")
         if retired != self._params.supersedes:
             query = memories.RecallParams(
-                query=self._params.content, limit=_SIMILAR, policy="balanced-v1"
+                query=self._params.content,
+                limit=_SIMILAR,
+                policy="balanced-v1",
+                layer=self._layer(),
             )
             if all(
                 memory.id != retired for memory in write.access.call(memories.RECALL, query).results
             ):
                 raise NotInView("That memory is not about the candidate. Save without supersedes.")
         self._retired = retired
+
+    def _layer(self) -> LayerName | None:
+        """The one that the candidate is for."""
+        params = self._params
+        if not self._in_project or params.space_id:
+            return None
+        return "personal" if params.everywhere else "project"

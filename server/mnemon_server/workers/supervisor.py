@@ -80,6 +80,7 @@ class Supervisor:
         self.model = model_for(self.settings.task_agent_model, crew.peer)
         self.held = HeldWritesStore(environment, ground.operations, screen)
         self._crew = crew
+        self._in_project = environment.checkout.project_top is not None
 
     @contextmanager
     def worker(self, caller: Caller) -> Iterator[Worker]:
@@ -99,7 +100,9 @@ class Supervisor:
             if self.model is None or REMEMBER not in (view := self.view(caller)).tools:
                 return remembering.save_as_written(self.ground.operations, caller, wanted)
             with self.worker(caller) as worker:
-                return remembering.save(worker, self.ground, view, wanted)
+                return remembering.save(
+                    worker, self.ground, view, wanted, in_project=self._in_project
+                )
 
         root = str(self.environment.root.path)
         return self._crew.submissions.once(root, params, caller.control, run)
@@ -167,7 +170,12 @@ class Supervisor:
     def _routed(self, write: Write) -> Done:
         with self.worker(write.access.caller) as worker:
             result = remembering.save(
-                worker, self.ground, write.view, write.input, write.access.created
+                worker,
+                self.ground,
+                write.view,
+                write.input,
+                write.access.created,
+                in_project=self._in_project,
             )
         if result.action == "failed":
             raise Unavailable(result.summary)

@@ -4,9 +4,9 @@ local request = require("mnemon").request
 local M = {}
 local verbs = {}
 
-local function label(text, stale)
+local function label(text, record)
   local line = vim.fn.strtrans(vim.fn.strcharpart((text:gsub("[%s%z]+", " ")), 0, 200))
-  return (stale and "[stale] " or "") .. line
+  return (record.layer == "personal" and "[personal] " or "") .. (record.stale and "[stale] " or "") .. line
 end
 
 local function show(text)
@@ -34,7 +34,7 @@ end
 local function pick_memory(prompt, query, on_choice)
   find(query, "recall", "memories.list", function(memories)
     pick(prompt, memories, function(memory)
-      return label(memory.content, memory.stale)
+      return label(memory.content, memory)
     end, on_choice)
   end)
 end
@@ -54,7 +54,7 @@ function verbs.forget(query)
 end
 
 function verbs.remember(text, call)
-  local params = { content = text }
+  local params = { content = text, everywhere = call.bang or nil }
   if call.range > 0 then
     local lines = vim.api.nvim_buf_get_lines(0, call.line1 - 1, call.line2, true)
     params.content = text ~= "" and text or vim.trim(table.concat(lines, "\n"))
@@ -66,7 +66,7 @@ function verbs.remember(text, call)
   request("remember", params, function(result)
     local lines = { result.action == "skipped" and "mnemon: Already remembered." or "mnemon: Remembered." }
     for _, memory in ipairs(result.conflicts) do
-      table.insert(lines, "It may contradict: " .. label(memory.content, memory.stale))
+      table.insert(lines, "It may contradict: " .. label(memory.content, memory))
     end
     vim.notify(table.concat(lines, "\n"))
   end)
@@ -75,10 +75,11 @@ end
 function verbs.documents(query)
   find(query, "documents.search", "documents.list", function(documents)
     pick("Documents", documents, function(document)
-      return label(document.title .. ": " .. (document.excerpt or document.description), document.stale)
+      return label(document.title .. ": " .. (document.excerpt or document.description), document)
     end, function(document)
       request("status", {}, function(status, client)
-        local buffer = vim.fn.bufadd(vim.fs.joinpath(status.storageRoot, document.path))
+        local root = document.layer == "personal" and status.personalRoot or status.storageRoot
+        local buffer = vim.fn.bufadd(vim.fs.joinpath(root, document.path))
         vim.b[buffer].mnemon_root = client.root_dir
         vim.bo[buffer].modeline = false -- a model may have written the text
         vim.bo[buffer].buflisted = true
@@ -91,9 +92,12 @@ end
 function verbs.status()
   request("status", {}, function(status)
     local lines = { "Root: " .. status.storageRoot, "Model: " .. status.embedding.state }
+    if status.project then
+      table.insert(lines, 1, "Project: " .. label(status.project.name, {}))
+    end
     for _, space in ipairs(status.spaces) do
       local inactive = space.active and "" or " (inactive)"
-      table.insert(lines, ("Space %s: %s memories%s"):format(label(space.name), space.count or "?", inactive))
+      table.insert(lines, ("Space %s: %s memories%s"):format(label(space.name, space), space.count or "?", inactive))
     end
     for _, problem in ipairs(status.problems) do
       table.insert(lines, "Problem: " .. problem.message)

@@ -3,11 +3,13 @@ from mnemon_protocol.base import Empty, Params
 from mnemon_protocol.views import SessionParams
 from mnemon_server.contracts.operations import Operation, Operations
 from mnemon_server.host.dispatch import handles
+from mnemon_server.host.layers import Layer
 from mnemon_server.host.supervision import Supervision
 
 
 class AgentHandlers:
-    def __init__(self, supervision: Supervision, operations: Operations) -> None:
+    def __init__(self, supervision: Supervision, operations: Operations, personal: Layer) -> None:
+        self._personal = personal
         self._supervision, self._operations = supervision, operations
         self._supervisor = supervision.supervisor
 
@@ -25,7 +27,7 @@ class AgentHandlers:
 
     @handles(agent.APPROVE)
     def approve(self, params: agent.HeldParams, operation: Operation) -> agent.Approved:
-        return self._supervisor.held.approve(params.id, operation.caller)
+        return self._supervisor.held.approve(params.id, operation.caller, self._personal.aimed)
 
     @handles(agent.REJECT)
     def reject(self, params: agent.HeldParams, operation: Operation) -> Empty:

@@ -30,7 +30,7 @@ class StatusHandlers:
         with going_on(problems, "spaces"):
             spaces = spaces_of(layers).items
         supervised = None
-        if environment.root.reviews.is_dir() or environment.root.held.is_dir():
+        if environment.root.reviews.is_dir() or self._has_held_writes():
             supervised = self._supervision().status()
             problems += self._supervision().problems_in(supervised)
         stores = [store for layer in layers.all for store in layer.tiers.every_store().values()]
@@ -55,7 +55,7 @@ class StatusHandlers:
     @handles(status.DOCTOR)
     def diagnose(self, params: Params, operation: Operation) -> status.Diagnosis:
         root, problems = self._environment.root, self._problems(thorough=True)
-        if root.held.is_dir():
+        if self._has_held_writes():
             problems += self._supervision().supervisor.held.listed(operation.caller).problems
         kept = [each for layer in self._layers.all for each in kept_in(layer.tiers.root)]
         own = {layer.tiers.root.path for layer in self._layers.all}
@@ -67,6 +67,9 @@ class StatusHandlers:
         deleted = (registry.root_of(each).path for each in registry.read().projects if each.deleted)
         kept += (kept_at("deletedProject", path) for path in deleted if path.is_dir())
         return status.Diagnosis(storage_root=str(root.path), problems=problems, kept=kept)
+
+    def _has_held_writes(self) -> bool:
+        return any(layer.tiers.root.held.is_dir() for layer in self._layers.all)
 
     def _problems(self, *, thorough: bool) -> list[Problem]:
         problems = self._layers.locator.registry.problems()
