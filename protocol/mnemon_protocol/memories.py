@@ -148,6 +148,7 @@ class Recalled(Memory):
     score: float = Field(description="From 0 to 1, comparable across spaces.")
     relevance: Literal["high", "medium", "low", "unknown"]
     explain: dict[str, float] | None = optional("Each signal's share of the ranking.")
+    older_than: str | None = optional("The id of a newer memory that may have replaced this one.")
 
 
 class RecallResult(Model):

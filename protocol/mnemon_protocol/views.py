@@ -108,6 +108,8 @@ class Item(Model):
     text: str
     labels: list[str] = Field(default_factory=list, description="Shown to the model with the id.")
     relevance: Literal["high", "medium", "low", "unknown"] | None = optional()
+    score: float | None = Field(default=None, exclude=True)
+    """A search's, from 0 to 1. With it, a doubtful item comes with a prompt shortened, or not."""
     priority: int = Field(default=0, exclude=True)
     """Over budget, the lowest is dropped first."""
     identity: str | None = Field(default=None, exclude=True)

@@ -6,11 +6,18 @@ from pathlib import Path
 
 QUALITY_SETS = ("locomo-facts-dev", "locomo-turns-dev", "xquad-en-dev", "xquad-zh-dev")
 SPEED_SETS = QUALITY_SETS[:3]
+SOFTWARE_SETS = ("commits-dev", "prompts-dev")
 
 
 def read_stores(path):
     """A store a line: `memories` (key, content, createdAt), `questions` (query, evidence)."""
     return [json.loads(line) for line in Path(path).read_text(encoding="utf-8").splitlines()]
+
+
+def read_sets(data):
+    return {
+        name: read_stores(Path(data) / f"{name}.jsonl") for name in SOFTWARE_SETS + QUALITY_SETS
+    }
 
 
 def recall_of(keys, question):
@@ -53,6 +60,15 @@ def keeping(store, memories):
     keys = {memory["key"] for memory in memories}
     questions = [each for each in store["questions"] if not keys.isdisjoint(each["evidence"][0])]
     return store | {"memories": memories, "questions": questions}
+
+
+def answerable(store):
+    return store | {"questions": [each for each in store["questions"] if each["evidence"]]}
+
+
+def as_item(memory):
+    """For `memories.import`."""
+    return {field: memory[field] for field in ("content", "createdAt")}
 
 
 def part_of(store, size, chance):

@@ -56,6 +56,28 @@ def software(*, buried=True):
     return store_of("software", [facts], 0)
 
 
+def android():
+    """What an agent saved in one project, and prompts about it. Nothing is ever fitted to it.
+
+    A memory is `key | day | text`. A prompt is `kind | needed | related | outdated | text`.
+    """
+    memories = [
+        {"key": key, "content": content, "createdAt": f"2026-{day}T10:00:00Z"}
+        for key, day, content in _fields("android-memories", 3)
+    ]
+    questions = [
+        {"kind": kind, "query": text.replace("\\n", "\n").replace("\\t", "\t")}
+        | {"evidence": [[key] for key in needed.split()]}
+        | {"related": related.split(), "outdated": outdated.split()}
+        for kind, needed, related, outdated, text in _fields("android-prompts", 5)
+    ]
+    return {"store": "android", "memories": memories, "questions": questions}
+
+
+def _fields(name, count):
+    return [[each.strip() for each in line.split("|", count - 1)] for line, _ in read(name)[0]]
+
+
 def chat():
     """Short turns of a user, and long ones of an assistant that are full of the same words."""
     return store_of("chat", read("chat"), 30)

@@ -108,7 +108,7 @@ def test_explain_gives_each_signals_share_of_the_score(hybrid):
     for each in results["results"]:
         assert sum(each["explain"].values()) == pytest.approx(each["score"], abs=1e-4)
     shares = results["results"][0]["explain"]
-    assert max(shares, key=shares.get) == "coverage" and shares["meaning"] > 0
+    assert max(shares, key=shares.get) == "meaning" and shares["keywords"] > 0
 
 
 def test_scores_compare_across_spaces(hybrid):

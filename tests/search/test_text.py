@@ -156,8 +156,6 @@ def test_a_thai_word_with_sara_am_is_marked_whole():
     ],
 )
 def test_the_right_one_of_two_like_records_leads(query, wanted, other):
-    candidates = [
-        Candidate(Record(key, "", text), None, 0) for key, text in enumerate([other, wanted])
-    ]
+    candidates = [Candidate(Record(key, "", text)) for key, text in enumerate([other, wanted])]
     first, *rest = rerank(query, None, candidates)
     assert first.key == 1 and all(hit.score < first.score for hit in rest)

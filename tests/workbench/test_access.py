@@ -84,4 +84,4 @@ def test_a_memory_is_saved_with_the_keyboard_alone(visit, site, server):
 
 def test_every_ranking_signal_has_a_label():
     terms = (CLIENTS / "workbench/src/language/terms.ts").read_text(encoding="utf-8")
-    assert not [signal for signal in RANKING if f'["{signal}", ' not in terms]
+    assert not [signal for signal in RANKING["english"] if f'["{signal}", ' not in terms]

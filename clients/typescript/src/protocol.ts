@@ -1681,6 +1681,8 @@ export interface Recalled {
   relevance: "high" | "medium" | "low" | "unknown";
   /** Each signal's share of the ranking. */
   explain?: Record<string, number> | null;
+  /** The id of a newer memory that may have replaced this one. */
+  olderThan?: string | null;
 }
 
 export interface Receipt {

@@ -121,6 +121,8 @@ class Match(NamedTuple):
     score: float | None
     """Relevance from 0 to 1; None if the service has no such scale."""
     explain: dict[str, float] | None = None
+    vector: object = None
+    """From this process's embedder, if the driver has it. It tells which results are alike."""
 
 
 class Driver(Protocol):
@@ -305,6 +307,18 @@ class Diagnosing(Protocol):
 
     def skipped(self) -> list[Problem]:
         """The records that reads leave out because they are malformed. Asked on every recall."""
+
+
+@runtime_checkable
+class Comparing(Protocol):
+    def counterpart(
+        self, text: str, branch: str | None, *, may_embed: bool, may_wait: bool
+    ) -> Match | None:
+        """The other memory that is nearest to `text` in meaning, if `text` is its nearest too.
+
+        The score is their cosine. Without `may_embed`, only a text that the space holds has one.
+        Without `may_wait`, a model that is still loading is not waited for.
+        """
 
 
 @runtime_checkable

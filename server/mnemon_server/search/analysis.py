@@ -23,7 +23,7 @@ ROW = np.dtype(
     [
         *((name, "i8") for name in ("key", "fingerprint", "digest", "time")),
         *((name, "i4") for name in ("first_day", "last_day")),  # the days that it speaks of
-        *((name, "f4") for name in ("terms", "characters", "novelty")),
+        *((name, "f4") for name in ("terms", "characters")),
         ("traits", "i4"),
     ]
 )
@@ -116,15 +116,17 @@ def analyse(records: Sequence[Record]) -> tuple[Array, Integers, Integers]:
         first, last = named[0][:2] if named else (day, day)
         marks = record.key, fingerprint(record.key, record.id), digest(text)
         traits = traits_of(text) | (DATED if named else 0) | NOT_ENGLISH * (sum(leanings) < 0)
-        rows.append((*marks, time, first, last, len(held) // 8, len(text), 0, traits))
+        rows.append((*marks, time, first, last, len(held) // 8, len(text), traits))
     (hashes, owners), (auxiliary_hashes, auxiliary_owners) = _unpacked(terms), _unpacked(others)
-    # Each term is paired with the one before it, and a record's first term is its subject.
+    # A record's first term is its subject. Vietnamese words are pairs of terms, and have accents.
     before = np.full(len(hashes), _SUBJECT)
     np.copyto(before[1:], hashes[:-1], where=owners[1:] == owners[:-1])
+    has_accents = np.array([not record.text.isascii() for record in records], bool)
+    paired = (before == _SUBJECT) | has_accents[owners]
     return (
         np.array(rows, ROW),
-        np.concatenate([hashes, pair_hash(before, hashes), auxiliary_hashes]),
-        np.concatenate([owners, owners, auxiliary_owners]),
+        np.concatenate([hashes, pair_hash(before, hashes)[paired], auxiliary_hashes]),
+        np.concatenate([owners, owners[paired], auxiliary_owners]),
     )
 
 

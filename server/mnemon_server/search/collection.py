@@ -68,7 +68,7 @@ class Collection:
                 query, wanted, Filter(passed_over), keyword_only=keyword_only, explain=explain
             )
             places = self._feed.places
-            for key, score, shares in hits:
+            for key, score, shares, _ in hits:
                 if (place := places.get(key)) and place[0] not in hidden:
                     found.setdefault(place[0], PassageHit(*place, score, shares))
             # The search may have brought the feed new passages of hidden things.

@@ -20,7 +20,7 @@ from mnemon_server.search.runs import R, Run, TermRun, VectorRun
 from mnemon_server.storage.files import Stamp, make_folder, open_private, replace_atomically, stamp
 from mnemon_server.storage.systems import patiently
 
-FORMAT = 2
+FORMAT = 3
 """Raise it when the files, the text analysis or the stored vectors change."""
 _MANIFEST = "manifest.json"
 _ALIGNMENT = 64

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from mnemon_server.search import overlap, ranking
+from mnemon_server.search import neighbours, overlap, ranking
 from mnemon_server.search.embedding import Embedding
 from mnemon_server.search.encoders import Encoded
 from mnemon_server.search.folder import IndexFolder
@@ -87,6 +87,17 @@ class Index:
         The score is the share of the text's terms, by weight, that the record holds.
         """
         return overlap.similar(self._current(), text, where, limit)
+
+    def counterpart(self, text: str, where: Filter, *, may_embed: bool) -> list[Hit]:
+        """The record, if any, that is nearest to `text` and has no nearer one. See `neighbours`."""
+        snapshot = self._current()
+        vector = neighbours.vector_of(snapshot, text)
+        if vector is None and may_embed and snapshot.size:
+            encoded = self._embedding.encode_query(text)
+            if encoded and encoded.legibility > 0.5:
+                vector = encoded.vector
+                snapshot = self._current() if self._upkeep.embed_few(snapshot) else snapshot
+        return [] if vector is None else neighbours.counterpart(snapshot, text, vector, where)
 
     @property
     def pending(self) -> int:

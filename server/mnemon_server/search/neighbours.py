@@ -1,21 +1,61 @@
-"""For records that were just embedded, the recent ones that mean nearly the same."""
+"""The records that mean nearly the same as another."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from mnemon_server.search.records import Neighbour, Record
+from mnemon_server.search.analysis import digest
+from mnemon_server.search.arrays import Floats, Mask, best
+from mnemon_server.search.records import Filter, Hit, Neighbour, Record
 from mnemon_server.search.runs import VectorRun
 from mnemon_server.search.snapshot import Snapshot
+from mnemon_server.search.traits import NOT_ENGLISH
 
 _NEIGHBOUR_COSINE = 0.8
 DIFFERING_SIGNS = 0.27
 _NEIGHBOURS = 3
+_CHECKED = 16
 _NEIGHBOURHOOD = 1 << 14
 
 
+def vector_of(snapshot: Snapshot, text: str) -> Floats | None:
+    """That of a record with this text. To an English model, all texts in another are alike."""
+    rows = snapshot.rows[: snapshot.embedded]
+    held = (rows["digest"] == digest(text)).nonzero()[0][:1]
+    if not len(held) or rows["traits"][held[0]] & NOT_ENGLISH:
+        return None
+    vector: Floats = snapshot.vectors_at(held)[0]
+    return vector
+
+
+def counterpart(snapshot: Snapshot, text: str, vector: Floats, where: Filter) -> list[Hit]:
+    """The nearest record with another text, and its cosine, unless a third is nearer to it.
+
+    Two versions of a fact are nearly always each other's nearest, however they are worded.
+    """
+    allowed = (snapshot.allowed(where) & (snapshot.rows["digest"] != digest(text)))[
+        : snapshot.embedded
+    ]
+    if not allowed.any():
+        return []
+    position, cosine, other = _nearest(snapshot, vector, allowed)
+    allowed[position] = False
+    if allowed.any() and _nearest(snapshot, other, allowed)[1] > cosine:
+        return []
+    return [Hit(int(snapshot.rows["key"][position]), cosine)]
+
+
+def _nearest(snapshot: Snapshot, vector: Floats, allowed: Mask) -> tuple[int, float, Floats]:
+    positions = allowed.nonzero()[0]
+    positions = np.sort(positions[best(-snapshot.distances(vector)[positions], _CHECKED)])
+    vectors = snapshot.vectors_at(positions)
+    place = int((cosines := vectors @ vector).argmax())
+    return int(positions[place]), min(float(cosines[place]), 1.0), vectors[place]
+
+
 def neighbours(snapshot: Snapshot, run: VectorRun) -> Iterator[Neighbour]:
+    """For records that were just embedded, among the recent ones."""
     if snapshot.embedded < run.stop:
         return
     keys, first = snapshot.rows["key"], max(0, run.start - _NEIGHBOURHOOD)
@@ -23,9 +63,9 @@ def neighbours(snapshot: Snapshot, run: VectorRun) -> Iterator[Neighbour]:
         distances = snapshot.distances(vector, first)[: position - first]
         near = np.flatnonzero(distances <= DIFFERING_SIGNS * len(vector))
         if len(near) and position not in snapshot.gone:
-            near = np.sort(near[distances[near].argsort()[:16]]) + first
+            near = np.sort(near[distances[near].argsort()[:_CHECKED]]) + first
             near = np.setdiff1d(near, snapshot.gone) if len(snapshot.gone) else near
-            cosines = snapshot.cosines(near, vector)
+            cosines = snapshot.vectors_at(near) @ vector
             for place in cosines.argsort()[::-1][:_NEIGHBOURS]:
                 if (cosine := min(float(cosines[place]), 1.0)) >= _NEIGHBOUR_COSINE:
                     yield Neighbour(int(keys[position]), int(keys[near[place]]), cosine)

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Mapping
 from functools import cache
-from itertools import compress, pairwise, repeat
+from itertools import compress, pairwise, repeat, starmap
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +23,7 @@ from mnemon_server.search.snapshot import Snapshot, joined
 from mnemon_server.search.text import englishness, is_plain, is_syllable, query_terms, terms
 from mnemon_server.search.traits import wanted_by
 
-SUBJECT, PHRASES, TOTALS = range(3)
+SUBJECT, SYLLABLES, TOTALS = range(3)
 """Postings are tallied in rows: those two, then one for each term and each term's pieces."""
 
 _MOST_TERMS = 96
@@ -34,6 +34,7 @@ _OF_ANY_DAY = "happened said mentioned discussed talked"
 _TOO_COMMON = 4_000
 """A piece or a pair that more records hold says little and costs much, so it is left out."""
 _FEWEST_FOR_SUBJECT = 3
+_MOSTLY = 0.8
 _LATER_PIECE = 0.85
 """Most languages inflect at the end, so there a piece is worth this much of the one before it."""
 
@@ -68,11 +69,19 @@ class Query:
         encoded: Encoded | None,
         whole: Statistics | None = None,
     ) -> None:
+        is_known = bool(encoded and encoded.legibility > 0.5)
+        self.is_translated = bool(
+            encoded and not is_known and encoded.model == "english" and _is_foreign(text, snapshot)
+        )
+        """The English model relates other languages to English, though not to themselves."""
+        if encoded and self.is_translated:
+            encoded = encoded._replace(legibility=1.0)
         self.encoded = encoded if encoded and encoded.legibility and snapshot.vectors else None
         self.legibility = self.encoded.legibility if self.encoded else 0.0
+        self.model = self.encoded.model if self.encoded else "none"
         self.is_read = self.legibility > 0.5
         """The model knows its language, so its cosines count as evidence."""
-        self.is_english = self.is_read if self.encoded else englishness(text[:_READ]) > 0.5
+        self.is_english = is_known if self.encoded else englishness(text[:_READ]) > 0.5
         self.text, self.whole = text, whole
         self.size = whole.size if whole else snapshot.size
         self.wanted = wanted_by(text)
@@ -89,14 +98,14 @@ class Query:
         self, snapshot: Snapshot, spoken: list[str], tones: list[int], whole: Statistics | None
     ) -> None:
         hashes, count = [*map(term_hash, self.terms)], len(self.terms)
-        pairs = [pair_hash(*pair) for pair in pairwise(map(term_hash, spoken[:_MOST_TERMS]))]
         lists = [(each, TOTALS + row, 1.0) for row, each in enumerate(hashes)]
         lists += [(subject_hash(each), SUBJECT, 1.0) for each in hashes]
-        lists += [(each, PHRASES, 1 / len(pairs)) for each in pairs]
         # A Vietnamese word is a toned syllable or a pair, and a syllable spelt nearly alike is
         # another word. So there, tones and pairs count as keywords in place of pieces.
         in_syllables = len(tones) > max(count / 3, 1)
-        lists += [(each, PHRASES, 0.0) for each in set(tones) if in_syllables]
+        if in_syllables:
+            pairs = starmap(pair_hash, pairwise(map(term_hash, spoken[:_MOST_TERMS])))
+            lists += [(each, SYLLABLES, 0.0) for each in (*pairs, *set(tones))]
         for row, term in enumerate(self.terms, TOTALS + count):
             if not (in_syllables and is_syllable(term)):
                 pieces = piece_hashes(term)
@@ -121,18 +130,25 @@ class Query:
         subjects = sizes[count : 2 * count] >= _FEWEST_FOR_SUBJECT
         sizes[count : 2 * count] *= subjects & (subjects.cumsum() == 1)
         sizes[2 * count :] *= sizes[2 * count :] <= _TOO_COMMON
-        rarities *= (sizes > 0) & (self.rows >= (PHRASES if in_syllables else TOTALS))
-        familiar = self.weights * (sizes[:count] > 0)
-        self.familiar_weights: Floats = familiar / (familiar.sum() or 1)
-        """The same, among the terms that some record holds."""
-        # The others leave room for the model, if there is one, to find their like.
-        known = 1 - self.legibility * (1 - float(familiar.sum()))
+        rarities *= (sizes > 0) & (self.rows != SUBJECT)
+        if not self.is_english:
+            rarities *= np.where(
+                self.rows >= TOTALS + count, self.values * np.bincount(self.rows)[self.rows], 1
+            )
+        familiar = float(self.weights @ (sizes[:count] > 0))
+        # Terms that no record holds leave room for the model, if there is one, to find their like.
+        known = 1 - self.legibility * (1 - familiar)
         self.information = float(rarities.sum())
         self.worths = rarities * (known / (self.information or 1))
         """For each list, its share of what the terms and pieces that occur at all can tell."""
         self.sizes = sizes
         self.postings = joined([*compress(found, sizes.tolist())])
         self.positions = posting_positions(self.postings)
+
+
+def _is_foreign(text: str, snapshot: Snapshot) -> bool:
+    """To a store that is in English."""
+    return any(map(str.isalpha, text)) and snapshot.english_share >= _MOSTLY
 
 
 @cache

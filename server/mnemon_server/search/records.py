@@ -1,7 +1,10 @@
 """What goes into an index and what comes out of it."""
 
 from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, NamedTuple, Protocol, runtime_checkable
+
+if TYPE_CHECKING:
+    from mnemon_server.search.arrays import Floats
 
 
 class Record(NamedTuple):
@@ -65,12 +68,20 @@ class Filter(NamedTuple):
 EVERYTHING = Filter()
 
 
+NOISE = 0.25
+"""A record that scores less is no answer."""
+WORTH_A_LINE = 0.4
+"""From this score on, a record is worth a line beside a prompt, which did not ask for it."""
+
+
 class Hit(NamedTuple):
     key: int
     score: float
     """From 0 to 1 and comparable across indexes: under 0.25 is noise, from 0.6 a good answer."""
     shares: Mapping[str, float] | None = None
     """With `explain`, each signal's part of the score. They add up to it."""
+    vector: "Floats | None" = None
+    """The record's, if it has one and the model read the query. It tells which hits are alike."""
 
 
 class Neighbour(NamedTuple):

@@ -20,8 +20,6 @@ class Candidate(NamedTuple):
     """Its key rises in the order of writing."""
     vectors: bytes | None = None
     """What `pack` made of it, with the model that encoded the query."""
-    novelty: float | None = None
-    """The share of its terms that the records before it lacked."""
 
 
 def pack(encoded: Encoded) -> bytes:
@@ -49,9 +47,6 @@ def rerank(
     """
     ordered = sorted(candidates, key=lambda each: (each.vectors is None, each.record.key))
     snapshot = Snapshot().with_records([each.record for each in ordered])
-    for place, each in enumerate(ordered):
-        if each.novelty is not None:
-            snapshot.rows["novelty"][place] = each.novelty
     if encoded and (packed := [each.vectors for each in ordered if each.vectors is not None]):
         run = VectorRun.unpacked(packed, len(encoded.vector))
         snapshot = replace(snapshot, vectors=(run,), store_centre=statistics and statistics.centre)

@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 
 from mnemon_protocol.errors import Capacity
-from mnemon_server.search.analysis import AUXILIARY, analyse
+from mnemon_server.search.analysis import analyse
 from mnemon_server.search.arrays import Array, Floats, Integers, Mask, groups, sign_bits, spans
 from mnemon_server.search.encoders import Encoded
 from mnemon_server.search.records import Record
@@ -23,7 +23,6 @@ TERM_SHIFT = 28
 MAX_POSITIONS = 1 << (TERM_SHIFT - COUNT_BITS)
 MAX_COUNT = (1 << COUNT_BITS) - 1
 _GROWTH = 4
-NEW_AFTER = 500
 
 
 class Run(ABC):
@@ -68,10 +67,6 @@ class TermRun(Run):
         occurrences.sort()
         firsts, counts = groups(occurrences)
         postings = occurrences[firsts]
-        terms = postings[: postings.searchsorted(AUXILIARY << TERM_SHIFT)]
-        owners = posting_positions(terms) - start
-        new = np.bincount(owners, _is_new(terms, earlier, start), len(rows))
-        rows["novelty"] = new / (rows["terms"] + 2)
         return cls(start, {"rows": rows, "postings": postings | np.minimum(counts, MAX_COUNT)})
 
     @staticmethod
@@ -175,18 +170,6 @@ R = TypeVar("R", bound=Run)
 
 def posting_positions(postings: Integers) -> Integers:
     return (postings >> COUNT_BITS) & (MAX_POSITIONS - 1)
-
-
-def _is_new(terms: Integers, earlier: Sequence[TermRun], start: int) -> Mask:
-    """For each of these postings, whether the last few hundred records lacked its term."""
-    horizon = terms - (np.minimum(posting_positions(terms), NEW_AFTER) << COUNT_BITS)
-    new = np.ones(len(terms), bool)
-    new[1:] = terms[:-1] < horizon[1:]
-    for run in earlier:
-        if run.stop > start - NEW_AFTER:
-            postings = run.arrays["postings"]
-            new &= postings.searchsorted(horizon) == postings.searchsorted(terms)
-    return new
 
 
 def end_of(runs: Sequence[Run]) -> int:

@@ -9,7 +9,7 @@ from mnemon_server.search.dates import DAY, nearness
 from mnemon_server.search.query import SUBJECT, Query
 from mnemon_server.search.snapshot import Snapshot
 
-SEEDS = 56
+SEEDS = 80
 _RECORDS_PER_EXTRA, _MOST_EXTRAS, _POOL_PER_EXTRA = 800, 100, 24
 """A large index has more near misses, so it passes on more records."""
 _NEIGHBOUR = 0.75
@@ -17,8 +17,12 @@ _NEIGHBOUR = 0.75
 _LEADERS = 16
 _AROUND_LEADERS = np.arange(-2, 4)
 _STRETCH = np.arange(-32, 32)
-_CHANCE, _COHESIVE = 1.5, 0.06
-"""The standard errors that chance may give a correlation, and how much more counts in full."""
+_CHANCE = 1.5
+"""The standard errors that chance may give a correlation."""
+_OF_NOTES, _COHESIVE = 0.08, 0.14
+"""The correlation that meaning gives even notes and commits, and how much more counts in full."""
+_QUESTION_WORDS, _STATEMENT_WORDS = 16, 24
+"""Neighbours complete the answer to a question. They hold a longer text's words by chance."""
 _MEANING, _SUBJECT, _DATE = 2.0, 0.15, 0.5
 """Beside 1 for all of the query's words."""
 _CALENDAR_DAYS = 1 << 16
@@ -31,7 +35,7 @@ class Shortlist(NamedTuple):
     cohesion: float
     """From 0 to 1: how far the records beside the best matches match too.
 
-    It is high in a conversation or an article, and 0 in a heap of unrelated facts.
+    It is high in a conversation or an article, and 0 among notes or commits.
     """
     places: Integers
     """Where each stands in the order of writing."""
@@ -46,7 +50,7 @@ def shortlist(snapshot: Snapshot, query: Query, allowed: Mask, seeds: int) -> Sh
     extras = min(len(rough) // _RECORDS_PER_EXTRA, _MOST_EXTRAS)
     pool = best(scores, seeds + extras * _POOL_PER_EXTRA)
     leaders = pool[:_LEADERS, None]
-    cohesion = _cohesion(rough, leaders)
+    cohesion = cohesion_of(_stretches(rough, leaders), query.text, query.legibility)
     beside = np.maximum(rough.take(pool - 1), rough.take(pool + 1, mode="wrap"))
     chosen = pool[best(scores[pool] + _NEIGHBOUR * cohesion * beside, seeds + extras)]
     if cohesion:
@@ -69,19 +73,24 @@ def _dates(snapshot: Snapshot, query: Query) -> Floats:
     return near
 
 
-def _cohesion(rough: Floats, leaders: Integers) -> float:
-    if len(rough) > len(_STRETCH) * _LEADERS:
-        rough = rough.take((leaders + _STRETCH).ravel(), mode="wrap")
-    return cohesion_of(rough)
+def _stretches(rough: Floats, leaders: Integers) -> Floats:
+    if len(rough) <= len(_STRETCH) * _LEADERS:
+        return rough
+    return rough.take((leaders + _STRETCH).ravel(), mode="wrap")
 
 
-def cohesion_of(rough: Floats) -> float:
+def cohesion_of(rough: Floats, query: str, legibility: float) -> float:
     """How each score goes with one of the two before it, less what chance alone would give."""
     rough = rough - rough.sum() / len(rough)
+    if legibility > 0.5:  # meaning ties a whole conversation together, not just a few good matches
+        rough = np.minimum(rough, (rough @ rough / len(rough)) ** 0.5)
+        rough -= rough.sum() / len(rough)
     correlation = float(
         max(rough[1:] @ rough[:-1], rough[2:] @ rough[:-2]) / (rough @ rough + 1e-9)
     )
-    return min(max((correlation - _CHANCE / len(rough) ** 0.5) / _COHESIVE, 0.0), 1.0)
+    beyond = correlation - _CHANCE / len(rough) ** 0.5 - _OF_NOTES * legibility
+    brevity = (_STATEMENT_WORDS - len(query.split())) / (_STATEMENT_WORDS - _QUESTION_WORDS)
+    return max(min(beyond / _COHESIVE, brevity, 1.0), 0.0)
 
 
 def _rough_scores(snapshot: Snapshot, query: Query) -> Floats:

@@ -6,25 +6,23 @@ import numpy as np
 
 from mnemon_server.search.arrays import Array, Floats, Integers, best, sign_bits
 from mnemon_server.search.dates import nearness
-from mnemon_server.search.query import PHRASES, SUBJECT, TOTALS, Query
+from mnemon_server.search.query import SUBJECT, TOTALS, Query
 from mnemon_server.search.runs import MAX_COUNT
 from mnemon_server.search.shortlist import Shortlist
 from mnemon_server.search.snapshot import Snapshot
 from mnemon_server.search.text import chunk_terms
-from mnemon_server.search.traits import ASKS, FIRST_HAND, NAMES
+from mnemon_server.search.traits import ASKS, NOT_ENGLISH
 
-_SAME_WORD = 0.6
+_SAME_WORD = 0.55
 """The cosine of their signs at which two words count as the same."""
-_SAME_SPELLING = 0.85
-"""What a word is worth when the model finds that it is used in another sense."""
 _CHANCE_PIECES, _ENOUGH_PIECES, _NEARLY = 0.2, 0.8, 0.9
 """Between these shares of a word's pieces, a record goes from lacking it to nearly holding it."""
-_LONG_CHARACTERS = 400
 _STEPS = np.array([1, 0, 2, 3, 4, -1, -2])[:, None]
 _FADES = np.array([1, 1, 0.97, 0.9, 0.88, 0.92, 0.9], np.float32)[:, None, None]
 """How many records back a term may stand, and what it is worth there."""
 _REACH = 4
 _REPEATS = 1.9 * np.arange(MAX_COUNT + 1) / (np.arange(MAX_COUNT + 1) + 0.9)
+_RIVALS = 50
 _SITTING_SECONDS = 3_600
 _SITTING_RECORDS = 30
 _NEARBY_RECORDS = 6
@@ -32,11 +30,13 @@ _NEARBY_RECORDS = 6
 
 class Signals(NamedTuple):
     by_name: dict[str, Array]
-    cosines: Floats
+    vectors: Floats
+    """Of those records that have one. They come first."""
     literal: Floats
     """The share of the query that a record holds in so many words, or nearly."""
     exact: Floats
     """The same, without what is only spelt nearly alike."""
+    characters: Floats
 
 
 def measure(snapshot: Snapshot, query: Query, listed: Shortlist) -> Signals:
@@ -45,45 +45,46 @@ def measure(snapshot: Snapshot, query: Query, listed: Shortlist) -> Signals:
     tally, worths = _tally(snapshot, query, positions)
     spelled = (tally[TOTALS + count :] - _CHANCE_PIECES) / (_ENOUGH_PIECES - _CHANCE_PIECES)
     held = tally[TOTALS : TOTALS + count]
+    focus = held.sum(axis=0) / (rows["terms"] + 2)
     matches = np.maximum(held, np.minimum(spelled, _NEARLY))
     date = nearness(query.periods, rows) if query.periods else np.zeros(len(rows), np.float32)
     if query.date_rows:
         for each in (held, matches):
             each[query.date_rows] = np.maximum(each[query.date_rows], date)
     literal = weights @ matches
-    cosines, meaning = _sentence_likeness(snapshot, query, positions, literal)
-    if query.encoded:
-        _add_word_likeness(snapshot, query, positions, meaning, matches)
+    # With no vector yet, a record is taken to be as near in meaning as it is in words.
+    meaning, distinct = literal * 0.6, np.full(len(rows), 0.6)
+    vectors = snapshot.vectors_at(positions) if query.encoded else np.empty((0, 0), np.float32)
+    if query.encoded and (embedded := len(vectors)):
+        if query.is_translated:
+            vectors[rows["traits"][:embedded] & NOT_ENGLISH > 0] = 0
+        meaning[:embedded] = _cosines(vectors, query.encoded.vector - snapshot.centre)
+        rivals = vectors[best((meaning + literal)[:embedded], _RIVALS)].sum(axis=0) / _RIVALS
+        distinct[:embedded] = 1 - vectors @ rivals
+        if not query.is_translated:
+            _add_word_likeness(snapshot, query, positions[:embedded], meaning, matches)
     coverage = weights @ matches
 
     length = rows["terms"] / (rows["terms"].sum() / len(rows) + 1)
-    keywords = worths / (0.75 + 0.25 * length)
-    traits = rows["traits"]
-    asks = traits & ASKS > 0
-    own = coverage + keywords + (meaning - keywords) * query.legibility
     by_name = {
-        "coverage": coverage,
-        "familiarWords": query.familiar_weights @ matches,
-        "keywords": keywords,
-        "phrases": tally[PHRASES],
         "meaning": meaning,
-        "subject": tally[SUBJECT],
+        "distinct": distinct,
+        # The root keeps a long query's many words from drowning its meaning.
+        "keywords": np.sqrt(worths * query.information / (0.75 + 0.25 * length)) / 10,
+        "coverage": coverage,
+        "focus": np.minimum(focus, 1),
+        "identifiers": weights[query.anchor_rows] @ held[query.anchor_rows],
         "date": date,
-        "answerType": traits & query.wanted > 0,
-        "firstHand": traits & FIRST_HAND > 0,
-        "names": traits & NAMES > 0,
-        "question": asks,
-        "novelty": rows["novelty"],
-        "length": np.log(np.maximum(rows["characters"] / _LONG_CHARACTERS, 1)),
+        "subject": tally[SUBJECT],
+        "answerType": rows["traits"] & query.wanted > 0,
     }
     if listed.cohesion:
-        surroundings, reply = _context(listed.places, matches, (own - own.sum() / len(own)) * asks)
-        by_name["surroundings"] = listed.cohesion * (weights @ surroundings - coverage)
-        by_name["reply"] = listed.cohesion * reply
-        by_name["sitting"] = listed.cohesion * (
-            _best_nearby(listed.places, rows["time"], own) - own
-        )
-    return Signals(by_name, cosines, literal, weights @ held)
+        own = coverage + literal + (meaning - literal) * query.legibility
+        asked = (own - own.sum() / len(own)) * (rows["traits"] & ASKS > 0)
+        surroundings, by_name["reply"] = _context(listed.places, matches, asked)
+        by_name["surroundings"] = weights @ surroundings - coverage
+        by_name["sitting"] = _best_nearby(listed.places, rows["time"], own) - own
+    return Signals(by_name, vectors, literal, weights @ held, rows["characters"])
 
 
 def _tally(snapshot: Snapshot, query: Query, positions: Integers) -> tuple[Floats, Array]:
@@ -100,28 +101,16 @@ def _tally(snapshot: Snapshot, query: Query, positions: Integers) -> tuple[Float
     return tally.astype(np.float32).reshape(-1, width), worths
 
 
-def _sentence_likeness(
-    snapshot: Snapshot, query: Query, positions: Integers, literal: Floats
-) -> tuple[Floats, Floats]:
-    """The cosine, and the same without what all records share. With no vector, a guess at each."""
-    both = literal[:, None] * np.array([0.8, 0.6], np.float32)
-    if query.encoded:
-        vector = query.encoded.vector
-        centred = vector - snapshot.centre
-        centred /= np.sqrt(centred @ centred) + 1e-9
-        known = snapshot.cosines(positions, np.array([vector, centred]).T)
-        both[: len(known)] = known
-    return both[:, 0], both[:, 1]
+def _cosines(vectors: Floats, direction: Floats) -> Floats:
+    cosines: Floats = vectors @ (direction / (np.sqrt(direction @ direction) + 1e-9))
+    return cosines
 
 
 def _add_word_likeness(
-    snapshot: Snapshot, query: Query, positions: Integers, meaning: Floats, matches: Floats
+    snapshot: Snapshot, query: Query, embedded: Integers, meaning: Floats, matches: Floats
 ) -> None:
     """Raise each term's match to that of the record's word that is nearest to it in meaning."""
     assert query.encoded
-    embedded = positions[: positions.searchsorted(snapshot.embedded)]
-    if not len(embedded):
-        return
     places = {term: row for row, term in enumerate(query.terms) if row not in query.anchor_rows}
     spoken = enumerate(query.encoded.words)
     word_of = {places[t]: at for at, word in spoken for t in chunk_terms(word) if t in places}
@@ -135,9 +124,8 @@ def _add_word_likeness(
         likeness, rows = (1 - nearest * (2 / vectors.shape[1])) * (sizes > 0), [*word_of]
     else:  # an endpoint gives no vectors for words, so the whole text stands in for each
         likeness, rows = meaning[: len(embedded)] * 0.6, [*places.values()]
-    likeness = (likeness / _SAME_WORD).clip(0, 1) ** 0.6 * query.legibility
-    spelled = matches[rows, : len(embedded)] * (1 - (1 - _SAME_SPELLING) * query.legibility)
-    matches[rows, : len(embedded)] = np.maximum(spelled, likeness)
+    likeness = (likeness / _SAME_WORD).clip(0, 1) * query.legibility
+    matches[rows, : len(embedded)] = np.maximum(matches[rows, : len(embedded)], likeness)
 
 
 def _context(positions: Integers, matches: Floats, asked: Floats) -> tuple[Floats, Floats]:

@@ -20,7 +20,10 @@ from mnemon_server.search.runs import (
     posting_positions,
     settled,
 )
+from mnemon_server.search.traits import NOT_ENGLISH
 
+PRIOR_RECORDS = 20
+"""The mean vector counts this many more records, at zero."""
 _SCAN_BLOCK = 1 << 14
 _TERM_BOUNDS = np.array([0, (1 << TERM_SHIFT) - 1])
 
@@ -117,7 +120,11 @@ class Snapshot:
         if self.store_centre is not None:
             return self.store_centre
         centre: Floats = np.add.reduce([run.arrays["total"] for run in self.vectors])
-        return centre / (self.embedded + 20)
+        return centre / (self.embedded + PRIOR_RECORDS)
+
+    @cached_property
+    def english_share(self) -> float:
+        return 1 - np.count_nonzero(self.rows["traits"] & NOT_ENGLISH) / (self.size or 1)
 
     def allowed(self, where: Filter) -> Mask:
         mask = np.ones(self.size, bool)
@@ -155,10 +162,12 @@ class Snapshot:
                 yield run, positions[start:stop] - run.start
             start = stop
 
-    def cosines(self, positions: Integers, vectors: Floats) -> Floats:
-        """For those of these sorted positions that have a vector. `vectors` is one, or columns."""
-        found = [run.vectors(places) @ vectors for run, places in self.by_vector_run(positions)]
-        return np.concatenate([*found, vectors[:0]])
+    def vectors_at(self, positions: Integers) -> Floats:
+        """For those of these sorted positions that have a vector."""
+        found = [run.vectors(places) for run, places in self.by_vector_run(positions)]
+        if len(found) == 1:
+            return found[0]
+        return np.concatenate([*found, np.empty((0, len(self.centre)), np.float32)])
 
     def word_signs(self, positions: Integers) -> tuple[Array, Integers]:
         """The words of the records at these embedded positions, and how many each record has."""

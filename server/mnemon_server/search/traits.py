@@ -2,7 +2,7 @@
 
 import re
 
-DATED, NAMES, COUNTS, ASKS, FIRST_HAND, NOT_ENGLISH = (1 << bit for bit in range(6))
+DATED, NAMES, COUNTS, ASKS, NOT_ENGLISH = (1 << bit for bit in range(5))
 
 _SHOWN_BY = {
     DATED: re.compile(r"(?<![\d.,:-])1[0-8]\d\d(?!\d)"),  # `dates` knows the years from 1900 on
@@ -11,7 +11,6 @@ _SHOWN_BY = {
         r"\d| (?:two|three|four|five|six|seven|eight|nine|ten|twice|second|third)\b"
     ),
     ASKS: re.compile("[?？؟]"),
-    FIRST_HAND: re.compile(r"\b(?:I|[Mm]y|me|[Ww]e|[Oo]ur)\b"),
 }
 _WANTED_BY = {
     DATED: re.compile(

@@ -1,6 +1,6 @@
 """Evidence for a turn's prompt, fetched before the model has to ask for it."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import zip_longest
@@ -9,6 +9,7 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Control
 from mnemon_server.contracts.source import Route
+from mnemon_server.search.records import WORTH_A_LINE
 from mnemon_server.view.cost import cost_of, cut
 from mnemon_server.view.queries import Queries, queries_in
 from mnemon_server.view.quoting import block_of, line_of
@@ -16,7 +17,8 @@ from mnemon_server.view.session import fingerprint
 from mnemon_server.view.turn import Turn
 from mnemon_server.view.wake import EVIDENCE_HEADING, Layout
 
-_ITEM_CHARACTERS = 700
+_ITEM_CHARACTERS, _LINE_CHARACTERS = 700, 240
+_SURE, _DOUBT_OF_A_PART = 0.6, 0.1
 
 
 def prefetch(
@@ -24,7 +26,7 @@ def prefetch(
 ) -> tuple[dict[str, list[Item]], list[Problem]]:
     """By Source, what is relevant, is new to the session, and fits in what `wake` leaves."""
     view, queries = turn.view, queries_in(prompt)
-    if not queries:
+    if not queries.whole:
         return {}, []
     questions: dict[str, Callable[[], list[Item]]] = {
         part.source: partial(_search, turn, part.source, routes, queries, control)
@@ -40,10 +42,11 @@ def prefetch(
         return {}, problems
     known = {entry.text for entries in view.shown.values() for entry in entries.values()}
     admitted: dict[str, list[Item]] = {}
-    for source, item in _in_rounds(found):
-        if item.text in known or fingerprint(source, item) in sent:
+    for source, whole in _in_rounds(found):
+        item = _shortened(whole)
+        if whole.text in known or any(fingerprint(source, each) in sent for each in (whole, item)):
             continue
-        known.add(item.text)
+        known.add(whole.text)
         line = line_of(item)
         if rest.take(line if source in admitted else block_of(source, [line])):
             admitted.setdefault(source, []).append(item)
@@ -56,14 +59,45 @@ def _search(
     access = replace(turn.access(source, control), prefetching=True)
     items: list[Item] = []
     for route in routes:
-        results = [
-            [i for i in route.run(access, route.input(query=query)).items if i.relevance in grades]
-            for query, grades in queries.items()
-        ]
-        relevant = {item.id: item for rank in zip_longest(*results) for item in rank if item}
-        items += [*relevant.values()][: min(route.prefetch, access.budget.max_evidence_results)]
+        found = {
+            query: route.run(access, route.input(query=query)).items
+            for query in (queries.whole, *queries.parts)
+        }
+        most = min(route.prefetch, access.budget.max_evidence_results)
+        items += _needed(found, queries.whole)[:most]
     size = min(_ITEM_CHARACTERS, access.budget.max_evidence_characters)
     return [item.model_copy(update={"text": cut(item.text, size)}) for item in items]
+
+
+def _needed(found: dict[str, Sequence[Item]], whole: str) -> list[Item]:
+    """Best first. Out of its context, a part of a prompt matches by chance more easily."""
+    weighed = [
+        (_worth(item, query == whole), rank, item)
+        for query, items in found.items()
+        for rank, item in enumerate(items)
+        if item.relevance in ("high", "medium")
+    ]
+    needed: dict[str, Item] = {}
+    for worth, _, item in sorted(weighed, key=lambda each: (-each[0], each[1])):
+        if worth >= WORTH_A_LINE:
+            needed.setdefault(item.id, item)
+    return list(needed.values())
+
+
+def _worth(item: Item, is_for_whole: bool) -> float:
+    graded = _SURE if item.relevance == "high" else WORTH_A_LINE
+    return (graded if item.score is None else item.score) - (
+        0 if is_for_whole else _DOUBT_OF_A_PART
+    )
+
+
+def _shortened(item: Item) -> Item:
+    """A missed rule costs more than a spare line, so a doubtful item comes as one."""
+    if item.score is None or item.relevance == "high" or len(item.text) <= _LINE_CHARACTERS:
+        return item
+    line = cut(" ".join(item.text.split()), _LINE_CHARACTERS)
+    # It may still come whole with a later prompt.
+    return item.model_copy(update={"text": line, "identity": f"{item.identity} shortened"})
 
 
 def _in_rounds(found: dict[str, list[Item]]) -> Iterator[tuple[str, Item]]:

@@ -24,7 +24,7 @@ from mnemon_server.providers.native.feed import MemoryFeed, index_filter
 from mnemon_server.providers.native.identity import Identity
 from mnemon_server.providers.native.reader import Reader
 from mnemon_server.providers.native.schema import MOST_BEFORE_PRUNING
-from mnemon_server.search.records import Hit, Neighbour
+from mnemon_server.search.records import Filter, Hit, Neighbour
 
 if TYPE_CHECKING:
     from mnemon_server.search.index import Index
@@ -69,7 +69,7 @@ class NativeLedger:
                 explain=search.explain,
             )
         return [
-            Match(record, hit.score, None if hit.shares is None else dict(hit.shares))
+            Match(record, hit.score, None if hit.shares is None else dict(hit.shares), hit.vector)
             for hit, record in self._with_records(hits)
         ]
 
@@ -78,6 +78,14 @@ class NativeLedger:
         hits = self._open_index().similar(text, limit, where)
         with self.reading() as reader:
             return reader.texts_at([hit.key for hit in hits])
+
+    def counterpart(
+        self, text: str, branch: str | None, *, may_embed: bool, may_wait: bool
+    ) -> Match | None:
+        embedding, where = self._environment.embedding, Filter(self._census.hidden(branch))
+        may_embed &= embedding.is_local and (may_wait or embedding.state == "ready")
+        hits = self._open_index().counterpart(text, where, may_embed=may_embed)
+        return next((Match(record, hit.score) for hit, record in self._with_records(hits)), None)
 
     def browse(
         self, wanted: MemoryFilter, shelf: Shelf, before: Position | None, limit: int

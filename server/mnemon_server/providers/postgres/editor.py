@@ -46,10 +46,10 @@ class Editor(Reader):
             mentions += [(digest(entity), arrival) for entity in set(r.entities)]
             labels = r.category, r.importance, r.tags, r.entities, r.source
             stored = r.id, r.content, r.created_at, *labels, arrival, *standing_row(r.standing)
-            rows.append((*stored, digest(r.content), *indexed[arrival - first]))
+            rows.append((*stored, digest(r.content), indexed[arrival - first]))
         self._db.executemany(
             f"INSERT INTO space.memories ({RECORD_COLUMNS}, digest, terms, novelty)"
-            f" VALUES (?{', ?' * 16})",
+            f" VALUES (?{', ?' * 15}, 0)",
             rows,
         )
         if mentions:
@@ -74,7 +74,7 @@ class Editor(Reader):
         at = [record.arrival]
         query = "SELECT tsvector_to_array(terms) FROM space.memories WHERE arrival = $1"
         vocabulary.withdraw(self._db, self._db.execute(query, at).fetchone()[0])
-        ((terms, _),) = vocabulary.enter(self._db, [replace(record, tags=[*tags])], *at)
+        (terms,) = vocabulary.enter(self._db, [replace(record, tags=[*tags])], *at)
         self._db.execute(
             "UPDATE space.memories SET tags = $2, terms = $3 WHERE arrival = $1", [*at, tags, terms]
         )

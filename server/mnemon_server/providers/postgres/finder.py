@@ -72,8 +72,8 @@ class Finder:
         )
         records = reader.at([hit.key for hit in hits]) if hits else {}
         return [
-            Match(records[key], score, None if shares is None else dict(shares))
-            for key, score, shares in hits
+            Match(records[key], score, None if shares is None else dict(shares), vector)
+            for key, score, shares, vector in hits
             if key in records
         ]
 
@@ -92,7 +92,8 @@ class Finder:
         stretches = sorted({key + step for key in best()[:_STRETCHES] for step in _STRETCH})
         rough |= self._rough([key for key in stretches if key not in rough])
         line = [rough[key] for key in stretches if key in rough]
-        cohesion = cohesion_of(np.array(line)) if line else 0.0
+        legibility = self._encoded.legibility if self._table and self._encoded else 0.0
+        cohesion = cohesion_of(np.array(line), search.text, legibility) if line else 0.0
         chosen = {*(seeds := best())}
         if cohesion:
             chosen.update(key + step for key in seeds[:_LEADERS] for step in _AROUND_LEADERS)
@@ -160,7 +161,7 @@ class Finder:
         value = Values()
         packed = self._table and f"(SELECT packed FROM {self._table} WHERE arrival = m.arrival)"
         rows = self._db.execute(
-            "SELECT arrival, content, created_at, nullif(tags || entities, '{}'), novelty,"
+            "SELECT arrival, content, created_at, nullif(tags || entities, '{}'),"
             f" {packed or 'NULL::bytea'} FROM space.memories m"
             f" WHERE arrival = ANY({value(arrivals)}::bigint[]) AND {self._offered(value)}",
             value,
@@ -170,9 +171,8 @@ class Finder:
             reranking.Candidate(
                 Record(key, "", text, time, unsaid_labels(text, labels or ())),
                 vectors or fresh.get(key),
-                novelty,
             )
-            for key, text, time, labels, novelty, vectors in rows
+            for key, text, time, labels, vectors in rows
         ]
 
     def _embedded_now(self, rows: list[Row]) -> dict[int, bytes]:

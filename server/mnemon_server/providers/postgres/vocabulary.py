@@ -25,21 +25,15 @@ def hashes_of(found: Sequence[str]) -> dict[int, str]:
     return {_hash(term): term for term in found}
 
 
-def enter(db: Session, records: Sequence[Record], first_arrival: int) -> list[tuple[str, float]]:
-    """Counts their terms. Gives each one's `tsvector`, and the share of it that is novel."""
-    from mnemon_server.search.runs import NEW_AFTER
-
+def enter(db: Session, records: Sequence[Record], first_arrival: int) -> list[str]:
+    """Counts their terms, and gives each one's `tsvector`."""
     texts = [" ".join([r.content, *unsaid_labels(r.content, r.tags, r.entities)]) for r in records]
     held = [hashes_of(terms(text) or words(text)) for text in texts]
     spellings = {key: term for each in held for key, term in each.items()}
-    query = "SELECT term, last_arrival FROM space.terms WHERE term = ANY($1::bigint[])"
-    latest: dict[int, int] = dict(db.execute(query, [[*spellings]]))
-    new = {key: _pieces_of(term) for key, term in spellings.items() if key not in latest}
-    indexed = []
-    for arrival, (text, own) in enumerate(zip(texts, held, strict=True), first_arrival):
-        novel = sum(arrival - latest.get(key, -NEW_AFTER) > NEW_AFTER for key in own)
-        indexed.append((" ".join(f"{key:x}" for key in own), novel / (len(terms(text)) + 2)))
-        latest.update(dict.fromkeys(own, arrival))
+    query = "SELECT term FROM space.terms WHERE term = ANY($1::bigint[])"
+    known = set(db.execute(query, [[*spellings]]).column())
+    new = {key: _pieces_of(term) for key, term in spellings.items() if key not in known}
+    latest = {key: arrival for arrival, own in enumerate(held, first_arrival) for key in own}
     holders = Counter(key for own in held for key in own)
     rows = [(key, count, latest[key], new.get(key, "{}")) for key, count in holders.items()]
     if rows:
@@ -50,7 +44,7 @@ def enter(db: Session, records: Sequence[Record], first_arrival: int) -> list[tu
             " SET holders = t.holders + excluded.holders, last_arrival = excluded.last_arrival",
             [*zip(*rows, strict=True)],
         )
-    return indexed
+    return [" ".join(f"{key:x}" for key in own) for own in held]
 
 
 def withdraw(db: Session, lexemes: Sequence[str]) -> None:

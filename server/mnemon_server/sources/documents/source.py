@@ -99,6 +99,7 @@ def _search(access: Access[Grant], input: Search) -> Found:
         _item(hit, hit.excerpt, f"offset {hit.offset}").model_copy(
             update={
                 "relevance": access.grant.quality.relevance_of(hit.score),
+                "score": hit.score,
                 # Two prompts centre their excerpts of one passage differently.
                 "identity": f"{hit.revision} {hit.stale} {hit.heading} {hit.offset // _EXCERPT}",
             }

@@ -163,7 +163,9 @@ class ArchivedMemories:
                 explain=search.explain,
             )
         return [
-            Match(memories[hit.key], hit.score, dict(hit.shares) if hit.shares else None)
+            Match(
+                memories[hit.key], hit.score, dict(hit.shares) if hit.shares else None, hit.vector
+            )
             for hit in hits[: search.limit]
             if hit.key in memories
         ]

@@ -16,14 +16,17 @@ from mnemon_protocol.settings import RecallPolicy, RecallQuality, Settings
 from mnemon_protocol.spaces import NATIVE
 from mnemon_server.contracts import deadline
 from mnemon_server.contracts.provider import Driver, Ledger, Match, Search
+from mnemon_server.search.records import NOISE
 from mnemon_server.sources.spaces.catalog import Row
 from mnemon_server.sources.spaces.directory import Directory, reported
+from mnemon_server.sources.spaces.newer import CANDIDATES, Candidate, newer_first
 from mnemon_server.storage.clock import timestamp
 
 Relevance = Literal["high", "medium", "low", "unknown"]
 
 _ORDER: dict[Relevance, int] = {"high": 0, "medium": 1, "unknown": 2, "low": 3}
 _SLOW_FAILURE_SECONDS = 0.3
+_USUAL_IMPORTANCE, _IMPORTANCE_STEP = 3, 0.08
 
 
 class _FailedSlowly(Exception):
@@ -45,7 +48,7 @@ class Recalling:
         """What the spaces offer, best first, before the policy and the limit."""
         search = Search(
             params.query,
-            params.limit or self._settings.default_recall_limit,
+            max(params.limit or self._settings.default_recall_limit, CANDIDATES),
             params.mode,
             params if params.narrows else None,
             self._directory.environment.branch(),
@@ -123,12 +126,20 @@ class Recalling:
         self, space: Row, candidates: Iterable[Match], search: Search
     ) -> Iterator[Recalled]:
         now = timestamp("seconds")
-        for record, score, explain in candidates:
+        for record, score, explain, vector in candidates:
             if record.standing.is_offered(now, search.branch) and isfinite(score or 0):
+                if score and 0 < score < 1:
+                    score, explain = _with_importance(score, explain, record.importance)
                 relevance = self._relevance(score)
-                scaled = 0.0 if score is None or relevance == "unknown" else max(score, 0.0)
                 memory = self._directory.present(
-                    Recalled, record, space.id, score=scaled, relevance=relevance, explain=explain
+                    Candidate,
+                    record,
+                    space.id,
+                    score=0.0 if score is None or relevance == "unknown" else max(score, 0.0),
+                    relevance=relevance,
+                    explain=explain,
+                    vector=vector,
+                    arrival=record.arrival,
                 )
                 if search.filter is None or search.filter.admits(memory):
                     yield memory
@@ -146,12 +157,24 @@ def select(found: Sequence[RecallResult], params: RecallParams, settings: Settin
         known = {memory.content for memory in ranked}
         ranked += [memory for memory in each.results if memory.content not in known]
     ranked.sort(key=_rank)
+    if params.mode != "basic":
+        ranked = newer_first(ranked, params.query)
     quality = settings.recall_quality
     selected = _select(ranked, params.policy or quality.policy, quality)
     return RecallResult(
         results=selected[: params.limit or settings.default_recall_limit],
         problems=[problem for each in found for problem in each.problems],
     )
+
+
+def _with_importance(
+    score: float, explain: dict[str, float] | None, importance: int
+) -> tuple[float, dict[str, float] | None]:
+    """It decides between near equals. It never makes noise an answer, nor the reverse."""
+    if score < NOISE or not (steps := min(max(importance, 1), 5) - _USUAL_IMPORTANCE):
+        return score, explain
+    gain = _IMPORTANCE_STEP * steps * min(score - NOISE, 1 - score)
+    return score + gain, explain and explain | {"importance": gain}
 
 
 def _rank(memory: Recalled) -> tuple[int, float]:

@@ -49,9 +49,10 @@ def review(directory: Directory, params: ReviewParams, control: Control) -> Revi
 def _pairs(
     directory: Directory, item: Listed, ledgers: Sequence[tuple[Row, Ledger]]
 ) -> Iterator[Finding]:
+    own = item.record
     for space, ledger in ledgers:
         with reported([], space.id):  # the listing has reported it
-            for record, (kind, reason) in compared(ledger, item.record.content, None):
+            for record, (kind, reason) in compared(ledger, own.content, None, own.created_at):
                 if (other := Listed(space, record)).place < item.place:
                     pair = [item.memory(directory), other.memory(directory)]
                     yield Finding(kind=kind, reason=reason, memories=pair)

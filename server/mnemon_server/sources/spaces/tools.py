@@ -120,7 +120,7 @@ def _recall(access: Access[Grant], input: Recall) -> Found:
         if not ids:
             raise
         recalled = access.call(memories.RECALL, params.model_copy(update={"space_ids": ids}))
-    items = [_item(access, memory, memory.relevance) for memory in recalled.results]
+    items = [_result(access, memory) for memory in recalled.results]
     return Found(items, problems=recalled.problems)
 
 
@@ -282,11 +282,15 @@ def _known_item(access: Access[Grant], id: str, space_id: str) -> Item:
     return access.seen.get(id) or Item(id=id, text="", provenance={"spaceId": space_id})
 
 
-def _item(
-    access: Access[Grant],
-    memory: Memory,
-    relevance: Literal["high", "medium", "low", "unknown"] | None = None,
-) -> Item:
+def _result(access: Access[Grant], memory: memories.Recalled) -> Item:
+    item = _item(access, memory)
+    labels = [*item.labels, *["older"] * bool(memory.older_than)]
+    return item.model_copy(
+        update={"relevance": memory.relevance, "score": memory.score, "labels": labels}
+    )
+
+
+def _item(access: Access[Grant], memory: Memory) -> Item:
     peers = [
         id
         for id in access.grant.active
@@ -302,7 +306,6 @@ def _item(
         id=memory.id,
         text=memory.content,
         labels=[*place, local_day(memory.created_at), *["stale"] * bool(memory.stale)],
-        relevance=relevance,
         identity="stale" if memory.stale else _FRESH,
         provenance=origin if memory.stale is None else {**origin, "stale": memory.stale},
     )

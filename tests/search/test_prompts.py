@@ -1,0 +1,162 @@
+"""What a prompt brings. No weight was fitted to the project that these tests ask about."""
+
+import random
+import uuid
+from statistics import fmean
+
+import pytest
+
+from mnemon_server.view.queries import queries_in
+from tests.bench import corpus, prompts
+from tests.search import labelled_stores
+from tests.search.asking import found, settle, store
+
+PROJECT = labelled_stores.android()
+TEXTS = {each["key"]: each["content"] for each in PROJECT["memories"]}
+RUNBOOK = """# Release runbook
+
+## Before
+
+Check that develop is green, and that the changelog lists every merged ticket. Raise versionName.
+
+## Shipping
+
+Start the ship pipeline with the commit to release. It signs the bundle, uploads it to the Play
+Console and begins a staged rollout. Watch the crash-free rate for a day before widening it.
+
+## Rolling back
+
+Halt the rollout in the console, then ship the previous tag with a higher versionCode.
+"""
+NOTICE = "The Room migration for the outbox table failed in the release pipeline"
+
+
+@pytest.fixture
+def project(hybrid):
+    store(hybrid, *map(corpus.as_item, PROJECT["memories"]))
+    settle(hybrid)
+    return hybrid
+
+
+def wake_of(server, prompt, session=None):
+    turn = {"sessionId": session or uuid.uuid4().hex, "turnId": uuid.uuid4().hex}
+    return server.call("view.compile", **turn, prompt=prompt)["wake"]["text"]
+
+
+def brought(server, prompt):
+    wake = wake_of(server, prompt)
+    return {key for key, text in TEXTS.items() if text[: prompts.OPENING] in wake}
+
+
+def test_an_unseen_project_gets_what_its_prompts_need_and_little_else(project):
+    delivered, wanted, quiet, fresh = prompts.measures(prompts.arrivals(project, PROJECT))
+    assert delivered >= 0.62 and wanted >= 0.4 and quiet >= 0.65 and fresh >= 0.8
+
+    def recall(count, **params):
+        keys = {text: key for key, text in TEXTS.items()}
+        return fmean(
+            corpus.recall_of(
+                [keys[text] for text in found(project, each["query"], **params)[:count]], each
+            )
+            for each in corpus.answerable(PROJECT)["questions"]
+        )
+
+    assert recall(10, policy="exhaustive-v1") >= 0.9
+    assert recall(5) >= recall(5, policy="exhaustive-v1") - 0.05
+
+
+def test_what_is_asked_is_found_anywhere_in_a_prompt(project):
+    chance = random.Random(1)
+    places, things = "hall garden attic cellar porch".split(), "lamp rug vase chair".split()  # noqa: SIM905
+    story = [f"My aunt keeps a {thing} in her {place}." for place in places for thing in things]
+    log = [f"12:00:{n % 60:02} INFO worker-{n} heartbeat {chance.random()}" for n in range(900)]
+    error = "12:01:00 ERROR android.os.TransactionTooLargeException: data parcel size 1200244 bytes"
+    question = "Why don't we use Google Maps?"
+    assert "maps" in brought(project, " ".join([*story[:10], question, *story[10:]]))
+    assert "maps" in brought(project, "\n".join([*log[:400], question, *log[400:]]))
+    assert "nav" in brought(project, "\n".join(["look", *log[:400], error, *log[400:]]))
+    requests = (
+        "- show the terms in a WebView\n- fix the typo in the title\n- update a library version"
+    )
+    assert {"webview", "catalog"} <= brought(project, requests)
+    assert brought(project, f"<task-notification>{TEXTS['room']}</task-notification>") == set()
+
+
+def test_a_document_earns_its_place_as_a_memory_does(hybrid):
+    hybrid.call("documents.create", title="Release runbook", content=RUNBOOK)
+    settle(hybrid)
+    others = [each["query"] for each in PROJECT["questions"] if not each["evidence"]]
+    assert sum("Release runbook" in wake_of(hybrid, prompt) for prompt in others) <= 1
+    assert "Halt the rollout" in wake_of(hybrid, "the release is crashing, how do I roll back?")
+
+
+def test_a_store_of_three_is_neither_mute_nor_noisy(hybrid):
+    liked = [
+        "Prefers small commits with a short imperative subject.",
+        "Never force-push to a shared branch; open a pull request instead.",
+        "Wants explanations in British English, without emoji.",
+    ]
+    store(hybrid, *liked)
+    settle(hybrid)
+    assert liked[1] in wake_of(hybrid, "force push this to main")
+    assert liked[0] in wake_of(hybrid, "write a commit message for these changes")
+    others = [each["query"] for each in PROJECT["questions"] if each["kind"] == "on-topic"]
+    assert (
+        sum(text in wake_of(hybrid, each) for each in others for text in liked) <= len(others) // 5
+    )
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        f"<system-reminder>\n{NOTICE}\n</system-reminder>\nfix the login",
+        f"<ide_opened_file>{NOTICE}</ide_opened_file> fix the login",
+        f"fix the login <environment_context><cwd>{NOTICE}</cwd></environment_context>",
+        f"<user_info>{NOTICE}</user_info>\n{NOTICE}<user_query>\nfix the login\n</user_query>",
+        f"# Context from my IDE setup:\n\n{NOTICE}\n\n## My request for Codex:\nfix the login",
+        "<command-name>/plan</command-name>\n<command-args>fix the login</command-args>",
+        "[Request interrupted by user for tool use]\n[Image #1] fix the login",
+    ],
+)
+def test_what_the_host_wrote_is_not_searched(prompt):
+    assert queries_in(prompt) == ("fix the login", [])
+
+
+@pytest.mark.parametrize(
+    "prompt",
+    [
+        f"<task-notification>\n<summary>{NOTICE}</summary>\n</task-notification>",
+        f"<local-command-stdout>{NOTICE}</local-command-stdout>",
+        f"This session is being continued from a previous conversation. {NOTICE}",
+    ],
+)
+def test_a_message_of_the_host_asks_nothing(prompt):
+    assert queries_in(prompt) == ("", [])
+
+
+def test_markup_that_the_user_asks_about_stays():
+    for prompt in ("why is <system-reminder> in my log", "centre <div>the logo</div>"):
+        assert queries_in(prompt).whole == prompt
+
+
+def test_a_traceback_is_searched_by_its_error_and_its_own_frames():
+    whole, parts = queries_in(
+        "Traceback (most recent call last):\n"
+        '  File "/venv/lib/site-packages/werkzeug/serving.py", line 9, in run_wsgi\n'
+        "    execute(self.server.app)\n"
+        '  File "shop/billing.py", line 40, in charge_card\n'
+        "    return rates[currency]\n"
+        "KeyError: no rate for CHF\n"
+    )
+    assert parts == ["KeyError: no rate for CHF"]
+    assert "shop/billing.py charge_card" in whole and "werkzeug" not in whole
+    assert "execute" not in whole
+
+
+def test_any_prompt_makes_a_few_short_queries():
+    chance = random.Random(1)
+    pieces = ["<system-reminder>", "</system-reminder>", "```", "\n", "    at ", "Error: ", "? "]
+    pieces += ['File "', "a" * 500, "-" * 90, "a.b/", "。", "word ", "12:00:00 ", ". ", "\x1b["]
+    for count in [*range(60), 30_000]:
+        whole, parts = queries_in("".join(chance.choices(pieces, k=count)))
+        assert len(parts) <= 11 and all(len(each) <= 800 for each in (whole, *parts))
