@@ -58,6 +58,7 @@ const TERMS = new Map<string, Phrase>([
   ["duplicate", "Possible duplicate"],
   ["conflict", "Possible conflict"],
   ["stale", "Stale"],
+  ["projects", "One for each project"],
   ["global", "Global"],
   ["workspace", "In the workspace"],
   ["workspaces", "One for each workspace"],

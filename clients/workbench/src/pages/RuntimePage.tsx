@@ -20,7 +20,7 @@ import {
   termOptions,
   type Values,
 } from "../ui/forms.tsx";
-import { Ago, Badge, Meter, Page, type PageProps, Row } from "../ui/layout.tsx";
+import { Ago, Badge, Meter, Page, type PageProps, PersonalBadge, Row } from "../ui/layout.tsx";
 
 const TARGETS = ["memory", "user"] as const;
 
@@ -79,7 +79,7 @@ function Entries({ list, search }: { list: RuntimeList; search: PageProps["searc
       </div>
       <div class="card list">
         {shown.map((entry) => (
-          <EntryRow key={entry.id} entry={entry} branch={list.branch} />
+          <EntryRow key={`${entry.layer}/${entry.id}`} entry={entry} branch={list.branch} />
         ))}
         {shown.length === 0 && (
           <Empty
@@ -98,7 +98,7 @@ function Entries({ list, search }: { list: RuntimeList; search: PageProps["searc
 }
 
 function EntryRow({ entry, branch }: { entry: Entry; branch?: string | null }) {
-  const { id, version, target, content, importance, branches } = entry;
+  const { id, version, target, content, importance, branches, layer } = entry;
   const remove = () =>
     confirm({
       title: t("Remove this entry?"),
@@ -106,7 +106,7 @@ function EntryRow({ entry, branch }: { entry: Entry; branch?: string | null }) {
       effect: t("Agents will no longer see it. You can undo this from History."),
       action: t("Remove"),
       erasable: true,
-      run: (erase) => write("runtime.remove", { target, id, version, erase }, t("Removed")),
+      run: (erase) => write("runtime.remove", { target, id, version, layer, erase }, t("Removed")),
     });
   return (
     <Row
@@ -115,6 +115,7 @@ function EntryRow({ entry, branch }: { entry: Entry; branch?: string | null }) {
           {importance !== "normal" && (
             <Badge tone={importance === "critical" ? "warn" : undefined}>{term(importance)}</Badge>
           )}
+          <PersonalBadge layer={layer} />
           <span>{term(target)}</span>
           {branches?.map((name) => (
             <span key={name}>
@@ -155,7 +156,11 @@ function EntryForm({ entry }: { entry?: Entry }) {
       branches: target === "memory" ? splitList(form.text("branches")) : undefined,
     };
     return entry
-      ? write("runtime.replace", { ...fields, id: entry.id, version: entry.version }, outcome)
+      ? write(
+          "runtime.replace",
+          { ...fields, id: entry.id, version: entry.version, layer: entry.layer },
+          outcome,
+        )
       : write("runtime.add", fields, outcome);
   };
   return (

@@ -1,7 +1,9 @@
 import { ArrowLeft } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { ago, moment } from "../language/format.ts";
+import { t } from "../language/text.ts";
 import type { Search } from "../shell/route.ts";
+import { useSession } from "../shell/session.ts";
 import { Link } from "./Button.tsx";
 import type { Tone } from "./feedback.tsx";
 
@@ -95,6 +97,12 @@ export function Row(props: {
 
 export function Badge({ tone, children }: { tone?: Tone; children: ComponentChildren }) {
   return <span class={`badge ${tone ?? ""}`}>{children}</span>;
+}
+
+/** Marks a record that every project sees. With no project open, that is every record. */
+export function PersonalBadge({ layer }: { layer?: string | null }) {
+  const project = useSession().status.data?.project;
+  return project && layer === "personal" ? <Badge>{t("All projects")}</Badge> : null;
 }
 
 export function Ago({ time }: { time: string }) {

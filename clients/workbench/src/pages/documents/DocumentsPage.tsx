@@ -7,7 +7,7 @@ import { navigate, refine, type Search } from "../../shell/route.ts";
 import { Button, Link } from "../../ui/Button.tsx";
 import { Empty, Loaded, Paged, Problems } from "../../ui/feedback.tsx";
 import { SearchBox, Select, termOptions } from "../../ui/forms.tsx";
-import { Ago, Badge, Page, type PageProps, Split } from "../../ui/layout.tsx";
+import { Ago, Badge, Page, type PageProps, PersonalBadge, Split } from "../../ui/layout.tsx";
 import { Editor } from "./Editor.tsx";
 import { Reader } from "./Reader.tsx";
 
@@ -138,6 +138,7 @@ function Item({
         <div class="meta">
           {document.status === "archived" && <Badge>{term("archived")}</Badge>}
           {document.stale && <Badge tone="warn">{term("stale")}</Badge>}
+          <PersonalBadge layer={document.layer} />
           <Ago time={document.updatedAt} />
         </div>
       </div>

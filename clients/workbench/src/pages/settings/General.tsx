@@ -30,7 +30,9 @@ export function Storage() {
                 : t("Changing the scope opens another root. No memory is moved.")}
             </>
           }
-          options={termOptions(named ? ["custom"] : ["global", "workspace", "workspaces"])}
+          options={termOptions(
+            named ? ["custom"] : ["projects", "global", "workspace", "workspaces"],
+          )}
           disabled={named}
         />
         <Choice

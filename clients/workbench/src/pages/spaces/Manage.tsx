@@ -11,7 +11,7 @@ import { useSession } from "../../shell/session.ts";
 import { Button, Link, reportingFailure } from "../../ui/Button.tsx";
 import { Empty, Loaded, Problems } from "../../ui/feedback.tsx";
 import { Check, confirm, Field, FormDialog, Switch, type Values } from "../../ui/forms.tsx";
-import { Badge, Row, Section } from "../../ui/layout.tsx";
+import { Badge, PersonalBadge, Row, Section } from "../../ui/layout.tsx";
 import { patchOf, type Schema, SchemaFields } from "../settings/SchemaFields.tsx";
 
 const NATIVE = "mnemon-native";
@@ -90,6 +90,7 @@ function SpaceRow({ space, children }: { space: Space; children: ComponentChildr
       meta={
         <>
           <Badge>{term(space.providerId)}</Badge>
+          <PersonalBadge layer={space.layer} />
           <Link to={["spaces"]} search={{ space: spaceId }}>
             {count == null ? t("Memories") : t("{count} memory|{count} memories", { count })}
           </Link>
@@ -104,7 +105,7 @@ function SpaceRow({ space, children }: { space: Space; children: ComponentChildr
             label={t("Edit")}
             onClick={() => show(<SpaceForm space={space} />)}
           />
-          {spaces.length > 1 && (
+          {spaces.filter(({ layer }) => layer === space.layer).length > 1 && (
             <Button
               icon={Merge}
               bare
@@ -163,7 +164,9 @@ function SpaceForm({ space }: { space?: Space }) {
 }
 
 function MergeForm({ space }: { space: Space }) {
-  const others = useSession().spaces.filter(({ id }) => id !== space.id);
+  const others = useSession().spaces.filter(
+    ({ id, layer }) => id !== space.id && layer === space.layer,
+  );
   const [moves, setMoves] = useState(false);
   const merge = (form: Values) =>
     write(

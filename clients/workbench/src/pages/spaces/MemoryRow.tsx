@@ -32,7 +32,7 @@ export function MemoryRow(props: { memory: Memory; below?: ComponentChildren; no
         <>
           {props.note && <Badge tone="info">{props.note}</Badge>}
           <Marks memory={memory} />
-          {spaces.length > 1 && <span>{spaceName(memory.spaceId)}</span>}
+          {(spaces.length > 1 || spaces[0]?.isShared) && <span>{spaceName(memory.spaceId)}</span>}
           {memory.tags.slice(0, TAGS_SHOWN).map((tag) => (
             <span key={tag}>#{tag}</span>
           ))}

@@ -20,7 +20,7 @@ export function filterOf({ category, entity }: Search) {
 }
 
 export function SpaceFilter({ search }: { search: Search }) {
-  const named: Options = useSession().spaces.map(({ id, name }) => [id, name]);
+  const named: Options = useSession().spaces.map(({ id, label }) => [id, label]);
   return (
     <Select
       label={t("Space")}

@@ -62,6 +62,7 @@ function SaveForm() {
   const [supervised, setSupervised] = useState(!!agent?.model);
   const writable = spaces.filter((space) => space.capabilities.includes("write"));
   const shown = writable.find((space) => space.id === route.value.search.space);
+  const usual = writable.find((space) => space.active && !space.isShared);
   const save = (form: Values) => {
     const fields = { ...fieldsOf(form), spaceId: form.text("space") || undefined };
     const { content, spaceId, category, importance } = fields;
@@ -92,10 +93,10 @@ function SaveForm() {
           name="space"
           label={t("Space")}
           options={[
-            ...(supervised ? automatic() : []),
-            ...writable.map(({ id, name }): Options[0] => [id, name]),
+            ...(supervised || !usual ? automatic() : []),
+            ...writable.map(({ id, label }): Options[0] => [id, label]),
           ]}
-          initial={shown?.id ?? (supervised ? "" : writable.find((space) => space.active)?.id)}
+          initial={shown?.id ?? (supervised ? "" : (usual?.id ?? ""))}
         />
       )}
       <Labels key={supervised} supervised={supervised} />
