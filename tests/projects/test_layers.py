@@ -3,6 +3,8 @@
 import json
 import shutil
 
+import pytest
+
 from tests.conftest import FIXTURES
 from tests.formats.sample import SETTINGS
 from tests.harness import eventually, files_holding
@@ -156,3 +158,38 @@ def test_a_root_of_the_first_release_is_seen_whole_from_a_project_and_undone(
     for operation in json.loads((sample / "expected.json").read_bytes())["history"]:
         server.call("history.undo", operationId=operation["id"])
     assert everything(server) == {}
+
+
+@pytest.mark.parametrize("personal_day", ["2026-01-01", "2026-03-01", "2026-09-01"])
+def test_a_projects_memory_comes_before_a_contradicting_personal_one(open_in, shop, personal_day):
+    server = open_in(shop)
+    own, personal = "The request timeout is 30 seconds", "The request timeout is 5 seconds"
+    server.call("remember", content=own, createdAt="2026-03-01", importance=1)
+    server.call("remember", content=personal, createdAt=personal_day, everywhere=True, importance=5)
+
+    first, second = server.call("recall", query="request timeout")["results"]
+
+    assert (first["content"], second["content"]) == (own, personal)
+    assert "olderThan" not in first
+    assert ("olderThan" in second) == (personal_day < "2026-03-01")
+
+
+def test_one_project_does_not_outdate_another(open_in, shop, blog):
+    here, there = open_in(shop), open_in(blog)
+    here.call("remember", content="The request timeout is 30 seconds", createdAt="2026-01-01")
+    there.call("remember", content="The request timeout is 5 seconds")
+
+    found = here.call("recall", query="request timeout", allProjects=True)["results"]
+
+    assert {m["project"]: m.get("olderThan") for m in found} == {"shop": None, "blog": None}
+
+
+def test_a_model_may_name_the_space_default_in_a_new_project(open_in, shop):
+    server, turn = open_in(shop), {"sessionId": "s", "turnId": "t"}
+    server.call("remember", content="I sign commits", everywhere=True)
+    server.call("view.compile", **turn)
+
+    fact = {"content": "The shop sells tea", "spaceId": "default"}
+    server.call("view.call", **turn, tool="mnemon_remember", input=fact)
+
+    assert everything(server)["The shop sells tea"] == "project"

@@ -26,8 +26,9 @@ def test_the_newer_fact_comes_first_though_the_query_is_in_the_older_ones_words(
     start, model, place
 ):
     hybrid = start(embedding={}, dataDir=None)  # a project, over the personal layer
-    store(hybrid, *(dated(text, "03-01") for text in (OLD, *OTHERS)))
-    where = {"everywhere": place == "two roots"}
+    is_personal = place == "two roots"
+    store(hybrid, *(dated(text, "03-01", everywhere=is_personal) for text in (OLD, *OTHERS)))
+    where = {}
     if place == "two spaces":
         where = {"spaceId": hybrid.call("spaces.create", name="b", description="b")["id"]}
     new = hybrid.call("remember", **dated(NEW, "08-01"), **where)

@@ -1,4 +1,7 @@
-"""Where results speak of the same thing, the later one comes first and the earlier is marked."""
+"""Where results speak of the same thing, the later one comes first and the earlier is marked.
+
+A project's memory outranks a personal one whatever their ages, and says nothing of another project.
+"""
 
 import re
 import time
@@ -47,7 +50,7 @@ def newer_first(ranked: Sequence[Recalled], query: str) -> list[Recalled]:
     compared = [each for each in ranked[: 2 * CANDIDATES] if isinstance(each, Candidate)]
     if len(compared) < 2 or _is_about_the_past(query):
         return list(ranked)
-    pairs = sorted(_pairs(compared, query), key=lambda pair: _age(pair[1]))
+    pairs = sorted(_pairs(compared, query), key=lambda pair: _precedence(pair[1]))
     successors = {id(older): newer for older, newer in pairs}
     placed: dict[int, Recalled] = {}
     for memory in ranked:
@@ -58,7 +61,10 @@ def newer_first(ranked: Sequence[Recalled], query: str) -> list[Recalled]:
             placed.setdefault(id(memory), memory)
         else:
             placed.setdefault(id(latest), _in_place_of(memory, latest))
-            placed[id(memory)] = memory.model_copy(update={"older_than": latest.id})
+            is_older = latest.layer == memory.layer or latest.created_at > memory.created_at
+            placed[id(memory)] = memory.model_copy(
+                update={"older_than": latest.id if is_older else None}
+            )
     return list(placed.values())
 
 
@@ -73,7 +79,7 @@ def _is_about_the_past(query: str) -> bool:
 
 
 def _pairs(ranked: list[Candidate], query: str) -> Iterator[tuple[Candidate, Candidate]]:
-    """Each as the older and the newer."""
+    """Each as the one that yields, and the one that takes its rank."""
     cosines = _cosines(ranked)
     nearest = [max(row) for row in cosines]
     others = [cosine for row in cosines[_LEADERS:] for cosine in row if cosine]
@@ -84,13 +90,21 @@ def _pairs(ranked: list[Candidate], query: str) -> Iterator[tuple[Candidate, Can
         cosine, pair = cosines[first][second], (ranked[first], ranked[second])
         is_alike = cosine >= max(nearest[first], nearest[second], least)
         if cosine >= least or pair[0].vector is None or pair[1].vector is None:
-            older, newer = sorted(pair, key=_age)
-            if _may_replace(newer, older, query, is_alike):
-                yield older, newer
+            weaker, stronger = sorted(pair, key=_precedence)
+            if _outranks(stronger, weaker, query, is_alike):
+                yield weaker, stronger
+
+
+def _outranks(stronger: Candidate, weaker: Candidate, query: str, is_alike: bool) -> bool:
+    if stronger.layer != weaker.layer:
+        orders = (stronger, weaker), (weaker, stronger)
+        return any(_may_replace(*order, query, is_alike) for order in orders)
+    is_later = stronger.project == weaker.project and _age(stronger) != _age(weaker)
+    return is_later and _may_replace(stronger, weaker, query, is_alike)
 
 
 def _may_replace(newer: Candidate, older: Candidate, query: str, is_alike: bool) -> bool:
-    if _age(older) == _age(newer) or older.content == newer.content:
+    if older.content == newer.content:
         return False
     verdict = compare(older.content, newer.content)
     if verdict == FINISHES:
@@ -127,6 +141,10 @@ def _cosines(ranked: list[Candidate]) -> list[list[float]]:
 
 def _age(memory: Candidate) -> tuple[str, int]:
     return memory.created_at, memory.arrival
+
+
+def _precedence(memory: Candidate) -> tuple[bool, str, int]:
+    return memory.layer == "project", *_age(memory)
 
 
 def _in_place_of(older: Recalled, newer: Recalled) -> Recalled:

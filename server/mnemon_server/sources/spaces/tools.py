@@ -184,10 +184,16 @@ def _destination(access: Access[Grant], input: Remember) -> str | None:
     old_space = input.supersedes and _space_of(access, input.supersedes, input.space_id)
     if old_space and old_space not in _ARCHIVES:
         return old_space
-    if input.space_id and not old_space:
+    personal = {*access.grant.personal, _DEFAULTS[1]}
+    # A project gets its own `default` with its first memory.
+    is_unmade = (
+        input.space_id == DEFAULT_SPACE
+        and DEFAULT_SPACE not in personal
+        and personal.issuperset(_known(access))
+    )
+    if input.space_id and not (old_space or is_unmade):
         _require([input.space_id], _known(access))
         return input.space_id
-    personal = {*access.grant.personal, _DEFAULTS[1]}
     active = [id for id in _active(access) if id not in personal]
     if len(active) == 1 and not (input.everywhere or old_space):
         return active[0]
