@@ -43,7 +43,8 @@ def test_entries_are_added_edited_and_removed_and_the_list_is_live(page, server)
     expect(page.get_by_label("Text")).to_have_value(secret)
 
 
-def test_a_document_is_written_read_found_archived_and_restored(page, server):
+def test_a_document_is_written_read_found_archived_and_restored(page, server, workspace):
+    (workspace / "<b data-planted>.py").touch()
     body = (
         f"# {planted('Rollback')}\n\n{MARKUP}\n\nRun **make undo**, `{MARKUP}`.\n\n"
         "![a picture](/planted.png) [a trap](javascript:alert(1))\n\n"
