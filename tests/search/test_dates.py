@@ -3,7 +3,7 @@
 import os
 import subprocess
 import time
-from datetime import datetime
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
@@ -117,3 +117,15 @@ def test_the_command_line_reads_and_shows_the_users_day(server, root):
     )
     listed = run("memories", "list", "--until", "14 March 2024")
     assert "billing" in listed and "2024-03-13" in listed and "search" not in listed
+
+
+def test_yesterday_in_a_query_is_the_users_yesterday(start):
+    hours = 14 if datetime.now(UTC).hour >= 11 else -12  # so that today is another day in UTC
+    server = start(env={"TZ": f"ZONE{-hours:+}"})
+    now = datetime.now(timezone(timedelta(hours=hours)))
+    for name, days, hour in (("billing", 2, 23), ("search", 1, 0), ("mail", 0, 0)):
+        when = (now - timedelta(days)).replace(hour=hour, minute=0, second=0)
+        server.call("remember", content=f"Deployed {name}.", createdAt=when.isoformat())
+    found = server.call("recall", query="what was deployed yesterday?", explain=True)["results"]
+    assert max(found, key=lambda each: each["explain"]["date"])["content"] == "Deployed search."
+    assert found[0]["content"] == "Deployed search."

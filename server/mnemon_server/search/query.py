@@ -1,6 +1,5 @@
 """A query as one index sees it: its terms, how telling each is, and who holds them."""
 
-import time
 from collections.abc import Mapping
 from functools import cache
 from itertools import compress, pairwise, repeat, starmap
@@ -16,7 +15,7 @@ from mnemon_server.search.analysis import (
     tone_hashes,
 )
 from mnemon_server.search.arrays import Floats, Integers
-from mnemon_server.search.dates import DAY, Period, is_cue, mentions
+from mnemon_server.search.dates import Period, is_cue, mentions, today
 from mnemon_server.search.encoders import Encoded
 from mnemon_server.search.runs import posting_positions
 from mnemon_server.search.snapshot import Snapshot, joined
@@ -58,7 +57,7 @@ def rarity(holders: Integers, size: int) -> Floats:
 
 
 def dates_in(text: str) -> list[tuple[Period, str]]:
-    return mentions(text, int(time.time() // DAY)) if any(map(is_cue, text.split())) else []
+    return mentions(text, today()) if any(map(is_cue, text.split())) else []
 
 
 class Query:

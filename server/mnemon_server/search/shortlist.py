@@ -67,7 +67,8 @@ def _dates(snapshot: Snapshot, query: Query) -> Floats:
     if snapshot.size < _CALENDAR_DAYS // 2:
         return nearness(query.periods, snapshot.rows)
     days = np.arange(_CALENDAR_DAYS)
-    by_day = nearness(query.periods, {"time": days * DAY, "first_day": days, "last_day": days})
+    noons = days * DAY + DAY // 2  # in UTC, which nearly everywhere is the same day
+    by_day = nearness(query.periods, {"time": noons, "first_day": days, "last_day": days})
     written, spoken_of = snapshot.table.days[:, : snapshot.size]
     near: Floats = np.maximum(by_day.take(written), by_day.take(spoken_of))
     return near

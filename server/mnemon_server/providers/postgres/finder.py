@@ -112,9 +112,9 @@ class Finder:
         return found if len(found) < _FEW_ADMITTED else None
 
     def _dated(self) -> set[int]:
-        """The latest memories of the days that the query names."""
+        """The latest memories of the days that the query names, which may begin before UTC's."""
         spans = [
-            (_day(first - back), _day(last - back + _DAYS_TOLD_LATER))
+            (_day(first - back - 1), _day(last - back + _DAYS_TOLD_LATER))
             for (first, last, yearly), _ in dates_in(self._search.text)[:_MOST_PERIODS]
             for back in (_YEARS_BACK if yearly else [0])
         ]
