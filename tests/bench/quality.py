@@ -1,6 +1,6 @@
 """Recall and silence through stdio, with default settings.
 
-    python -m tests.bench.quality DATA [--large ROOT] [--peers SCRIPT VENVS]
+    python -m tests.bench.quality DATA [--model NAME] [--large ROOT] [--peers SCRIPT VENVS]
 
 ROOT is a large store that `tests.bench.speed` left behind. It is only read.
 """
@@ -26,10 +26,7 @@ class Space:
     def __init__(self, server, store):
         self.server, self.store = server, store
         self.id = server.call("spaces.create", name="Bench", description="One store")["id"]
-        items = [
-            {"content": each["content"], "createdAt": each["createdAt"], "spaceId": self.id}
-            for each in store["memories"]
-        ]
+        items = [corpus.as_item(each) | {"spaceId": self.id} for each in store["memories"]]
         self.keys = defaultdict(list)  # a repeated text is stored once
         for memory_id, memory in zip(server.store(items), store["memories"], strict=True):
             self.keys[memory_id].append(memory["key"])
@@ -65,23 +62,34 @@ def asked_of(stores):
 def main():
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--model", default="english")
     parser.add_argument("--large", type=Path)
     add_peer_options(parser)
     options = parser.parse_args()
-    files = {name: options.data / f"{name}.jsonl" for name in corpus.QUALITY_SETS}
-    facts, turns, english, chinese = sets = [*map(corpus.read_stores, files.values())]
+    sets = {
+        name: [*map(corpus.answerable, stores)]
+        for name, stores in corpus.read_sets(options.data).items()
+    }
+    files = {name: options.data / f"{name}.jsonl" for name in sets}
+    _, _, facts, turns, english, chinese = sets.values()
     trivia, gossip, chance = asked_of(english), asked_of(facts), random.Random(2)
-    cases = [*zip(files, sets, (trivia, trivia, gossip, gossip), strict=True)]
+    cases = [(name, stores, gossip if "xquad" in name else trivia) for name, stores in sets.items()]
     tiny = [corpus.part_of(chance.choice(facts + turns), 3, chance) for _ in range(TINY_STORES)]
     cases.append(("3 memories", tiny, trivia))
     first, second = corpus.halves(chinese[0])
     cases.append(("half of xquad-zh-dev", [first], asked_of([second])))
-    for store in (labelled_stores.software(), labelled_stores.chat(), labelled_stores.languages()):
+    android = corpus.answerable(labelled_stores.android())
+    for store in (
+        android,
+        labelled_stores.software(),
+        labelled_stores.chat(),
+        labelled_stores.languages(),
+    ):
         cases.append((f"{store['store']} (model-labelled)", [store], trivia))
     rows = []
     for name, stores, strangers in cases:
         with tempfile.TemporaryDirectory() as scratch:
-            server = Raw(Path(scratch) / "root")
+            server = Raw(Path(scratch) / "root", embedding={"model": options.model})
             rows.append([name, *measure(server, stores, strangers)])
             server.close()
     header = ["Set", "Questions", "@10", "@5", "@5, default policy", "Unrelated queries silent"]

@@ -22,7 +22,9 @@ _FADES = np.array([1, 1, 0.97, 0.9, 0.88, 0.92, 0.9], np.float32)[:, None, None]
 """How many records back a term may stand, and what it is worth there."""
 _REACH = 4
 _REPEATS = 1.9 * np.arange(MAX_COUNT + 1) / (np.arange(MAX_COUNT + 1) + 0.9)
-_RIVALS = 50
+_MEANING_OF_WORDS, _USUALLY_DISTINCT = 0.6, 0.6
+"""Guesses for a record that has no vector yet."""
+_CLOSELY_READ, _RIVALS = 16, 50
 _SITTING_SECONDS = 3_600
 _SITTING_RECORDS = 30
 _NEARBY_RECORDS = 6
@@ -45,38 +47,38 @@ def measure(snapshot: Snapshot, query: Query, listed: Shortlist) -> Signals:
     tally, worths = _tally(snapshot, query, positions)
     spelled = (tally[TOTALS + count :] - _CHANCE_PIECES) / (_ENOUGH_PIECES - _CHANCE_PIECES)
     held = tally[TOTALS : TOTALS + count]
-    focus = held.sum(axis=0) / (rows["terms"] + 2)
+    focus = np.minimum(held.sum(axis=0) / (rows["terms"] + 2), 1)
     matches = np.maximum(held, np.minimum(spelled, _NEARLY))
     date = nearness(query.periods, rows) if query.periods else np.zeros(len(rows), np.float32)
     if query.date_rows:
         for each in (held, matches):
             each[query.date_rows] = np.maximum(each[query.date_rows], date)
     literal = weights @ matches
-    # With no vector yet, a record is taken to be as near in meaning as it is in words.
-    meaning, distinct = literal * 0.6, np.full(len(rows), 0.6)
+    length = rows["terms"] / (rows["terms"].sum() / len(rows) + 1)
+    # The root keeps a long query's many words from drowning its meaning.
+    keywords = np.sqrt(worths * query.information / (0.75 + 0.25 * length)) / 10
+    meaning = literal * _MEANING_OF_WORDS
     vectors = snapshot.vectors_at(positions) if query.encoded else np.empty((0, 0), np.float32)
     if query.encoded and (embedded := len(vectors)):
         if query.is_translated:
             vectors[rows["traits"][:embedded] & NOT_ENGLISH > 0] = 0
-        meaning[:embedded] = _cosines(vectors, query.encoded.vector - snapshot.centre)
-        rivals = vectors[best((meaning + literal)[:embedded], _RIVALS)].sum(axis=0) / _RIVALS
-        distinct[:embedded] = 1 - vectors @ rivals
+        direction = query.encoded.vector - snapshot.centre
+        meaning[:embedded] = vectors @ (direction / (np.sqrt(direction @ direction) + 1e-9))
+        # Among notes, coverage does not rank. It only tells how good the best of them are.
+        columns = np.arange(embedded)
+        if not listed.cohesion:
+            columns = np.sort(best((2 * meaning + keywords + focus)[:embedded], _CLOSELY_READ))
         if not query.is_translated:
-            _add_word_likeness(snapshot, query, positions[:embedded], meaning, matches)
+            _add_word_likeness(snapshot, query, positions, columns, meaning, matches)
     coverage = weights @ matches
-
-    length = rows["terms"] / (rows["terms"].sum() / len(rows) + 1)
     by_name = {
         "meaning": meaning,
-        "distinct": distinct,
-        # The root keeps a long query's many words from drowning its meaning.
-        "keywords": np.sqrt(worths * query.information / (0.75 + 0.25 * length)) / 10,
-        "coverage": coverage,
-        "focus": np.minimum(focus, 1),
+        "keywords": keywords,
+        "focus": focus,
         "identifiers": weights[query.anchor_rows] @ held[query.anchor_rows],
         "date": date,
-        "subject": tally[SUBJECT],
         "answerType": rows["traits"] & query.wanted > 0,
+        "coverage": coverage,
     }
     if listed.cohesion:
         own = coverage + literal + (meaning - literal) * query.legibility
@@ -84,6 +86,8 @@ def measure(snapshot: Snapshot, query: Query, listed: Shortlist) -> Signals:
         surroundings, by_name["reply"] = _context(listed.places, matches, asked)
         by_name["surroundings"] = weights @ surroundings - coverage
         by_name["sitting"] = _best_nearby(listed.places, rows["time"], own) - own
+        by_name["subject"] = tally[SUBJECT]
+        by_name["distinct"] = _distinctness(vectors, meaning + literal)
     return Signals(by_name, vectors, literal, weights @ held, rows["characters"])
 
 
@@ -101,20 +105,29 @@ def _tally(snapshot: Snapshot, query: Query, positions: Integers) -> tuple[Float
     return tally.astype(np.float32).reshape(-1, width), worths
 
 
-def _cosines(vectors: Floats, direction: Floats) -> Floats:
-    cosines: Floats = vectors @ (direction / (np.sqrt(direction @ direction) + 1e-9))
-    return cosines
+def _distinctness(vectors: Floats, scores: Floats) -> Floats:
+    """How unlike the good matches each is. In a conversation most of them are small talk."""
+    distinct = np.full(len(scores), _USUALLY_DISTINCT)
+    if embedded := len(vectors):
+        rivals = vectors[best(scores[:embedded], _RIVALS)].sum(axis=0) / _RIVALS
+        distinct[:embedded] = 1 - vectors @ rivals
+    return distinct
 
 
 def _add_word_likeness(
-    snapshot: Snapshot, query: Query, embedded: Integers, meaning: Floats, matches: Floats
+    snapshot: Snapshot,
+    query: Query,
+    positions: Integers,
+    columns: Integers,
+    meaning: Floats,
+    matches: Floats,
 ) -> None:
     """Raise each term's match to that of the record's word that is nearest to it in meaning."""
     assert query.encoded
     places = {term: row for row, term in enumerate(query.terms) if row not in query.anchor_rows}
     spoken = enumerate(query.encoded.words)
     word_of = {places[t]: at for at, word in spoken for t in chunk_terms(word) if t in places}
-    signs, sizes = snapshot.word_signs(embedded)
+    signs, sizes = snapshot.word_signs(positions[columns])
     if word_of and len(signs):
         vectors = query.encoded.word_vectors[[*word_of.values()]]
         differing = np.bitwise_count(sign_bits(vectors)[:, :, None] ^ signs.T.copy())
@@ -123,9 +136,10 @@ def _add_word_likeness(
         nearest = np.minimum.reduceat(distances, starts, axis=1).astype(np.float32)
         likeness, rows = (1 - nearest * (2 / vectors.shape[1])) * (sizes > 0), [*word_of]
     else:  # an endpoint gives no vectors for words, so the whole text stands in for each
-        likeness, rows = meaning[: len(embedded)] * 0.6, [*places.values()]
+        likeness, rows = meaning[columns] * 0.6, [*places.values()]
     likeness = (likeness / _SAME_WORD).clip(0, 1) * query.legibility
-    matches[rows, : len(embedded)] = np.maximum(matches[rows, : len(embedded)], likeness)
+    cells = np.array(rows, np.intp)[:, None], columns
+    matches[cells] = np.maximum(matches[cells], likeness)
 
 
 def _context(positions: Integers, matches: Floats, asked: Floats) -> tuple[Floats, Floats]:

@@ -48,9 +48,9 @@ class Candidate(Recalled):
 def newer_first(ranked: Sequence[Recalled], query: str) -> list[Recalled]:
     """`ranked` is best first, from any spaces and roots. A newer one takes its older one's rank."""
     compared = [each for each in ranked[: 2 * CANDIDATES] if isinstance(each, Candidate)]
-    if len(compared) < 2 or _is_about_the_past(query):
-        return list(ranked)
     pairs = sorted(_pairs(compared, query), key=lambda pair: _precedence(pair[1]))
+    if not pairs or _is_about_the_past(query):
+        return list(ranked)
     successors = {id(older): newer for older, newer in pairs}
     placed: dict[int, Recalled] = {}
     for memory in ranked:
@@ -80,6 +80,8 @@ def _is_about_the_past(query: str) -> bool:
 
 def _pairs(ranked: list[Candidate], query: str) -> Iterator[tuple[Candidate, Candidate]]:
     """Each as the one that yields, and the one that takes its rank."""
+    if len(ranked) < 2 or ranked[0].relevance == "low":
+        return
     cosines = _cosines(ranked)
     nearest = [max(row) for row in cosines]
     others = [cosine for row in cosines[_LEADERS:] for cosine in row if cosine]
@@ -128,12 +130,14 @@ def _may_replace(newer: Candidate, older: Candidate, query: str, is_alike: bool)
 
 def _cosines(ranked: list[Candidate]) -> list[list[float]]:
     """0 for a memory with itself, and where one has no vector."""
+    known = [each.vector for each in ranked if each.vector is not None]
+    if not known:
+        return [[0.0] * len(ranked)] * len(ranked)
     import numpy as np
 
-    cosines = np.zeros((len(ranked), len(ranked)))
-    if places := [at for at, each in enumerate(ranked) if each.vector is not None]:
-        vectors = np.array([ranked[at].vector for at in places])
-        cosines[np.ix_(places, places)] = vectors @ vectors.T
+    none = np.zeros_like(known[0])
+    vectors = np.array([none if each.vector is None else each.vector for each in ranked])
+    cosines = vectors @ vectors.T
     np.fill_diagonal(cosines, 0)
     rows: list[list[float]] = cosines.tolist()
     return rows
