@@ -59,7 +59,10 @@ def test_methods_and_settings_exist():
     names = {name for page in PAGES for name in quoted(page) if re.fullmatch(r"\w+\.\w+", name)}
     ours = {name for name in names if name.partition(".")[0] in families}
     others = {"view.problems", "embedding.pending", "turn.call", "documents.db", "memory.jsonl"}
-    assert ours - listed - others - {"settings.json", "memories.json", "runtime.md"} == set()
+    assert (
+        ours - listed - others - {"settings.json", "memories.json", "projects.json", "runtime.md"}
+        == set()
+    )
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)
