@@ -2,6 +2,7 @@
 
 import json
 import random
+from itertools import chain
 from pathlib import Path
 
 QUALITY_SETS = ("locomo-facts-dev", "locomo-turns-dev", "xquad-en-dev", "xquad-zh-dev")
@@ -88,7 +89,7 @@ def halves(store):
 
 
 def print_table(header, rows):
-    for row in (header, ["---"] * len(header), *rows):
+    for row in chain([header, ["---"] * len(header)], rows):
         cells = (f"{cell:.3f}" if isinstance(cell, float) else str(cell) for cell in row)
         print("|", " | ".join(cells), "|", flush=True)
     print()

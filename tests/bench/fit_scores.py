@@ -17,7 +17,7 @@ from mnemon_server.view.queries import queries_in
 from tests.bench import corpus, prompts
 from tests.bench.embedded import embedders
 from tests.bench.fit import arguments, newton, save
-from tests.bench.recasting import disguised, joined, passages, shuffled, terse
+from tests.bench.recasting import asked_as, disguised, joined, passages, shuffled, terse
 
 _OF_ANY = ["base", "size", "terms", "lead", "standsOut", "nearby", "keywords"]
 KNOWN_BY_MODEL = [*_OF_ANY, "cosine", "field", "length", "translated"]
@@ -86,6 +86,9 @@ def known_cases(sets, kind):
     yield "encyclopedia, search words", [(terse(english), terse(facts[4]))]
     yield "facts, asked in Chinese", [(facts[1], chinese)]
     yield f"{name}, asked in Chinese", [(project, chinese)]
+    if kind == "multilingual":
+        first, second = corpus.halves(asked_as(english, chinese))
+        yield "encyclopedia, asked in Chinese", [(first, second), (second, first)]
     if kind in ("none", "multilingual"):
         yield "Chinese, halves", both_halves(chinese)
         yield "Chinese, 3 memories", tiny(corpus.halves(chinese)[:1], corpus.halves(chinese)[1])

@@ -50,7 +50,7 @@ def main():
     options = parser.parse_args()
     sets = {
         "prompts-dev": corpus.read_stores(options.data / "prompts-dev.jsonl"),
-        "android, never fitted to": [labelled_stores.android()],
+        "android": [labelled_stores.android()],
     }
     rows = []
     for name, stores in sets.items():

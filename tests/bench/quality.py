@@ -8,6 +8,7 @@ ROOT is a large store that `tests.bench.speed` left behind. It is only read.
 import argparse
 import random
 import tempfile
+import uuid
 from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
@@ -25,7 +26,7 @@ class Space:
 
     def __init__(self, server, store):
         self.server, self.store = server, store
-        self.id = server.call("spaces.create", name="Bench", description="One store")["id"]
+        self.id = server.call("spaces.create", name=uuid.uuid4().hex, description="One store")["id"]
         items = [corpus.as_item(each) | {"spaceId": self.id} for each in store["memories"]]
         self.keys = defaultdict(list)  # a repeated text is stored once
         for memory_id, memory in zip(server.store(items), store["memories"], strict=True):
@@ -45,12 +46,15 @@ class Space:
         return [corpus.recall_of([key for keys in top for key in keys], question) for top in tops]
 
 
-def measure(server, stores, strangers):
+def measure(model, stores, strangers):
     scores, silent = [], []
-    for number, store in enumerate(stores):
-        space = Space(server, store)
-        scores += map(space.scores, store["questions"])
-        silent += [not space.recall(query) for query in strangers[number :: len(stores)]]
+    with tempfile.TemporaryDirectory() as scratch:
+        server = Raw(Path(scratch) / "root", embedding={"model": model})
+        for number, store in enumerate(stores):
+            space = Space(server, store)
+            scores += map(space.scores, store["questions"])
+            silent += [not space.recall(query) for query in strangers[number :: len(stores)]]
+        server.close()
     return [len(scores), *map(fmean, zip(*scores, strict=True)), fmean(silent)]
 
 
@@ -86,12 +90,7 @@ def main():
         labelled_stores.languages(),
     ):
         cases.append((f"{store['store']} (model-labelled)", [store], trivia))
-    rows = []
-    for name, stores, strangers in cases:
-        with tempfile.TemporaryDirectory() as scratch:
-            server = Raw(Path(scratch) / "root", embedding={"model": options.model})
-            rows.append([name, *measure(server, stores, strangers)])
-            server.close()
+    rows = ([name, *measure(options.model, *case)] for name, *case in cases)
     header = ["Set", "Questions", "@10", "@5", "@5, default policy", "Unrelated queries silent"]
     corpus.print_table(header, rows)
 

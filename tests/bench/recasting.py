@@ -41,6 +41,12 @@ def joined(stores):
     return stores[0] | {"memories": memories}
 
 
+def asked_as(store, translation):
+    """With the wording of the same questions in another language."""
+    pairs = zip(store["questions"], translation["questions"], strict=True)
+    return store | {"questions": [own | {"query": other["query"]} for own, other in pairs]}
+
+
 def terse(store):
     """Asked as an agent often asks: with a few of the question's words and no grammar."""
     questions = [

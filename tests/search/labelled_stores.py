@@ -57,7 +57,7 @@ def software(*, buried=True):
 
 
 def android():
-    """What an agent saved in one project, and prompts about it. Nothing is ever fitted to it.
+    """What an agent saved in one project, and prompts about it. No weight is fitted to it.
 
     A memory is `key | day | text`. A prompt is `kind | needed | related | outdated | text`.
     """

@@ -80,7 +80,9 @@ class Query:
         self.model = self.encoded.model if self.encoded else "none"
         self.is_read = self.legibility > 0.5
         """The model knows its language, so its cosines count as evidence."""
-        self.is_english = is_known if self.encoded else englishness(text[:_READ]) > 0.5
+        tells_language = self.encoded and self.model != "multilingual"
+        self.is_english = is_known if tells_language else englishness(text[:_READ]) > 0.5
+        self.is_across_languages = not self.is_english and _is_foreign(text, snapshot)
         self.text, self.whole = text, whole
         self.size = whole.size if whole else snapshot.size
         self.wanted = wanted_by(text)

@@ -62,7 +62,7 @@ def evidence_of(
     return {
         "base": 1.0,
         "terms": log(1 + len(query.terms)),
-        "translated": float(query.is_translated),
+        "translated": float(query.is_across_languages),
         "size": log(max(query.size, _SMALLEST_FITTED)) ** 0.5,
         "settled": query.size / (query.size + PRIOR_RECORDS),
         "large": log(max(query.size / _USUAL_SIZE, 1)),
