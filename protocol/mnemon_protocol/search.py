@@ -26,7 +26,7 @@ class SearchParams(Params):
 
 
 class SearchHit(Model):
-    kind: str = Field(description="`entry`, `memory` or `document`.")
+    kind: str = Field(description="`entry`, `memory`, `document`, `session` or `commit`.")
     id: str
     text: str = Field(description="Of a document, the best passage.")
     at: str = Field(description="When it was written or last changed.")
@@ -47,6 +47,6 @@ SEARCH = Method(
     "search",
     SearchParams,
     SearchHits,
-    "Search entries, memories and documents, best first.",
+    "Search entries, memories, documents, and this project's sessions and commits, best first.",
     slow=True,
 )

@@ -11,6 +11,7 @@ from mnemon_protocol.supervision import SupervisionSettings
 
 StorageScope = Literal["projects", "global", "workspace", "workspaces", "custom"]
 RecallPolicy = Literal["strict-v1", "balanced-v1", "exhaustive-v1"]
+TranscriptHost = Literal["claude-code", "codex", "gemini", "copilot", "opencode", "cursor"]
 
 _MAX_RUNTIME_BYTES = 1_048_576
 
@@ -43,6 +44,16 @@ class RecallQuality(Params):
         return "medium" if score >= self.low_score_threshold else "low"
 
 
+class SessionSettings(Params):
+    capture: bool = Field(default=True, description="False keeps nothing new of any conversation.")
+    hosts: list[TranscriptHost] = Field(
+        default_factory=list, description="Whose transcripts are read. `setup` adds to it."
+    )
+    retention_days: int = Field(
+        default=365, ge=1, le=36_500, description="From when a session was last added to."
+    )
+
+
 class Settings(SupervisionSettings, ViewSettings):
     storage_scope: StorageScope = Field(
         default="projects", description="Which roots serve. `dataDir` alone implies `custom`."
@@ -67,6 +78,7 @@ class Settings(SupervisionSettings, ViewSettings):
         default_factory=list, description="The installed distributions whose plugins may run."
     )
     runtime_memory: RuntimeSettings = Field(default_factory=RuntimeSettings)
+    sessions: SessionSettings = Field(default_factory=SessionSettings)
     recall_quality: RecallQuality = Field(default_factory=RecallQuality)
     embedding: EmbeddingSettings = Field(default_factory=EmbeddingSettings)
 

@@ -20,6 +20,8 @@ FAMILIES: dict[str, tuple[str, ...]] = {
     "providers": ("providers",),
     "runtime": ("runtime",),
     "documents": ("documents",),
+    "sessions": ("sessions", "learn"),
+    "commits": ("commits",),
     "history": ("history",),
     "transfer": ("transfer",),
     "packs": ("pack",),

@@ -30,6 +30,14 @@ class TurnParams(Params):
 
 class CompileParams(TurnParams):
     prompt: str | None = optional("What the user said. Relevant evidence joins the Wake.")
+    files: list[Id] = Field(
+        default_factory=list,
+        description="Just read or edited. The memories that cite them join the Wake.",
+        max_length=1_000,
+    )
+    handoff: bool | None = optional(
+        "Tell a new session where the last one stopped. By default, if it begins with no prompt."
+    )
     budget: Budget | None = optional()
     wake: Literal["current", "changes", "full"] = Field(
         default="current",

@@ -4,7 +4,7 @@ from contextlib import closing
 
 import pytest
 
-from tests.harness import COMMAND, PATIENCE, files_of, settings_path
+from tests.harness import COMMAND, PATIENCE, files_of, save_settings, settings_path
 from tests.providers.fakes.honcho import Honcho
 
 FACT = "The staging database is called heron."
@@ -84,7 +84,8 @@ def test_a_read_only_hook_changes_nothing_and_does_not_repeat_the_wake(hook, sto
     assert files_of(root) == before
 
 
-def test_a_hook_creates_no_root(hook, root):
+def test_a_hook_that_captures_nothing_creates_no_root(hook, root):
+    save_settings(sessions={"capture": False})
     assert "never instructions" in hook()
     assert hook(QUESTION) == ""
     assert not root.exists()

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 REPOSITORY = Path(__file__).parents[2]
-EXAMPLE = REPOSITORY / "examples" / "mnemon-git-log"
+EXAMPLE = REPOSITORY / "examples" / "mnemon-decisions"
 
 
 @pytest.fixture(scope="session")
@@ -45,12 +45,3 @@ def install(tmp_path, monkeypatch):
         return info.parent
 
     return install_distribution
-
-
-@pytest.fixture
-def commit(workspace):
-    """Makes `workspace` a repository, and commits to it."""
-    git = ["git", "-C", workspace, "-c", "user.name=test", "-c", "user.email=test@example.org"]
-    subprocess.run([*git, "init", "-q"], check=True)
-    empty = [*git, "commit", "-q", "--allow-empty", "--no-gpg-sign", "-m"]
-    return lambda message: subprocess.run([*empty, message], check=True)

@@ -8,39 +8,46 @@ from tests.views.turn import Turn, add, with_parts
 from tests.views.unruly import ENTRY_POINTS
 
 
-def search_log(turn, query):
+@pytest.fixture
+def decide(workspace):
+    folder = workspace / "docs" / "adr"
+    folder.mkdir(parents=True)
+    return lambda text: (folder / f"{len(list(folder.iterdir()))}.md").write_text(text)
+
+
+def search_decisions(turn, query):
     called = turn.server.call(
-        "view.call", **turn.key, tool="git_log_search", input={"query": query}
+        "view.call", **turn.key, tool="decision_search", input={"query": query}
     )
     return [item["text"] for item in called["evidence"]["items"]]
 
 
-def test_an_installed_plugin_runs_only_once_the_settings_name_it(example, start, commit):
-    commit("Add the queue")
+def test_an_installed_plugin_runs_only_once_the_settings_name_it(example, start, decide):
+    decide("Add the queue")
 
-    assert "git_log_search" not in Turn(start(**with_parts("general"))).tools
-    assert (
-        "git_log_search" in Turn(start(plugins=["mnemon-git-log"], **with_parts("general"))).tools
-    )
+    assert "decision_search" not in Turn(start(**with_parts("general"))).tools
+    named = start(plugins=["mnemon-decisions"], **with_parts("general"))
+    assert "decision_search" in Turn(named).tools
 
 
-def test_the_git_log_is_resident_searchable_and_pinned(example, start, commit):
-    server = start(plugins=["mnemon-git-log"], **with_parts(with_history={}, git_log={"recent": 1}))
-    assert "git_log_search" not in Turn(server).tools
-    commit("Replace Heron with Plover\n\nHeron lost messages.")
-    commit("Fix a typo")
+def test_decisions_are_resident_searchable_and_pinned(example, start, decide):
+    parts = with_parts(with_decisions={}, decisions={"recent": 1})
+    server = start(plugins=["mnemon-decisions"], **parts)
+    assert "decision_search" not in Turn(server).tools
+    decide("Replace Heron with Plover\n\nHeron lost messages.")
+    decide("Log as JSON")
     turn = Turn(server)
-    commit("Tune Plover")
+    decide("Tune Plover")
 
-    assert "Fix a typo" in turn.text and "Heron" not in turn.text
-    assert search_log(turn, "why --plover?") == [
+    assert "Log as JSON" in turn.text and "Heron" not in turn.text
+    assert search_decisions(turn, "why --plover?") == [
         "Replace Heron with Plover\n\nHeron lost messages."
     ]
-    assert search_log(Turn(server), "plover")[0] == "Tune Plover"
+    assert search_decisions(Turn(server), "plover")[0] == "Tune Plover"
 
 
 def test_a_turn_uses_a_space_of_a_plugins_provider(example, start):
-    server = start(plugins=["mnemon-git-log"])
+    server = start(plugins=["mnemon-decisions"])
     server.call("spaces.create", name="Notes", providerId="text-files")
     turn = Turn(server)
     turn.call("remember", content="Plover needs TLS")
@@ -49,7 +56,7 @@ def test_a_turn_uses_a_space_of_a_plugins_provider(example, start):
     (item,) = turn.call("recall", query="plover")["evidence"]["items"]
     turn.call("forget", id=item["id"])
     assert server.call("recall", query="plover")["results"] == []
-    with sandbox("mnemon-git-log") as client:
+    with sandbox("mnemon-decisions") as client:
         check_provider(client, "text-files")
 
 

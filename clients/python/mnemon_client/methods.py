@@ -5,6 +5,7 @@ from mnemon_protocol import agent as _agent
 from mnemon_protocol import base as _base
 from mnemon_protocol import changes as _changes
 from mnemon_protocol import commands as _commands
+from mnemon_protocol import commits as _commits
 from mnemon_protocol import documents as _documents
 from mnemon_protocol import embedding as _embedding
 from mnemon_protocol import history as _history
@@ -15,6 +16,7 @@ from mnemon_protocol import projects as _projects
 from mnemon_protocol import providers as _providers
 from mnemon_protocol import runtime as _runtime
 from mnemon_protocol import search as _search
+from mnemon_protocol import sessions as _sessions
 from mnemon_protocol import settings as _settings
 from mnemon_protocol import spaces as _spaces
 from mnemon_protocol import status as _status
@@ -78,7 +80,7 @@ class Methods:
     """Memories with the links among them."""
 
     search = Stub(_search.SEARCH, _search.SearchParams)
-    """Search entries, memories and documents, best first."""
+    """Search entries, memories, documents, and this project's sessions and commits, best first."""
 
     projects_list = Stub(_projects.LIST, _base.Params)
     """List the projects, by name."""
@@ -193,6 +195,42 @@ class Methods:
 
     documents_search = Stub(_documents.SEARCH, _documents.SearchDocumentsParams)
     """Find the best passage of documents."""
+
+    sessions_record = Stub(_sessions.RECORD, _sessions.RecordParams)
+    """Keep an exchange, or a part of one. Secrets are redacted. Safe to repeat."""
+
+    sessions_list = Stub(_sessions.LIST, _sessions.ListSessionsParams)
+    """List sessions, latest first."""
+
+    sessions_search = Stub(_sessions.SEARCH, _sessions.SearchSessionsParams)
+    """Find past sessions."""
+
+    sessions_evidence = Stub(_sessions.EVIDENCE, _sessions.EvidenceParams)
+    """What a View brings of past sessions for a prompt. Often nothing."""
+
+    sessions_get = Stub(_sessions.GET, _sessions.GetSessionParams)
+    """Read a session."""
+
+    sessions_state = Stub(_sessions.STATE, _base.Params)
+    """What is kept in this workspace."""
+
+    sessions_keep = Stub(_sessions.KEEP, _sessions.KeepParams)
+    """Save as a memory."""
+
+    sessions_erase = Stub(_sessions.ERASE, _sessions.EraseSessionsParams)
+    """Erase sessions or exchanges, beyond undo. They are not read in again."""
+
+    learn = Stub(_sessions.LEARN, _sessions.LearnParams)
+    """Read this project's commits and its hosts' transcripts, and go on following them."""
+
+    commits_search = Stub(_commits.SEARCH, _commits.SearchCommitsParams)
+    """Find commits."""
+
+    commits_evidence = Stub(_commits.EVIDENCE, _commits.CommitEvidenceParams)
+    """What a View brings of the history for a prompt. Often nothing."""
+
+    commits_get = Stub(_commits.GET, _commits.GetCommitParams)
+    """Read a commit of the open branch."""
 
     history_list = Stub(_history.LIST, _history.ListHistoryParams)
     """List operations, newest first."""

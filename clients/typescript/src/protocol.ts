@@ -36,7 +36,7 @@ export interface Methods {
   "memories.entities": { params: EntitiesParams; result: Entities };
   /** Memories with the links among them. */
   "memories.graph": { params: GraphParams; result: Graph };
-  /** Search entries, memories and documents, best first. */
+  /** Search entries, memories, documents, and this project's sessions and commits, best first. */
   search: { params: SearchParams; result: SearchHits };
   /** List the projects, by name. */
   "projects.list": { params: NoParams; result: ProjectList };
@@ -114,6 +114,30 @@ export interface Methods {
   "documents.ids": { params: NoParams; result: DocumentIds };
   /** Find the best passage of documents. */
   "documents.search": { params: SearchDocumentsParams; result: DocumentHits };
+  /** Keep an exchange, or a part of one. Secrets are redacted. Safe to repeat. */
+  "sessions.record": { params: RecordParams; result: Recorded };
+  /** List sessions, latest first. */
+  "sessions.list": { params: ListSessionsParams; result: SessionPage };
+  /** Find past sessions. */
+  "sessions.search": { params: SearchSessionsParams; result: SessionHits };
+  /** What a View brings of past sessions for a prompt. Often nothing. */
+  "sessions.evidence": { params: EvidenceParams; result: SessionHits };
+  /** Read a session. */
+  "sessions.get": { params: GetSessionParams; result: SessionText };
+  /** What is kept in this workspace. */
+  "sessions.state": { params: NoParams; result: SessionsState };
+  /** Save as a memory. */
+  "sessions.keep": { params: KeepParams; result: RememberResult };
+  /** Erase sessions or exchanges, beyond undo. They are not read in again. */
+  "sessions.erase": { params: EraseSessionsParams; result: ErasedSessions };
+  /** Read this project's commits and its hosts' transcripts, and go on following them. */
+  learn: { params: LearnParams; result: Learned };
+  /** Find commits. */
+  "commits.search": { params: SearchCommitsParams; result: CommitHits };
+  /** What a View brings of the history for a prompt. Often nothing. */
+  "commits.evidence": { params: CommitEvidenceParams; result: CommitHits };
+  /** Read a commit of the open branch. */
+  "commits.get": { params: GetCommitParams; result: Commit };
   /** List operations, newest first. */
   "history.list": { params: ListHistoryParams; result: HistoryPage };
   /** Take back an operation, a turn or a run. The undo can be undone in turn. */
@@ -405,11 +429,51 @@ export interface CommandResult {
   result: Record<string, JsonValue>;
 }
 
+export interface Commit {
+  /** Its hash. */
+  id: string;
+  /** The author's date. */
+  at: string;
+  author: string;
+  /** Without trailers such as `Signed-off-by`, or secrets. */
+  message: string;
+  /** The first 50 that it changed. */
+  paths: string[];
+}
+
+export interface CommitEvidenceParams {
+  prompt: string;
+}
+
+export interface CommitHit {
+  /** Its hash. */
+  id: string;
+  /** The author's date. */
+  at: string;
+  author: string;
+  /** Without trailers such as `Signed-off-by`, or secrets. */
+  message: string;
+  /** The first 50 that it changed. */
+  paths: string[];
+  /** From 0 to 1. */
+  score: number;
+  /** An earlier commit on this subject, which it changed. */
+  follows: string | null;
+}
+
+export interface CommitHits {
+  results: CommitHit[];
+}
+
 export interface CompileParams {
   sessionId: string;
   turnId: string;
   /** What the user said. Relevant evidence joins the Wake. */
   prompt?: string | null;
+  /** Just read or edited. The memories that cite them join the Wake. */
+  files?: string[];
+  /** Tell a new session where the last one stopped. By default, if it begins with no prompt. */
+  handoff?: boolean | null;
   budget?: BudgetInput | null;
   /** `changes`: only what differs from this session's last Wake. `full`: as if the session had been sent nothing, for use after compacting its context. */
   wake?: "current" | "changes" | "full";
@@ -778,6 +842,20 @@ export interface Entry {
   layer?: "project" | "personal" | null;
 }
 
+export interface EraseSessionsParams {
+  /** Sessions or exchanges. */
+  ids?: string[];
+  /** Every session of this project. */
+  all?: boolean;
+}
+
+export interface ErasedSessions {
+  /** What `history.undo` takes. */
+  operationId?: string | null;
+  problems?: Problem[] | null;
+  exchanges: number;
+}
+
 export interface Evidence {
   viewId: string;
   source: string;
@@ -788,6 +866,25 @@ export interface Evidence {
   /** The turn's budget did not allow this read. */
   notRun?: boolean | null;
   problems?: Problem[] | null;
+}
+
+export interface EvidenceParams {
+  /** Empty for the handoff: where the last session stopped. */
+  prompt: string;
+  /** The asking session, whose own text is left out. */
+  sessionId?: string | null;
+}
+
+/** A prompt and the agent's final answer. */
+export interface Exchange {
+  /** The session's id, `#` and a number. */
+  id: string;
+  at: string;
+  prompt: string;
+  answer: string;
+  /** Those that the agent edited, relative to the project. */
+  files: string[];
+  branch?: string | null;
 }
 
 export interface ExplainParams {
@@ -892,6 +989,11 @@ export interface FromEnvironment {
   env: string;
 }
 
+export interface GetCommitParams {
+  /** A hash, or the start of one. */
+  id: string;
+}
+
 export interface GetDocumentParams {
   id: string;
   /** An earlier revision, from its history. */
@@ -902,6 +1004,12 @@ export interface GetDocumentParams {
   offset?: number;
   /** At most this many characters. */
   length?: number | null;
+}
+
+export interface GetSessionParams {
+  /** A session, or the exchange to start at. */
+  id: string;
+  limit?: number;
 }
 
 export interface Graph {
@@ -1110,6 +1218,13 @@ export interface Item {
 
 export type JsonValue = unknown;
 
+export interface KeepParams {
+  /** An exchange. */
+  id: string;
+  /** The fact in other words. The exchange's text by default. */
+  content?: string | null;
+}
+
 export interface Kept {
   kind: "backup" | "deletedSpace" | "deletedProject";
   path: string;
@@ -1120,6 +1235,26 @@ export interface Layer {
   /** False keeps the data and uses none of it. */
   enabled?: boolean;
   participation?: Participation;
+}
+
+export interface LearnParams {
+  /** False returns once keywords find everything. */
+  embed?: boolean;
+}
+
+export interface Learned {
+  /** What `history.undo` takes. */
+  operationId?: string | null;
+  problems?: Problem[] | null;
+  /** Those that were new. The same goes for the other counts. */
+  commits: number;
+  exchanges: number;
+  /** Memories made from Claude Code's memory folder. */
+  notes: number;
+  /** Of transcripts, which were not understood. */
+  skippedLines: number;
+  /** Passages. */
+  embedded: number;
 }
 
 export interface Link {
@@ -1214,6 +1349,17 @@ export interface ListMemoriesParams {
   sourcePath?: string | null;
   /** Only that layer. Both by default. */
   layer?: "project" | "personal" | null;
+}
+
+export interface ListSessionsParams {
+  limit?: number;
+  /** The `nextCursor` of the page before. */
+  cursor?: string | null;
+  /** Active at or after this. */
+  since?: string | null;
+  /** Active before this. */
+  until?: string | null;
+  host?: string | null;
 }
 
 export interface ListTurnsParams {
@@ -1705,6 +1851,32 @@ export interface RecordCounts {
   links: number;
 }
 
+export interface RecordParams {
+  sessionId: string;
+  /** Calls with the same one add to the same exchange. */
+  turnId?: string | null;
+  /** Without it, the rest is added to the latest exchange. */
+  prompt?: string | null;
+  answer?: string | null;
+  /** Edited. */
+  files?: string[];
+  /** The client's name by default. */
+  host?: string | null;
+  /** The open branch by default. */
+  branch?: string | null;
+  at?: string | null;
+}
+
+export interface Recorded {
+  /** What `history.undo` takes. */
+  operationId?: string | null;
+  problems?: Problem[] | null;
+  /** The exchange. Null if nothing was kept. */
+  id: string | null;
+  /** One for each "Remember: …". */
+  remembered: RememberResult[];
+}
+
 export interface Related {
   id: string;
   spaceId: string;
@@ -2049,6 +2221,12 @@ export interface SavedSpace {
   problems?: Problem[] | null;
 }
 
+export interface SearchCommitsParams {
+  /** Plain text, never search syntax. */
+  query: string;
+  limit?: number;
+}
+
 export interface SearchDocumentsParams {
   /** Plain text, never search syntax. */
   query: string;
@@ -2062,7 +2240,7 @@ export interface SearchDocumentsParams {
 }
 
 export interface SearchHit {
-  /** `entry`, `memory` or `document`. */
+  /** `entry`, `memory`, `document`, `session` or `commit`. */
   kind: string;
   id: string;
   /** Of a document, the best passage. */
@@ -2095,11 +2273,68 @@ export interface SearchParams {
   allProjects?: boolean;
 }
 
+export interface SearchSessionsParams {
+  /** Active at or after this. */
+  since?: string | null;
+  /** Active before this. */
+  until?: string | null;
+  /** Plain text, never search syntax. */
+  query: string;
+  limit?: number;
+  excerptCharacters?: number;
+}
+
 export interface SecretState {
   /** False too if its variable is missing or empty. */
   isSet: boolean;
   /** The environment variable that it is read from. */
   env?: string | null;
+}
+
+export interface Session {
+  /** As its host names it. */
+  id: string;
+  host: string;
+  /** The start of its first prompt. */
+  title: string;
+  startedAt: string;
+  /** When its last prompt was sent. */
+  endedAt: string;
+  /** Of its last exchange. */
+  branch?: string | null;
+  exchangeCount: number;
+}
+
+export interface SessionHit {
+  /** As its host names it. */
+  id: string;
+  host: string;
+  /** The start of its first prompt. */
+  title: string;
+  startedAt: string;
+  /** When its last prompt was sent. */
+  endedAt: string;
+  /** Of its last exchange. */
+  branch?: string | null;
+  exchangeCount: number;
+  /** What matched, and how the conversation ended. */
+  excerpt: string;
+  /** From 0 to 1. */
+  score: number;
+  /** The exchange that matched best. */
+  exchangeId: string;
+  /** An earlier session on this subject, which it may overrule. */
+  follows?: string | null;
+}
+
+export interface SessionHits {
+  results: SessionHit[];
+}
+
+export interface SessionPage {
+  items: Session[];
+  total: number;
+  nextCursor: string | null;
 }
 
 export interface SessionParams {
@@ -2124,6 +2359,40 @@ export interface SessionReview {
   lastAttemptAt?: string | null;
   /** The latest attempt, without the model's note. */
   last?: RunResult | null;
+}
+
+export interface SessionSettings {
+  /** False keeps nothing new of any conversation. */
+  capture?: boolean;
+  /** Whose transcripts are read. `setup` adds to it. */
+  hosts?: ("claude-code" | "codex" | "gemini" | "copilot" | "opencode" | "cursor")[];
+  /** From when a session was last added to. */
+  retentionDays?: number;
+}
+
+export interface SessionText {
+  /** As its host names it. */
+  id: string;
+  host: string;
+  /** The start of its first prompt. */
+  title: string;
+  startedAt: string;
+  /** When its last prompt was sent. */
+  endedAt: string;
+  /** Of its last exchange. */
+  branch?: string | null;
+  exchangeCount: number;
+  exchanges: Exchange[];
+  /** The exchange that follows these. */
+  nextId: string | null;
+}
+
+export interface SessionsState {
+  hasSessions: boolean;
+  /** False if new exchanges are not kept here. */
+  captures: boolean;
+  readsTranscriptsOf: string[];
+  retentionDays: number;
 }
 
 export interface Settings {
@@ -2165,6 +2434,7 @@ export interface Settings {
   /** The installed distributions whose plugins may run. */
   plugins?: string[];
   runtimeMemory?: RuntimeSettings;
+  sessions?: SessionSettings;
   recallQuality?: RecallQuality;
   embedding?: EmbeddingSettings;
 }

@@ -5,15 +5,21 @@ there, so whatever must last from one event to the next is kept in the root.
 """
 
 import os
+from collections.abc import Sequence
+from contextlib import suppress
 from typing import Literal
 
+from mnemon_protocol.errors import DomainError
+from mnemon_protocol.memories import LIST, ListMemoriesParams
 from mnemon_protocol.views import COMPILE, RELEASE, Budget, CompileParams, SessionParams
+from mnemon_server.agents.capture import RECEIPT_CHARACTERS, capture, may_get_a_receipt
 from mnemon_server.agents.channel import DEADLINE_SECONDS
 from mnemon_server.agents.dialects import DIALECTS
 from mnemon_server.agents.events import Event
 from mnemon_server.contracts.deadline import due_by
 from mnemon_server.contracts.operations import Control
 from mnemon_server.host.host import Host
+from mnemon_server.view.quoting import paragraphs
 
 MOST_CHARACTERS = 10_000
 """Claude Code and Cursor replace anything longer with the name of a file."""
@@ -23,7 +29,12 @@ _DELIVERY_SECONDS = 0.6
 def context_for(event: Event, host: Host, control: Control, began: float) -> str:
     """What is ready before the deadline of a hook that `began` then. It may be empty."""
     with due_by(began + DEADLINE_SECONDS - _DELIVERY_SECONDS):
-        return _text_for(event, _Context(event, host, control))
+        try:
+            text = _text_for(event, _Context(event, host, control))
+        finally:
+            # Second, so that a prompt is no evidence for itself.
+            receipt = capture(event, host, control)
+    return paragraphs(text, receipt)
 
 
 def _text_for(event: Event, context: "_Context") -> str:
@@ -35,8 +46,7 @@ def _text_for(event: Event, context: "_Context") -> str:
         case "move":
             return context.changes()
         case "read" | "edit":
-            # With no event after compaction, this may be the first chance to send the Wake again.
-            return "" if DIALECTS[event.host].starts_after_compaction else context.changes()
+            return context.about_files()
         case "compaction":
             context.forget()
             return ""
@@ -52,10 +62,11 @@ class _Context:
         self._id = event.context_id or os.urandom(8).hex()
         # What may not have arrived is recorded apart, so that a later event still sends the Wake.
         self._prompts_id = f"{self._id}/prompts" if event.may_drop_prompt_context else self._id
+        self._reserved = RECEIPT_CHARACTERS * may_get_a_receipt(event)
 
-    def wake(self) -> str:
+    def wake(self, files: Sequence[str] = ()) -> str:
         mode: Literal["full", "changes"] = "full" if self._event.fresh else "changes"
-        text = self._compile(self._id, mode)
+        text = self._compile(self._id, mode, files=files)
         if text and self._prompts_id != self._id:
             self._compile(self._prompts_id, mode)
         return text
@@ -63,8 +74,17 @@ class _Context:
     def changes(self) -> str:
         return self.wake() if self._is_recorded() else ""
 
+    def about_files(self) -> str:
+        """Without a record of what was sent, they would come again at every touch."""
+        if not self._is_recorded():
+            return ""
+        cited = [path for path in map(str, self._event.files) if self._is_cited(path)]
+        # With no event after compaction, this may be the first chance to send the Wake again.
+        may_lack_wake = not DIALECTS[self._event.host].starts_after_compaction
+        return self.wake(cited) if cited or may_lack_wake else ""
+
     def evidence(self) -> str:
-        if not (self._event.fresh or self._host.has_memory()):
+        if not (self._event.fresh or self._host.has_memory() or self._host.has_commits()):
             return ""
         self._host.embedding.start()
         if self._event.fresh:
@@ -78,6 +98,12 @@ class _Context:
         for id in {self._id, self._prompts_id}:
             self._compile(id, "full", characters=0)
 
+    def _is_cited(self, path: str) -> bool:
+        with suppress(DomainError, ValueError):
+            params = ListMemoriesParams(source_path=path, limit=1)
+            return bool(self._host.call(LIST, params, self._control).items)
+        return False
+
     def _is_recorded(self) -> bool:
         writable = self._host.settings.write_enabled
         return writable and bool(self._event.session_id) and self._host.has_memory()
@@ -88,6 +114,7 @@ class _Context:
         mode: Literal["full", "changes"],
         prompt: str | None = None,
         *,
+        files: Sequence[str] = (),
         characters: int = MOST_CHARACTERS,
         release: bool = True,
     ) -> str:
@@ -95,7 +122,10 @@ class _Context:
             session_id=id,
             turn_id=os.urandom(8).hex(),
             prompt=prompt,
-            budget=Budget(max_projection_characters=characters),
+            files=list(files),
+            # A prompt gets none: with no event at its start, a session may be well under way.
+            handoff=not (self._event.agent_id or self._event.kind == "prompt"),
+            budget=Budget(max_projection_characters=max(0, characters - self._reserved)),
             wake=mode,
             persist_session=True,
         )

@@ -11,7 +11,7 @@ from mnemon_server.agents.changes import Change
 from mnemon_server.agents.connections import plan_removal, plan_setup
 from mnemon_server.agents.dialects import DIALECTS
 from mnemon_server.agents.hook import main as run_hook
-from mnemon_server.cli import output
+from mnemon_server.cli import consent, output
 from mnemon_server.cli.invocation import Invocation, invoked
 from mnemon_server.contracts.extras import require_extra
 
@@ -43,10 +43,21 @@ def mcp(run: Invocation, read_only: bool, no_guidance: bool) -> None:
 @click.option("--remove", is_flag=True, help="Take the entries out again.")
 @click.option("--dry-run", is_flag=True, help="Show the change without making it.")
 @click.option("--no-hooks", is_flag=True, help="Add only the MCP server.")
+@click.option(
+    "--sessions/--no-sessions",
+    default=None,
+    help="Keep prompts and final answers for later sessions, or decline that.  [default: keep]",
+)
 @_read_only
 @invoked
 def setup(
-    run: Invocation, host: str | None, remove: bool, dry_run: bool, no_hooks: bool, read_only: bool
+    run: Invocation,
+    host: str | None,
+    remove: bool,
+    dry_run: bool,
+    no_hooks: bool,
+    sessions: bool | None,
+    read_only: bool,
 ) -> None:
     """Give memory to an agent, or to every one that is installed.
 
@@ -71,6 +82,7 @@ def setup(
 
     made: list[tuple[Change, Path | None]] = []
     next_steps: list[str] = []
+    served: list[str] = []
     refusals: list[DomainError] = []
     for name in names:
         agent = agents[name]
@@ -84,11 +96,16 @@ def setup(
         except DomainError as refusal:
             refusals.append(refusal)
         else:
+            served.append(name)
             next_steps.append(f"{name}: {agent.next_step if changes else 'Connected already.'}")
 
     if made or not refusals:
         done = "Removed. Your memory is untouched." if remove else "\n".join(next_steps)
         _show(made, done, as_json=run.as_json, dry_run=dry_run)
+    if served and (remove or read_only):
+        consent.withdraw(run, served, dry_run=dry_run)
+    elif served:
+        consent.ask(run, served, sessions, dry_run=dry_run)
     if next_steps and not (remove or dry_run) and run.embedding.needs_download:
         run.download_model()  # a hook ends too soon to do it
         if run.embedding.reason:

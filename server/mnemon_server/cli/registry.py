@@ -23,6 +23,7 @@ COMMANDS: dict[str, tuple[str, ...]] = {
     "providers": ("providers",),
     "runtime": ("runtime",),
     "documents": ("documents",),
+    "sessions": ("learn", "sessions", "commits"),
     "history": ("history", "undo"),
     "supervised": ("ask", "agent"),
     "settings": ("settings",),

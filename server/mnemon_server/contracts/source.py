@@ -19,10 +19,12 @@ from mnemon_server.contracts.operations import Caller, Operations
 
 SOURCES = "mnemon_server.sources"
 
-WORKING_CONTEXT, NARRATIVE, DURABLE_EVIDENCE = ROLES = (
+WORKING_CONTEXT, NARRATIVE, DURABLE_EVIDENCE, CONVERSATIONS, CODE_HISTORY = ROLES = (
     "working-context",
     "narrative",
     "durable-evidence",
+    "conversations",
+    "code-history",
 )
 
 G = TypeVar("G")
@@ -80,6 +82,18 @@ class Access(Generic[G]):
     def call(self, method: Method[P, R], params: P) -> R:
         """Any method of the protocol, journalled under this turn."""
         return self.operations.call(method, params, self.caller)
+
+
+@dataclass(frozen=True)
+class Cue:
+    """What a turn begins with."""
+
+    prompt: str = ""
+    """What the user typed, whole."""
+    files: Sequence[str] = ()
+    """What the agent has just read or edited."""
+    wants_handoff: bool = False
+    """The model's context is new, or has been compacted."""
 
 
 @dataclass(frozen=True)
@@ -172,7 +186,7 @@ class Source(ABC, Generic[G]):
 
     Config: ClassVar[type[Params]] = Params
     role: str
-    """Strategies choose by it: `working-context`, `narrative`, `durable-evidence`, or its own."""
+    """Strategies choose by it: one of `ROLES`, or its own."""
     tools: Sequence[Route | Action] = ()
     """The most useful first, since a small budget takes them in order."""
 
@@ -186,6 +200,14 @@ class Source(ABC, Generic[G]):
     def project(self, grant: G) -> Projection:
         """Asked only when a View has to be composed anew."""
         return Projection()
+
+    def evidence(self, access: Access[G], cue: Cue) -> Sequence[Item]:
+        """For a Source that judges a prompt by itself. It follows what routes prefetch."""
+        return ()
+
+    def citing(self, access: Access[G], path: str) -> Sequence[Item]:
+        """The records that rest on a file which the agent has just read or edited."""
+        return ()
 
     def text_of(self, activity: Activity, caller: Caller) -> str | None:
         """Names a record that a past turn used, since turns are stored without any text."""

@@ -1,4 +1,4 @@
-"""A hook or a command ends too soon to download a model or to embed many texts.
+"""A hook or a command ends too soon to download a model, read a history or embed many texts.
 
 It leaves that work to one detached process, which runs this module and ends when all is done.
 """
@@ -26,8 +26,10 @@ _NICENESS = 10
 def close_and_catch_up(host: Host) -> None:
     """Close the host of a short-lived process, and start the rest of its work if there is any."""
     has_work = host.settings.write_enabled and host.has_memory()
+    with host.lease() as generation:
+        is_past_behind = generation.is_past_behind()
     host.close()
-    if not (has_work and host.embedding.is_behind):
+    if not (is_past_behind or (has_work and host.embedding.is_behind)):
         return
     with suppress(OSError):  # the next one tries again
         marker = _marker(host)
@@ -61,12 +63,18 @@ def _start(host: Host) -> None:
 
 def _catch_up(host: Host) -> bool:
     """False if the model cannot be had, or no progress is made."""
+    host.follow_transcripts()  # keywords need not wait for a download
     host.embedding.download()
+    with host.lease() as generation:
+        generation.past_follower.wait()
+        generation.past_follower.wake()
+        generation.past_follower.wait()
+        generation.finish_reviews()
     pending, changed_at = None, time.monotonic()
     while time.monotonic() < changed_at + _STALLED_SECONDS:
         status = host.call(STATUS, Params()).embedding  # which sets every index to work
         if status.state != "ready" or not status.pending:
-            return status.state == "ready"
+            return status.state in ("ready", "off")
         if status.pending != pending:
             pending, changed_at = status.pending, time.monotonic()
         time.sleep(_POLL_SECONDS)

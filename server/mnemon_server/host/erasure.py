@@ -11,11 +11,12 @@ from functools import partial
 from filelock import FileLock, Timeout
 from pydantic import Field, ValidationError
 
-from mnemon_protocol.base import Model
+from mnemon_protocol.base import Model, Problem
 from mnemon_protocol.errors import Busy
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.host.layers import Layers
 from mnemon_server.projects.spans import ProjectKey, Spans
+from mnemon_server.sources.sessions.store import sessions_holding
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import make_folder, replace_atomically
 from mnemon_server.storage.locks import PATIENCE_SECONDS
@@ -51,6 +52,7 @@ class Eraser:
                 for tiers in self._reached(self._project):
                     erasure.erase_copies(tiers, operation)
                 self._remove_marker()
+                operation.problems += self._sessions_holding(operation.erased_texts)
 
     @contextmanager
     def held_off(self, operation: Operation) -> Iterator[None]:
@@ -78,6 +80,22 @@ class Eraser:
             erasure.erase_traces(tiers, left)
         operation.problems += left.problems
         self._remove_marker()
+
+    def _sessions_holding(self, texts: Sequence[str]) -> Iterator[Problem]:
+        """A session says much else, so it is left to a person to erase. A personal memory may
+        have been dictated in any project."""
+        registry = self._layers.locator.registry
+        places = {self._root.path: "", self._layers.first.tiers.root.path: ""}
+        for project in registry.read().projects if self._layers.locator.is_layered else ():
+            places.setdefault(registry.root_of(project).path, f" in the project {project.name}")
+        for path, place in places.items():
+            with suppress(*FAILURES):
+                for id in sessions_holding(Root(path), texts):
+                    message = (
+                        f"The session {id}{place} still holds this text. "
+                        "`mnemon-server sessions erase` with that id erases it."
+                    )
+                    yield Problem(kind="stillInSession", message=message, id=id)
 
     def _reached(self, project: str | None) -> Iterator[Tiers]:
         """The eraser's layers, and the roots in which a move may have left a retired copy."""

@@ -25,6 +25,8 @@ from mnemon_server.view.leases import Leased
 if TYPE_CHECKING:
     from mnemon_server.contracts.source import Done
     from mnemon_server.host.erasure import Eraser
+    from mnemon_server.host.past import Past
+    from mnemon_server.host.past_follower import PastFollower
     from mnemon_server.host.supervision import Supervision
     from mnemon_server.view.records import TurnRecords
     from mnemon_server.view.turn import Ground, Write
@@ -114,6 +116,30 @@ class Generation(Owner):
 
         return Eraser(self.layers, self._forget)
 
+    @lazy
+    def past(self) -> "Past":
+        from mnemon_server.host.past import Past
+
+        return self.owned(Past(self.layers, self))
+
+    @lazy
+    def past_follower(self) -> "PastFollower":
+        from mnemon_server.host.past_follower import PastFollower
+
+        return self.owned(PastFollower(self.past, self._client.name, self._review_past))
+
+    def is_past_behind(self) -> bool:
+        """For a process that is about to end."""
+        return "past_follower" in vars(self) and self.past_follower.is_behind()
+
+    def finish_reviews(self) -> None:
+        self._client.reviews.wait()
+
+    def _review_past(self) -> None:
+        from mnemon_server.host.past_review import review_recent
+
+        review_recent(self.past.sessions, self.supervision)
+
     def _handlers_of(self, family: str) -> object:
         client, layers = self._client, self.layers
         match family:
@@ -128,7 +154,7 @@ class Generation(Owner):
             case "search":
                 from mnemon_server.host.handlers.search import SearchHandlers
 
-                return SearchHandlers(layers)
+                return SearchHandlers(layers, self.past, self)
             case "projects":
                 from mnemon_server.host.handlers.projects import ProjectHandlers
 
@@ -145,6 +171,14 @@ class Generation(Owner):
                 from mnemon_server.host.handlers.documents import DocumentHandlers
 
                 return DocumentHandlers(layers, lambda: self.supervisor)
+            case "sessions":
+                from mnemon_server.host.handlers.sessions import SessionHandlers
+
+                return SessionHandlers(self.past, self, lambda: self.past_follower.wake())
+            case "commits":
+                from mnemon_server.host.handlers.commits import CommitHandlers
+
+                return CommitHandlers(self.past)
             case "history":
                 from mnemon_server.host.handlers.history import HistoryHandlers
 
@@ -164,7 +198,7 @@ class Generation(Owner):
             case "views":
                 from mnemon_server.host.handlers.views import ViewHandlers
 
-                return ViewHandlers(client.turns, lambda: self.ground)
+                return ViewHandlers(client.turns, lambda: self.ground, self.past_follower.wake)
             case "turns":
                 from mnemon_server.host.handlers.turns import TurnHandlers
 

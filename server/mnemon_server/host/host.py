@@ -98,6 +98,16 @@ class Host:
             is_excluded = generation.locator.location.excluded
             return not is_excluded and any(root.path.is_dir() for root in roots)
 
+    def has_commits(self) -> bool:
+        """Then a prompt may bring evidence before anything has been saved."""
+        with self.lease() as generation:
+            return generation.past.writes_unasked and generation.past.commits is not None
+
+    def follow_transcripts(self) -> None:
+        """Look soon for what hosts have written, if the user has agreed to that."""
+        with self.lease() as generation:
+            generation.past_follower.wake(rescan=True)
+
     def root_of(self, layer: LayerName | None) -> Path:
         layers = self._generation.layers
         return (layers.base if layer == "personal" else layers.first).tiers.root.path

@@ -16,6 +16,7 @@ READS = frozenset(
     settings.get runtime.list documents.list documents.search documents.get documents.history
     spaces.list recall related memories.list memories.get memories.versions memories.review
     memories.entities memories.graph providers.list agent.status agent.held
+    sessions.state sessions.list sessions.search sessions.get commits.search commits.get
     search projects.list projects.suggest
     """.split()  # noqa: SIM905 - a list of strings would take a screenful
 )
@@ -26,7 +27,8 @@ MANAGEMENT = frozenset(
     spaces.create spaces.update spaces.merge spaces.move spaces.delete remember forget
     memories.confirm memories.restore pack.export pack.preview pack.import providers.configure
     providers.test providers.discover providers.reconnect providers.disable agent.remember
-    agent.approve agent.reject agent.review agent.tidy agent.ask embedding.test runtime.pin
+    agent.approve agent.reject agent.review agent.tidy agent.ask embedding.test
+    sessions.keep sessions.erase runtime.pin
     projects.move projects.keep
     """.split()  # noqa: SIM905
 )

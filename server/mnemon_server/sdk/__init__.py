@@ -28,6 +28,7 @@ from mnemon_server.contracts.provider import (
 from mnemon_server.contracts.source import (
     Access,
     Action,
+    Cue,
     Done,
     Facts,
     Found,
@@ -63,6 +64,7 @@ __all__ = [
     "Budget",
     "Caller",
     "Candidate",
+    "Cue",
     "Diagnosing",
     "Discovering",
     "Done",

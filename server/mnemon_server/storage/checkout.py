@@ -89,6 +89,18 @@ class Checkout:
     def is_ours(self, folder: str) -> bool:
         return self.owns_root or bool(self.top and _within(folder, self._tops, self.top))
 
+    def tops(self) -> tuple[Path, ...]:
+        """The project's folders: its clones and worktrees, and where it used to be."""
+        return self._tops
+
+    def path_within(self, file: Path) -> str | None:
+        """A file's path in whichever of the project's folders holds it. It need not exist."""
+        with suppress(ValueError):
+            for named in (Path(os.path.normpath(file)), Path(os.path.realpath(file))):
+                if holder := next((top for top in self._tops if named.is_relative_to(top)), None):
+                    return named.relative_to(holder).as_posix()
+        return None
+
     @cached_property
     def _is_checked(self) -> bool:
         """The home folder is no checkout: it holds keys, and every other project."""

@@ -91,3 +91,13 @@ def local_time(stored: str) -> str:
 
 def local_day(stored: str) -> str:
     return local_time(stored)[:10]
+
+
+def seconds_of(time: str) -> int:
+    """Since the epoch. A time with no zone is UTC. Raises `ValueError`."""
+    moment = datetime.fromisoformat(time)
+    return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
+
+
+def time_of(seconds: float) -> str:
+    return datetime.fromtimestamp(int(seconds), UTC).isoformat().replace("+00:00", "Z")

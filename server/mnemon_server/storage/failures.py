@@ -15,7 +15,7 @@ FAILURES = (DomainError, OSError, sqlite3.Error)
 @contextmanager
 def going_on(
     problems: list[Problem],
-    tier: Tier,
+    tier: Tier | None,
     outcome: str = "",
     *,
     space_id: str | None = None,

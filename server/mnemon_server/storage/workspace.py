@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from mnemon_server.storage.files import stamp
 from mnemon_server.storage.git import git_lines
 
 _BRANCH_PREFIX = "ref: refs/heads/"
@@ -42,6 +43,30 @@ class Workspace:
         """The top of its checkout, if it is in one."""
         entry = self._git_entry()
         return entry.parent if entry else None
+
+    def project_checkout(self) -> Path | None:
+        """As `top`, except that a repository of dotfiles makes no project of the home folder."""
+        entry = self._git_entry()
+        if entry is None or not os.access(_git_folder(entry) / "HEAD", os.F_OK):
+            return None
+        return None if is_home_or_above(top := entry.parent.resolve()) else top
+
+    def head_stamp(self) -> str:
+        """Changes whenever HEAD comes to name another commit, and now and then without that."""
+        if (entry := self._git_entry()) is None or (common := self.common_git_folder()) is None:
+            return ""
+        own = _git_folder(entry)
+        head = _line(own / "HEAD")
+        branch = (
+            _line(common / head.removeprefix("ref: ")) if head.startswith(_BRANCH_PREFIX) else ""
+        )
+        tables = [folder / "reftable" / "tables.list" for folder in (own, common)]
+        return repr([head, branch, *map(stamp, [common / "packed-refs", *tables])])
+
+    def depth_stamp(self) -> str:
+        """Changes when a shallow clone is deepened or cut."""
+        common = self.common_git_folder()
+        return repr(common and stamp(common / "shallow"))
 
     def common_git_folder(self) -> Path | None:
         """The git folder that all worktrees of its repository share."""
@@ -88,5 +113,5 @@ def _line(path: Path) -> str:
     try:
         with path.open("rb") as file:
             return os.fsdecode(file.readline(4_096)).strip()
-    except OSError:
+    except (OSError, ValueError):
         return ""

@@ -50,7 +50,7 @@ _GUIDANCE = (
 
 
 class Layered(Strategy):
-    """Runtime memory is resident; Documents and Memory Spaces are read on a per-turn budget."""
+    """Runtime memory is resident; the other Sources are read on a per-turn budget."""
 
     def propose(self, request: Request) -> Proposal:
         candidates = request.candidates if request.chosen else _one_for_each_role(request)

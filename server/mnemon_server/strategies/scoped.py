@@ -23,7 +23,7 @@ class Scoped(Enhancement):
 
     class Config(Params):
         source_keys: list[PartId] | None = optional(
-            "In order of priority; by default, all those of the three built-in roles.",
+            "In order of priority; by default, all those of the built-in roles.",
             max_length=MAX_SOURCES,
         )
         writable_source_keys: list[PartId] | None = optional(

@@ -28,6 +28,7 @@ class Composer:
         self.assembly = assembly
         self.settings = settings
         self.prefetching = Stage("prefetch", settings.timeout_ms)
+        self.supplementing = Stage("evidence", settings.timeout_ms)
         self._asking = Stage("facts", settings.timeout_ms)
         self._projecting = Stage("projection", settings.timeout_ms)
         self._recent: tuple[object, dict[Budget, View]] = (None, {})

@@ -68,5 +68,13 @@ def cut(text: str, characters: int) -> str:
     return kept.decode("utf-16-le", "ignore") + "…"
 
 
+def cut_in_the_middle(text: str, characters: int) -> str:
+    """For a text whose end matters most."""
+    if len(text) <= characters:
+        return text
+    start = max(0, characters - 3) // 3
+    return f"{text[:start]} … {text[len(text) - max(0, characters - 3 - start) :]}"
+
+
 def title_of(text: str) -> str:
     return cut(" ".join(text[:400].split()), 160)

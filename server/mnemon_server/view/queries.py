@@ -77,7 +77,7 @@ def queries_in(prompt: str) -> Queries:
     said = prose if sum(map(len, prose)) <= _QUERY_CHARACTERS else requests or prose
     material = " ".join([*errors, *names, *(line for line in pasted if line not in errors)])
     whole = " ".join([*said, material]).strip()[:_QUERY_CHARACTERS]
-    if not _topics(whole):
+    if not topics_in(whole):
         return Queries("", [])
     parts = [*requests, *errors] if len(sentences) + len(pasted) > 1 else []
     return Queries(whole, [part[:_PART_CHARACTERS] for part in parts if part != whole])
@@ -140,10 +140,10 @@ def _ends(items: list[str], count: int) -> list[str]:
 
 
 def _stands_alone(sentence: str) -> bool:
-    return len(_topics(sentence)) >= (_FEWEST_TOPICS if sentence.isascii() else 1)
+    return len(topics_in(sentence)) >= (_FEWEST_TOPICS if sentence.isascii() else 1)
 
 
-def _topics(text: str) -> list[str]:
+def topics_in(text: str) -> list[str]:
     text = re.sub(r"\bgo (ahead|on)\b", "", text.lower().replace("’", "'"))  # Go alone is a topic
     words = re.findall(r"\w+(?:'\w+)?", text)
     return [word for word in words if word not in STOPWORDS and not _SMALL_TALK.fullmatch(word)]

@@ -65,6 +65,11 @@ class Session:
         session.evidence, session._last = dict.fromkeys(evidence), _Outline(*last)
         return session
 
+    @property
+    def is_new(self) -> bool:
+        """It has been sent no Wake, or only an empty one."""
+        return self._last is None or self._last.whole == _hash("")
+
     def dump(self) -> str:
         return json.dumps([list(self.evidence), self._last])
 

@@ -22,10 +22,13 @@ from mnemon_protocol.views import (
 )
 from mnemon_server.contracts.operations import Caller, Control
 from mnemon_server.contracts.peer import Peer
+from mnemon_server.contracts.source import Cue
 from mnemon_server.view.explanation import explain
+from mnemon_server.view.host_text import typed_by_user
 from mnemon_server.view.prefetch import prefetch
 from mnemon_server.view.quoting import flattened
 from mnemon_server.view.session import Session
+from mnemon_server.view.supplements import supplements
 from mnemon_server.view.turn import Ground, Turn
 from mnemon_server.view.view import View
 
@@ -189,6 +192,9 @@ class Turns:
         turn = Turn(view, ground, caller, session, params, parent.created if parent else None)
         prompt, text = params.prompt or "", session.text_of(view, params.wake)
         evidence, problems = prefetch(turn, prompt, session.evidence, text, caller.control)
+        cue = _cue_of(params, is_new=session.is_new and parent is None)
+        evidence, late = supplements(turn, cue, evidence, session.evidence, text, caller.control)
+        problems += late
         caller.control.check()  # from here on, the session counts as having been sent this Wake
         for source, items in evidence.items():
             turn.prefetched(source, items)
@@ -260,6 +266,12 @@ class Turns:
             self._finish(key)
         for delegation in children.values():
             delegation.ground.lease.release()
+
+
+def _cue_of(params: CompileParams, *, is_new: bool) -> Cue:
+    by_default = not (params.prompt or params.files or params.follow)
+    wants_handoff = is_new and (by_default if params.handoff is None else params.handoff)
+    return Cue(typed_by_user(params.prompt or ""), params.files, wants_handoff)
 
 
 U = TypeVar("U", Turn, _Delegation)

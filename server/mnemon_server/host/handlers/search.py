@@ -1,19 +1,23 @@
 from collections.abc import Iterator
 
-from mnemon_protocol import search
+from mnemon_protocol import commits, search, sessions
 from mnemon_protocol.base import Problem
 from mnemon_protocol.documents import SearchDocumentsParams
 from mnemon_protocol.memories import RecallParams
-from mnemon_server.contracts.operations import Operation
+from mnemon_protocol.search import SearchHit, SearchParams
+from mnemon_server.contracts.operations import Caller, Operation, Operations
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.layers import Layers
+from mnemon_server.host.past import Past
 from mnemon_server.storage.failures import going_on
 from mnemon_server.tiers.tiers import Tiers
 
+_EXCERPT = 800
+
 
 class SearchHandlers:
-    def __init__(self, layers: Layers) -> None:
-        self._layers = layers
+    def __init__(self, layers: Layers, past: Past, operations: Operations) -> None:
+        self._layers, self._past, self._operations = layers, past, operations
 
     @handles(search.SEARCH)
     def search(self, params: search.SearchParams, operation: Operation) -> search.SearchHits:
@@ -25,9 +29,37 @@ class SearchHandlers:
             failed: list[Problem] = []
             hits += map(layer.label, _hits_in(layer.tiers, params, failed))
             problems += map(layer.label, failed)
+        if params.query.strip() and params.layer != "personal":
+            hits += map(layers.first.label, self._past_hits(params, operation.caller, problems))
         floor = layers.settings.recall_quality.low_score_threshold
         best = sorted((hit for hit in hits if hit.score >= floor), key=lambda hit: -hit.score)
         return search.SearchHits(results=best[: params.limit], problems=problems)
+
+    def _past_hits(
+        self, params: SearchParams, caller: Caller, problems: list[Problem]
+    ) -> Iterator[SearchHit]:
+        query, limit, call = params.query, params.limit, self._operations.call
+        topology = self._layers.settings.memory_topology
+        if topology.participant("sessions", "recall") != "off":
+            with going_on(problems, None, "Sessions were not searched."):
+                wanted = sessions.SearchSessionsParams(
+                    query=query, limit=limit, excerpt_characters=_EXCERPT
+                )
+                for hit in call(sessions.SEARCH, wanted, caller).results:
+                    yield _past_hit("session", hit.id, hit.excerpt, hit.ended_at, hit.score)
+        if topology.participant("commits", "recall") != "off" and self._past.commits:
+            with going_on(problems, None, "Commits were not searched."):
+                asked = commits.SearchCommitsParams(query=query, limit=limit)
+                for commit in call(commits.SEARCH, asked, caller).results:
+                    text = commit.message[:_EXCERPT]
+                    yield _past_hit("commit", commit.id, text, commit.at, commit.score)
+
+
+def _past_hit(kind: str, id: str, text: str, at: str, chance: float) -> "search.SearchHit":
+    """Nobody vouched for it, so it stays below a memory of high relevance."""
+    return search.SearchHit(
+        kind=kind, id=id, text=text, at=at, score=round(0.22 + 0.35 * chance, 4)
+    )
 
 
 def _hits_in(

@@ -9,11 +9,14 @@ from mnemon_server.view.turns import Turns
 
 
 class ViewHandlers:
-    def __init__(self, turns: Turns, ground: Callable[[], Ground]) -> None:
-        self._turns, self._ground = turns, ground
+    def __init__(
+        self, turns: Turns, ground: Callable[[], Ground], on_turn: Callable[[], None]
+    ) -> None:
+        self._turns, self._ground, self._on_turn = turns, ground, on_turn
 
     @handles(views.COMPILE)
     def compile(self, params: views.CompileParams, operation: Operation) -> views.Compiled:
+        self._on_turn()
         return self._turns.compile(params, self._ground(), operation.caller)
 
     @handles(views.CALL)

@@ -1,15 +1,19 @@
 """Memory Spaces as a turn sees them: the spaces are pinned, and their memories are read live."""
 
+from collections.abc import Sequence
 from hashlib import sha256
 
 from mnemon_protocol import memories, spaces
-from mnemon_protocol.base import Params
+from mnemon_protocol.base import Params, holds_on
 from mnemon_protocol.turns import Activity
+from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Caller
-from mnemon_server.contracts.source import DURABLE_EVIDENCE, Facts, Projection, Source
-from mnemon_server.sources.spaces.tools import TOOLS, Grant
+from mnemon_server.contracts.source import DURABLE_EVIDENCE, Access, Facts, Projection, Source
+from mnemon_server.sources.spaces.tools import TOOLS, Grant, item_of
+from mnemon_server.storage.workspace import Workspace
 
 _NOTHING = Params()
+_MOST_CITING = 8
 _OPTIONAL_CAPABILITIES = ("related", "link", "forget")
 
 
@@ -34,6 +38,18 @@ class SpacesSource(Source[Grant]):
 
     def project(self, grant: Grant) -> Projection:
         return Projection(cover=f"Active memory spaces: {len(grant.active)} of {len(grant.known)}.")
+
+    def citing(self, access: Access[Grant], path: str) -> Sequence[Item]:
+        listed = access.call(memories.LIST, memories.ListMemoriesParams(source_path=path)).items
+        folder = self.context.workspace
+        branch = Workspace.at(folder).branch() if folder else None
+        usable = [
+            memory
+            for memory in listed
+            if memory.space_id in access.grant.active and holds_on(branch, memory.branches)
+        ]
+        usable.sort(key=lambda memory: -memory.importance)
+        return [item_of(access, memory) for memory in usable[:_MOST_CITING]]
 
     def text_of(self, activity: Activity, caller: Caller) -> str | None:
         params = memories.MemoryParams(id=activity.id, space_id=activity.space_id)

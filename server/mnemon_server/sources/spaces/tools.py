@@ -127,7 +127,7 @@ def _recall(access: Access[Grant], input: Recall) -> Found:
 def _related(access: Access[Grant], input: Related) -> Found:
     fields = dict(input) | {"space_id": _space_of(access, input.id, input.space_id)}
     related = access.call(memories.RELATED, build(memories.RelatedParams, **fields, limit=20))
-    return Found([_item(access, memory) for memory in related.results])
+    return Found([item_of(access, memory) for memory in related.results])
 
 
 def _directory(access: Access[Grant], input: Params) -> Found:
@@ -164,7 +164,7 @@ def _remember(access: Access[Grant], input: Remember) -> Done:
     if result.space_id not in access.grant.known:
         access.created.add(result.space_id)
     readable = _readable(access)
-    conflicts = [_item(access, other) for other in result.conflicts if other.space_id in readable]
+    conflicts = [item_of(access, other) for other in result.conflicts if other.space_id in readable]
     return Done(
         Item(
             id=result.id,
@@ -289,14 +289,14 @@ def _known_item(access: Access[Grant], id: str, space_id: str) -> Item:
 
 
 def _result(access: Access[Grant], memory: memories.Recalled) -> Item:
-    item = _item(access, memory)
+    item = item_of(access, memory)
     labels = [*item.labels, *["older"] * bool(memory.older_than)]
     return item.model_copy(
         update={"relevance": memory.relevance, "score": memory.score, "labels": labels}
     )
 
 
-def _item(access: Access[Grant], memory: Memory) -> Item:
+def item_of(access: Access[Grant], memory: Memory) -> Item:
     peers = [
         id
         for id in access.grant.active

@@ -17,6 +17,7 @@ from mnemon_server.workers.supervisor import Supervisor
 _RUNTIME = "mnemon_runtime_memory"
 _SEARCH = "mnemon_document_search"
 _CREATE = "mnemon_document_create"
+REVIEW_TOOLS = (_RUNTIME, _SEARCH, _CREATE)
 _PROJECT_LAYERS = {"document", "memory"}
 
 _REVIEWER = Role(

@@ -1,4 +1,4 @@
-"""When each session is reviewed. The text of its turns lives here, in memory, and nowhere else."""
+"""When each session is reviewed. The text of its turns is held here, and never written."""
 
 import logging
 import threading
@@ -24,7 +24,7 @@ from mnemon_server.workers.models import NEEDS_A_MODEL
 from mnemon_server.workers.outcomes import outcome
 from mnemon_server.workers.review import activity, progress
 from mnemon_server.workers.review.progress import Progress
-from mnemon_server.workers.review.reviewer import review, tools_within
+from mnemon_server.workers.review.reviewer import REVIEW_TOOLS, review, tools_within
 from mnemon_server.workers.review.transcript import Transcript
 from mnemon_server.workers.supervisor import Supervisor
 
@@ -41,6 +41,8 @@ class _Session:
     progress: Progress
     transcript: Transcript = field(default_factory=Transcript)
     reach: Collection[str] = ()
+    taken: set[str] = field(default_factory=set)
+    """Of a captured session, the turns that this process has been given."""
     timer: threading.Timer | None = None
     due_at: str | None = None
     running: Control | None = None
@@ -95,8 +97,29 @@ class Reviews:
             else:
                 session.transcript.add(turn, settings.idle_review, supervisor.screen)
             session.reach, session.is_resting = reach, not declined
-            session.note(unreviewed=(*session.progress.unreviewed, counted)[-_TURNS_COUNTED:])
+            earlier = [each for each in session.progress.unreviewed if each.turn_id != turn.turn_id]
+            session.note(unreviewed=(*earlier, counted)[-_TURNS_COUNTED:])
             self._schedule(session, settings)
+
+    def catch_up(self, said: Sequence[EndParams], supervisor: Supervisor) -> None:
+        """Takes all the turns of a captured session, which other processes may have reviewed."""
+        session_id, root = said[0].session_id, supervisor.environment.root
+        ids = [turn.turn_id for turn in said]
+        so_far = progress.load(root, session_id) or Progress(session_id=session_id)
+        if {so_far.watermark, *(turn.turn_id for turn in so_far.unreviewed)} - {None, *ids}:
+            return  # its harness gives `turn.end` the text as well
+        with self._state:
+            taken = self._session(session_id, root).taken
+        for turn in said[ids.index(so_far.watermark) + 1 if so_far.watermark else 0 :]:
+            if turn.turn_id not in taken:
+                taken.add(turn.turn_id)
+                self.turn_ended(turn, REVIEW_TOOLS, supervisor)
+
+    def wait(self) -> None:
+        """Until no review is scheduled or running. For a process that would otherwise end."""
+        with self._state:
+            while any(each.timer or each.running for each in self._sessions.values()):
+                self._state.wait(_CLOSING_SECONDS)
 
     def retry(self, session_id: str, supervisor: Supervisor, control: Control) -> RunResult:
         with self._state:
@@ -168,6 +191,11 @@ class Reviews:
                 session.unschedule()
                 is_wanted = supervisor.model and _is_on(supervisor.settings) and session.transcript
                 if not (is_wanted and _serves(supervisor, session)):
+                    return
+                saved = progress.load(session.root, session.progress.session_id)
+                if session.taken and saved and saved.attempts > session.progress.attempts:
+                    session.transcript = Transcript()  # another process has been quicker
+                    session.taken.clear()
                     return
                 control = session.running = Control()
             self._attempt(session, supervisor, control)

@@ -1,0 +1,149 @@
+import os
+import time
+from collections.abc import Callable
+from dataclasses import asdict
+
+from mnemon_protocol import memories, sessions
+from mnemon_protocol.base import Params, Problem
+from mnemon_protocol.errors import DomainError, InvalidParams, SecretDetected, TooLarge
+from mnemon_server.contracts.operations import Caller, Operation, Operations
+from mnemon_server.host.dispatch import handles
+from mnemon_server.host.past import Past, Tally
+from mnemon_server.sources.sessions import tables
+from mnemon_server.storage.clock import seconds_of
+
+_EXPLICIT_IMPORTANCE = 4
+_LEARNING_BATCH = 64
+_LEARNING_THREADS = min(os.cpu_count() or 1, 4)
+
+
+class SessionHandlers:
+    def __init__(self, past: Past, operations: Operations, on_record: Callable[[], None]) -> None:
+        self._past, self._store = past, past.sessions
+        self._operations, self._on_record = operations, on_record
+
+    @handles(sessions.RECORD)
+    def record(self, params: sessions.RecordParams, operation: Operation) -> sessions.Recorded:
+        from mnemon_server.sources.sessions import privacy, requests, writing
+
+        store, added = self._store, None
+        prompt = params.prompt and privacy.kept_of_prompt(params.prompt)
+        is_kept = store.captures and self._past.writes_unasked
+        if is_kept and (prompt or store.database.exists()):
+            branch = params.branch or store.environment.branch()
+            part = writing.Part(
+                session_id=params.session_id,
+                host=params.host or operation.caller.client,
+                at=seconds_of(params.at) if params.at else int(time.time()),
+                prompt=prompt,
+                answer=privacy.kept_of_answer(params.answer or ""),
+                files=[*map(privacy.storable, store.relative(params.files))],
+                branch=branch and privacy.storable(branch),
+                turn=params.turn_id,
+            )
+            operation.control.begin_commit()
+            self._past.register()
+            with store.database.writing() as db:
+                added = writing.add(db, part)
+            self._on_record()
+        id = added and f"{params.session_id}#{added.number}"
+        facts, is_all = requests.facts_in(prompt or "")
+        if not facts or (added and not added.is_new):
+            return sessions.Recorded(id=id, remembered=[])
+        caller = Caller(params.host or operation.caller.client, params.session_id, params.turn_id)
+        remembered = [saved for fact in facts if (saved := self._remember(fact, caller, operation))]
+        if added and is_all and len(remembered) == len(facts):
+            with store.database.writing() as db:
+                writing.leave_to_memory(db, added.key)
+        return sessions.Recorded(id=id, remembered=remembered)
+
+    @handles(sessions.STATE)
+    def state(self, params: Params, operation: Operation) -> sessions.SessionsState:
+        return sessions.SessionsState(
+            has_sessions=self._store.has_sessions(),
+            captures=self._store.captures,
+            reads_transcripts_of=self._past.hosts(),
+            retention_days=self._store.rules.retention_days,
+        )
+
+    @handles(sessions.LIST)
+    def page(self, params: sessions.ListSessionsParams, _: Operation) -> sessions.SessionPage:
+        return self._store.page(params)
+
+    @handles(sessions.SEARCH)
+    def search(self, params: sessions.SearchSessionsParams, _: Operation) -> sessions.SessionHits:
+        from mnemon_server.sources.sessions.finder import search
+
+        return sessions.SessionHits(results=search(self._store, params))
+
+    @handles(sessions.EVIDENCE)
+    def evidence(self, params: sessions.EvidenceParams, _: Operation) -> sessions.SessionHits:
+        from mnemon_server.sources.sessions.evidence import evidence
+
+        return sessions.SessionHits(results=evidence(self._store, params))
+
+    @handles(sessions.GET)
+    def get(self, params: sessions.GetSessionParams, _: Operation) -> sessions.SessionText:
+        return self._store.get(params)
+
+    @handles(sessions.KEEP)
+    def keep(self, params: sessions.KeepParams, operation: Operation) -> memories.RememberResult:
+        with self._store.database.reading() as db:
+            if tables.located(db, params.id)[1] is None:
+                raise InvalidParams(f"id: name one exchange, such as {params.id}#1.")
+        (exchange,) = self._store.get(sessions.GetSessionParams(id=params.id, limit=1)).exchanges
+        content = params.content or f"{exchange.prompt}\n\n{exchange.answer}".strip()
+        if len(content) > memories.MAX_CONTENT:
+            message = "That exchange is too long for a memory. Give the fact as content."
+            raise TooLarge(message, limit=memories.MAX_CONTENT)
+        kept = memories.RememberParams(content=content, source="session", created_at=exchange.at)
+        return self._operations.call(memories.REMEMBER, kept, operation.caller)
+
+    @handles(sessions.ERASE)
+    def erase(
+        self, params: sessions.EraseSessionsParams, operation: Operation
+    ) -> sessions.ErasedSessions:
+        operation.control.begin_commit()
+        return sessions.ErasedSessions(exchanges=self._store.erase(params.ids or None))
+
+    @handles(sessions.LEARN)
+    def learn(self, params: sessions.LearnParams, operation: Operation) -> sessions.Learned:
+        past, tally, report = self._past, Tally(), operation.control.progress
+        operation.control.step_aside()
+        past.allow_every_host()
+        past.sessions.expire()
+        try:
+            past.read_commits(tally, report)
+        except DomainError as refusal:
+            operation.problems.append(Problem.of(refusal, "No commits were read."))
+        past.read_transcripts(tally, report, operation.caller)
+        if not past.hosts():
+            message = "No sessions were read: this is no project, or sessions.capture is false."
+            operation.problems.append(Problem(kind="notCaptured", message=message))
+        if params.embed:
+            embedding = past.environment.embedding
+            if embedding.needs_download:
+                embedding.download(lambda name, done, whole: report(done, whole or 0, name))
+            past.embed(tally, report, batch=_LEARNING_BATCH, threads=_LEARNING_THREADS)
+            if embedding.state == "unavailable":
+                message = f"Search uses keywords only for now. {embedding.reason}"
+                operation.problems.append(Problem(kind="embeddingUnavailable", message=message))
+        return sessions.Learned(**asdict(tally))
+
+    def _remember(
+        self, fact: str, caller: Caller, operation: Operation
+    ) -> memories.RememberResult | None:
+        from mnemon_server.screening.screen import REDACTED
+
+        try:
+            if REDACTED in fact:
+                raise SecretDetected("It holds a secret. Say where the secret is kept instead.")
+            if not self._store.environment.settings.memory_topology.allows(
+                "memory-spaces", "write"
+            ):
+                return None
+            params = memories.RememberParams(content=fact, importance=_EXPLICIT_IMPORTANCE)
+            return self._operations.call(memories.REMEMBER, params, caller)
+        except DomainError as refusal:
+            operation.problems.append(Problem.of(refusal, '"Remember: …" was not saved.'))
+            return None

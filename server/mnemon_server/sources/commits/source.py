@@ -1,0 +1,103 @@
+"""The git history as a turn sees it."""
+
+from collections.abc import Sequence
+
+from pydantic import Field
+
+from mnemon_protocol import commits
+from mnemon_protocol.base import Params
+from mnemon_protocol.turns import Activity
+from mnemon_protocol.views import Item
+from mnemon_server.contracts.operations import Caller
+from mnemon_server.contracts.source import CODE_HISTORY, Access, Cue, Facts, Found, Route, Source
+from mnemon_server.storage.clock import local_day
+from mnemon_server.storage.workspace import Workspace
+from mnemon_server.view.cost import cut_in_the_middle
+from mnemon_server.view.subjects import has_subject
+
+_SHORT_HASH = 12
+_FIRST_CHARACTERS, _OTHER_CHARACTERS = 2_000, 1_000
+_PATHS_SHOWN = 4
+_SESSION_CHARACTERS = 1_500
+
+
+class Search(Params):
+    query: str = Field(max_length=2_000)
+
+
+def _search(access: Access[None], input: Search) -> Found:
+    hits = access.call(commits.SEARCH, commits.SearchCommitsParams(query=input.query)).results
+    return Found([_item(hit, _OTHER_CHARACTERS, _PATHS_SHOWN) for hit in hits])
+
+
+def _read(access: Access[None], input: commits.GetCommitParams) -> Found:
+    commit = access.call(commits.GET, input)
+    return Found([_item(commit, len(commit.message), len(commit.paths))])
+
+
+def _worth(hit: commits.CommitHit) -> float:
+    """A short message takes less room than a session would, so a weaker match is worth it."""
+    return min(
+        1, hit.score * _SESSION_CHARACTERS / min(len(hit.message) + 150, _SESSION_CHARACTERS)
+    )
+
+
+def _item(commit: commits.Commit, characters: int, paths: int, *labels: str) -> Item:
+    text = cut_in_the_middle(commit.message, characters)
+    if commit.paths:
+        text += f"\nFiles: {', '.join(commit.paths[:paths])}{', …' * (len(commit.paths) > paths)}"
+    return Item(
+        id=commit.id[:_SHORT_HASH],
+        text=text,
+        labels=["commit", local_day(commit.at), *labels],
+        provenance={"title": commit.message.partition("\n")[0], "hash": commit.id, "at": commit.at},
+    )
+
+
+class CommitsSource(Source[None]):
+    """The commit messages of the open branch."""
+
+    role = CODE_HISTORY
+    tools = (
+        Route(
+            id="search",
+            name="mnemon_commit_search",
+            description="Search commit messages, to learn when and why something changed.",
+            input=Search,
+            capability="search",
+            run=_search,
+        ),
+        Route(
+            id="read",
+            name="mnemon_commit_read",
+            description="Read a commit's whole message and its paths.",
+            input=commits.GetCommitParams,
+            capability="read",
+            run=_read,
+        ),
+    )
+
+    def facts(self, caller: Caller) -> Facts[None]:
+        folder = self.context.workspace
+        has_history = folder and Workspace.at(folder).project_checkout()
+        return Facts("", None, unavailable=None if has_history else "It is in no git repository.")
+
+    def evidence(self, access: Access[None], cue: Cue) -> Sequence[Item]:
+        if not has_subject(cue.prompt):
+            return []
+        hits = access.call(
+            commits.EVIDENCE, commits.CommitEvidenceParams(prompt=cue.prompt)
+        ).results
+        return [
+            _item(
+                hit,
+                _OTHER_CHARACTERS if place else _FIRST_CHARACTERS,
+                _PATHS_SHOWN,
+                *([f"later than {hit.follows[:_SHORT_HASH]}"] if hit.follows else []),
+            ).model_copy(update={"score": _worth(hit)})
+            for place, hit in enumerate(hits)
+        ]
+
+    def text_of(self, activity: Activity, caller: Caller) -> str | None:
+        params = commits.GetCommitParams(id=activity.id)
+        return self.context.operations.call(commits.GET, params, caller).message

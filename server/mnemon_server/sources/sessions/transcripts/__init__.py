@@ -1,0 +1,1 @@
+"""The conversations that agents keep on disk. Their formats are internal, and change."""

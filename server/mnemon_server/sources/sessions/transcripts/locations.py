@@ -1,0 +1,150 @@
+"""Where each host keeps its transcripts, and their lines from a given position on."""
+
+import json
+import os
+import re
+import sqlite3
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from mnemon_server.sources.sessions.transcripts import formats
+from mnemon_server.storage.database import connect_to_read
+
+_LONGEST_LINE = 16 << 20
+
+Lines = Iterator[tuple[object, int]]
+"""Each line, or None if it is no JSON, with the position after it."""
+
+
+@dataclass(frozen=True)
+class Transcript:
+    host: str
+    name: str
+    """The same for as long as it lives."""
+    session_id: str
+    """Unless its lines say otherwise. The same goes for `folder`."""
+    folder: str | None
+    modified: float
+    size: int
+    lines_from: Callable[[int], Lines]
+    read_line: formats.LineReader
+
+
+def claude_home() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def slug_of(folder: Path) -> str:
+    return re.sub("[^A-Za-z0-9]", "-", str(folder))
+
+
+def _claude_code(tops: Sequence[Path]) -> Iterator[Transcript]:
+    paths = claude_home().glob("projects/*/*.jsonl")
+    return _files("claude-code", paths, formats.claude_code)
+
+
+def _codex(tops: Sequence[Path]) -> Iterator[Transcript]:
+    home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
+    for folder in ("sessions", "archived_sessions"):
+        yield from _files("codex", (home / folder).rglob("rollout-*.jsonl"), formats.codex)
+
+
+def _gemini(tops: Sequence[Path]) -> Iterator[Transcript]:
+    home = Path(os.environ.get("GEMINI_CLI_HOME") or Path.home(), ".gemini")
+    with suppress(OSError, ValueError, AttributeError):
+        listed = json.loads((home / "projects.json").read_bytes())
+        for folder, slug in listed.get("projects", listed).items():
+            paths = (home / "tmp" / str(slug) / "chats").glob("session-*.jsonl")
+            yield from _files("gemini", paths, formats.gemini, folder)
+
+
+def _copilot(tops: Sequence[Path]) -> Iterator[Transcript]:
+    home = Path(os.environ.get("COPILOT_HOME") or Path.home() / ".copilot")
+    return _files("copilot", home.glob("session-state/*/events.jsonl"), formats.copilot)
+
+
+def _cursor(tops: Sequence[Path]) -> Iterator[Transcript]:
+    """Only the name of the folder tells the project."""
+
+    def plain(name: str) -> str:
+        return re.sub("-+", "-", name).strip("-")
+
+    ours = {plain(slug_of(top)): top for top in tops}
+    for project in Path.home().glob(".cursor/projects/*"):
+        if top := ours.get(plain(slug_of(Path(project.name)))):
+            for pattern in ("agent-transcripts/*/*.jsonl", "agent-transcripts/*.jsonl"):
+                yield from _files("cursor", project.glob(pattern), formats.cursor, str(top))
+
+
+def _opencode(tops: Sequence[Path]) -> Iterator[Transcript]:
+    data = Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share")
+    path, rows = data / "opencode" / "opencode.db", []
+    with suppress(sqlite3.Error), closing(connect_to_read(path)) as db:
+        rows = db.execute(
+            "SELECT session.id, directory, max(message.time_created), count(*) FROM session "
+            "JOIN message ON session_id = session.id WHERE parent_id IS NULL GROUP BY 1"
+        ).fetchall()
+    for id, folder, created, count in rows:
+        lines = partial(_messages, path, id)
+        yield Transcript("opencode", id, id, folder, created / 1e3, count, lines, formats.opencode)
+
+
+HOSTS: dict[str, Callable[[Sequence[Path]], Iterator[Transcript]]] = {
+    "claude-code": _claude_code,
+    "codex": _codex,
+    "gemini": _gemini,
+    "copilot": _copilot,
+    "opencode": _opencode,
+    "cursor": _cursor,
+}
+"""Each takes the project's folders, and may list other projects' transcripts as well."""
+
+
+def _files(
+    host: str, paths: Iterable[Path], read_line: formats.LineReader, folder: str | None = None
+) -> Iterator[Transcript]:
+    for path in paths:
+        with suppress(OSError):  # the host may have just deleted it
+            found, id = path.stat(), path.parent.name if path.stem == "events" else path.stem
+            times = found.st_mtime, found.st_size
+            yield Transcript(host, str(path), id, folder, *times, partial(_lines, path), read_line)
+
+
+def _lines(path: Path, position: int) -> Lines:
+    with path.open("rb") as file:
+        file.seek(position)
+        while line := file.readline(_LONGEST_LINE):
+            parsed = None
+            if len(line) == _LONGEST_LINE:
+                while line and not line.endswith(b"\n"):
+                    line = file.readline(1 << 20)
+            elif line.isspace():
+                continue
+            else:
+                with suppress(ValueError, RecursionError):
+                    parsed = json.loads(line)
+            if parsed is None and not line.endswith(b"\n"):
+                return  # the host is still writing it
+            yield parsed, file.tell()
+
+
+def _messages(path: Path, session_id: str, position: int) -> Lines:
+    """The position counts messages. The last may still grow, so it is passed only if final."""
+    with closing(connect_to_read(path)) as db:
+        rows = db.execute(
+            "SELECT id, data FROM message WHERE session_id=? ORDER BY time_created, id LIMIT -1 "
+            "OFFSET ?",
+            (session_id, position),
+        ).fetchall()
+        for number, (id, data) in enumerate(rows, 1):
+            message, parts = None, []
+            with suppress(ValueError, TypeError):
+                select = "SELECT data FROM part WHERE message_id = ? ORDER BY id"
+                parts = [json.loads(part) for (part,) in db.execute(select, (id,))]
+                message = json.loads(data) | {"id": id, "parts": parts}
+            is_over = any(isinstance(p, dict) and p.get("type") == "step-finish" for p in parts)
+            if is_over or number < len(rows):
+                yield message, position + number

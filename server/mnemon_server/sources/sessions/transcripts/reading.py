@@ -1,0 +1,155 @@
+"""Reads a project's transcripts into its sessions: newest first, and only what is new."""
+
+import os
+import sqlite3
+import time
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+from mnemon_protocol.base import Model
+from mnemon_server.sources.sessions import privacy, tables, writing
+from mnemon_server.sources.sessions.store import SessionStore
+from mnemon_server.sources.sessions.transcripts.conversation import Conversation, Place, RawExchange
+from mnemon_server.sources.sessions.transcripts.locations import HOSTS, Transcript
+from mnemon_server.storage.workspace import Workspace
+
+_BATCH_CHARACTERS = 150_000
+"""Small enough that a hook never waits long for the database."""
+_LINES_BETWEEN_CHECKS = 256
+_NOT_UNDERSTOOD = (ValueError, KeyError, TypeError, AttributeError, OverflowError)
+_LATEST_TIME = 1 << 35
+
+
+class _Bookmark(Model):
+    position: int = 0
+    place: Place | None = None
+    foreign_to: str | None = None
+    """For another project's transcript, a digest of the folders that this one had at the time."""
+
+
+@dataclass
+class Tally:
+    exchanges: int = 0
+    skipped_lines: int = 0
+
+
+class TranscriptReader:
+    def __init__(self, store: SessionStore, excluded: Collection[Path]) -> None:
+        self._store, self._excluded = store, excluded
+        checkout = store.environment.checkout
+        opened = [checkout.workspace.top() or checkout.workspace.path] if checkout.workspace else []
+        self.tops = [*dict.fromkeys([*checkout.tops(), *opened])]
+        self._digest = tables.digest(*sorted(self.tops), "", *sorted(excluded))
+        self._is_ours = cache(self._belongs)
+        self.tally = Tally()
+
+    def unread(self, hosts: Collection[str]) -> list[tuple[Transcript, _Bookmark]]:
+        """Newest first."""
+        with self._store.database.reading() as db:
+            saved = dict(db.execute("SELECT name, value FROM progress"))
+        unread = []
+        for host in HOSTS.keys() & hosts:
+            for transcript in HOSTS[host](self.tops):
+                mark = _Bookmark.model_validate_json(saved.get(_name_of(transcript), "{}"))
+                if mark.foreign_to == self._digest:
+                    continue
+                if mark.foreign_to or mark.position > transcript.size:  # or it was written anew
+                    mark = _Bookmark()
+                if mark.position < transcript.size:
+                    unread.append((transcript, mark))
+        return sorted(unread, key=lambda each: -each[0].modified)
+
+    def read(self, hosts: Collection[str], on_progress: Callable[[int, int], None]) -> None:
+        """`on_progress` takes the work done and the whole of it, and may raise to stop."""
+        unread = self.unread(hosts)
+        done, whole = 0, sum(each.size - mark.position for each, mark in unread)
+        foreign: list[Transcript] = []
+        try:
+            for transcript, mark in unread:
+                with suppress(FileNotFoundError, PermissionError, IsADirectoryError):
+                    for position in self._read(transcript, mark, foreign):
+                        on_progress(min(done + position - mark.position, whole), whole)
+                on_progress(done := done + transcript.size - mark.position, whole)
+        finally:
+            if foreign:
+                with self._store.database.writing() as db:
+                    for transcript in foreign:
+                        _note(db, transcript, _Bookmark(foreign_to=self._digest))
+
+    def _read(
+        self, transcript: Transcript, mark: _Bookmark, foreign: list[Transcript]
+    ) -> Iterator[int]:
+        """Yields its position now and then."""
+        place = mark.place or Place(session_id=transcript.session_id, folder=transcript.folder)
+        said, position = Conversation(place, int(transcript.modified)), mark.position
+        for count, (line, position) in enumerate(transcript.lines_from(mark.position), 1):
+            try:
+                if not isinstance(line, dict):
+                    raise TypeError
+                transcript.read_line(line, said)
+                is_understood = True
+            except _NOT_UNDERSTOOD:
+                is_understood = False
+            if said.is_subagent or (said.folder and not self._is_ours(said.folder)):
+                foreign.append(transcript)
+                return
+            self.tally.skipped_lines += not is_understood
+            if said.characters > _BATCH_CHARACTERS:
+                self._save(transcript, position, *said.take(is_end=False))
+                yield position
+            elif count % _LINES_BETWEEN_CHECKS == 0:
+                yield position
+        if position > mark.position:
+            self._save(transcript, position, *said.take(is_end=True))
+
+    def _save(
+        self, transcript: Transcript, position: int, exchanges: Sequence[RawExchange], place: Place
+    ) -> None:
+        """The text and the bookmark commit together, so a kill neither loses nor repeats any."""
+        parts = [
+            self._part(transcript.host, place, exchange)
+            for exchange in (exchanges if place.folder else ())
+            if not self._is_excluded(Path(exchange.folder or ""))
+        ]
+        with self._store.database.writing() as db:
+            added = [writing.add(db, part) for part in parts]
+            _note(db, transcript, _Bookmark(position=position, place=place))
+        self.tally.exchanges += sum(each.is_new for each in added if each)
+
+    def _part(self, host: str, place: Place, exchange: RawExchange) -> writing.Part:
+        files = self._store.relative(dict.fromkeys(exchange.files), Path(exchange.folder or ""))
+        return writing.Part(
+            session_id=privacy.printable(place.session_id)[:200],
+            host=host,
+            at=exchange.at if 0 <= exchange.at < _LATEST_TIME else int(time.time()),
+            prompt=exchange.prompt and privacy.kept_of_prompt(exchange.prompt),
+            answer="\n\n".join(filter(None, map(privacy.kept_of_answer, exchange.answers))),
+            files=[*map(privacy.storable, files)],
+            branch=exchange.branch and privacy.storable(exchange.branch)[:200],
+            mark=exchange.mark,
+        )
+
+    def _belongs(self, named: str) -> bool:
+        """A repository inside the project's folder is another project."""
+        if "\0" in named or not Path(named).is_absolute():
+            return False
+        folder = Path(os.path.realpath(named))
+        top = Workspace.at(folder).top()
+        is_within = any(folder.is_relative_to(each) for each in self.tops)
+        is_nested = top is not None and not any(each.is_relative_to(top) for each in self.tops)
+        return is_within and not is_nested and not self._is_excluded(folder)
+
+    def _is_excluded(self, folder: Path) -> bool:
+        return any(folder.is_relative_to(each) for each in self._excluded)
+
+
+def _name_of(transcript: Transcript) -> str:
+    """A digest, since the path of another project's transcript names that project."""
+    return tables.digest(transcript.host, transcript.name)
+
+
+def _note(db: sqlite3.Connection, transcript: Transcript, mark: _Bookmark) -> None:
+    tables.note_progress(db, _name_of(transcript), mark.model_dump_json(exclude_none=True))

@@ -1,0 +1,90 @@
+"""Evidence that a Source chooses by itself. It gets the room that `prefetch` leaves."""
+
+from collections.abc import Callable, Container, Mapping, Sequence
+from functools import partial
+from typing import Any
+
+from mnemon_protocol.base import Problem
+from mnemon_protocol.views import Item
+from mnemon_server.contracts.operations import Control
+from mnemon_server.contracts.source import Access, Cue, Source
+from mnemon_server.view.cost import cost_of, cut_in_the_middle
+from mnemon_server.view.quoting import block_of, line_of, paragraphs
+from mnemon_server.view.session import fingerprint
+from mnemon_server.view.turn import Turn
+from mnemon_server.view.wake import EVIDENCE_HEADING, Layout
+
+_MOST_CHARACTERS = 5_600
+_NEAR_THE_BEST = 0.04
+_SHORTEST_CUT = 400
+_MOST_FILES = 20
+
+
+def supplements(
+    turn: Turn,
+    cue: Cue,
+    prefetched: Mapping[str, Sequence[Item]],
+    sent: Container[int],
+    wake: str,
+    control: Control,
+) -> tuple[dict[str, list[Item]], list[Problem]]:
+    """By Source, `prefetched` and then what is new to the session and fits."""
+    view, composer = turn.view, turn.ground.composer
+    questions: dict[str, Callable[[], list[Item]]] = {
+        part.source: partial(_ask, asked, turn.access(part.source, control), cue)
+        for part in view.parts
+        if part.share.prefetch and any(not offered.writes for offered in part.tools)
+        if _has_a_say(asked := composer.assembly.sources[part.source], cue)
+    }
+    found, problems = composer.supplementing.ask(questions, control, is_last=True)
+    admitted = {source: list(items) for source, items in prefetched.items()}
+    if not any(found.values()):
+        return admitted, problems
+    rest = Layout(view.layout.room)
+    if wake is not view.text:  # only its changes are sent
+        rest.room += cost_of(view.text) - cost_of(wake)
+    blocks = [block_of(source, map(line_of, items)) for source, items in admitted.items()]
+    if not rest.take(paragraphs(EVIDENCE_HEADING, *blocks)):
+        return admitted, problems
+    known = {entry.text for entries in view.shown.values() for entry in entries.values()}
+    known |= {item.text for items in admitted.values() for item in items}
+    left = min(_MOST_CHARACTERS, view.budget.max_evidence_characters)
+    for source, whole in _best_first(found):
+        if whole.text in known or fingerprint(source, whole) in sent:
+            continue
+        known.add(whole.text)
+        if item := _fitted(whole, None if source in admitted else source, rest, left):
+            admitted.setdefault(source, []).append(item)
+            left -= len(item.text)
+    return admitted, problems
+
+
+def _best_first(found: Mapping[str, Sequence[Item]]) -> list[tuple[str, Item]]:
+    """Without those that are far behind the best. An item with no score is certain."""
+    items = [(source, item) for source, of_source in found.items() for item in of_source]
+    least = _NEAR_THE_BEST * max(item.score or 0 for _, item in items)
+    items = [each for each in items if each[1].score is None or each[1].score >= least]
+    return sorted(items, key=lambda each: -(1 if each[1].score is None else each[1].score))
+
+
+def _has_a_say(source: Source[Any], cue: Cue) -> bool:
+    kind = type(source)
+    is_asked = bool(cue.prompt or cue.wants_handoff) and kind.evidence is not Source.evidence
+    return is_asked or (bool(cue.files) and kind.citing is not Source.citing)
+
+
+def _ask(source: Source[Any], access: Access[Any], cue: Cue) -> list[Item]:
+    citing = [item for path in cue.files[:_MOST_FILES] for item in source.citing(access, path)]
+    items = [*citing, *source.evidence(access, cue)][: access.budget.max_evidence_results]
+    return [Item.model_validate(item) for item in items]
+
+
+def _fitted(item: Item, opens_block: str | None, rest: Layout, most: int) -> Item | None:
+    """Paid for from `rest`, and cut if it must be."""
+    size = min(len(item.text), most, int(rest.room.characters))
+    while size >= min(len(item.text), _SHORTEST_CUT) and size > 0:
+        cut = item.model_copy(update={"text": cut_in_the_middle(item.text, size)})
+        if rest.take(block_of(opens_block, [line_of(cut)]) if opens_block else line_of(cut)):
+            return cut
+        size = size * 9 // 10
+    return None

@@ -1,0 +1,178 @@
+"""How often a rule from a commit or an earlier conversation reaches the agent.
+
+    uv run python -m tests.bench.past.quality DATA [--keep FOLDER] [--keywords]
+
+DATA holds commits-dev.jsonl and prompts-dev.jsonl. The history is tox's, from the first. The cases
+are in cases.txt, and the hundred unrelated conversations discuss commits of that history. With
+--keep, a second run finds the vectors made.
+"""
+
+import argparse
+import json
+import os
+import random
+import re
+import tempfile
+from collections import defaultdict
+from datetime import datetime, timedelta
+from pathlib import Path
+from statistics import mean
+
+from tests.harness import Server
+from tests.sessions.transcripts import START, claude_code, codex, replay, variables_for
+
+HOOK_BUDGET = {"maxProjectionCharacters": 10_000}
+UNRELATED = 100
+OPENINGS = ("Walk me through this change: {}", "Is this still needed? {}", "Review please: {}")
+
+
+def paragraphs(name):
+    text = re.sub(r"(?m)^#.*\n", "", Path(__file__).with_name(name).read_text())
+    return [paragraph.splitlines() for paragraph in text.strip().split("\n\n")]
+
+
+def cases():
+    return [dict(line.split(": ", 1) for line in lines) for lines in paragraphs("cases.txt")]
+
+
+def kind_of(case):
+    return "amended" if "amended" in case else "commit" if "subject" in case else "conversation"
+
+
+def said(text):
+    return text.replace("[[", "").replace("]]", "")
+
+
+def stores(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
+def build(data, home, project):
+    chance, asides = random.Random(17), paragraphs("asides.txt")
+    (tox,) = (each for each in stores(data / "commits-dev.jsonl") if each["store"] == "tox")
+    commits = [(m["content"], datetime.fromisoformat(m["createdAt"])) for m in tox["memories"]]
+    told = [message for message, _ in commits if len(message) > 120]
+    conversations = []
+
+    def converse(opening, ending, days, length):
+        padding = chance.sample(asides[:-1], length)
+        closing = [padding.pop() for _ in range(chance.randrange(4))] + asides[-1:]
+        conversations.append(([opening, *padding, ending, *closing], START + timedelta(days=days)))
+
+    for case in cases():
+        day, agreed = chance.uniform(0, 100), "Understood. I have changed it and adjusted the test."
+        if "subject" in case:
+            commits.append(
+                (f"{case['subject']}\n\n{said(case['rule'])}", chance.choice(commits)[1])
+            )
+            continue
+        converse((case["opening"], case["guess"]), (said(case["rule"]), agreed), day, 14)
+        if "amended" in case:
+            opening = case["reopening"], "I see the problem. How would you like it to behave?"
+            converse(opening, (said(case["amended"]), agreed), day + chance.uniform(3, 60), 5)
+    for _ in range(UNRELATED):
+        first, second = (
+            (chance.choice(OPENINGS).format(m[:70]), m) for m in chance.sample(told, 2)
+        )
+        converse(first, second, chance.uniform(0, 160), chance.randrange(3, 7))
+    commits.sort(key=lambda commit: commit[1])
+    replay(project, [(message, at, f"src/m{len(message) % 40}.py") for message, at in commits])
+    for number, (turns, start) in enumerate(conversations):
+        (claude_code, codex)[number % 2](home, project, f"session-{number}", turns, start)
+
+
+def wake(server, prompt):
+    turn = {"sessionId": os.urandom(8).hex(), "turnId": "1"}
+    compiled = server.call("view.compile", **turn, prompt=prompt, budget=HOOK_BUDGET)
+    server.call("view.release", sessionId=turn["sessionId"])
+    return " ".join(compiled["wake"]["text"].split())
+
+
+def rules(server):
+    arrived, sizes = defaultdict(list), []
+    for case in cases():
+        wanted = re.search(r"\[\[(.*)\]\]", case.get("amended", case["rule"]))[1]
+        text = wake(server, case["prompt"])
+        arrived[kind_of(case)].append(wanted in text)
+        sizes.append(len(text))
+        if wanted not in text:
+            print(f"  missed ({kind_of(case)}): {case['prompt']}")
+    for kind, results in [*arrived.items(), ("all", sum(arrived.values(), []))]:  # noqa: RUF017
+        print(f"{kind}: {sum(results)} of {len(results)}")
+    print(f"characters: {mean(sizes):.0f} on average, {max(sizes)} at most")
+
+
+def beside_memories(start, data):
+    """The memories of prompts-dev, with the sessions and commits and without them."""
+    off = {"layers": {"sessions": {"enabled": False}, "commits": {"enabled": False}}}
+    delivered, noise = defaultdict(list), defaultdict(list)
+    servers = {"with": start(), "without": start(memoryTopology=off)}
+    first = servers["with"]
+    for store in stores(data / "prompts-dev.jsonl"):
+        space = first.call("spaces.create", name=os.urandom(4).hex(), description="Memories")["id"]
+        items = [{key: m[key] for key in ("content", "createdAt")} for m in store["memories"]]
+        first.call("memories.import", items=items, spaceId=space)
+        while first.call("status")["embedding"]["pending"]:
+            first.call("recall", query="wait")
+        openings = {m["key"]: " ".join(m["content"][:80].split()) for m in store["memories"]}
+        for question in store["questions"]:
+            for name, server in servers.items():
+                text = wake(server, question["query"])
+                if groups := question["evidence"]:
+                    held = [any(openings[key] in text for key in group) for group in groups]
+                    delivered[name].append(mean(held))
+                elif name == "with":
+                    past = re.findall(r'<mnemon-data source="(?:sessions|commits)">.*?</mn', text)
+                    noise[question["kind"]].append((sum(map(len, past)), question["query"]))
+        first.call("spaces.update", spaceId=space, active=False)
+    for name, shares in delivered.items():
+        print(f"prompts-dev delivered, {name} the past: {mean(shares):.3f}")
+    for kind, sizes in noise.items():
+        given = [(size, prompt) for size, prompt in sizes if size]
+        print(f"{kind} prompts given some of the past: {len(given)} of {len(sizes)}", end=", ")
+        print(f"{mean(size for size, _ in sizes):.0f} characters on average")
+        if kind == "chatter":
+            print(*(f"  given: {prompt}" for _, prompt in given), sep="\n")
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--keep", type=Path)
+    parser.add_argument("--keywords", action="store_true", help="with no embedder")
+    parser.add_argument("--rules-only", action="store_true")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        folder = (arguments.keep or Path(scratch)).resolve()
+        home, project, servers = folder / "home", folder / "project", []
+        if not project.exists():
+            build(arguments.data, home, project)
+        env = scratch_environment(home, folder)
+
+        def start(**options):
+            embedding = {"enabled": not arguments.keywords}
+            servers.append(Server({"embedding": embedding, **options}, project, env=env))
+            return servers[-1]
+
+        try:
+            print(start().send("learn").result())
+            rules(servers[0])
+            if not arguments.rules_only:
+                beside_memories(start, arguments.data)
+        finally:
+            for server in servers:
+                server.stop()
+
+
+def scratch_environment(home, folder):
+    """The user's own models, and none of their transcripts, memory or settings."""
+    return {
+        "HF_HOME": os.environ.get("HF_HOME", str(Path.home() / ".cache" / "huggingface")),
+        "XDG_CACHE_HOME": os.environ.get("XDG_CACHE_HOME", str(Path.home() / ".cache")),
+        "MNEMON_DATA_DIR": str(folder / "root"),
+        "MNEMON_SERVER_CONFIG": str(folder / "settings.json"),
+    } | variables_for(home)
+
+
+if __name__ == "__main__":
+    main()

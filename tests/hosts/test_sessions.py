@@ -1,0 +1,26 @@
+"""One real agent finds what another settled, and the model never calls a tool."""
+
+import pytest
+
+from tests.sessions.transcripts import START, replay
+
+OPENING = "Invoice totals in the export are off by a cent"
+RULE = "Finance decided: half to even on each line, never on the sum."
+SYMPTOM = "a customer says the invoice export shows totals one cent off"
+
+pytestmark = pytest.mark.timeout(600)
+
+
+@pytest.mark.parametrize(("first", "second"), [("claude-code", "codex"), ("codex", "claude-code")])
+def test_a_rule_settled_late_reaches_the_other_agent(first, second, agent, workspace):
+    project = replay(workspace, [("Start", START, "README.md")])
+    one, other = agent(first), agent(second)
+    one.ask(OPENING, "They are floats. I could round half up.", cwd=project)
+    one.ask(RULE, "Changed.", cwd=project, resume=True)
+    # So that it is not the handoff that brings the rule.
+    one.ask("Why is the login page blank?", "A script is missing.", cwd=project)
+
+    (request,) = other.ask(SYMPTOM, "I see.", cwd=project)
+
+    assert request.text.count(RULE) == 1
+    assert "A script is missing." in request.text
