@@ -55,6 +55,7 @@ _FIRST_EMBEDDED, _LAST_EMBEDDED = 3, 2
 _MOST_COPIES_EMBEDDED = 2
 """A template, or a stock answer, would otherwise crowd out what each record says of its own."""
 _COPIED = "SELECT 1 FROM passages WHERE checksum = ? LIMIT 1 OFFSET ?"
+_PUNCTUATION = '.,;:!?()[]{}`"*'
 _BREAKS = tuple(map(re.compile, (r"(?s).*\n\n", r"(?s).*(?:[.?!]\s|[。？！\n])", r"(?s).*\s")))
 
 
@@ -62,13 +63,14 @@ def term_hash(term: str) -> str:
     return f"{crc32(term.encode(errors='replace')):x}"
 
 
-@lru_cache(maxsize=1 << 16)
-def _hashes_of(chunk: str) -> tuple[str, ...]:
-    return tuple(map(term_hash, chunk_terms(chunk)))
+@lru_cache(maxsize=1 << 17)
+def _hashes_of(chunk: str) -> str:
+    bare = chunk.strip(_PUNCTUATION)  # "word," then costs no more than "word"
+    return " ".join(map(term_hash, chunk_terms(chunk))) if bare == chunk else _hashes_of(bare)
 
 
 def hashes_in(text: str) -> set[str]:
-    return set().union(*map(_hashes_of, text.split()))
+    return set(" ".join(map(_hashes_of, text.split())).split())
 
 
 def spans_of(text: str) -> Iterator[tuple[int, int]]:

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+import time
 
 from mnemon_protocol.sessions import EvidenceParams, SessionHit
 from mnemon_server.sources.sessions import excerpts, tables
@@ -13,7 +14,7 @@ _HANDOFF_CHARACTERS, _RESUMING_CHARACTERS, _PERIOD_CHARACTERS = 800, 2_500, 5_00
 _MOST_IN_A_PERIOD = 8
 _CONSIDERED = 10
 _LAST_EXCHANGES = 30
-_SAME_BRANCH_SECONDS = 7 * 86_400
+_RECENT_SECONDS = 7 * 86_400
 
 
 def evidence(store: SessionStore, params: EvidenceParams) -> list[SessionHit]:
@@ -48,9 +49,11 @@ def _resumed(
     if request.period:
         keys = [key for _, key in active_in(db, *request.period) if key not in own]
         return _endings(db, keys[:_MOST_IN_A_PERIOD], _PERIOD_CHARACTERS, request.period[1])
-    if request.is_bare and own:
-        return []
-    return _endings(db, _last(store, db, own), _RESUMING_CHARACTERS)
+    last = _last(store, db, own)
+    if request.is_bare:  # it means "go on", unless recent work has only just been left
+        recent = [key for _, key in active_in(db, int(time.time()) - _RECENT_SECONDS)]
+        last = [key for key in last if key in recent and not own]
+    return _endings(db, last, _RESUMING_CHARACTERS)
 
 
 def _last(store: SessionStore, db: sqlite3.Connection, but: list[int]) -> list[int]:
@@ -64,7 +67,7 @@ def _last(store: SessionStore, db: sqlite3.Connection, but: list[int]) -> list[i
     rows = [row for row in rows if row[2]] or rows
     branch = store.environment.branch()
     for key, ended, _ in rows:
-        is_recent = rows[0][1] - ended < _SAME_BRANCH_SECONDS
+        is_recent = rows[0][1] - ended < _RECENT_SECONDS
         if is_recent and tables.exchanges_of(db, key, 1)[0].branch in (branch, None):
             return [key]
     return [row[0] for row in rows[:1]]

@@ -13,10 +13,14 @@ from pathlib import Path
 from mnemon_server.sources.sessions.transcripts import formats
 from mnemon_server.storage.database import connect_to_read
 
-_LONGEST_LINE = 16 << 20
+_LONG_LINE, _LONGEST_LINE = 2_000, 16 << 20
+_TOOL_OUTPUT = re.compile(
+    rb'"type": ?"(?:tool_result|(?:function|custom_tool)_call_output|tool\.execution_complete)"'
+)
+SAYS_NOTHING = object()
 
 Lines = Iterator[tuple[object, int]]
-"""Each line, or None if it is no JSON, with the position after it."""
+"""Each line, None if it is no JSON, or `SAYS_NOTHING`; with the position after it."""
 
 
 @dataclass(frozen=True)
@@ -114,7 +118,7 @@ def _files(
 
 
 def _lines(path: Path, position: int) -> Lines:
-    with path.open("rb") as file:
+    with path.open("rb", buffering=1 << 20) as file:
         file.seek(position)
         while line := file.readline(_LONGEST_LINE):
             parsed = None
@@ -123,12 +127,19 @@ def _lines(path: Path, position: int) -> Lines:
                     line = file.readline(1 << 20)
             elif line.isspace():
                 continue
+            elif len(line) > _LONG_LINE and line.endswith(b"\n") and _is_tool_output(line):
+                parsed = SAYS_NOTHING
             else:
                 with suppress(ValueError, RecursionError):
                     parsed = json.loads(line)
             if parsed is None and not line.endswith(b"\n"):
                 return  # the host is still writing it
             yield parsed, file.tell()
+
+
+def _is_tool_output(line: bytes) -> bool:
+    """Such lines are most of a transcript, and need no parsing. In a text, quotes are escaped."""
+    return _TOOL_OUTPUT.search(line, 0, _LONG_LINE) is not None
 
 
 def _messages(path: Path, session_id: str, position: int) -> Lines:

@@ -1,19 +1,18 @@
 """Reads a project's transcripts into its sessions: newest first, and only what is new."""
 
 import os
-import sqlite3
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 
 from mnemon_protocol.base import Model
 from mnemon_server.sources.sessions import privacy, tables, writing
 from mnemon_server.sources.sessions.store import SessionStore
 from mnemon_server.sources.sessions.transcripts.conversation import Conversation, Place, RawExchange
-from mnemon_server.sources.sessions.transcripts.locations import HOSTS, Transcript
+from mnemon_server.sources.sessions.transcripts.locations import HOSTS, SAYS_NOTHING, Transcript
 from mnemon_server.storage.workspace import Workspace
 
 _BATCH_CHARACTERS = 150_000
@@ -44,6 +43,9 @@ class TranscriptReader:
         self.tops = [*dict.fromkeys([*checkout.tops(), *opened])]
         self._digest = tables.digest(*sorted(self.tops), "", *sorted(excluded))
         self._is_ours = cache(self._belongs)
+        self._relative = lru_cache(maxsize=4_096)(self._path_in_project)
+        self._parts: list[writing.Part] = []
+        self._marks: dict[str, _Bookmark] = {}
         self.tally = Tally()
 
     def unread(self, hosts: Collection[str]) -> list[tuple[Transcript, _Bookmark]]:
@@ -66,35 +68,28 @@ class TranscriptReader:
         """`on_progress` takes the work done and the whole of it, and may raise to stop."""
         unread = self.unread(hosts)
         done, whole = 0, sum(each.size - mark.position for each, mark in unread)
-        foreign: list[Transcript] = []
         try:
             for transcript, mark in unread:
                 with suppress(FileNotFoundError, PermissionError, IsADirectoryError):
-                    for position in self._read(transcript, mark, foreign):
+                    for position in self._read(transcript, mark):
                         on_progress(min(done + position - mark.position, whole), whole)
                 on_progress(done := done + transcript.size - mark.position, whole)
         finally:
-            if foreign:
-                with self._store.database.writing() as db:
-                    for transcript in foreign:
-                        _note(db, transcript, _Bookmark(foreign_to=self._digest))
+            self._commit()
 
-    def _read(
-        self, transcript: Transcript, mark: _Bookmark, foreign: list[Transcript]
-    ) -> Iterator[int]:
+    def _read(self, transcript: Transcript, mark: _Bookmark) -> Iterator[int]:
         """Yields its position now and then."""
         place = mark.place or Place(session_id=transcript.session_id, folder=transcript.folder)
         said, position = Conversation(place, int(transcript.modified)), mark.position
         for count, (line, position) in enumerate(transcript.lines_from(mark.position), 1):
             try:
-                if not isinstance(line, dict):
-                    raise TypeError
-                transcript.read_line(line, said)
-                is_understood = True
+                if isinstance(line, dict):
+                    transcript.read_line(line, said)
+                is_understood = isinstance(line, dict) or line is SAYS_NOTHING
             except _NOT_UNDERSTOOD:
                 is_understood = False
             if said.is_subagent or (said.folder and not self._is_ours(said.folder)):
-                foreign.append(transcript)
+                self._marks[_name_of(transcript)] = _Bookmark(foreign_to=self._digest)
                 return
             self.tally.skipped_lines += not is_understood
             if said.characters > _BATCH_CHARACTERS:
@@ -108,29 +103,41 @@ class TranscriptReader:
     def _save(
         self, transcript: Transcript, position: int, exchanges: Sequence[RawExchange], place: Place
     ) -> None:
-        """The text and the bookmark commit together, so a kill neither loses nor repeats any."""
-        parts = [
+        self._parts += [
             self._part(transcript.host, place, exchange)
             for exchange in (exchanges if place.folder else ())
-            if not self._is_excluded(Path(exchange.folder or ""))
+            if not (self._excluded and self._is_excluded(Path(exchange.folder or "")))
         ]
+        self._marks[_name_of(transcript)] = _Bookmark(position=position, place=place)
+        if sum(len(p.prompt or "") + len(p.answer) + 200 for p in self._parts) > _BATCH_CHARACTERS:
+            self._commit()
+
+    def _commit(self) -> None:
+        """Text and bookmarks commit together, so a kill neither loses nor repeats any."""
+        parts, marks, self._parts, self._marks = self._parts, self._marks, [], {}
+        if not marks:
+            return
         with self._store.database.writing() as db:
             added = [writing.add(db, part) for part in parts]
-            _note(db, transcript, _Bookmark(position=position, place=place))
+            for name, mark in marks.items():
+                tables.note_progress(db, name, mark.model_dump_json(exclude_none=True))
         self.tally.exchanges += sum(each.is_new for each in added if each)
 
     def _part(self, host: str, place: Place, exchange: RawExchange) -> writing.Part:
-        files = self._store.relative(dict.fromkeys(exchange.files), Path(exchange.folder or ""))
+        files = [self._relative(path, exchange.folder) for path in dict.fromkeys(exchange.files)]
         return writing.Part(
             session_id=privacy.printable(place.session_id)[:200],
             host=host,
             at=exchange.at if 0 <= exchange.at < _LATEST_TIME else int(time.time()),
             prompt=exchange.prompt and privacy.kept_of_prompt(exchange.prompt),
             answer="\n\n".join(filter(None, map(privacy.kept_of_answer, exchange.answers))),
-            files=[*map(privacy.storable, files)],
-            branch=exchange.branch and privacy.storable(exchange.branch)[:200],
+            files=[*filter(None, files)],
+            branch=exchange.branch and exchange.branch[:200],
             mark=exchange.mark,
         )
+
+    def _path_in_project(self, path: str, folder: str | None) -> str:
+        return privacy.storable("".join(self._store.relative([path], Path(folder or ""))))
 
     def _belongs(self, named: str) -> bool:
         """A repository inside the project's folder is another project."""
@@ -149,7 +156,3 @@ class TranscriptReader:
 def _name_of(transcript: Transcript) -> str:
     """A digest, since the path of another project's transcript names that project."""
     return tables.digest(transcript.host, transcript.name)
-
-
-def _note(db: sqlite3.Connection, transcript: Transcript, mark: _Bookmark) -> None:
-    tables.note_progress(db, _name_of(transcript), mark.model_dump_json(exclude_none=True))
