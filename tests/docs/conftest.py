@@ -1,12 +1,11 @@
 from tests.cli.conftest import cli, config
 from tests.postgres.conftest import cluster, database
 from tests.providers.conftest import serve
-from tests.views.conftest import commit, example, example_site, install
+from tests.views.conftest import example, example_site, install
 
 __all__ = [
     "cli",
     "cluster",
-    "commit",
     "config",
     "database",
     "example",

@@ -35,8 +35,9 @@ def test_the_plugin_of_the_docs_passes_its_own_test(install, workspace):
     run(test, workspace)
 
 
-def test_the_settings_in_the_docs_are_valid(example, server, commit):
-    commit("Add the queue")
+def test_the_settings_in_the_docs_are_valid(example, server, workspace):
+    (workspace / "docs" / "adr").mkdir(parents=True)
+    (workspace / "docs" / "adr" / "1.md").write_text("Add the queue")
     views = {Turn(server).view["id"]}
     examples = blocks("plugins.md", "json") + blocks("settings.md", "json")
     for settings in examples:
