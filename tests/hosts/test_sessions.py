@@ -1,7 +1,12 @@
 """One real agent finds what another settled, and the model never calls a tool."""
 
+import json
+import subprocess
+
 import pytest
 
+from tests.harness import COMMAND
+from tests.hosts.programs import AGENTS
 from tests.sessions.transcripts import START, replay
 
 OPENING = "Invoice totals in the export are off by a cent"
@@ -24,3 +29,20 @@ def test_a_rule_settled_late_reaches_the_other_agent(first, second, agent, works
 
     assert request.text.count(RULE) == 1
     assert "A script is missing." in request.text
+
+
+@pytest.mark.parametrize("name", AGENTS)
+def test_a_hosts_real_transcript_is_understood_and_adds_nothing_twice(name, agent, workspace):
+    project, one = replay(workspace, [("Start", START, "README.md")]), agent(name)
+    one.ask(OPENING, RULE, cwd=project)
+
+    def run(*arguments):
+        command = [*COMMAND, *arguments, "--json"]
+        return json.loads(subprocess.check_output(command, env=one.env, cwd=project))
+
+    # First the root that the hooks wrote to, then one that has only the transcript.
+    for root in ([], ["--data-dir", one.home / "other-root"]):
+        assert run("learn", *root)["skippedLines"] == 0
+        (session,) = run("sessions", "list", *root)["items"]
+        exchanges = run("sessions", "show", session["id"], *root)["exchanges"]
+        assert [(each["prompt"], each["answer"]) for each in exchanges] == [(OPENING, RULE)]

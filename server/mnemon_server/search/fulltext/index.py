@@ -181,8 +181,7 @@ class FullTextIndex:
         if query.vector is not None:
             places, vectors = columns.vectors_of(keys)
             if len(places):
-                centre = columns.centre()
-                cosines[places] = scores.unit(vectors - centre) @ scores.unit(query.vector - centre)
+                cosines[places] = scores.cosines_of(vectors, query.vector, columns.centre())
         totals = scores.of_passages(cosines, words.of_passages[keys], query.legibility)
         by_key = dict(zip(keys.tolist(), totals.tolist(), strict=True))
         passages = {

@@ -13,6 +13,8 @@ _UNSEEN_RECORDS = 20
 """Added to a store's count, since in a small one no word looks rare."""
 _LENGTH_EFFECT = 0.3
 _RIVAL = 5
+_NEIGHBOURS, _HUB_EFFECT = 10, 0.4
+_FEWEST_FOR_HUBS, _MOST_FOR_HUBS = 100, 300
 
 
 class Signals(NamedTuple):
@@ -60,6 +62,17 @@ def _length_penalty(sizes: Integers | Floats) -> Floats:
 def unit(vectors: Floats) -> Floats:
     scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
     return scaled
+
+
+def cosines_of(vectors: Floats, query: Floats, centre: Floats) -> Floats:
+    """A passage that resembles many others is near to any query, and is marked down for that."""
+    centred = unit(vectors - centre)
+    cosines: Floats = centred @ unit(query - centre)
+    if not _FEWEST_FOR_HUBS <= len(vectors) <= _MOST_FOR_HUBS:
+        return cosines
+    hubness = np.sort(centred @ centred.T, axis=1)[:, -1 - _NEIGHBOURS : -1].mean(axis=1)
+    cosines -= _HUB_EFFECT * (hubness - hubness.mean())
+    return cosines
 
 
 def _meaning(cosines: Floats, words: Floats, legibility: float) -> Floats:

@@ -87,7 +87,7 @@ def _worths(pieces: Sequence[_Piece], matches: Sequence[float]) -> list[float]:
             + 0.3 * carried
             + (0.6 + 0.4 * carried) * (settles + 0.4 * (is_users and len(piece.text) >= _ASSENT))
             + 0.3 * place / len(pieces)
-            + 0.5 * (place in closing)
+            + 0.8 * (place in closing)
             + 0.5 * (place == opening)
         )
     # "Yes, do that" means nothing without the proposal before it.
