@@ -71,10 +71,10 @@ def test_a_document_goes_from_a_file_through_revisions_to_the_archive(cli, works
 
 
 def test_settings_are_saved_and_the_root_of_one_command_is_not(cli, config, tmp_path):
+    before = json.loads(config.read_text())
     cli("settings", "set", "runtimeMemory.userLimitBytes", "99", "--data-dir", tmp_path / "other")
     assert cli.run("settings", "set", "storageScope", "galaxy").returncode == 1
-    saved = {"embedding": {"enabled": False}, "runtimeMemory": {"userLimitBytes": 99}}
-    assert json.loads(config.read_text()) == saved
+    assert json.loads(config.read_text()) == before | {"runtimeMemory": {"userLimitBytes": 99}}
     assert ["runtimeMemory.userLimitBytes", "99"] in map(
         str.split, cli("settings", "list").split("\n")
     )

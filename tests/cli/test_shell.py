@@ -43,7 +43,7 @@ def test_a_legacy_locale_loses_no_text(cli):
     legacy = {"PYTHONIOENCODING": "cp1252"}
     cli("remember", "-", input="Žlutý 雪".encode(), **legacy)
     assert cli.json("memories", "list", **legacy)["items"][0]["content"] == "Žlutý 雪"
-    assert b"\\u96ea" in cli.run("memories", "list", **legacy).stdout
+    assert "Žlutý 雪".encode() in cli.run("memories", "list", **legacy).stdout
 
 
 def test_the_c_locale_takes_any_argument_and_root(cli, start, tmp_path):

@@ -193,3 +193,17 @@ def test_a_model_may_name_the_space_default_in_a_new_project(open_in, shop):
     server.call("view.call", **turn, tool="mnemon_remember", input=fact)
 
     assert everything(server)["The shop sells tea"] == "project"
+
+
+def test_a_provider_serves_the_layer_that_it_is_set_up_in(open_in, shop, blog):
+    here, there = open_in(shop), open_in(blog)
+
+    def layers_of_its_spaces(server):
+        spaces = server.call("spaces.list")["items"]
+        return [space["layer"] for space in spaces if space["providerId"] == "holographic"]
+
+    here.call("providers.configure", id="holographic", settings={"minTrust": 0.2})
+    assert (layers_of_its_spaces(here), layers_of_its_spaces(there)) == (["project"], [])
+    there.call("providers.configure", id="holographic", settings={"minTrust": 0.4}, everywhere=True)
+    assert layers_of_its_spaces(there) == ["personal"]
+    assert layers_of_its_spaces(here) == ["project", "personal"]

@@ -69,6 +69,8 @@ class Requests:
         elif method == "embedding.test":
             given = self._value(TYPES["EmbeddingSettings"], "")
             params["embedding"] = given | {"provider": "ollama", "endpoint": self._embedder}
+        elif method == "projects.exclude":  # not the workspace, or no later request would work
+            params["path"] = chance.choice(self._paths)
         elif self._family == "providers" and "id" in params:
             params["id"] = PROVIDER
             if "settings" in params or method == "providers.configure":

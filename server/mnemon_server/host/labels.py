@@ -5,7 +5,7 @@ It goes by the names of fields, so a new method's records are labelled without a
 
 from collections.abc import Callable, Container
 from functools import cache
-from typing import Any, NamedTuple, TypeVar, get_args
+from typing import Any, NamedTuple, TypeVar, get_args, get_origin
 
 from mnemon_protocol.base import LayerName, Model
 from mnemon_protocol.spaces import DeleteSpaceResult, Space
@@ -43,8 +43,9 @@ def _shape_of(model: type[Model]) -> _Shape:
 
 
 def _holds_models(annotation: Any) -> bool:
+    """Alone or in a list. A mapping holds settings, never records."""
     if arguments := get_args(annotation):
-        return any(map(_holds_models, arguments))
+        return get_origin(annotation) is not dict and any(map(_holds_models, arguments))
     return isinstance(annotation, type) and issubclass(annotation, Model)
 
 
