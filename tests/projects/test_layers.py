@@ -202,8 +202,8 @@ def test_a_provider_serves_the_layer_that_it_is_set_up_in(open_in, shop, blog):
         spaces = server.call("spaces.list")["items"]
         return [space["layer"] for space in spaces if space["providerId"] == "holographic"]
 
-    here.call("providers.configure", id="holographic", settings={"minTrust": 0.2})
+    here.call("providers.configure", id="holographic")
     assert (layers_of_its_spaces(here), layers_of_its_spaces(there)) == (["project"], [])
-    there.call("providers.configure", id="holographic", settings={"minTrust": 0.4}, everywhere=True)
+    there.call("providers.configure", id="holographic", everywhere=True)
     assert layers_of_its_spaces(there) == ["personal"]
     assert layers_of_its_spaces(here) == ["project", "personal"]
