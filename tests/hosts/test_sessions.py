@@ -45,4 +45,6 @@ def test_a_hosts_real_transcript_is_understood_and_adds_nothing_twice(name, agen
         assert run("learn", *root)["skippedLines"] == 0
         (session,) = run("sessions", "list", *root)["items"]
         exchanges = run("sessions", "show", session["id"], *root)["exchanges"]
-        assert [(each["prompt"], each["answer"]) for each in exchanges] == [(OPENING, RULE)]
+        # `opencode run` puts its prompt in quotes.
+        said = [(each["prompt"].strip('"'), each["answer"]) for each in exchanges]
+        assert said == [(OPENING, RULE)]

@@ -9,7 +9,7 @@ from mnemon_server.search.fulltext.index import Match, Scope
 from mnemon_server.sources.commits.store import CommitStore, commit_at
 from mnemon_server.view.queries import queries_in
 
-_FOUND, _RELEVANT = 0.02, 0.02
+_FOUND, _RELEVANT = 0.02, 0.012
 """The scores from which a search lists a commit, and from which a prompt is given it."""
 _NEAR_THE_BEST = 0.03
 _SAME_SUBJECT = 0.9

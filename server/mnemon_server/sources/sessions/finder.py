@@ -10,7 +10,7 @@ from mnemon_server.view.queries import queries_in
 
 _RELEVANT = 0.02
 """Low, since a prompt that names only a symptom scores little, and a missed rule costs much."""
-_NEAR_THE_BEST = 0.08
+_NEAR_THE_BEST = 0.15
 _SAME_SUBJECT = 0.1
 _MOST_MATCHED, _MOST_LATER, _MOST_GIVEN = 3, 2, 4
 _EVIDENCE_CHARACTERS = 4_400
@@ -49,7 +49,7 @@ def relevant(store: SessionStore, params: EvidenceParams, scope: Scope) -> list[
         ]
         claims = [score**0.4 for score in scores[: len(matches)]]
         # A doubtful match gets less of the model's attention.
-        rooms = _shares(int(_EVIDENCE_CHARACTERS * min(1, 0.45 + claims[0])), claims, sizes)
+        rooms = _shares(int(_EVIDENCE_CHARACTERS * min(1, 0.35 + claims[0])), claims, sizes)
         hits = [_hit(store, match, query, room) for match, room in zip(matches, rooms, strict=True)]
     for place in range(1, 1 + len(later)):
         # It comes right after the one that it may overrule, or neither should come.
