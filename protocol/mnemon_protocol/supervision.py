@@ -37,7 +37,7 @@ class Supervision(Params):
 
 
 class IdleReview(Params):
-    enabled: bool = Field(default=True, description="Needs a model, and text in `turn.end`.")
+    enabled: bool = Field(default=True, description="Needs a model, and a session's text.")
     runtime_memory: bool = Field(default=True, description="False limits it to Documents.")
     min_interval_ms: int = Field(
         default=300_000, ge=0, le=86_400_000, description="Doubles with each failure in a row."

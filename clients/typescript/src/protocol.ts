@@ -1088,7 +1088,7 @@ export interface HistoryPage {
 }
 
 export interface IdleReview {
-  /** Needs a model, and text in `turn.end`. */
+  /** Needs a model, and a session's text. */
   enabled?: boolean;
   /** False limits it to Documents. */
   runtimeMemory?: boolean;
