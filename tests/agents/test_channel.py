@@ -91,6 +91,7 @@ def test_a_served_hook_imports_next_to_nothing_and_adds_what_a_lone_one_would(se
             hook("UserPromptSubmit", session_id=id, prompt=QUESTION),
         ]
 
+    save_settings(sessions={"capture": False})  # or the second is told of the first
     alone = session("alone")
     mcp = serve()
     served = session("served")
