@@ -10,6 +10,7 @@ _ABOUT_THE_CONVERSATION = re.compile(
     r"|again|leave|wrong|window|today|tomorrow|lunch|brb|mean|meant|think|works?|worked|mind|never"
     r"|makes?|sense|run|tests?|commit|push|fix|explain|show|tell|help|sound|look|give|way|lot|much"
     r"|job|morning|night|see|later|back|things?|got|get|understand|awesome|cheers|start|exactly"
+    r"|minutes?|moment|let|check|ready|agreed?|interesting|i'(?:ll|m|d)|you're"
 )
 _IDENTIFIER = re.compile(r"\w_\w|[a-z][A-Z]")
 
