@@ -18,6 +18,7 @@ from tests.bench import corpus, prompts
 from tests.bench.embedded import embedders
 from tests.bench.fit import arguments, newton, save
 from tests.bench.recasting import asked_as, disguised, joined, passages, shuffled, terse
+from tests.search import labelled_stores
 
 _OF_ANY = ["base", "size", "terms", "lead", "standsOut", "nearby", "keywords"]
 KNOWN_BY_MODEL = [*_OF_ANY, "cosine", "field", "length", "translated"]
@@ -26,7 +27,7 @@ _OF_ANY = ["base", "gap", "terms", "settled", "large", "keywords", "coverage", "
 NEEDED_BY_MODEL = [*_OF_ANY, "meaning", "field", "translated"]
 NEEDED_BY_WORDS = [*_OF_ANY, "lead"]
 
-COST_OF_A_LOST_ANSWER = {"none": 3, "foreign": 4}
+COST_OF_A_LOST_ANSWER = {"none": 3, "foreign": 5}
 """In needless answers. With a model it is 4."""
 CHANCE_WORTH_A_LINE = 0.16
 WORTH_OF_RELATED = 0.4
@@ -71,7 +72,7 @@ def known_cases(sets, kind):
 
     yield "facts", [(facts[0], english), (facts[1], projects[0])]
     yield "turns", [(turns[2], english), (turns[3], projects[1])]
-    yield "encyclopedia", [(english, facts[0])]
+    yield "encyclopedia", [(english, facts[0]), (english, turns[4])]
     yield "encyclopedia, halves", both_halves(english)
     yield "commits", [(commits[1], english), (commits[0], turns[0])]
     for project, other in zip(projects, (english, turns[0]), strict=True):
@@ -80,6 +81,8 @@ def known_cases(sets, kind):
         yield f"{name}, 3 memories", tiny([project], other)
         yield f"{name}, 20 memories", tiny([project], facts[2], 20, 12)
         yield f"{name}, passages", [(passages(project, 4), facts[3])]
+    software = labelled_stores.software()
+    yield "software", [(software, english), (software, turns[1])]
     yield "facts, 3 memories", tiny(facts, english)
     yield "turns, 40 memories", tiny(turns, english, 40, 12)
     yield "facts, search words", [(terse(facts[2]), terse(english))]
@@ -90,6 +93,7 @@ def known_cases(sets, kind):
         first, second = corpus.halves(asked_as(english, chinese))
         yield "encyclopedia, asked in Chinese", [(first, second), (second, first)]
     if kind in ("none", "multilingual"):
+        yield "Chinese", [(chinese, facts[0])]
         yield "Chinese, halves", both_halves(chinese)
         yield "Chinese, 3 memories", tiny(corpus.halves(chinese)[:1], corpus.halves(chinese)[1])
     if kind == "none":
