@@ -10,6 +10,7 @@ from mnemon_protocol.embedding import EmbeddingStatus
 from mnemon_protocol.projects import ProjectInfo, Unsorted
 from mnemon_protocol.settings import StorageScope
 from mnemon_protocol.spaces import Space
+from mnemon_protocol.sync import RemoteStatus
 
 
 class Status(Model):
@@ -25,6 +26,7 @@ class Status(Model):
     embedding: EmbeddingStatus
     spaces: list[Space]
     problems: list[Problem]
+    sync: list[RemoteStatus] | None = optional("Each remote, once one is set up.")
     supervision: AgentStatus | None = optional("Once a review has been fed, or a write held.")
 
 

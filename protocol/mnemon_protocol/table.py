@@ -25,6 +25,7 @@ FAMILIES: dict[str, tuple[str, ...]] = {
     "history": ("history",),
     "transfer": ("transfer",),
     "packs": ("pack",),
+    "sync": ("sync",),
     "page": ("page",),
     "changes": ("memory",),
     "completion": (),

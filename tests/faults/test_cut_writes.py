@@ -14,7 +14,7 @@ import pytest
 from mnemon_protocol.table import all_methods
 from tests.dying import kill_points
 from tests.faults.victim import victims
-from tests.faults.writes import UNJOURNALLED
+from tests.faults.writes import SYNC_WRITES, UNJOURNALLED
 from tests.harness import PATIENCE, Refused, files_holding
 from tests.projects.test_kills import WRITES as PROJECT_WRITES
 
@@ -82,6 +82,7 @@ def refusal_of(reply):
 
 def test_every_method_that_writes_is_tried(trials):
     tried = {write.method for write in trials.writes.values()} | PROJECT_WRITES.keys()
+    tried |= SYNC_WRITES
 
     assert {method.name for method in all_methods() if method.writes} == tried
 

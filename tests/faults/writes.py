@@ -17,8 +17,13 @@ UNJOURNALLED = {
     "projects.include": "It changes no record; projects.exclude takes it back",
     "projects.delete": "It changes no record; projects.link takes it back",
     "projects.keep": "It only ends a notice",
+    "sync.init": "It changes no record; sync.remove takes it back",
+    "sync.remove": "It changes no record; sync.init takes it back",
+    "sync.reject": "A held entry was never memory",
 }
 """The writes that are no operation of history, and why."""
+SYNC_WRITES = {"sync.init", "sync.remove", "sync.run", "sync.approve", "sync.reject"}
+"""They need a second machine, so tests/sync kills and undoes them."""
 
 
 class Write(NamedTuple):

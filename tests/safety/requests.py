@@ -42,6 +42,7 @@ class Requests:
         self._provider_settings, self._embedder = provider_settings, embedder
         names = ("a.zip", "b.jsonl", "c.csv", "d.md", "notes", "none/d", "e\0", "f" * 300, "")
         self._paths = [f"{folder}/{name}" for name in names]
+        self._remote = f"{folder}/remote.git"
 
     def learn(self, method, params, result):
         """Keep the ids, revisions, cursors and tools of a reply for later requests."""
@@ -66,6 +67,8 @@ class Requests:
             patch = self._value(TYPES["Settings"], "")
             params["settings"] = {key: patch[key] for key in patch.keys() - FIXED_SETTINGS}
             params["revision"] = (self._seen["settings"] or ["0"])[0]
+        elif method == "sync.init":
+            params |= {"url": self._remote, "automatic": False}
         elif method == "embedding.test":
             given = self._value(TYPES["EmbeddingSettings"], "")
             params["embedding"] = given | {"provider": "ollama", "endpoint": self._embedder}
@@ -103,7 +106,7 @@ class Requests:
 
     def _value(self, schema, key, types=TYPES):
         chance = self._chance
-        if key == "path":
+        if key in ("path", "keyFile"):
             return chance.choice(self._paths)
         if key and chance.random() < 0.02:
             return chance.choice(ANYTHING)

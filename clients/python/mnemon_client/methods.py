@@ -20,6 +20,7 @@ from mnemon_protocol import sessions as _sessions
 from mnemon_protocol import settings as _settings
 from mnemon_protocol import spaces as _spaces
 from mnemon_protocol import status as _status
+from mnemon_protocol import sync as _sync
 from mnemon_protocol import transfer as _transfer
 from mnemon_protocol import turns as _turns
 from mnemon_protocol import views as _views
@@ -255,6 +256,24 @@ class Methods:
 
     pack_import = Stub(_packs.IMPORT, _packs.ImportPackParams)
     """Bring in a Pack, whole or not at all. `history.undo` takes it back."""
+
+    sync_init = Stub(_sync.INIT, _sync.InitSyncParams)
+    """Name a remote, and tell what the first sync would send and receive. Publishes nothing."""
+
+    sync_remove = Stub(_sync.REMOVE, _sync.RemoteParams)
+    """Stop syncing with a remote. Memory stays, here and there."""
+
+    sync_run = Stub(_sync.RUN, _sync.RunSyncParams)
+    """One exchange with every remote. `history.undo` takes back what arrived, but for erasures."""
+
+    sync_status = Stub(_sync.STATUS, _base.Params)
+    """Each remote's last success and failure, and what waits."""
+
+    sync_approve = Stub(_sync.APPROVE, _sync.HeldEntriesParams)
+    """Let a teammate's Runtime entries into this project's turns."""
+
+    sync_reject = Stub(_sync.REJECT, _sync.HeldEntriesParams)
+    """Keep a teammate's Runtime entries out of this machine. The team keeps them."""
 
     page_permit = Stub(_page.PERMIT, _page.PermitParams)
     """Refuse a request that a page may not make. The `path` of a Pack is the host's to check."""

@@ -154,6 +154,18 @@ export interface Methods {
   "pack.preview": { params: ImportPackParams; result: PackImport };
   /** Bring in a Pack, whole or not at all. `history.undo` takes it back. */
   "pack.import": { params: ImportPackParams; result: PackImport };
+  /** Name a remote, and tell what the first sync would send and receive. Publishes nothing. */
+  "sync.init": { params: InitSyncParams; result: RemoteExchange };
+  /** Stop syncing with a remote. Memory stays, here and there. */
+  "sync.remove": { params: RemoteParams; result: SyncStatus };
+  /** One exchange with every remote. `history.undo` takes back what arrived, but for erasures. */
+  "sync.run": { params: RunSyncParams; result: Synced };
+  /** Each remote's last success and failure, and what waits. */
+  "sync.status": { params: NoParams; result: SyncStatus };
+  /** Let a teammate's Runtime entries into this project's turns. */
+  "sync.approve": { params: HeldEntriesParams; result: Written };
+  /** Keep a teammate's Runtime entries out of this machine. The team keeps them. */
+  "sync.reject": { params: HeldEntriesParams; result: Written };
   /** Refuse a request that a page may not make. The `path` of a Pack is the host's to check. */
   "page.permit": { params: PermitParams; result: Empty };
   /** What a page should know of its host. */
@@ -1041,6 +1053,20 @@ export interface GraphParams {
   layer?: "project" | "personal" | null;
 }
 
+export interface HeldEntriesParams {
+  ids: string[];
+}
+
+export interface HeldEntry {
+  /** Of this very version. */
+  id: string;
+  content: string;
+  importance: string;
+  branches: string[];
+  pinned: boolean;
+  author: string;
+}
+
 export interface HeldParams {
   id: string;
 }
@@ -1203,6 +1229,19 @@ export interface ImportedDocuments {
   operationId?: string | null;
   problems?: Problem[] | null;
   results: ImportOutcome[];
+}
+
+export interface InitSyncParams {
+  /** The remote of this project's team, and not the personal one. */
+  project?: boolean;
+  /** Anything that `git fetch` takes. A folder is a URL too. */
+  url: string;
+  /** With a new age key. */
+  encrypt?: boolean;
+  /** The age key of a remote that is encrypted. */
+  keyFile?: string | null;
+  /** After writes, and when a session starts. */
+  automatic?: boolean;
 }
 
 /** A piece of stored text: an entry, a memory or a passage. */
@@ -1953,6 +1992,47 @@ export interface RememberResult {
   conflicts: Memory[];
 }
 
+export interface RemoteExchange {
+  /** Without a password. */
+  url: string;
+  /** Whose team it is for. None for the personal remote. */
+  project?: string | null;
+  automatic: boolean;
+  /** If it is encrypted. Another machine needs a copy. */
+  keyFile?: string | null;
+  lastSuccess: string | null;
+  /** Of the last attempt. */
+  failure?: Problem | null;
+  /** What the last exchange went on without. */
+  problems: Problem[];
+  received: number;
+  sent: number;
+  /** A teammate's Runtime entries, which now wait for approval. */
+  held: number;
+  /** The first 200 in each direction. */
+  changes: SyncChange[];
+}
+
+export interface RemoteParams {
+  /** The remote of this project's team, and not the personal one. */
+  project?: boolean;
+}
+
+export interface RemoteStatus {
+  /** Without a password. */
+  url: string;
+  /** Whose team it is for. None for the personal remote. */
+  project?: string | null;
+  automatic: boolean;
+  /** If it is encrypted. Another machine needs a copy. */
+  keyFile?: string | null;
+  lastSuccess: string | null;
+  /** Of the last attempt. */
+  failure?: Problem | null;
+  /** What the last exchange went on without. */
+  problems: Problem[];
+}
+
 export interface RemoveEntryParams {
   target: "user" | "memory";
   id?: string | null;
@@ -2088,6 +2168,14 @@ export interface RunResult {
   failure?: string | null;
   /** Absent if no model was used. */
   model?: "client" | "endpoint" | null;
+}
+
+export interface RunSyncParams {
+  dryRun?: boolean;
+  /** Only the remotes that sync by themselves. */
+  background?: boolean;
+  /** Also if an unusual share of a root would go. */
+  allowDeletions?: boolean;
 }
 
 export interface RuntimeList {
@@ -2508,6 +2596,8 @@ export interface Status {
   embedding: EmbeddingStatus;
   spaces: Space[];
   problems: Problem[];
+  /** Each remote, once one is set up. */
+  sync?: RemoteStatus[] | null;
   /** Once a review has been fed, or a write held. */
   supervision?: AgentStatus | null;
 }
@@ -2545,6 +2635,31 @@ export interface Supervision {
   maxRunTokens?: number;
   /** Of one run. */
   timeoutMs?: number;
+}
+
+export interface SyncChange {
+  direction: "received" | "sent";
+  kind: "space" | "memory" | "link" | "entry" | "document";
+  id: string;
+  action: "added" | "changed" | "removed" | "erased" | "held";
+  summary: string;
+  /** As that machine's Git names its user. Nothing verifies it. */
+  author?: string | null;
+  /** None in the personal layer. */
+  project?: string | null;
+}
+
+export interface SyncStatus {
+  remotes: RemoteStatus[];
+  /** In this project. */
+  held: HeldEntry[];
+}
+
+export interface Synced {
+  /** What `history.undo` takes. */
+  operationId?: string | null;
+  problems?: Problem[] | null;
+  remotes: RemoteExchange[];
 }
 
 export interface TaskModel {

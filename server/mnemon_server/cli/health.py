@@ -37,6 +37,7 @@ def status(run: Invocation) -> None:
                 "Writable": status.write_enabled,
                 "Model": f"{model.model} ({model.state})" if model.model else model.state,
                 "Waiting for vectors": model.pending or None,
+                **{f"Synced with {r.url}": r.last_success or "never" for r in status.sync or ()},
             }
         )
         output.say()

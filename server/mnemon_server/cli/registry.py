@@ -28,6 +28,7 @@ COMMANDS: dict[str, tuple[str, ...]] = {
     "supervised": ("ask", "agent"),
     "settings": ("settings",),
     "packs": ("pack",),
+    "sync": ("sync",),
     "health": ("status", "doctor", "model"),
     "transfer": ("import", "export"),
     "agents": ("setup", "mcp", "hook"),

@@ -9,6 +9,7 @@ from mnemon_protocol.base import Method, P, R, Written
 from mnemon_protocol.errors import ReadOnly
 from mnemon_protocol.table import family_of
 from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.auto_sync import AutoSync
 from mnemon_server.host.layers import Layers
 from mnemon_server.storage.failures import storage_refusal
 
@@ -59,6 +60,7 @@ class Dispatcher:
         """`handlers_of` builds a family's handlers, and is asked once for each."""
         self._layers, self._handlers_of, self._eraser = layers, handlers_of, eraser
         self._settings = layers.settings
+        self._auto_sync = AutoSync(layers.locator.registry.central, layers.settings)
         self._families: dict[str, object] = {}
 
     def run(self, method: Method[P, R], params: P, operation: Operation) -> R:
@@ -74,6 +76,8 @@ class Dispatcher:
             if method.writes:
                 return self._write(family, method, params, operation)
             result: R = _handlers[method.name].run(family, params, operation)
+            if method.name == "view.compile":
+                self._auto_sync.after_turn_start(getattr(params, "session_id", ""))
         except (OSError, sqlite3.Error) as error:
             if (refusal := storage_refusal(error)) is None:
                 raise
@@ -112,6 +116,12 @@ class Dispatcher:
             result = run(family, params, operation)
             if os.access(base.root.erasure_marker, os.F_OK):
                 self._eraser().finish(operation)
+        if family_of(method.name) != "sync" and (operation.journalled or operation.erased_texts):
+            if operation.erased_texts and self._auto_sync.was_ever_set_up():
+                from mnemon_server.host.syncing import erase_copies
+
+                erase_copies(self._layers, operation)
+            self._auto_sync.after_write()
         operation.problems += base.screen.report(operation.moved_texts)
         if not isinstance(result, Written):
             return result

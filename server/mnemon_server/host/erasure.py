@@ -31,6 +31,8 @@ class _Marker(Model):
     hashes: set[str] = Field(default_factory=set)
     project: ProjectKey | None = None
     """Whose request it was, since a process in any project may finish it."""
+    is_confined: bool = False
+    """To that project's root or, with none, to the personal one."""
 
 
 class Eraser:
@@ -45,7 +47,7 @@ class Eraser:
         """Around a request that may erase."""
         with self._as_only_eraser(PATIENCE_SECONDS):
             self._finish(operation)
-            operation.on_erasing = partial(self._mark, operation)
+            operation.on_erasing = partial(self._mark, operation, project=self._project)
             yield
             if operation.erased_texts:
                 self._forget([*operation.erased_texts, *operation.erased_ids])
@@ -53,6 +55,22 @@ class Eraser:
                     erasure.erase_copies(tiers, operation)
                 self._remove_marker()
                 operation.problems += self._sessions_holding(operation.erased_texts)
+
+    @contextmanager
+    def erasing_in(self, operation: Operation, tiers: Tiers) -> Iterator[None]:
+        """Around erasures that a sync brings. They reach one root: a teammate has no say in the
+        others, and each of those gets tombstones of its own."""
+        key = None if tiers.root.path == self._root.path else tiers.root.path.name
+        with self._as_only_eraser(PATIENCE_SECONDS):
+            self._finish(operation)
+            operation.erased_texts, operation.erased_ids = [], set()
+            operation.erased_hashes = set()
+            operation.on_erasing = partial(self._mark, operation, project=key, is_confined=True)
+            yield
+            if operation.erased_texts:
+                self._forget([*operation.erased_texts, *operation.erased_ids])
+                erasure.erase_copies(tiers, operation)
+                self._remove_marker()
 
     @contextmanager
     def held_off(self, operation: Operation) -> Iterator[None]:
@@ -70,14 +88,18 @@ class Eraser:
         if not self._root.erasure_marker.exists():
             return
         left, project = Operation("forget", Caller("recovery"), self._root.clock), None
+        only = None
         with suppress(ValidationError):  # the traces can be removed without it
             marker = _Marker.model_validate_json(self._root.erasure_marker.read_bytes())
             left.erased_texts, left.erased_ids, project = marker.texts, marker.ids, marker.project
             left.erased_hashes = marker.hashes
+            if marker.is_confined:
+                only = self._layers.locator.registry.roots / project if project else self._root.path
         self._forget([*left.erased_texts, *left.erased_ids])
         for tiers in self._reached(project):
-            erasure.erase_copies(tiers, left)
-            erasure.erase_traces(tiers, left)
+            if only in (None, tiers.root.path):
+                erasure.erase_copies(tiers, left)
+                erasure.erase_traces(tiers, left)
         operation.problems += left.problems
         self._remove_marker()
 
@@ -121,10 +143,14 @@ class Eraser:
         with held:
             yield
 
-    def _mark(self, operation: Operation) -> None:
+    def _mark(self, operation: Operation, project: str | None, is_confined: bool = False) -> None:
         texts, ids = operation.erased_texts, operation.erased_ids
         marker = _Marker(
-            texts=texts, ids=ids, hashes=operation.erased_hashes, project=self._project
+            texts=texts,
+            ids=ids,
+            hashes=operation.erased_hashes,
+            project=project,
+            is_confined=is_confined,
         )
         replace_atomically(self._root.erasure_marker, marker.model_dump_json().encode())
 

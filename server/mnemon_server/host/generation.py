@@ -191,6 +191,10 @@ class Generation(Owner):
                 from mnemon_server.host.handlers.packs import PackHandlers
 
                 return PackHandlers(layers)
+            case "sync":
+                from mnemon_server.host.handlers.sync import SyncHandlers
+
+                return SyncHandlers(layers, self.eraser)
             case "transfer":
                 from mnemon_server.host.handlers.transfer import TransferHandlers
 

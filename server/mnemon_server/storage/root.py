@@ -42,6 +42,8 @@ class Root:
         self.hand_edits = self.backups / "edited"
         self.held = self.state / "held"
         self.reviews = self.state / "reviews"
+        self.sync_state = self.state / "sync.db"
+        self.sync_remotes = self.state / "sync" / "remotes.json"
         self.import_marker = self.state / "import-under-way"
         self.erasure_marker = self.state / "erasure-under-way"
         self.archiving_marker = self.state / "archiving-under-way"

@@ -104,9 +104,15 @@ class MemoryHandlers:
 
     @handles(memories.REVIEW)
     def review(self, params: memories.ReviewParams, operation: Operation) -> memories.Review:
-        return reviewed_in_turn(
-            self._layers, lambda tiers, p: tiers.spaces.review(p, operation.control), params
-        )
+        def examine(tiers: Tiers, share: memories.ReviewParams) -> memories.Review:
+            found = tiers.spaces.review(share, operation.control)
+            if share.cursor or not tiers.root.sync_state.exists():
+                return found
+            from mnemon_server.sync.conflicts import with_conflicts
+
+            return with_conflicts(found, tiers, share.space_id)
+
+        return reviewed_in_turn(self._layers, examine, params)
 
     @handles(memories.GET)
     def get(self, params: memories.MemoryParams, operation: Operation) -> memories.Memory:

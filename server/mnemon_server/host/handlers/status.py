@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 from mnemon_protocol import __version__, status
 from mnemon_protocol.base import Params, Problem
 from mnemon_protocol.spaces import Space
+from mnemon_protocol.sync import RemoteStatus
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.handlers.spaces import spaces_of
@@ -33,6 +34,7 @@ class StatusHandlers:
         if environment.root.reviews.is_dir() or self._has_held_writes():
             supervised = self._supervision().status()
             problems += self._supervision().problems_in(supervised)
+        remotes = self._remotes(problems)
         stores = [store for layer in layers.all for store in layer.tiers.every_store().values()]
         return status.Status(
             version=__version__,
@@ -49,6 +51,7 @@ class StatusHandlers:
             ),
             spaces=spaces,
             problems=problems,
+            sync=remotes or None,
             supervision=supervised,
         )
 
@@ -70,6 +73,19 @@ class StatusHandlers:
 
     def _has_held_writes(self) -> bool:
         return any(layer.tiers.root.held.is_dir() for layer in self._layers.all)
+
+    def _remotes(self, problems: list[Problem]) -> list[RemoteStatus]:
+        registry, found = self._layers.locator.registry, []
+        if registry.central.sync_remotes.exists():
+            from mnemon_server.sync.remotes import Remotes
+
+            with going_on(problems, "spaces"):
+                found = [*map((remotes := Remotes(registry)).describe, remotes.read())]
+        for each in found:
+            if failure := each.failure:
+                message = f"The last sync with {each.url} failed. {failure.message}"
+                problems.append(Problem(kind="syncFailed", message=message))
+        return found
 
     def _problems(self, *, thorough: bool) -> list[Problem]:
         problems = self._layers.locator.registry.problems()

@@ -144,6 +144,46 @@ class Reader:
     def every_edge_from(self, ids: Sequence[str]) -> list[Edge]:
         return [edge_of(row) for row in self._links_from(EDGE_COLUMNS, ids)]
 
+    def asked_links(self, ids: Sequence[str]) -> list[Edge]:
+        """From or to these memories, but for corrections and those that were worked out."""
+        rows = self._db.execute(
+            f"SELECT {EDGE_COLUMNS} FROM edges WHERE (source_id {AMONG} OR target_id {AMONG})"
+            """ AND +edge_type <> 'supersedes' AND NOT instr(metadata, '"created_by":"auto"')"""
+            " AND (length(metadata) < 5 OR instr(metadata, 'reason') OR instr(metadata, '_by'))",
+            (as_json(ids), as_json(ids)),
+        )
+        return [edge for edge in map(edge_of, rows) if not edge.is_automatic]
+
+    def corrected_by_any(self, ids: Sequence[str]) -> list[str]:
+        rows = self._db.execute(
+            f"SELECT memory_id FROM {self._layout.standings} WHERE superseded_by {AMONG} UNION"
+            f" SELECT target_id FROM edges WHERE source_id {AMONG} AND +edge_type = 'supersedes'",
+            (as_json(ids), as_json(ids)),
+        )
+        return [memory_id for (memory_id,) in rows]
+
+    def position(self) -> list[int] | None:
+        """The ends of the feed, the journal and the Go program's log, if the file has all three."""
+        query = """SELECT seq, token, (SELECT ifnull(max(seq), 0) FROM mnemon_server_changes),
+            (SELECT ifnull(max(id), 0) FROM oplog) FROM mnemon_server_feed ORDER BY seq DESC"""
+        return list(self._db.execute(query).fetchone()) if self._layout.extended else None
+
+    def changed_since(self, position: Sequence[int]) -> list[str] | None:
+        """Ids and journal subjects. None if the feed cannot tell, or after an erasure, which also
+        takes quotations out of other records."""
+        seq, token, step, logged = position
+        known = """SELECT 1 FROM mnemon_server_feed WHERE seq = ? AND token = ? AND NOT EXISTS (
+            SELECT 1 FROM mnemon_server_changes WHERE seq > ? AND erased)"""
+        if not (self._layout.extended and self._db.execute(known, (seq, token, step)).fetchone()):
+            return None
+        rows = self._db.execute(
+            "SELECT memory_id FROM mnemon_server_feed WHERE seq > ?"
+            " UNION ALL SELECT subject FROM mnemon_server_changes WHERE seq > ?"
+            " UNION ALL SELECT insight_id FROM oplog WHERE id > ?",
+            (seq, step, logged),
+        )
+        return [subject for (subject,) in rows if subject and isinstance(subject, str)]
+
     def subjects_like(self, pattern: str) -> list[str]:
         """Those of the journal that match a GLOB pattern."""
         query = "SELECT DISTINCT subject FROM mnemon_server_changes WHERE subject GLOB ?"

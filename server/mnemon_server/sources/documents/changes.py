@@ -1,7 +1,7 @@
 """Every way in which a request changes documents: checked under the lock, then committed."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 
 from mnemon_protocol.documents import (
@@ -80,6 +80,10 @@ class Changes:
         self._writer = writer
         self._chores = chores
         self._after_commit = after_commit
+
+    def locked(self) -> AbstractContextManager[None]:
+        """For a caller whose reading and writing nothing may come between."""
+        return self._writer.locked()
 
     def create(
         self, params: CreateDocumentParams, operation: Operation, screen: Screen

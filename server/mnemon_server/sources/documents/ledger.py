@@ -90,6 +90,14 @@ class Ledger:
         )
         return {document_id for (document_id,) in rows}
 
+    def removals(self) -> dict[str, bool]:
+        """The documents whose last change removed them, and whether each was erased."""
+        rows = self._run(
+            "SELECT subject, erased FROM (SELECT subject, erased, after, max(seq)"
+            " FROM mnemon_server_changes GROUP BY subject) WHERE after IS NULL"
+        )
+        return {document_id: bool(is_erased) for document_id, is_erased in rows}
+
     def document_ids(self) -> set[str]:
         return {found for (found,) in self._run("SELECT DISTINCT document_id FROM revisions")}
 

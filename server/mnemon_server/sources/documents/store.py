@@ -153,6 +153,10 @@ class DocumentStore:
         with self._journal.ledger() as ledger:
             return [row.header.record for row in ledger.page(document_id)]
 
+    def removals(self) -> dict[str, bool]:
+        with self._journal.ledger() as ledger:
+            return ledger.removals()
+
     def intake(self) -> Intake:
         return Intake(self._environment, self._folder.index(), self._journal, self._reader)
 

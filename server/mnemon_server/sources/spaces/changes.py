@@ -65,9 +65,9 @@ class Changes:
 
     def add_tags(self, record: Record, tags: Sequence[str]) -> None:
         if tags and (joined := with_tags(record.tags, tags)) != record.tags:
-            self._retag(record, "tagged", joined)
+            self.retag(record, "tagged", joined)
 
-    def _retag(self, record: Record, action: str, tags: list[str]) -> None:
+    def retag(self, record: Record, action: str, tags: list[str]) -> None:
         if isinstance(self.editor, Tagging):
             self.editor.retag(record, tags)
             states, record.tags = (compact_json(record.tags), compact_json(tags)), tags
@@ -96,7 +96,7 @@ class Changes:
         for step in steps:
             if step.subject.startswith(_TAGS):
                 tagged = records[step.subject.removeprefix(_TAGS)]
-                self._retag(tagged, step.action, _read(list[str], step.after or "[]"))
+                self.retag(tagged, step.action, _read(list[str], step.after or "[]"))
             elif step.before == step.after:
                 continue
             elif record := records.get(step.subject):

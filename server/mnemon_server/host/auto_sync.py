@@ -1,0 +1,91 @@
+"""Asking for a sync in the background, at the cost of a `stat` where none is set up.
+
+One detached process, `sync_process`, serves all the requests that come while it runs.
+"""
+
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from mnemon_protocol.settings import Settings
+from mnemon_server.storage.files import stamp
+from mnemon_server.storage.root import Root
+
+_FRESH_SECONDS = 30
+_START_SECONDS = 60
+_SETTINGS = {"runtime_memory", "screen_secrets"}
+
+
+def request_marker(central: Root) -> Path:
+    return central.sync_remotes.with_name("requested")
+
+
+def served_marker(central: Root) -> Path:
+    return central.sync_remotes.with_name("served")
+
+
+def _is_recent(marker: Path, seconds: float) -> bool:
+    found = stamp(marker)
+    return found is not None and abs(time.time() - found.modified_ns / 1e9) < seconds
+
+
+def process_lock(central: Root) -> Path:
+    return central.state / "locks" / "sync-process"
+
+
+class AutoSync:
+    def __init__(self, central: Root, settings: Settings) -> None:
+        self._central, self._settings = central, settings
+        self._remotes = str(central.sync_remotes)
+        self._session_id: str | None = None
+
+    def was_ever_set_up(self) -> bool:
+        return self._central.sync_remotes.parent.is_dir()
+
+    def after_write(self) -> None:
+        if os.access(self._remotes, os.F_OK):
+            with suppress(
+                OSError, ValueError, LookupError, TypeError
+            ):  # the next write tries again
+                self._request()
+
+    def after_turn_start(self, session_id: str) -> None:
+        """A hook's process sees every turn as a new session's, so a recent sync counts."""
+        is_new, self._session_id = session_id != self._session_id, session_id
+        is_due = is_new and self._settings.write_enabled
+        if is_due and not _is_recent(served_marker(self._central), _FRESH_SECONDS):
+            self.after_write()
+
+    def _request(self) -> None:
+        import json
+        import subprocess
+
+        from filelock import FileLock
+
+        marker = request_marker(self._central)
+        if _is_recent(marker, _START_SECONDS):
+            return
+        if not any(r["automatic"] for r in json.loads(Path(self._remotes).read_bytes())["remotes"]):
+            return
+        marker.touch(0o600)
+        with FileLock(process_lock(self._central), timeout=0, mode=0o600):
+            pass  # else one is running, and looks for the marker after it has let go
+        options = self._settings.model_dump(mode="json", include=_SETTINGS)
+        options |= {
+            "dataDir": str(self._central.path),
+            "storageScope": "projects",
+            "embedding": {"enabled": False},
+        }
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "mnemon_server.host.sync_process", json.dumps(options)],
+            cwd=self._central.path,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            start_new_session=True,
+            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
+        )
+        threading.Thread(target=process.wait, daemon=True).start()

@@ -1,0 +1,43 @@
+"""Opening the roots for a sync, and taking erased text out of sync's copies without one."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from mnemon_server.contracts.operations import Control, Operation
+from mnemon_server.host.layers import Layers
+from mnemon_server.projects.registry import Project
+from mnemon_server.storage.failures import going_on
+from mnemon_server.sync.roots import Roots, as_only_sync
+from mnemon_server.tiers.tiers import Tiers
+
+_PATIENCE_SECONDS = 300
+_ERASURE_PATIENCE_SECONDS = 10
+
+
+@contextmanager
+def syncing(
+    layers: Layers, control: Control, *, dry_run: bool = False, patience: float = _PATIENCE_SECONDS
+) -> Iterator[Roots]:
+    @contextmanager
+    def opened(project: Project | None) -> Iterator[Tiers]:
+        with layers.opened(project) as layer:
+            yield layer.tiers
+
+    with (
+        as_only_sync(layers.locator.registry, control, patience),
+        closing(Roots(layers.locator, opened, dry_run=dry_run)) as roots,
+    ):
+        yield roots
+
+
+def erase_copies(layers: Layers, operation: Operation) -> None:
+    """Noting the erasure replaces the record with its tombstone, and closing clears the rest."""
+    outcome = "The text stays in sync's private copies until the next sync."
+    with (
+        going_on(operation.problems, "spaces", outcome),
+        syncing(layers, operation.control, patience=_ERASURE_PATIENCE_SECONDS) as roots,
+    ):
+        for project in (None, *roots.projects.with_memory()):
+            root = roots.registry.root_of(project) if project else roots.registry.central
+            if root.sync_state.exists():
+                roots.replica(project)

@@ -1,0 +1,95 @@
+"""What sync has left for a person to settle in one root, as review shows it."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, suppress
+
+from mnemon_protocol.base import MAX_PAGE, Problem
+from mnemon_protocol.documents import ListDocumentsParams
+from mnemon_protocol.errors import Conflict, DomainError, NotApproved
+from mnemon_protocol.memories import Finding, Memory, Review
+from mnemon_protocol.sync import HeldEntry
+from mnemon_server.sources.spaces.changes import is_current
+from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.root import Root
+from mnemon_server.sync.records import Record, digest, is_live
+from mnemon_server.sync.resolving import CONFLICT_MARK
+from mnemon_server.sync.state import State
+from mnemon_server.tiers.tiers import Tiers
+
+
+def described(record: Record) -> Iterator[HeldEntry]:
+    """Each version has the id of the whole record, which is approved as one."""
+    for version in record.heads.values():
+        if is_live(value := version.value):
+            shown = {name: value[name] for name in ("content", "importance", "branches", "pinned")}
+            yield HeldEntry(id=digest(record.line()), author=version.by, **shown)
+
+
+def held_in(root: Root) -> list[HeldEntry]:
+    if not root.sync_state.exists():
+        return []
+    with closing(State(root)) as state:
+        return [entry for record in state.held() for entry in described(record)]
+
+
+def with_conflicts(review: Review, tiers: Tiers, space_id: str | None) -> Review:
+    """A finding is about memories, so entries and documents come as problems."""
+    findings: list[Finding] = []
+    problems: list[Problem] = []
+    with going_on(problems, "spaces", "Conflicts from sync may be missing."):
+        with closing(State(tiers.root)) as state:
+            findings += (each for record in state.rivals() for each in _rivals(tiers, record))
+        problems += [] if space_id else [*_held(tiers), *_entries(tiers), *_documents(tiers)]
+    findings = [each for each in findings if space_id in (None, each.memories[0].space_id)]
+    pairs = [{memory.id for memory in each.memories} for each in findings]
+    others = [each for each in review.items if {m.id for m in each.memories} not in pairs]
+    return review.model_copy(
+        update={"items": findings + others, "problems": review.problems + problems}
+    )
+
+
+def _rivals(tiers: Tiers, record: Record) -> Iterator[Finding]:
+    directory, space_id, memories = tiers.spaces.directory, record.key.split("/")[1], []
+    for memory_id in record.head.value.get("rivals", ()) if record.head else ():
+        with suppress(DomainError):
+            if is_current(found := directory.locate(memory_id, space_id).record):
+                memories.append(directory.present(Memory, found, space_id))
+    memories.sort(key=lambda memory: memory.created_at, reverse=True)
+    for other in memories[1:]:
+        reason = "Two machines corrected one memory in different ways."
+        yield Finding(kind="conflict", reason=reason, memories=[memories[0], other])
+
+
+def _held(tiers: Tiers) -> Iterator[Problem]:
+    for entry in held_in(tiers.root):
+        message = (
+            f"A Runtime entry by {entry.author} waits: {entry.content!r}. "
+            f"`mnemon-server sync approve {entry.id}` lets it in, and `sync reject` keeps it out."
+        )
+        yield Problem(kind=NotApproved.kind, message=message, tier="runtime", id=entry.id)
+
+
+def _entries(tiers: Tiers) -> Iterator[Problem]:
+    """A new wording keeps the time at which its entry was created."""
+    wordings = defaultdict(list)
+    for entry in tiers.runtime.list_entries().entries:
+        if entry.updated_at != entry.created_at:
+            wordings[entry.target, entry.created_at].append(entry)
+    for first, *others in wordings.values():
+        for other in others:
+            message = (
+                f"Two machines reworded one entry, as {first.content!r} and as {other.content!r}. "
+                "Remove one."
+            )
+            yield Problem(kind=Conflict.kind, message=message, tier="runtime", id=other.id)
+
+
+def _documents(tiers: Tiers) -> Iterator[Problem]:
+    for document in tiers.documents.list_documents(ListDocumentsParams(limit=MAX_PAGE)).items:
+        if document.title.endswith(CONFLICT_MARK):
+            message = (
+                f"Two machines changed the same part of a document, and {document.title!r} has the "
+                "second version. Carry over what you need, and delete or rename it."
+            )
+            yield Problem(kind=Conflict.kind, message=message, tier="documents", id=document.id)

@@ -1,0 +1,179 @@
+"""Documents as portable values."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, suppress
+from pathlib import Path
+
+from mnemon_protocol.base import Problem, Tier
+from mnemon_protocol.documents import (
+    DeleteDocumentParams,
+    DocumentParams,
+    GetDocumentParams,
+)
+from mnemon_protocol.errors import DomainError
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.contracts.store import Presence
+from mnemon_server.sources.documents import drafts
+from mnemon_server.sources.documents.changes import Full
+from mnemon_server.sources.documents.managed_file import body_hash, filename_for, normal_body
+from mnemon_server.sources.documents.records import Record
+from mnemon_server.sources.documents.revisions import Notes, Revision
+from mnemon_server.storage.clock import timestamp
+from mnemon_server.storage.dsh_text import one_line
+from mnemon_server.sync.parts import Citations, Lacking, Local
+from mnemon_server.sync.records import Value, digest, gone
+from mnemon_server.sync.state import State
+from mnemon_server.tiers import archiving
+from mnemon_server.tiers.tiers import Tiers
+
+_PREFIX = "document/"
+_BATCH = 50
+_PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,99}-[a-zA-Z0-9_-]{1,8}\.md")
+
+
+class Documents:
+    """Implements `Part`."""
+
+    tier: Tier = "documents"
+
+    def __init__(self, tiers: Tiers, state: State, citations: Citations) -> None:
+        self._tiers, self._state, self._citations = tiers, state, citations
+        self._root = tiers.root
+
+    def files(self) -> Iterable[Path]:
+        yield from self._root.documents.glob("*/*.md")
+        yield self._root.documents / "index.json"
+        yield from self._root.state.glob("documents*.db*")
+
+    def locked(self) -> AbstractContextManager[object]:
+        return self._tiers.documents.changes.locked()
+
+    def changed(self, problems: list[Problem]) -> Iterator[Sequence[str]]:
+        erased = [id for id, is_erased in self._tiers.documents.removals().items() if is_erased]
+        keys = sorted(
+            {*(_PREFIX + id for id in (*self._ids(), *erased)), *self._state.keys(_PREFIX)}
+        )
+        for start in range(0, len(keys), _BATCH):
+            yield keys[start : start + _BATCH]
+
+    def read(self, keys: Sequence[str]) -> dict[str, Local]:
+        store, ids = self._tiers.documents, self._ids()
+        removals = store.removals() if any(k.removeprefix(_PREFIX) not in ids for k in keys) else {}
+        found: dict[str, Local] = dict.fromkeys(keys, Lacking.ABSENT)
+        for key in keys:
+            if (document_id := key.removeprefix(_PREFIX)) in ids:
+                found[key] = Lacking.SET_ASIDE
+                with suppress(DomainError):  # `status` reports a file that cannot be read
+                    found[key] = self._value(store.current(document_id))
+            elif document_id in removals:
+                found[key] = Lacking.ERASED if removals[document_id] else gone("deleted")
+        return found
+
+    def write(self, values: Mapping[str, Value], operation: Operation) -> Iterable[str]:
+        store = self._tiers.documents
+        for key, value in values.items():
+            document_id = key.removeprefix(_PREFIX)
+            is_held = store.presence(document_id) == Presence.CURRENT
+            if "gone" in value:
+                if is_held:
+                    store.changes.delete(DocumentParams(id=document_id), operation)
+                continue
+            held = store.current(document_id) if is_held else None
+            draft, bases = (
+                self._draft(document_id, value, held),
+                {document_id: held} if held else {},
+            )
+            if held and draft.state == held.state:
+                continue
+            try:
+                store.changes.add([draft], bases, operation)
+            except Full:  # archived on this machine alone
+                store.changes.add([drafts.overflowed(draft, None)], bases, operation)
+        return ()
+
+    def erase(self, key: str, operation: Operation) -> None:
+        document_id = key.removeprefix(_PREFIX)
+        if self._tiers.documents.presence(document_id) != Presence.ABSENT:
+            archiving.delete(
+                self._tiers, DeleteDocumentParams(id=document_id, erase=True), operation
+            )
+
+    def tidy(self, operation: Operation) -> None:
+        """Two documents may say the same."""
+
+    def without_body(self, value: Value) -> Value:
+        """History has the body."""
+        return value | {"body": body_hash(value["body"])}
+
+    def with_body(self, key: str, value: Value) -> Value | None:
+        store, document_id = self._tiers.documents, key.removeprefix(_PREFIX)
+        for record in store.records_of(document_id):
+            if record.content_hash == value["body"]:
+                wanted = GetDocumentParams(id=document_id, revision=record.revision)
+                return value | {"body": store.get(wanted, is_use=False).content}
+        return None
+
+    def _ids(self) -> set[str]:
+        ids = self._tiers.documents.ids()
+        return {*ids.active, *ids.archived}
+
+    def _value(self, revision: Revision) -> Value:
+        record, files = revision.record, revision.notes.source_files
+        return {
+            "title": record.title,
+            "description": record.description,
+            "body": revision.body,
+            "createdAt": record.created_at,
+            "filename": record.filename,
+            "sourcePaths": record.source_paths,
+            "files": files and self._citations.portable(files),
+            "summary": record.archive_summary or "" if record.status == "archived" else None,
+            "indexedIn": record.memory_body_ids,
+        }
+
+    def _draft(self, document_id: str, value: Value, held: Revision | None) -> Revision:
+        now, is_archived = timestamp(), value["summary"] is not None
+        record = held.record if held else self._blank(document_id, value)
+        notes = held.notes if held else Notes(workspace=self._citations.top)
+        files = self._citations.local(value["files"], notes.source_files)
+        return Revision.of(
+            record,
+            notes.model_copy(update={"source_files": files}),
+            normal_body(value["body"]),
+            title=one_line(value["title"]),
+            description=one_line(value["description"]),
+            source_paths=value["sourcePaths"],
+            status="archived" if is_archived else "active",
+            archive_summary=one_line(value["summary"] or "") or None,
+            archived_at=(record.archived_at or now) if is_archived else None,
+            memory_body_ids=value["indexedIn"],
+            updated_at=now,
+        )
+
+    def _blank(self, document_id: str, value: Value) -> Record:
+        """The memory that points to an archived document names its file, so that name is kept."""
+        name = value["filename"]
+        if not (_PLAIN_NAME.fullmatch(name) and name.endswith(f"-{document_id[:8]}.md")):
+            name = filename_for(value["title"], document_id)
+        store = self._tiers.documents
+        alike = (id for id in self._ids() if id[:8].lower() == document_id[:8].lower())
+        if any(store.current(id).record.filename.lower() == name.lower() for id in alike):
+            name = filename_for(value["title"], digest(document_id))
+        return Record(
+            id=document_id,
+            title="",
+            description="",
+            status="active",
+            filename=name,
+            relative_path=f"documents/active/{name}",
+            source_paths=[],
+            session_ids=[],
+            created_at=value["createdAt"],
+            updated_at=value["createdAt"],
+            last_accessed_at=value["createdAt"],
+            revision=0,
+            content_hash="",
+            size_bytes=0,
+            memory_body_ids=[],
+        )

@@ -1,0 +1,198 @@
+"""Runtime entries as portable values."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from mnemon_protocol.base import Problem, Tier
+from mnemon_protocol.runtime import Entry, Target
+from mnemon_protocol.spaces import NATIVE
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.contracts.provider import Ledger
+from mnemon_server.sources.runtime import erasure
+from mnemon_server.sources.runtime.archived_memories import as_remembered
+from mnemon_server.sources.runtime.edits import Move, in_use
+from mnemon_server.sources.runtime.entries import TARGETS, from_record, stored_form, to_record
+from mnemon_server.sources.spaces.changes import is_current
+from mnemon_server.sync.parts import Lacking, Local, with_log
+from mnemon_server.sync.records import Value, gone
+from mnemon_server.sync.resolving import resolve
+from mnemon_server.sync.state import State
+from mnemon_server.tiers import overflow
+from mnemon_server.tiers.tiers import Tiers
+
+_LAST_STEPS = """SELECT subject, action, after IS NULL, erased, max(seq)
+    FROM mnemon_server_changes GROUP BY subject"""
+_OVERFLOWED = "moved"
+
+
+class Entries:
+    """Implements `Part`."""
+
+    tier: Tier = "runtime"
+
+    def __init__(self, tiers: Tiers, state: State) -> None:
+        self._tiers, self._state, self._root = tiers, state, tiers.root
+        self._has_written = False
+
+    def files(self) -> Iterable[Path]:
+        yield from self._root.runtime.rglob("*.json*")
+        yield from self._root.state.glob("runtime-*.db*")
+        for database in self._root.data.glob("*/mnemon.db"):  # they hold what has overflowed
+            yield from with_log(database)
+
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        user, memory = (self._tiers.runtime.in_root[target] for target in TARGETS)
+        with user.locked(), memory.locked():
+            yield
+
+    def changed(self, problems: list[Problem]) -> Iterator[Sequence[str]]:
+        if keys := sorted({*self._held(), *self._last_steps(), *self._state.keys("entry/")}):
+            yield keys
+
+    def read(self, keys: Sequence[str]) -> dict[str, Local]:
+        held, steps = self._held(), self._last_steps()
+        found: dict[str, Local] = {key: _value(held[key]) for key in keys if key in held}
+        vanished = []
+        for key in (key for key in keys if key not in held):
+            action, is_out, is_erased = steps.get(key, ("", False, False))
+            if is_erased:
+                found[key] = Lacking.ERASED
+            elif is_out and action != _OVERFLOWED:
+                found[key] = gone("deleted")
+            else:
+                vanished.append(key)
+        return found | self._explained(vanished, held, steps)
+
+    def write(self, values: Mapping[str, Value], operation: Operation) -> Iterable[str]:
+        self._has_written, held = True, self._held()
+        for target, ledger in self._tiers.runtime.in_root.items():
+            moves = [
+                move
+                for key, value in values.items()
+                if key.startswith(f"entry/{target}/")
+                if (move := _move(target, held.get(key), value))
+            ]
+            if moves:
+                ledger.commit(moves, operation)
+        return ()
+
+    def erase(self, key: str, operation: Operation) -> None:
+        _, target, entry_id = key.split("/")
+        ledger = self._tiers.runtime.in_root["user" if target == "user" else "memory"]
+        with ledger.locked():
+            held = ledger.find(entry_id)
+            entry = held or erasure.with_earlier_wordings(ledger, [entry_id]).get(entry_id)
+            if entry is None:
+                return
+            operation.begin_erasing([entry.content])
+            erasure.erase(ledger, {entry.content}, operation, in_use=held is not None)
+        # Left here by an overflow, they would bring the text back to every machine.
+        for copy in self._tiers.spaces.copies_of(as_remembered(entry)):
+            self._tiers.spaces.forget(copy, operation)
+
+    def tidy(self, operation: Operation) -> None:
+        if not self._has_written:
+            return
+        with self.locked():
+            for ledger in self._tiers.runtime.in_root.values():
+                by_text = defaultdict(list)
+                for entry in ledger.entries():
+                    by_text[entry.content].append(entry)
+                if moves := [move for twins in by_text.values() for move in _joined(twins)]:
+                    ledger.commit(moves, operation)
+        overflow.shed_excess(self._tiers, operation)
+
+    def _held(self) -> dict[str, Entry]:
+        ledgers = self._tiers.runtime.in_root.values()
+        held = (e for each in ledgers for e in (*each.archived().values(), *each.entries()))
+        return {f"entry/{entry.target}/{entry.id}": entry for entry in held}
+
+    def _last_steps(self) -> dict[str, tuple[str, bool, bool]]:
+        steps = {}
+        for target, ledger in self._tiers.runtime.in_root.items():
+            with ledger.journal.reading() as db:
+                for subject, action, is_out, is_erased, _ in db.execute(_LAST_STEPS) if db else ():
+                    steps[f"entry/{target}/{subject}"] = action, is_out, is_erased
+        return steps
+
+    def _explained(
+        self,
+        keys: Sequence[str],
+        held: Mapping[str, Entry],
+        steps: Mapping[str, tuple[str, bool, bool]],
+    ) -> dict[str, Local]:
+        """Entries that overflowed, or that another program took out of the file."""
+        found: dict[str, Local] = dict.fromkeys(keys, Lacking.ABSENT)
+        texts = {
+            key: head.value["content"]
+            for key, (record, seen) in self._state.rows(keys).items()
+            if seen and record.is_live and (head := record.head)
+        }
+        if not texts:
+            return found
+        file = self._tiers.runtime.in_root["memory"].file
+        in_spaces = self._in_spaces([*texts.values()])
+        # A file that has none of the entries that we knew was lost or begun anew, not edited.
+        kept = self._state.rows(key for key, entry in held.items() if in_use(entry))
+        was_edited = any(row.seen for row in kept.values()) or (
+            file.path.exists() and len(texts) == 1
+        )
+        for key, text in texts.items():
+            has_overflowed = key in steps and steps[key][0] == _OVERFLOWED
+            if in_spaces.get(text, has_overflowed) or file.read().unreadable:
+                found[key] = Lacking.SET_ASIDE
+            elif has_overflowed or was_edited:
+                found[key] = gone("deleted")
+        return found
+
+    def _in_spaces(self, texts: Sequence[str]) -> dict[str, bool]:
+        """Whether a memory with that text is current, for the texts that any memory has."""
+        directory, found = self._tiers.spaces.directory, dict[str, bool]()
+        native = [row for row in directory.rows().values() if row.provider_id == NATIVE]
+        for _, ledger in directory.each_able(Ledger, native):
+            with ledger.reading() as reader:
+                for record in reader.holding(texts):
+                    found[record.content] = found.get(record.content, False) or is_current(record)
+        return found
+
+
+def _value(entry: Entry) -> Value:
+    return {
+        "content": entry.content,
+        "createdAt": entry.created_at,
+        "updatedAt": entry.updated_at,
+        "importance": entry.importance,
+        "branches": list(entry.branches or ()),
+        "pinned": bool(entry.pinned),
+    }
+
+
+def _move(target: Target, held: Entry | None, value: Value) -> Move | None:
+    if "gone" in value:
+        return Move("removed", held, None) if held else None
+    if held and _value(held) == value:
+        return None
+    record = {k: v for k, v in (to_record(held) if held else {}).items() if k != "pinned"} | {
+        "content": stored_form(value["content"]),
+        "created_at": value["createdAt"],
+        "updated_at": value["updatedAt"],
+        "target": target,
+        "importance": value["importance"],
+        "branches": value["branches"],
+    }
+    entry = from_record(record | {"pinned": True} if value["pinned"] else record)
+    return Move("updated" if held else "received", held, entry)
+
+
+def _joined(twins: Sequence[Entry]) -> list[Move]:
+    """Every machine keeps the same one: the newest, since an older one may have overflowed."""
+    by_id = {entry.id: entry for entry in twins}
+    kept, *others = sorted(by_id.values(), key=lambda e: (e.created_at, e.id), reverse=True)
+    if not others:
+        return []
+    value = resolve("entry", [_value(entry) for entry in (kept, *others)], None).value
+    moves = [_move(kept.target, kept, value), *(Move("removed", each, None) for each in others)]
+    return [move for move in moves if move]

@@ -1,0 +1,253 @@
+"""One exchange with one remote: fetch, merge, push, and again if someone else pushed first."""
+
+import json
+import random
+import time
+import uuid
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from mnemon_protocol.base import Problem
+from mnemon_protocol.errors import (
+    Damaged,
+    DomainError,
+    InvalidParams,
+    NotPermitted,
+    Rejected,
+    StorageFailed,
+)
+from mnemon_protocol.sync import RemoteExchange, RunSyncParams
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.projects.registry import Project
+from mnemon_server.projects.spans import Spans
+from mnemon_server.storage.clock import timestamp
+from mnemon_server.storage.failures import FAILURES, storage_refusal
+from mnemon_server.sync.checkout import Checkout, discard
+from mnemon_server.sync.layout import LISTING, MANIFEST, PERSONAL, TEAM, Layout, read_key
+from mnemon_server.sync.place import Place, Report
+from mnemon_server.sync.remotes import Remote
+from mnemon_server.sync.replica import Erasing, Replica
+from mnemon_server.sync.roots import Roots
+from mnemon_server.sync.state import shard_of
+
+_ATTEMPTS = 6
+_PROBLEMS_KEPT = 20
+_MOST_PROJECTS = 1_000
+_MOST_LISTING_BYTES = 100_000
+
+
+class Intake:
+    """Writes what arrives, in any root, as one operation."""
+
+    def __init__(self, roots: Roots, operation: Operation, erasing: Erasing) -> None:
+        self._spans, self.operation, self._erasing = Spans(roots.registry), operation, erasing
+        self._keys: set[str] = set()
+        self._has_removed = False
+
+    def restore(self, replica: Replica) -> None:
+        """Put back what the root has lost, and erase again what has come back."""
+        if replica.state.has_lost():
+            with replica.state.writing():
+                replica.state.unstage()
+                for record in replica.state.lost():
+                    replica.state.stage(record)
+            self.take(replica, set())
+
+    def take(self, replica: Replica, authors: set[str], *, removes: bool = False) -> set[str]:
+        operation = self.operation
+        if not replica.state.has_staged():
+            return set()
+        operation.control.begin_commit()
+        if authors and not operation.journalled:
+            client = f"sync from {', '.join(sorted(authors))}"[:200]
+            operation.caller = replace(operation.caller, client=client)
+        if replica.project:
+            # What left a project may have been moved, and then an erasure must look there too.
+            self._keys.add(replica.project.key)
+            self._has_removed = self._has_removed or removes
+            self._spans.record(operation.origin.id, self._keys, is_move=self._has_removed)
+        return replica.take(operation, self._erasing)
+
+
+class Exchange:
+    def __init__(self, roots: Roots, remote: Remote, intake: Intake, allow_deletions: bool) -> None:
+        self._roots, self.remote, self._intake = roots, remote, intake
+        self._allow_deletions = allow_deletions or roots.dry_run
+        self._folder = roots.remotes.checkout_of(remote)
+        self._checkout = Checkout(self._folder, remote.url, TEAM if remote.project else PERSONAL)
+        self._erasure_marker = self._folder.with_suffix(".erasing")
+        self.report = Report()
+        self.error: DomainError | None = None
+        """Why it failed, as a whole or for one root."""
+
+    def run(self) -> None:
+        self.error = None
+        with self._failing():
+            try:
+                with closing(self._checkout):
+                    self._exchange()
+                if self._erasure_marker.exists() and not self._roots.dry_run:
+                    self._checkout.prune_remote()
+                    discard(self._folder)
+                    self._erasure_marker.unlink()
+            finally:
+                if self._erasure_marker.exists():
+                    discard(self._folder)
+        problems = [*{p.message: p for p in self.report.problems}.values()][:_PROBLEMS_KEPT]
+        succeeded = not (self.error or self._roots.dry_run)
+        self.remote = self.remote.model_copy(
+            update={
+                "failure": self.error and Problem.of(self.error),
+                "problems": problems,
+                "last_success": timestamp() if succeeded else self.remote.last_success,
+            }
+        )
+
+    def result(self) -> RemoteExchange:
+        status = dict(self._roots.remotes.describe(self.remote))
+        return RemoteExchange(**status, **self.report.counts, changes=self.report.changes)
+
+    @contextmanager
+    def _failing(self) -> Iterator[None]:
+        try:
+            yield
+        except InvalidParams as error:  # its key file has gone
+            self.error = NotPermitted(str(error))
+        except FAILURES as error:
+            refusal = error if isinstance(error, DomainError) else storage_refusal(error)
+            self.error = refusal or StorageFailed(f"A database could not be used ({error}).")
+
+    def _exchange(self) -> None:
+        key = self.remote.key_file and read_key(Path(self.remote.key_file))
+        refusal, refused_on = None, None
+        for attempt in range(_ATTEMPTS):
+            self._intake.operation.control.check()
+            self._checkout.fetch()
+            if refusal and self._checkout.tip == refused_on and attempt > 1:
+                break
+            if self._checkout.other_branches() & {PERSONAL, TEAM}:
+                raise NotPermitted("One remote cannot hold both personal memory and a team's.")
+            try:
+                return self._attempt(key or None)
+            except Rejected as error:
+                refusal, refused_on = error, self._checkout.tip
+                self.report.forget_sent()
+                time.sleep(random.uniform(0, 0.1 * 2**attempt))
+        assert refusal
+        raise refusal
+
+    def _attempt(self, key: object) -> None:
+        checkout, layout = self._checkout, Layout(self._checkout, key)
+        folders, places = self._folders(layout), []
+        for folder, project in folders.items():
+            with self._failing():
+                place = Place(
+                    self._roots.replica(project), self.remote, folder, layout, self.report
+                )
+                if not self._roots.dry_run:
+                    self._intake.restore(place.replica)
+                if not place.is_level(checkout.tip):
+                    self._receive(place)
+                    places.append(place)
+        if not places and checkout.tip == self.remote.tip:
+            return
+        strays = layout.strays()
+        if strays:
+            message = (
+                f"{len(strays)} file(s) on the remote are not ours, such as {strays[0][:200]!a}."
+            )
+            self.report.problems.append(Problem(kind=Damaged.kind, message=message))
+        commit = checkout.gather(self._files(places, layout))
+        if has_erasures := any(place.has_erasures for place in places):
+            self._erasure_marker.touch(0o600)
+        if self._roots.dry_run:
+            return
+        if commit:
+            self._intake.operation.control.begin_commit()
+            # Nobody can tell what a stray file quotes, so none survives an erasure.
+            removed = strays if has_erasures else ()
+            checkout.push(commit, self._roots.identity, removed, replaces_history=has_erasures)
+            layout = Layout(checkout, key)
+        for place in places:
+            place.agree(layout, checkout.tip)
+        keys = {name: each.key for name, each in folders.items() if each and name != TEAM}
+        known = {"folders": self.remote.folders | keys, "tip": checkout.tip}
+        self.remote = self.remote.model_copy(update=known)
+
+    def _receive(self, place: Place) -> None:
+        self.report.authors.clear()
+        place.stage(allow_deletions=self._allow_deletions)
+        if not self._roots.dry_run:
+            failed = self._intake.take(
+                place.replica, self.report.authors, removes=place.has_removals
+            )
+            place.unfinished.update(map(shard_of, failed))
+
+    def _files(self, places: Sequence[Place], layout: Layout) -> Iterator[tuple[str, bytes]]:
+        for place in places:
+            yield from place.outgoing()
+            project, folder = place.replica.project, place.folder
+            if project and not self.remote.project:
+                listed = self._listed(folder, layout)
+                if listed is None or (_remotes_of(project) and not _remotes_of(listed)):
+                    listing = f"{project.model_dump_json()}\n".encode()
+                    yield layout.path(folder, LISTING), layout.sealed(listing)
+        if not layout.has_manifest():
+            yield MANIFEST, f"{json.dumps(layout.manifest)}\n".encode()
+
+    def _folders(self, layout: Layout) -> dict[str, Project | None]:
+        """Each folder of the remote, with its project here. One project may have several."""
+        roots = self._roots
+        if damage := roots.registry.read().damage:
+            raise Damaged(damage)
+        if key := self.remote.project:
+            project = roots.registry.read().by_key.get(key)
+            return {TEAM: project} if project and roots.is_synced(project) else {}
+        known = {each.key: each for each in roots.projects.projects()}
+        folders = {name: known.get(key) for name, key in self.remote.folders.items()}
+        is_news = self._checkout.tip != self.remote.tip
+        arrived = layout.folders.keys() - folders.keys() if is_news else ()
+        for folder in sorted(each for each in arrived if "/" in each)[:_MOST_PROJECTS]:
+            if listed := self._listed(folder, layout):
+                folders[folder] = project = roots.projects.counterparts([listed])[listed.key]
+                if not roots.dry_run:
+                    roots.projects.register(project)
+            else:
+                message = f"The remote's folder {folder} was skipped: it does not name its project."
+                self.report.problems.append(Problem(kind=Damaged.kind, message=message))
+        placed = {project.key for project in folders.values() if project}
+        new = (each for each in roots.synced_projects() if each.key not in placed)
+        folders |= {f"projects/{uuid.uuid4().hex}": project for project in new}
+        return {PERSONAL: None} | {f: p for f, p in folders.items() if p and roots.is_synced(p)}
+
+    def _listed(self, folder: str, layout: Layout) -> Project | None:
+        blob = layout.folders.get(folder, {}).get(LISTING)
+        try:
+            is_sound = blob and blob.size < _MOST_LISTING_BYTES
+            listed = Project.model_validate_json(layout.read(blob)) if blob and is_sound else None
+        except ValueError:
+            return None
+        return None if listed is None or "\0" in "".join(listed.paths()) else listed
+
+
+def exchange_all(
+    roots: Roots, remotes: Sequence[Remote], intake: Intake, params: RunSyncParams
+) -> list[RemoteExchange]:
+    """A remote that fails costs its own exchange."""
+    exchanges = [Exchange(roots, remote, intake, params.allow_deletions) for remote in remotes]
+    for exchange in exchanges:
+        exchange.run()
+    if not roots.dry_run and any(
+        e.remote.project and e.report.counts["received"] for e in exchanges
+    ):
+        for personal in (each for each in exchanges if not (each.remote.project or each.error)):
+            personal.run()  # or my other machines would wait a sync longer for the team's news
+    for exchange in () if roots.dry_run else exchanges:
+        roots.remotes.save(exchange.remote)
+    return [exchange.result() for exchange in exchanges]
+
+
+def _remotes_of(project: Project) -> bool:
+    return any(folder.remotes for folder in project.folders)

@@ -1,0 +1,198 @@
+"""The memories and links of one native space, read and written as portable values.
+
+A retired memory travels as a tombstone, so that what was forgotten, or moved to another root, is
+never published. An earlier version keeps its text for as long as its latest correction is current.
+"""
+
+import uuid
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
+
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.contracts.provider import Edge, Reading, Record, Standing
+from mnemon_server.providers.native.ledger import NativeLedger
+from mnemon_server.sources.spaces.changes import Changes, changing, is_current, settled
+from mnemon_server.sources.spaces.duplicates import widened
+from mnemon_server.sources.spaces.linking import Linker
+from mnemon_server.sources.spaces.receiving import COPIED
+from mnemon_server.sync.parts import Citations, Lacking, Local
+from mnemon_server.sync.records import Value, gone, is_live
+
+_MOVED = "moved"
+
+
+class Memories:
+    def __init__(self, space_id: str, ledger: NativeLedger, citations: Citations) -> None:
+        self._space_id, self._ledger, self._citations = space_id, ledger, citations
+
+    def with_earlier_versions(self, ids: Collection[str]) -> set[str]:
+        found, latest = set(ids), [*ids]
+        with self._ledger.reading() as reader:
+            while latest := [id for id in reader.corrected_by_any(latest) if id not in found]:
+                found.update(latest)
+        return found
+
+    def links_of(self, ids: Sequence[str]) -> list[str]:
+        with self._ledger.reading() as reader:
+            edges = reader.asked_links(ids)
+        return ["/".join(("link", self._space_id, *edge[:3])) for edge in edges]
+
+    def read(self, keys: Sequence[str]) -> dict[str, Local]:
+        ids = {key: key.split("/", 2)[2] for key in keys}
+        with self._ledger.reading() as reader:
+            records = reader.get([*ids.values()])
+            erased = set(reader.erased([id for id in ids.values() if id not in records]))
+            forgotten = [id for id, each in records.items() if each.standing.state == "forgotten"]
+            steps = sorted(reader.journal_of(forgotten), key=lambda step: step.written_ns)
+            actions = {step.subject: step.action for step in steps}
+            return {
+                key: self._value(reader, records[id], actions.get(id))
+                if id in records
+                else (Lacking.ERASED if id in erased else Lacking.ABSENT)
+                for key, id in ids.items()
+            }
+
+    def read_links(self, keys: Sequence[str]) -> dict[str, Local]:
+        found: dict[str, Local] = {}
+        with self._ledger.reading() as reader:
+            for key in keys:
+                source_id, target_id, kind = key.split("/")[-3:]
+                ends = reader.get([source_id, target_id]).values()
+                edge = reader.edge(source_id, target_id, kind)
+                if len(ends) < 2 and not reader.erased([source_id, target_id]):
+                    found[key] = Lacking.ABSENT
+                elif any(end.standing.state == "pruned" for end in ends):
+                    found[key] = Lacking.SET_ASIDE
+                elif edge and not edge.is_automatic and all(map(is_current, ends)):
+                    found[key] = {"weight": edge.weight, "details": dict(edge.details)}
+                else:
+                    found[key] = gone("deleted")
+        return found
+
+    def write(
+        self, values: Mapping[str, Value], operation: Operation, twins: set[str]
+    ) -> list[str]:
+        """Adds to `twins` the texts that several current memories may now have."""
+        diverged, new = [], []
+        with changing(self._ledger, operation) as changes:
+            ids = {key: key.split("/")[2] for key in values}
+            held = changes.editor.get([*ids.values()])
+            for key, value in values.items():
+                if (ours := held.get(ids[key])) is None:
+                    new += [] if "gone" in value else [self._record(ids[key], value)]
+                elif is_live(value) and value["content"] != ours.content:
+                    self._take_new_text(changes, ours, value)
+                    diverged.append(key)
+                else:
+                    action = _MOVED if value.get("gone") == _MOVED else COPIED
+                    if (standing := self._standing(value, ours.standing)) != settled(ours.standing):
+                        changes.restate(ours, action, standing)
+                    if "gone" not in value and value.get("tags", []) != ours.tags:
+                        changes.retag(ours, "tagged", value.get("tags", []))
+            # On copies, since the entities that it completes would pass for a local change.
+            edges = Linker(changes.editor).connect([replace(r) for r in new if is_current(r)])
+            changes.add(new)
+            changes.editor.link(edges)
+            texts = {value["content"] for value in values.values() if is_live(value)}
+            for holder in filter(is_current, changes.editor.holding([*texts])):
+                twins.update({holder.content} - texts)
+                texts.discard(holder.content)
+        return diverged
+
+    def write_links(self, values: Mapping[str, Value], operation: Operation) -> None:
+        with changing(self._ledger, operation) as changes:
+            for key, value in values.items():
+                source_id, target_id, kind = key.split("/")[2:]
+                ends = changes.editor.get([source_id, target_id]).values()
+                if len(ends) < 2 or not all(map(is_current, ends)):
+                    continue
+                if "gone" not in value:
+                    weight = float(value["weight"])
+                    changes.link(Edge(source_id, target_id, kind, weight, value["details"]))
+                elif (edge := changes.editor.edge(source_id, target_id, kind)) and (
+                    not edge.is_automatic
+                ):
+                    changes.unlink(edge)
+
+    def join(self, texts: Sequence[str], operation: Operation) -> None:
+        """Of the current memories with one text, every machine keeps the same: the least id."""
+        with changing(self._ledger, operation) as changes:
+            by_text = defaultdict(list)
+            for record in filter(is_current, changes.editor.holding(texts)):
+                by_text[record.content].append(record)
+            for twins in by_text.values():
+                kept, *others = sorted(twins, key=lambda record: record.id)
+                for other in others:
+                    changes.restate(kept, "extended", widened(kept.standing, other.standing))
+                    changes.add_tags(kept, other.tags)
+                    for edge in changes.editor.edges([other.id]):
+                        source_id, target_id = (kept.id if e == other.id else e for e in edge[:2])
+                        if not (edge.is_automatic or source_id == target_id):
+                            changes.link(Edge(source_id, target_id, *edge[2:]))
+                    changes.restate(other, "joined", other.standing._replace(state="forgotten"))
+
+    def _take_new_text(self, changes: Changes, ours: Record, value: Value) -> None:
+        """Someone edited the row by hand. A memory's text never changes, so it is a correction."""
+        new_id = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{ours.id} {value['content']}"))
+        if not (changes.editor.get([new_id]) or changes.editor.erased([new_id])):
+            changes.add([self._record(new_id, value)])
+        corrected = ours.standing._replace(state="superseded", superseded_by=new_id)
+        changes.restate(ours, "superseded", corrected)
+
+    def _value(self, reader: Reading, record: Record, action: str | None) -> Local:
+        state, successor, expires_at, branches, files = settled(record.standing)
+        if state == "pruned":
+            return Lacking.SET_ASIDE
+        if state != "current" and not (state == "superseded" and successor):
+            return gone(_MOVED if action == _MOVED else "forgotten")
+        if successor and not _leads_to_current(reader, record):
+            return gone("superseded") | {"successor": successor}
+        optional = {
+            "tags": record.tags,
+            "entities": record.entities,
+            "branches": list(branches),
+            "expiresAt": expires_at,
+            "files": files and self._citations.portable(files),
+            "successor": successor,
+        }
+        return {
+            "content": record.content,
+            "createdAt": record.created_at,
+            "category": record.category,
+            "importance": record.importance,
+            "source": record.source,
+        } | {name: each for name, each in optional.items() if each}
+
+    def _standing(self, value: Value, ours: Standing) -> Standing:
+        successor = value.get("successor")
+        if "gone" in value:
+            return ours._replace(
+                state="superseded" if successor else "forgotten", superseded_by=successor
+            )
+        return Standing(
+            "superseded" if successor else "current",
+            successor,
+            value.get("expiresAt"),
+            tuple(value.get("branches", ())),
+            self._citations.local(value.get("files"), ours.source_files),
+        )
+
+    def _record(self, memory_id: str, value: Value) -> Record:
+        record = Record(memory_id, value["content"], value["createdAt"], value["category"])
+        return replace(
+            record,
+            importance=value["importance"],
+            tags=value.get("tags", []),
+            entities=value.get("entities", []),
+            source=value["source"],
+            standing=self._standing(value, Standing()),
+        )
+
+
+def _leads_to_current(reader: Reading, record: Record) -> bool:
+    seen = {record.id}
+    while (successor := record.standing.superseded_by) and successor not in seen:
+        seen.add(successor)
+        record = reader.get([successor]).get(successor, record)
+    return is_current(record)

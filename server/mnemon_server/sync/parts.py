@@ -1,0 +1,99 @@
+"""What sync asks of each tier, and what the three have in common."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
+from enum import Enum
+from pathlib import Path, PurePosixPath
+from typing import Protocol
+
+from mnemon_protocol.base import Problem, Tier
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.projects.identity import is_gone
+from mnemon_server.projects.registry import Project
+from mnemon_server.storage.files import stamp
+from mnemon_server.storage.source_files import SourceFiles
+from mnemon_server.sync.records import Value, digest
+
+_COARSEST_FILE_TIME_NS = 2 * 10**9
+
+
+class Lacking(Enum):
+    """Why a store has no value for a key."""
+
+    ABSENT = "absent"
+    """Nothing says that anyone removed it. If it was here, it is put back."""
+    SET_ASIDE = "set aside"
+    """It overflowed, was pruned or cannot be read. That is this machine's own affair."""
+    ERASED = "erased"
+
+
+Local = Value | Lacking
+
+
+class Part(Protocol):
+    """One tier of one root, as values by key."""
+
+    tier: Tier
+
+    def files(self) -> Iterable[Path]:
+        """While none of these changes, neither does any value."""
+
+    def locked(self) -> AbstractContextManager[object]: ...
+
+    def changed(self, problems: list[Problem]) -> Iterator[Sequence[str]]:
+        """In batches, at least the keys whose values changed since it last ran to its end."""
+
+    def read(self, keys: Sequence[str]) -> dict[str, Local]: ...
+
+    def write(self, values: Mapping[str, Value], operation: Operation) -> Iterable[str]:
+        """With the lock held. Gives the keys for which it did something else than it was asked,
+        which then counts as a local change."""
+
+    def erase(self, key: str, operation: Operation) -> None: ...
+
+    def tidy(self, operation: Operation) -> None:
+        """After all writes: join equal texts, and make room."""
+
+
+def fingerprint(paths: Iterable[Path]) -> str | None:
+    """None while a file is so new that another write could leave its stamp as it is."""
+    lasting = (path for path in paths if not path.name.endswith("-shm"))
+    stamps = {str(path): found for path in lasting if (found := stamp(path)) and found.size}
+    ages = (abs(time.time_ns() - found.changed_ns) for found in stamps.values())
+    is_settled = all(age > _COARSEST_FILE_TIME_NS for age in ages)
+    return digest(ascii(sorted(stamps.items()))) if is_settled else None
+
+
+def with_log(database: Path) -> tuple[Path, Path]:
+    return database, database.with_name(f"{database.name}-wal")
+
+
+class Citations:
+    """A project's records cite files from its top, wherever each machine keeps that."""
+
+    def __init__(self, project: Project | None) -> None:
+        self._is_project = project is not None
+        self._tops = project.paths() if project else []
+        present = (f.path for f in (project.folders if project else ()) if not is_gone(f))
+        self.top = next(present, self._tops[0] if self._tops else None)
+
+    def portable(self, files: SourceFiles) -> Value:
+        folder = files.workspace
+        if self._is_project:
+            tops = (top for top in self._tops if Path(folder).is_relative_to(top))
+            top = max(tops, key=len, default=None)
+            folder = Path(folder).relative_to(top).as_posix() if top else "."
+        return {"workspace": folder, "hashes": dict(files.hashes)}
+
+    def local(self, files: Value | None, held: SourceFiles | None = None) -> SourceFiles | None:
+        if files is None:
+            return None
+        if held and self.portable(held) == files:
+            return held
+        folder = files["workspace"]
+        if self._is_project:
+            inside = PurePosixPath(folder.replace("\\", "/"))
+            is_inside = not (inside.is_absolute() or ".." in inside.parts or ":" in folder)
+            folder = str(Path(self.top or ".", inside if is_inside else "."))
+        return SourceFiles(workspace=folder, hashes=files["hashes"])

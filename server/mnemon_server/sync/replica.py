@@ -1,0 +1,221 @@
+"""One root and its state: noting what changed here, and writing what arrived."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+
+from mnemon_protocol.base import Problem
+from mnemon_protocol.errors import Damaged
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.projects.registry import Project
+from mnemon_server.storage.failures import going_on
+from mnemon_server.sync.documents import Documents
+from mnemon_server.sync.entries import Entries
+from mnemon_server.sync.parts import Citations, Lacking, Local, Part, fingerprint
+from mnemon_server.sync.records import Record, Value, digest, gone, merge, revised
+from mnemon_server.sync.resolving import resolve
+from mnemon_server.sync.spaces import Spaces
+from mnemon_server.sync.state import LOST, Row, State
+from mnemon_server.sync.values import check, kind_of
+from mnemon_server.tiers.tiers import Tiers
+
+Erasing = Callable[[Tiers], AbstractContextManager[None]]
+"""Encloses erasures in one root, and then removes the copies of their texts from it."""
+
+
+class Replica:
+    def __init__(
+        self,
+        tiers: Tiers,
+        project: Project | None,
+        state: State,
+        author: Callable[[], str],
+        problems: list[Problem],
+    ) -> None:
+        self.tiers, self.project, self.state = tiers, project, state
+        self._author, self._problems = author, problems
+        citations = Citations(project)
+        self._documents = Documents(tiers, state, citations)
+        self._spaces, self._entries = Spaces(tiers, state, citations), Entries(tiers, state)
+        self._parts: tuple[Part, ...] = (self._spaces, self._entries, self._documents)
+        self.is_observed = True
+        """False if a store could not be read, so that the state may hold what has since left."""
+
+    def observe(self) -> None:
+        """Give each local change a version, whichever program made it."""
+        for part in self._parts:
+            note, reported = f"files/{part.tier}", len(self._problems)
+            files, before = fingerprint(part.files()), self.state.note(note)
+            if files and files == before:
+                continue
+            if before:
+                self.state.set_note(note, None)
+            with going_on(self._problems, part.tier, "This tier was not synced."):
+                for keys in part.changed(self._problems):
+                    self._observe(part, keys)
+            self.is_observed &= all(p.id for p in self._problems[reported:])
+            if files and len(self._problems) == reported:
+                self.state.set_note(note, files)
+
+    def take(self, operation: Operation, erasing: Erasing) -> set[str]:
+        """Merge and write the staged records. Gives the keys of those that could not be."""
+        failed: set[str] = set()
+        try:
+            for batch in self.state.staged():
+                for records in _apart(batch):
+                    part, keys = self._part_of(records[0].key), {each.key for each in records}
+                    failed |= keys
+                    with going_on(
+                        self._problems, part.tier, "Some records wait for the next sync."
+                    ):
+                        if records[0].erased:
+                            self._erase(part, records, operation, erasing)
+                        else:
+                            self._take(part, records, operation)
+                        failed -= keys
+        finally:
+            self.state.unstage()
+            for part in self._parts:
+                with going_on(self._problems, part.tier):
+                    part.tidy(operation)
+        self.observe()
+        return failed
+
+    def _part_of(self, key: str) -> Part:
+        by_kind: dict[str, Part] = {"entry": self._entries, "document": self._documents}
+        return by_kind.get(kind_of(key), self._spaces)
+
+    @contextmanager
+    def _locked(self, part: Part) -> Iterator[None]:
+        """An import or an undo holds the Pack lock, so none is seen half done."""
+        with self.tiers.root.pack_lock, part.locked():
+            yield
+
+    def _observe(self, part: Part, keys: Sequence[str]) -> None:
+        seen, found = self.state.seen(keys), part.read(keys)
+        rows = self.state.rows(k for k in keys if _seen_as(found[k]) != seen.get(k))
+        if suspects := [key for key, row in rows.items() if _differs(row, found[key])]:
+            with self._locked(part), self.state.writing():
+                self._note_changes(part, suspects)
+
+    def _note_changes(self, part: Part, keys: Sequence[str]) -> dict[str, Row]:
+        rows, intents = self.state.rows(keys), self.state.intents(keys)
+        changed, lost = [], []
+        for key, local in part.read(keys).items():
+            record = rows[key].record
+            if not _differs(rows[key], local):
+                continue
+            if local is Lacking.ABSENT or record.erased:  # or an old Pack has brought it back
+                lost.append(Row(record, LOST))
+            elif self._can_travel(part, key, local):
+                if isinstance(local, dict):
+                    changed.append(
+                        Row(self._saying(record, local, intents.get(key)), digest(local))
+                    )
+                else:
+                    changed.append(Row(Record(key, erased=True), None))
+        self.state.save(lost)
+        self._save(changed)
+        return rows | {row.record.key: row for row in (*changed, *lost)}
+
+    def _saying(self, record: Record, value: Value, intent: Record | None) -> Record:
+        for known in (record, intent):
+            if known and known.head and _is_same(known.head.value, value):
+                return known
+        return revised(record, value, self._author())
+
+    def _can_travel(self, part: Part, key: str, local: Local) -> bool:
+        try:
+            check(key, local if isinstance(local, dict) else None)
+        except ValueError as fault:
+            message = f"The record {key[:200]} is not synced, because {fault}."
+            self._problems.append(
+                Problem(kind=Damaged.kind, message=message, tier=part.tier, id=key[:200])
+            )
+            return False
+        return True
+
+    def _take(self, part: Part, arriving: Sequence[Record], operation: Operation) -> None:
+        keys = [record.key for record in arriving]
+        self.state.set_note(f"files/{part.tier}", None)
+        with self._locked(part):
+            copies: dict[str, Value] = {}
+            with self.state.writing():
+                rows = self._note_changes(part, keys)
+                merged = [self._merged(rows[each.key].record, each, copies) for each in arriving]
+                due = {
+                    r.key: r for r in merged if r != rows[r.key].record or rows[r.key].seen == LOST
+                }
+                self.state.intend(record for record in due.values() if record.past)
+            absent = [k for k, local in part.read([*copies]).items() if local is Lacking.ABSENT]
+            values = {key: head.value for key, record in due.items() if (head := record.head)}
+            diverged = set(part.write({key: copies[key] for key in absent} | values, operation))
+            found = part.read([*values])
+            with self.state.writing():
+                self._save([_row(due[k], found[k], has_diverged=k in diverged) for k in values])
+
+    def _merged(self, ours: Record, theirs: Record, copies: dict[str, Value]) -> Record:
+        """With one version, which follows all that either has."""
+        record = merge(ours, theirs)
+        if record.erased or len(record.heads) == 1:
+            return record
+        # What has been published keeps its place. Only a forged record leaves no version at all.
+        heads = sorted(
+            (record.heads or ours.heads).items(), key=lambda h: (h[0] in ours.heads, h[0])
+        )
+        base = None
+        if len(heads) == 2 and heads[1][0] in ours.heads and (known := self.state.base(theirs)):
+            base = self._documents.with_body(record.key, known)
+        resolution = resolve(record.key, [version.value for _, version in heads], base)
+        copies.update(resolution.copies)
+        return revised(record, resolution.value, self._author())
+
+    def _erase(
+        self, part: Part, records: Sequence[Record], operation: Operation, erasing: Erasing
+    ) -> None:
+        with erasing(self.tiers):
+            for record in records:
+                part.erase(record.key, operation)
+        with self.state.writing():
+            self._save([Row(record, None) for record in records])
+
+    def _save(self, rows: Sequence[Row]) -> None:
+        self.state.save(rows)
+        for record, _ in rows:
+            for name, version in record.heads.items() if kind_of(record.key) == "document" else ():
+                if "gone" not in version.value:
+                    value = self._documents.without_body(version.value)
+                    self.state.add_base(record.key, name, value)
+
+
+def _differs(row: Row, local: Local) -> bool:
+    record, seen = row
+    if seen == LOST and (record.erased or local is Lacking.ABSENT):
+        return False
+    if isinstance(local, dict):
+        return "gone" not in local if record.erased else digest(local) != seen
+    if local is Lacking.ERASED:
+        return not record.erased
+    return local is Lacking.ABSENT and record.is_live and seen is not None
+
+
+def _is_same(known: Mapping[str, object], local: Value) -> bool:
+    if "gone" in known and local == gone("deleted"):  # it went with its space
+        return True
+    return {name: each for name, each in known.items() if name != "rivals"} == local
+
+
+def _seen_as(local: Local) -> str:
+    return digest(local) if isinstance(local, dict) else local.value
+
+
+def _row(record: Record, local: Local, *, has_diverged: bool) -> Row:
+    return Row(record, digest(local) if isinstance(local, dict) and not has_diverged else None)
+
+
+def _apart(records: Sequence[Record]) -> list[list[Record]]:
+    """By space, by target or by document, each of which may be damaged on its own."""
+    groups = defaultdict(list)
+    for record in records:
+        groups[*record.key.split("/")[:2]].append(record)
+    return list(groups.values())

@@ -1,0 +1,93 @@
+"""The roots that one sync covers, each opened once, and the lock that makes it the only sync."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager
+from functools import cached_property
+
+from filelock import FileLock, Timeout
+
+from mnemon_protocol.base import Problem
+from mnemon_protocol.errors import Busy
+from mnemon_server.contracts.operations import Control
+from mnemon_server.projects.administration import Administration
+from mnemon_server.projects.locator import Locator
+from mnemon_server.projects.registry import Project, Registry
+from mnemon_server.storage.files import make_folder
+from mnemon_server.sync import checkout
+from mnemon_server.sync.remotes import Remotes
+from mnemon_server.sync.replica import Replica
+from mnemon_server.sync.state import State
+from mnemon_server.tiers.recovery import settle_import
+from mnemon_server.tiers.tiers import Tiers
+
+Opening = Callable[[Project | None], AbstractContextManager[Tiers]]
+
+
+@contextmanager
+def as_only_sync(registry: Registry, control: Control, patience: float) -> Iterator[None]:
+    make_folder(folder := registry.central.state / "locks")
+    lock = FileLock(folder / "sync", mode=0o600)
+
+    def is_taken(seconds: float) -> bool:
+        try:
+            lock.acquire(seconds)
+        except Timeout:
+            control.step_aside()
+        return lock.is_locked
+
+    if not control.wait(is_taken, time.monotonic() + patience):
+        raise Busy("Another sync is still running. Nothing was changed; try again.")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class Roots:
+    """With the sync lock held. For a dry run, what is noted goes into copies of the states."""
+
+    def __init__(self, locator: Locator, opening: Opening, *, dry_run: bool = False) -> None:
+        self.registry, self.projects = locator.registry, Administration(locator)
+        self.remotes = Remotes(self.registry)
+        self.dry_run, self._opening = dry_run, opening
+        self.problems: list[Problem] = []
+        self._replicas: dict[str | None, Replica] = {}
+        self._open = ExitStack()
+
+    @cached_property
+    def identity(self) -> tuple[str, str]:
+        return checkout.identity(self.registry.central.state)
+
+    def synced_projects(self) -> list[Project]:
+        return [each for each in self.projects.with_memory() if self.is_synced(each)]
+
+    def is_synced(self, project: Project) -> bool:
+        excluded = {folder.path for folder in self.registry.read().excluded}
+        return not project.deleted and excluded.isdisjoint(f.path for f in project.folders)
+
+    def replica(self, project: Project | None) -> Replica:
+        """With its local changes noted."""
+        if (key := project.key if project else None) not in self._replicas:
+            tiers = self._open.enter_context(self._opening(project))
+            if unreachable := tiers.root.unreachable():
+                raise unreachable
+            if tiers.root.import_marker.exists():  # a killed import is taken back, not published
+                settle_import(tiers, Control(), writing=True)
+            state = self._open.enter_context(closing(State(tiers.root, scratch=self.dry_run)))
+            replica = Replica(tiers, project, state, lambda: self.identity[0], self.problems)
+            replica.observe()
+            self._replicas[key] = replica
+        return self._replicas[key]
+
+    def remove_erased_text(self) -> None:
+        """From the states and the checkouts. The next sync fetches anew."""
+        states = (replica.state for replica in self._replicas.values() if not self.dry_run)
+        for state in (each for each in states if each.note("unscrubbed")):
+            for folder in self.remotes.folder.glob("checkouts/*/"):
+                checkout.discard(folder)
+            state.scrub()
+
+    def close(self) -> None:
+        with self._open:
+            self.remove_erased_text()

@@ -1,0 +1,225 @@
+"""What sync knows of one root: every record, and how far each remote is level with it."""
+
+import json
+import sqlite3
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, closing
+from hashlib import sha256
+from typing import Any, NamedTuple
+
+from mnemon_server.storage.database import connect, transaction, truncate_log, vacuum
+from mnemon_server.storage.root import Root
+from mnemon_server.sync.records import Record, Value, from_line
+from mnemon_server.sync.values import KINDS, kind_of
+
+BATCH = 1_000
+LOST = "lost"
+"""As `Row.seen`: the store has changed, with no sign that anyone wanted it to."""
+_AMONG = "IN (SELECT value FROM json_each(?))"
+_TABLES = """
+    CREATE TABLE IF NOT EXISTS records (
+        key TEXT PRIMARY KEY, shard TEXT NOT NULL, seen TEXT, live INTEGER, line TEXT NOT NULL);
+    CREATE INDEX IF NOT EXISTS records_shard ON records (shard);
+    CREATE INDEX IF NOT EXISTS records_lost ON records (seen) WHERE seen = 'lost';
+    CREATE TABLE IF NOT EXISTS shards (shard TEXT PRIMARY KEY, changes INTEGER) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS agreed (
+        place TEXT, shard TEXT, blob TEXT, changes INTEGER,
+        PRIMARY KEY (place, shard)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS arriving (key TEXT PRIMARY KEY, turn INTEGER, place TEXT, line TEXT);
+    CREATE INDEX IF NOT EXISTS arriving_order ON arriving (turn, place);
+    CREATE TABLE IF NOT EXISTS intents (key TEXT PRIMARY KEY, line TEXT);
+    CREATE TABLE IF NOT EXISTS held (key TEXT PRIMARY KEY, line TEXT, rejected INTEGER);
+    CREATE TABLE IF NOT EXISTS bases (key TEXT, version TEXT, value TEXT, UNIQUE (key, version));
+    PRAGMA user_version = 1;
+"""
+
+
+class Row(NamedTuple):
+    record: Record
+    seen: str | None
+    """A digest of what the store held when the record was saved. Any other is a local change."""
+
+
+def shard_of(key: str) -> str:
+    """One of 1,024, so that a file stays small. Documents are large, and have their own."""
+    number = int.from_bytes(sha256(key.encode()).digest()[:2]) % 1024
+    group = "documents" if kind_of(key) == "document" else "records"
+    return f"{group}/{number // 32:02}/{number % 32:02}"
+
+
+class State:
+    """Only the holder of the sync lock writes."""
+
+    def __init__(self, root: Root, *, scratch: bool = False) -> None:
+        """A `scratch` state is a nameless copy, for a dry run."""
+        path = root.sync_state
+        if scratch:
+            self._db = sqlite3.connect("", isolation_level=None)
+            if path.exists():
+                with closing(connect(path, writable=True)) as original:
+                    original.backup(self._db)
+        else:
+            self._db = connect(path, writable=True, create=True)
+        if not self._db.execute("PRAGMA user_version").fetchone()[0]:
+            self._db.executescript(f"BEGIN; {_TABLES} COMMIT;")
+
+    def close(self) -> None:
+        self._db.close()
+
+    def writing(self) -> AbstractContextManager[None]:
+        return transaction(self._db)
+
+    def note(self, name: str) -> Any:
+        row = self._db.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
+        return json.loads(row[0]) if row else None
+
+    def set_note(self, name: str, value: object) -> None:
+        self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
+
+    def rows(self, keys: Iterable[str]) -> dict[str, Row]:
+        """An empty one for a key that is not known."""
+        rows = {key: Row(Record(key), None) for key in keys}
+        query = f"SELECT key, line, seen FROM records WHERE key {_AMONG}"
+        found = self._db.execute(query, [json.dumps([*rows])])
+        return rows | {key: Row(from_line(line), seen) for key, line, seen in found}
+
+    def seen(self, keys: Sequence[str]) -> dict[str, str | None]:
+        """Of `rows`, and far quicker to read."""
+        query = f"SELECT key, seen FROM records WHERE key {_AMONG}"
+        return dict(self._db.execute(query, [json.dumps(keys)]))
+
+    def keys(self, prefix: str) -> list[str]:
+        """`prefix` ends with a slash."""
+        query = "SELECT key FROM records WHERE key > ? AND key < ?"
+        return [key for (key,) in self._db.execute(query, (prefix, f"{prefix[:-1]}0"))]
+
+    def count_live(self) -> int:
+        """Of the memories, entries and documents."""
+        query = "SELECT count(*) FROM records WHERE live AND key GLOB '[dem]*'"
+        return int(self._db.execute(query).fetchone()[0])
+
+    def save(self, rows: Sequence[Row]) -> None:
+        lines = {row.record.key: row.record.line() for row in rows}
+        keys = json.dumps([*lines])
+        before = dict(self._db.execute(f"SELECT key, line FROM records WHERE key {_AMONG}", [keys]))
+        self._db.executemany(
+            "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)",
+            [(r.key, shard_of(r.key), seen, r.is_live, lines[r.key]) for r, seen in rows],
+        )
+        self._db.executemany(
+            "INSERT INTO shards VALUES (?, 1) ON CONFLICT DO UPDATE SET changes = changes + 1",
+            {(shard_of(key),) for key, line in lines.items() if before.get(key) != line},
+        )
+        self._db.execute(f"DELETE FROM intents WHERE key {_AMONG}", [keys])
+        if erased := [r.key for r, _ in rows if r.erased and before.get(r.key) != lines[r.key]]:
+            for table in ("held", "bases", "arriving"):
+                self._db.execute(f"DELETE FROM {table} WHERE key {_AMONG}", [json.dumps(erased)])
+            self.set_note("unscrubbed", True)
+
+    def scrub(self) -> None:
+        """Rid the file and its log of erased text."""
+        vacuum(self._db)
+        if truncate_log(self._db):
+            self.set_note("unscrubbed", False)
+
+    def lines_in(self, shard: str) -> dict[str, str]:
+        return dict(self._db.execute("SELECT key, line FROM records WHERE shard = ?", [shard]))
+
+    def has_lost(self) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM records WHERE seen = 'lost'").fetchone())
+
+    def lost(self) -> Iterator[Record]:
+        rows = self._db.execute("SELECT line FROM records WHERE seen = 'lost'")
+        return (from_line(line) for (line,) in rows)
+
+    def rivals(self) -> list[Record]:
+        query = """SELECT line FROM records WHERE NOT live AND instr(line, '"rivals":')"""
+        return [from_line(line) for (line,) in self._db.execute(query)]
+
+    def count_changes(self) -> int:
+        return int(self._db.execute("SELECT total(changes) FROM shards").fetchone()[0])
+
+    def unlevel(self, place: str, blobs: Mapping[str, str]) -> list[str]:
+        """The shards that changed here or there since they were agreed. `blobs` is by shard."""
+        changes = dict(self._db.execute("SELECT shard, changes FROM shards"))
+        rows = self._db.execute("SELECT shard, blob, changes FROM agreed WHERE place = ?", [place])
+        agreed = {shard: (blob, count) for shard, blob, count in rows}
+        return sorted(
+            s for s in {*changes, *blobs} if agreed.get(s) != (blobs.get(s), changes.get(s))
+        )
+
+    def agree(self, place: str, blobs: Mapping[str, str | None]) -> None:
+        self._db.executemany(
+            "INSERT OR REPLACE INTO agreed"
+            " VALUES (?1, ?2, ?3, (SELECT changes FROM shards WHERE shard = ?2))",
+            [(place, shard, blob) for shard, blob in blobs.items()],
+        )
+
+    def stage(self, record: Record) -> None:
+        """Erasures take the first turn, so that nothing is written only to be erased."""
+        turn = -1 if record.erased else KINDS.index(kind_of(record.key))
+        if kind_of(record.key) == "space" and not record.is_live:
+            turn = len(KINDS)  # it is deleted only once it is empty
+        created_at = record.head.value.get("createdAt", "") if record.head else ""
+        row = record.key, turn, f"{created_at} {record.key}", record.line()
+        self._db.execute("INSERT OR REPLACE INTO arriving VALUES (?, ?, ?, ?)", row)
+
+    def staged(self) -> Iterator[list[Record]]:
+        """In batches of one turn, oldest first."""
+        for turn in range(-1, len(KINDS) + 1):
+            after, size = "", 10 if turn == KINDS.index("document") else BATCH
+            query = (
+                "SELECT place, line FROM arriving WHERE turn = ? AND place > ? ORDER BY 1 LIMIT ?"
+            )
+            while rows := self._db.execute(query, (turn, after, size)).fetchall():
+                yield [from_line(line) for _, line in rows]
+                after = rows[-1][0]
+
+    def has_staged(self) -> bool:
+        return bool(self._db.execute("SELECT 1 FROM arriving").fetchone())
+
+    def unstage(self) -> None:
+        if self.has_staged():
+            self._db.execute("DELETE FROM arriving")
+
+    def intend(self, records: Iterable[Record]) -> None:
+        """Before they are written, so that after a kill the write is not taken for a local one."""
+        rows = [(record.key, record.line()) for record in records]
+        self._db.executemany("INSERT OR REPLACE INTO intents VALUES (?, ?)", rows)
+
+    def intents(self, keys: Iterable[str]) -> dict[str, Record]:
+        query = f"SELECT key, line FROM intents WHERE key {_AMONG}"
+        return {k: from_line(line) for k, line in self._db.execute(query, [json.dumps([*keys])])}
+
+    def hold(self, record: Record) -> None:
+        self._db.execute(
+            "INSERT INTO held VALUES (?1, ?2, 0)"
+            " ON CONFLICT DO UPDATE SET line = ?2, rejected = rejected AND line = ?2",
+            (record.key, record.line()),
+        )
+
+    def release(self, key: str) -> None:
+        self._db.execute("DELETE FROM held WHERE key = ?", [key])
+
+    def reject(self, key: str) -> None:
+        self._db.execute("UPDATE held SET rejected = 1 WHERE key = ?", [key])
+
+    def held(self) -> list[Record]:
+        """Without those that have since been approved on another machine."""
+        rows = self._db.execute("SELECT line FROM held WHERE NOT rejected ORDER BY rowid")
+        records = [from_line(line) for (line,) in rows]
+        ours = self.rows(record.key for record in records)
+        return [record for record in records if record.news_to(ours[record.key].record)]
+
+    def add_base(self, key: str, version: str, value: Value) -> None:
+        row = key, version, json.dumps(value)
+        self._db.execute("INSERT OR IGNORE INTO bases VALUES (?, ?, ?)", row)
+
+    def base(self, theirs: Record) -> Value | None:
+        """Of the latest version that we have held and they follow."""
+        row = self._db.execute(
+            f"SELECT value FROM bases WHERE key = ? AND version {_AMONG} ORDER BY rowid DESC",
+            (theirs.key, json.dumps([*theirs.past])),
+        ).fetchone()
+        return json.loads(row[0]) if row else None
