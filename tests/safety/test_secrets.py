@@ -54,6 +54,8 @@ HARMLESS = [
     "DB_PASSWORD=$Vault2Password, connect(password=readFromS3Vault()), password=args.password2",
     "Never send ?password=xxxx, ?password=${PASSWORD} or Authorization: Basic authentication.",
     "-----BEGIN PUBLIC KEY-----",
+    "AWS_ACCESS_KEY_ID=AKIAIOSFODNN7EXAMPLE and BOT_TOKEN=123456:ABC-DEF...",
+    f"Sec-WebSocket-Key: {NOISE[:22]}==\nchecksum/secret: {NOISE}",
 ]
 
 
@@ -101,6 +103,7 @@ def test_redacting_takes_the_value_alone_and_leaves_a_text_that_can_be_stored(se
         f"Server=db;Password={NOISE[:12]};Port=1": "Server=db;Password=[redacted];Port=1",
         f'{{"password": "{NOISE[:9]}", "a": 1}}': '{"password": "[redacted]", "a": 1}',
         f"postgres://app:p@{NOISE[:9]}@db/shop": "postgres://app:[redacted]@db/shop",
+        f'api_keys = ["{NOISE}", "{NOISE[9:]}"]': 'api_keys = ["[redacted]"]',
         f"İ export GH_TOKEN={TOKEN} # CI": "İ export GH_TOKEN=[redacted] # CI",
         f"X-API-Key: {NOISE * 20}\nHost: a": "X-API-Key: [redacted]\nHost: a",
         f"{KEY_BLOCK}\nThen log in.": f"{KEY_BLOCK}\nThen log in.".replace(NOISE, "[redacted]"),
@@ -158,6 +161,8 @@ def test_a_stored_secret_can_be_removed_and_undone_and_is_then_reported(start):
         "-eyJaaaaaaaa",
         "pass",
         "mysql ",
+        "pw=",
+        "token:",
     ],
 )
 def test_text_made_of_token_prefixes_does_not_stall_screening(server, unit):

@@ -30,7 +30,7 @@ _PASSWORD = re.compile(
 )
 _TOKEN = re.compile(
     r".*(?:token|(?:api|access|secret|private|auth|app|master|license)key)s?|key|keys|secrets"
-    r"|passwords|auth|authorization|credentials?|creds?|cookie|salt|pepper|pat"
+    r"|passwords|o?auth|authorization|credentials?|creds?|cookie|salt|pepper|pat"
     r"|\w*sess(?:ion)?id|sid|session|sig"
 )
 _QUALIFIERS = looks.word_set(
@@ -44,7 +44,7 @@ _NOT_SECRET_BEFORE = looks.word_set(
     """public pub publishable site cache foreign partition sort idempotency page next
     continuation sync pagination cursor object s storage bucket row dedup lookup hash
     host gpg pgp issue project message translation cancellation
-    resume change commit map recv"""
+    resume change commit map recv surrogate"""
 )
 _NOT_SECRET_AFTER = looks.word_set(
     """id ids name names file path dir url uri endpoint hash digest sha checksum fingerprint
@@ -76,6 +76,12 @@ _AFTER_STEM = (
     rf"(?=[bfru]?{_QUOTE}|(?(said)(?:[^\s\d]{{0,40}}\d|[!-~]{{12}})|[!-~]{{3}}))"
 )
 _SCHEME = re.compile(r"(?i:(Basic)|Bearer|Token|Bot|SSWS|OAuth|[\w-]{0,12}Key|Splunk) +|pass:")
+_WRAPPER = re.compile(
+    # YAML's tag or anchor, the start of a list, or of a map from hosts to their tokens.
+    r"""(?:!!\w{1,9}|&[\w-]{1,40}) +(?=\S)|(?:\[|\{"[\w-]{1,40}\.[\w.-]{1,40}": ?)(?=["'])"""
+)
+_MORE_ITEMS = re.compile(r"""(?:["'], ?["'][^"'\s]{8,200}+)*+""")
+_APP_PASSWORD = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}(?![^\r\n])")
 _OPENING = re.compile(rf"""[bfru]?(\"\"\"|'''|{_QUOTE})""")
 _BARE = re.compile(
     r"(?:(?!\\[nr\"]|</|&\w{1,40}=|[;,](?:\w[\w ]{0,30}=|[\"']))[!#-&(-_a-~]){1,200}"
@@ -115,6 +121,9 @@ def findings(text: str) -> Iterator[Finding]:
             if role and (finding := _value(text, match, name, role)):
                 position = finding.end
                 yield finding
+            elif role and (run := _matched(_BARE, lowered, match.end())).count(stem) > 2:
+                # In `pw=pw=pw=`, each name would have the same characters judged again.
+                position = match.end() + run.rindex(stem)
 
 
 def _matched(pattern: re.Pattern[str], text: str, start: int = 0) -> str:
@@ -129,6 +138,8 @@ def _role(name: str) -> _Role | None:
     if words[-2:] in (["session", "id"], ["pass", "phrase"]):
         words[-2:] = ["".join(words[-2:])]
     if not words or words[-1] in _NOT_SECRET_AFTER:
+        return None
+    if words == ["sec", "web", "socket", "key"]:  # a handshake's nonce
         return None
     *earlier, last = words
     previous = earlier[-1] if earlier else ""
@@ -150,6 +161,8 @@ def _role(name: str) -> _Role | None:
 
 def _value(text: str, match: re.Match[str], name: str, role: _Role) -> Finding | None:
     start, kind = match.end(), _kind(name, role)
+    wrapper = "" if match["said"] else _matched(_WRAPPER, text, start)
+    start += len(wrapper)
     opening = _OPENING.match(text, start)
     start = opening.end() if opening else start
     if scheme := _SCHEME.match(text, start):
@@ -157,8 +170,12 @@ def _value(text: str, match: re.Match[str], name: str, role: _Role) -> Finding |
     closing = text.find(opening[1], start, start + _LONGEST) if opening else -1
     if is_quoted := closing >= 0 and "\n" not in text[start:closing]:
         value = text[start:closing]
+    elif role == "password" and name.isupper() and _APP_PASSWORD.match(text, start):
+        value = _matched(_APP_PASSWORD, text, start)
     else:
         value = _matched(_BARE, text, start)
+        if value.endswith("...") and not match["said"]:
+            return None  # an example that breaks off
         value = value.rstrip(",;.:)]}\\") if _CODE.match(value) is None else value.rstrip(",;")
     if len(value) < 6 or not value.isascii() or value.lower() in name.lower():
         return None
@@ -166,6 +183,8 @@ def _value(text: str, match: re.Match[str], name: str, role: _Role) -> Finding |
     nearby = text[max(start - _LONGEST, 0) : start].lower()
     if match["gap"] == ":" and nearby.endswith(":secret:"):
         return None  # a part of a path, as in `arn:...:secret:db-Ab12Cd`
+    if f"checksum/{name.lower()}" in nearby[-len(name) - 15 :]:
+        return None  # Helm's annotation
     if role == "maybe" and "cookie" in nearby:
         role = "token"
     # In a .env file, a URL, a command or a connection string, no bare word is a variable.
@@ -187,6 +206,8 @@ def _value(text: str, match: re.Match[str], name: str, role: _Role) -> Finding |
     end = start + len(value)
     if len(value) >= _LONGEST - 9:
         end += len(_matched(_REST_OF_TOKEN, text, end))
+    if wrapper == "[":
+        end += len(_matched(_MORE_ITEMS, text, end))
     if not is_quoted and name.lower() == "password" and text[match.start() - 1] in "?&":
         kind = "password in a URL"
     return Finding(start, end, kind)

@@ -45,6 +45,11 @@ def _is_varied(match: re.Match[str]) -> bool:
     return not is_filler(_secret_of(match))
 
 
+def _is_no_example(match: re.Match[str]) -> bool:
+    """AWS ends the keys in its documentation with this word."""
+    return _is_varied(match) and not match[0].endswith("EXAMPLE")
+
+
 def _is_random(match: re.Match[str]) -> bool:
     value = _secret_of(match)[:200]
     return not is_stand_in(value) and is_generated(value)
@@ -99,8 +104,8 @@ glsa_ sntrys_ PMAK- ATATT3 tskey- dp.st. pscale_ nvapi- xkeysib- sq0atp- dapi"""
 
 _TOKENS = [
     _token("private key", "AGE-SECRET-KEY-1", "[A-Z0-9]{50,}"),
-    _token("AWS access key", "AKIA", rf"[A-Z0-9]{{16}}(?!{_ALNUM})", _is_varied),
-    _token("AWS access key", "ASIA", rf"[A-Z0-9]{{16}}(?!{_ALNUM})", _is_varied),
+    _token("AWS access key", "AKIA", rf"[A-Z0-9]{{16}}(?!{_ALNUM})", _is_no_example),
+    _token("AWS access key", "ASIA", rf"[A-Z0-9]{{16}}(?!{_ALNUM})", _is_no_example),
     _token("Google credential", "AIza", r"[\w-]{35,}"),
     _token("Google credential", "ya29.", r"[\w.-]{29,}[\w-]"),
     _token("Google credential", "GOCSPX-", r"[\w-]{24,}"),
