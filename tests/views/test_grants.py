@@ -184,3 +184,19 @@ def test_a_child_can_only_narrow(server):
         Turn(server, "writer").refusal("document_manage", action="archive", id=id).kind
         == "notInView"
     )
+
+
+def test_a_model_that_only_changes_a_tag_leaves_the_source_as_it_was(server):
+    turn = {"sessionId": "labels", "turnId": "1"}
+    old = server.call("remember", content="The kiln is blue")
+    server.call("view.compile", **turn)
+
+    def corrected(**input):
+        server.call("view.call", tool="mnemon_remember", input=input, **turn)
+        (memory,) = server.call("memories.list")["items"]
+        return memory
+
+    tagged = corrected(content="The kiln is blue", supersedes=old["id"], tags=["studio"])
+    reworded = corrected(content="The kiln is red", supersedes=tagged["id"])
+
+    assert (tagged["tags"], tagged["source"], reworded["source"]) == (["studio"], "user", "agent")

@@ -71,7 +71,7 @@ class Remember(Params):
     importance: int | None = optional(ge=1, le=5)
     tags: list[str] | None = optional()
     entities: list[str] | None = optional()
-    source: Literal["user", "agent", "external"] = "agent"
+    source: Literal["user", "agent", "external"] | None = optional()
     space_id: str | None = optional()
     supersedes: str | None = optional()
     source_paths: list[str] | None = optional()
@@ -160,6 +160,8 @@ def _health(access: Access[Grant], input: Params) -> Found:
 def _remember(access: Access[Grant], input: Remember) -> Done:
     fields = {name: value for name, value in input if value is not None}
     fields["space_id"] = _destination(access, input)
+    if not _only_relabels(access, input):
+        fields.setdefault("source", "agent")
     result = access.call(memories.REMEMBER, build(memories.RememberParams, **fields))
     if result.space_id not in access.grant.known:
         access.created.add(result.space_id)
@@ -177,6 +179,17 @@ def _remember(access: Access[Grant], input: Remember) -> Done:
         result.operation_id,
         Found(conflicts, note="It may contradict these, which remain." if conflicts else ""),
     )
+
+
+def _only_relabels(access: Access[Grant], input: Remember) -> bool:
+    """Then the words are still those of whoever said them."""
+    if not input.supersedes:
+        return False
+    space_id = _space_of(access, input.supersedes, input.space_id)
+    with suppress(NotFound, Unsupported):
+        old = build(memories.MemoryParams, id=input.supersedes, space_id=space_id)
+        return access.call(memories.GET, old).content == input.content
+    return False
 
 
 def _destination(access: Access[Grant], input: Remember) -> str | None:
