@@ -189,7 +189,10 @@ def test_forgetting_a_chunk_never_deletes_the_rest_of_its_document(version, serv
     ours = {"category": "fact", "importance": 3}
     long = [add("Kiln a. Glaze b.", labels, first_chunk="Kiln a.") for labels in ({}, ours)]
     unseen, short = add("Wheel c. Clay d.", {}), add("Kiln e.", {})
+    whole = add("Slip f. Wax g.", ours)
     enable(server, "supermemory", fake)
+    assert server.refusal("forget", id=long[1]).kind == "unsupported"  # as if recalled elsewhere
+    server.call("forget", id=whole)
     found = server.call("recall", query="kiln", policy="exhaustive-v1")["results"]
     assert {each["id"] for each in found} == {*long, short}
     for id in (*long, unseen):

@@ -23,6 +23,7 @@ from mnemon_server.providers.remote.settings import (
 )
 
 _PAGE = 100
+_QUERY_CHARACTERS = 500
 
 
 class Config(Params):
@@ -49,13 +50,16 @@ class Container(RemoteSpace):
         """The `_digest` of the text that a search last gave for each id."""
 
     def _search(self, query: str, limit: int, search: Search) -> list[Match]:
+        return self._found(query, limit, self._mode)
+
+    def _found(self, query: str, limit: int, mode: str) -> list[Match]:
         request: dict[str, object] = {"limit": limit, "include": {"documents": True}}
         if self._service.has_v5:
-            path, mode = f"{self._path}/search", self._mode.replace("documents", "chunks")
+            path, mode = f"{self._path}/search", mode.replace("documents", "chunks")
             request |= {"query": query, "searchMode": mode}
         else:
             path = "/v4/search"
-            request |= {"q": query, "searchMode": self._mode, "containerTag": self._tag}
+            request |= {"q": query, "searchMode": mode, "containerTag": self._tag}
         with suppress(NotFound), self.http.read("POST", path, json=request) as found:
             hits = candidates((_hit(row), row["similarity"]) for row in rows(found["results"]))
             self._recalled |= {hit.record.id: _digest(hit.record.content) for hit in hits}
@@ -121,14 +125,16 @@ class Container(RemoteSpace):
         return True
 
     def _refuse_if_a_part(self, memory_id: str, document: dict[str, Any]) -> None:
-        """An id that was not recalled here may be a chunk's too, unless `remember` wrote its
-        document, which is then the one memory."""
-        if memory_id in self._recalled:
-            is_whole = self._recalled[memory_id] == _digest(str(document.get("content")))
-        else:
-            metadata = document.get("metadata")
-            is_whole = isinstance(metadata, dict) and metadata.keys() >= {"category", "importance"}
-        if not is_whole:
+        """Another process may have recalled the id with one chunk, so a search shows what it saw.
+
+        A document of `remember` that no search finds yet was never seen in parts.
+        """
+        content, metadata = str(document.get("content")), document.get("metadata")
+        is_ours = isinstance(metadata, dict) and metadata.keys() >= {"category", "importance"}
+        if is_ours and memory_id not in self._recalled:
+            self._found(content[:_QUERY_CHARACTERS], _PAGE, "documents")
+        seen = self._recalled.get(memory_id)
+        if not (is_ours if seen is None else seen == _digest(content)):
             raise Unsupported(
                 "Supermemory cannot forget a part of a document, and this document may hold more "
                 "than was recalled. Nothing was deleted. Edit or delete it in Supermemory.",
