@@ -170,6 +170,23 @@ def test_a_damaged_list_of_projects_is_kept_and_named(save, open_in, shop, centr
     assert listing.read_text() == "{"
 
 
+def test_an_exclusion_holds_while_the_list_is_damaged_or_gone(open_in, shop, blog, central):
+    here = open_in(shop)
+    here.call("remember", content="I rebase", everywhere=True)
+    here.call("projects.exclude")
+
+    (listing := central / "state/mnemon-server/projects.json").write_text("{")
+    assert here.refusal("recall", query="rebase").kind == "notPermitted"
+    listing.unlink()
+    assert here.refusal("recall", query="rebase").kind == "notPermitted"
+    open_in(blog).call("remember", content=FACT)
+    assert here.refusal("recall", query="rebase").kind == "notPermitted"
+
+    here.call("projects.include")
+    listing.write_text("{")
+    assert texts(here) == ["I rebase"]
+
+
 @pytest.mark.parametrize("how", ["renamed", "copied"])
 def test_a_moved_project_is_found_after_another_took_its_path(save, open_in, knows, blog, how):
     save(blog)

@@ -1,6 +1,7 @@
 """The list of projects, in the global root. Each project has a root of its own beside it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -76,11 +77,17 @@ class Projects(Model):
         return Projects.model_validate(dict(self) | fields)
 
 
+class _Exclusions(Model):
+    excluded: tuple[Folder, ...] = ()
+
+
 class Registry:
     def __init__(self, central: Path) -> None:
         self.central = Root(central)
         self.roots = central / "workspaces"
         self.path = self.central.state / "projects.json"
+        self._spare = self.central.state / "excluded.json"
+        """The exclusions again, so that they hold while the list is damaged or moved aside."""
         self._file = CachedFile(self.path, self._parse)
 
     def read(self) -> Projects:
@@ -88,7 +95,7 @@ class Registry:
         try:
             return self._file.read()
         except OSError as error:
-            return Projects(damage=f"{self.path} cannot be read: {error.strerror}.")
+            return self._without_list(f"{self.path} cannot be read: {error.strerror}.")
 
     def update(self, change: Callable[[Projects], Projects]) -> Projects:
         from filelock import FileLock
@@ -98,8 +105,12 @@ class Registry:
             if (known := self.read()).damage:
                 raise Damaged(known.damage, path=str(self.path))
             if is_new := not self.path.exists():
-                known = Projects(unsorted_before=timestamp())
-            if (changed := change(known)) != known or is_new:
+                known = known.changed(unsorted_before=timestamp())
+            changed = change(known)
+            if changed.excluded != self._without_list().excluded:
+                spare = _Exclusions(excluded=changed.excluded)
+                replace_atomically(self._spare, spare.model_dump_json(indent=1).encode())
+            if changed != known or is_new:
                 replace_atomically(self.path, changed.model_dump_json(indent=1).encode())
             return self.read()
 
@@ -110,12 +121,18 @@ class Registry:
         damage = self.read().damage
         return [Problem(kind=Damaged.kind, message=damage)] if damage else []
 
+    def _without_list(self, damage: str | None = None) -> Projects:
+        spare = _Exclusions()
+        with suppress(OSError, ValidationError):
+            spare = _Exclusions.model_validate_json(self._spare.read_bytes())
+        return Projects(excluded=spare.excluded, damage=damage)
+
     def _parse(self, data: bytes | None) -> Projects:
         try:
-            return Projects() if data is None else Projects.model_validate_json(data)
+            return self._without_list() if data is None else Projects.model_validate_json(data)
         except ValidationError as error:
-            return Projects(
-                damage=f"{self.path} is damaged, or from a newer version "
+            return self._without_list(
+                f"{self.path} is damaged, or from a newer version "
                 f"({error.errors()[0]['msg']}). It lists the projects and holds no memory. Repair "
                 "it, or move it aside and reconnect folders with `mnemon-server projects link`."
             )
