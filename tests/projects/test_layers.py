@@ -207,3 +207,11 @@ def test_a_provider_serves_the_layer_that_it_is_set_up_in(open_in, shop, blog):
     there.call("providers.configure", id="holographic", everywhere=True)
     assert layers_of_its_spaces(there) == ["personal"]
     assert layers_of_its_spaces(here) == ["project", "personal"]
+
+
+def test_every_list_refuses_a_cursor_that_it_did_not_give(open_in, shop):
+    server = open_in(shop)
+    fill(server, "My")
+    for family in ("history", "turns", "memories", "documents"):
+        for cursor in ("nonsense", "2", "{}"):
+            assert "cursor" in server.refusal(f"{family}.list", cursor=cursor).message

@@ -1,6 +1,7 @@
 """One page from the pages of two layers. The cursor holds each layer's own."""
 
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
@@ -12,6 +13,7 @@ from mnemon_protocol.documents import DocumentPage
 from mnemon_protocol.errors import InvalidParams
 from mnemon_protocol.memories import MemoryPage, Review, ReviewParams
 from mnemon_server.host.layers import Layer, Layers
+from mnemon_server.storage.clock import TICK_DIGITS
 from mnemon_server.tiers.tiers import Tiers
 
 Query = TypeVar("Query", bound=PageParams)
@@ -81,6 +83,12 @@ def _sums(pages: Sequence[MemoryPage | DocumentPage | Review]) -> dict[str, Any]
         "next_cursor": _cursor_of([page.next_cursor for page in pages]),
         "problems": [problem for page in pages for problem in page.problems],
     }
+
+
+def require_tick(cursor: str | None) -> None:
+    """History and turns are paged by ids that start with a tick. Any text would sort among them."""
+    if cursor is not None and not re.match(f"[0-9a-f]{{{TICK_DIGITS}}}", cursor):
+        raise InvalidParams("cursor: must be the nextCursor of the page before")
 
 
 def _cursors_in(cursor: str | None, count: int) -> list[str | None]:

@@ -7,6 +7,7 @@ from mnemon_protocol.errors import Conflict
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.layers import Layers
+from mnemon_server.host.paging import require_tick
 from mnemon_server.projects.spans import Spans
 from mnemon_server.storage.root import Root
 from mnemon_server.tiers import timeline
@@ -25,6 +26,7 @@ class HistoryHandlers:
     def list_history(
         self, params: history.ListHistoryParams, operation: Operation
     ) -> history.HistoryPage:
+        require_tick(params.cursor)
         shares = (
             layer.label(share)
             for layer in self._layers.chosen(params)

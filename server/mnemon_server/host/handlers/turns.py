@@ -5,6 +5,7 @@ from mnemon_protocol import turns
 from mnemon_protocol.views import TurnParams
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
+from mnemon_server.host.paging import require_tick
 from mnemon_server.view.records import TurnRecords
 from mnemon_server.view.titles import with_titles
 from mnemon_server.view.turn import Ground
@@ -36,6 +37,7 @@ class TurnHandlers:
 
     @handles(turns.LIST)
     def list_turns(self, params: turns.ListTurnsParams, operation: Operation) -> turns.TurnPage:
+        require_tick(params.cursor)
         return self._records.page(params)
 
     @handles(turns.GET)
