@@ -7,6 +7,7 @@ from mnemon_server.host.dispatch import Dispatcher, handles
 from mnemon_server.host.layers import Layer, Layers
 from mnemon_server.packs.exporters.exporting import export
 from mnemon_server.packs.exporters.records import ExportedRoot
+from mnemon_server.packs.importers.file_names import FileNames
 from mnemon_server.packs.importers.importing import Import
 from mnemon_server.packs.importers.writing import Dispatch
 from mnemon_server.packs.stores import Stores
@@ -91,5 +92,6 @@ class TransferHandlers:
             layer.local(layer.receiving(params)),
             tiers.screen.refuse,
             operation.control,
+            FileNames(tiers.environment, is_project=is_project),
             personal,
         )

@@ -10,6 +10,7 @@ from mnemon_server.contracts.operations import Control
 from mnemon_server.packs.importers.dates import Dates
 from mnemon_server.packs.importers.document_plan import DocumentPlan
 from mnemon_server.packs.importers.entry_plan import EntryPlan, LeftOut
+from mnemon_server.packs.importers.file_names import FileNames
 from mnemon_server.packs.importers.memory_plan import MemoryPlan
 from mnemon_server.packs.importers.reading import read
 from mnemon_server.packs.importers.rows import Report, Row, Screen
@@ -43,6 +44,7 @@ class Import:
         params: ImportFileParams,
         screen: Screen,
         control: Control,
+        files: FileNames,
         personal: Stores | None = None,
     ) -> None:
         """`personal` takes what an export of ours marks so, where `stores` is a project's."""
@@ -52,7 +54,7 @@ class Import:
         self._planned: list[tuple[Stores, list[MemoryPlan | EntryPlan | DocumentPlan]]] = []
         self._total = 0
         control.progress(0, 0, "Reading")
-        rows = list(read(path, params, self.report, control))
+        rows = list(read(path, params, files, self.report, control))
         if not (rows or self.report.skipped_total):
             self.report.note("empty", "It holds no records.")
         self._values = Values(Dates(rows, params.date_order), self.report)
@@ -134,13 +136,21 @@ class Import:
     ) -> None:
         """What an instruction file's document holds is taken from `left_out`."""
         plan = DocumentPlan(self._stores, self._values, self.report)
+        planned = set()
         for done, row in enumerate(rows):
             self._control.progress(done, len(rows), "Checking documents")
-            plan.add(row)
+            if plan.add(row) and instructions:
+                planned.add(str(row.fields.get("id")))
         for row in instructions:
+            if row.fields["id"] in planned:  # an included file that the folder holds too
+                left_out.pop(row.where, None)
+                continue
             # A document from an earlier import must not go on saying what the file once said.
             is_needed = row.where in left_out or plan.has(row)
-            if is_needed and plan.add(row) and (refusals := left_out.pop(row.where, None)):
+            if not (is_needed and plan.add(row)):
+                continue
+            planned.add(row.fields["id"])
+            if refusals := left_out.pop(row.where, None):
                 where, refusal = refusals[0]
                 self.report.note(
                     "keptWhole",

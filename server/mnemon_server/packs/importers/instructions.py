@@ -21,6 +21,10 @@ _NAMES = re.compile(
     r"|\.(?:cursor|windsurf|cline)rules"
 )
 _RULE_FOLDERS = (".claude/rules/", ".cursor/rules/", ".windsurf/rules/", ".clinerules/")
+_AT_THE_TOP = """CLAUDE.md CLAUDE.local.md .claude/CLAUDE.md AGENTS.md AGENTS.override.md AGENT.md
+GEMINI.md .github/copilot-instructions.md .github/instructions/**/*.instructions.md .cursorrules
+.windsurfrules .clinerules .clinerules/*.md .claude/rules/**/*.md .cursor/rules/**/*.md*
+.windsurf/rules/**/*.md"""
 
 _INCLUDE_LINE = re.compile(r"^[ \t]*(?:- |\d+\. )?@(\S+\.\w+)[ \t]*$", re.MULTILINE)
 _MENTION = re.compile(r"`[^`]*`|(?<![^\s(])@([\w./~-]+\.(?:mdc?|markdown))\b")
@@ -49,14 +53,26 @@ def is_instruction_file(path: Path) -> bool:
     return bool(_NAMES.fullmatch(path.name.lower())) or is_rule_file(path)
 
 
+def instruction_files_of(folder: Path) -> list[Path]:
+    """Those that an agent started there would read. A note named `Claude.md` is none."""
+    spelt = {path.name for path in folder.iterdir()}  # the file system may ignore case
+    patterns = [each for each in _AT_THE_TOP.split() if each.partition("/")[0] in spelt]
+    return [
+        path
+        for pattern in patterns
+        for path in sorted(folder.glob(pattern))
+        if path.is_file() and path.resolve() == folder.resolve() / path.relative_to(folder)
+    ]
+
+
 class InstructionFile:
     """`whole` makes the row that keeps a file as a document, if its entries cannot hold it."""
 
     def __init__(
-        self, path: Path, report: Report, whole: Callable[[Path, str], Row] | None = None
+        self, path: Path, name: str, report: Report, whole: Callable[[Path, str], Row] | None = None
     ) -> None:
         self._path, self._report, self._whole = path, report, whole
-        self._name = _portable(path.resolve())
+        self._name = name
         self._project = _project_of(path.parent.resolve())
         self._seen: set[Path] = set()
         self._wholes: list[Row] = []
@@ -156,13 +172,6 @@ def _project_of(folder: Path) -> Path:
         return top
     hidden = next((each for each in folders[:2] if each.name in (".cursor", ".github")), None)
     return hidden.parent if hidden and hidden.parent != Path.home().resolve() else folder
-
-
-def _portable(path: Path) -> str:
-    """The same on two machines whose homes differ."""
-    home = Path.home().resolve()
-    name = Path("~", path.relative_to(home)) if path.is_relative_to(home) else path
-    return os.fsencode(name.as_posix()).decode(errors="replace")
 
 
 def _scope(front_matter: str) -> tuple[str, ...]:

@@ -5,10 +5,10 @@ follows from its path, so that a later import finds its document.
 """
 
 import os
-import uuid
 from collections import Counter
 from collections.abc import Iterator
 from datetime import UTC, datetime
+from functools import partial
 from pathlib import Path
 
 from mnemon_protocol.documents import MAX_DESCRIPTION, MAX_TITLE
@@ -16,8 +16,10 @@ from mnemon_protocol.errors import InvalidParams
 from mnemon_protocol.transfer import MarkdownTier
 from mnemon_server.contracts.operations import Control
 from mnemon_server.packs.exporters.markdown import MARK, blocks
+from mnemon_server.packs.importers.file_names import FileNames
 from mnemon_server.packs.importers.instructions import (
     InstructionFile,
+    instruction_files_of,
     is_instruction_file,
     is_rule_file,
 )
@@ -34,30 +36,33 @@ _CREATED = ("created", "created_at", "date created", "creation date", "date")
 _UPDATED = ("updated", "updated_at", "modified", "date modified")
 
 
-def read_file(path: Path, to: MarkdownTier | None, report: Report) -> Iterator[Row]:
+def read_file(
+    path: Path, to: MarkdownTier | None, files: FileNames, report: Report
+) -> Iterator[Row]:
     if to is None and is_instruction_file(path):
-        yield from InstructionFile(path, report, _whole).rows(path.name)
+        yield from _rules(path, path.name, files, report)
     else:
-        yield from _read(path, path.name, to, report)
+        yield from _read(path, path.name, to, files, report)
 
 
 def read_folder(
-    folder: Path, to: MarkdownTier | None, report: Report, control: Control
+    folder: Path, to: MarkdownTier | None, files: FileNames, report: Report, control: Control
 ) -> Iterator[Row]:
-    paths, links, others = list(_files_in(folder, report)), [], []
+    instructions = [] if to else instruction_files_of(folder)
+    paths, links, others = dict.fromkeys([*instructions, *_files_in(folder, report)]), [], []
     for done, path in enumerate(paths):
         control.progress(done, len(paths), "Reading notes")
         where = _name(path, folder)
         if path.is_symlink():
             links.append(where)
-        elif path.suffix.lower() not in SUFFIXES:
+        elif path.suffix.lower() not in SUFFIXES and path not in instructions:
             others.append(where)
         else:
             with report.skipping(where):
-                if to is None and is_rule_file(path):
-                    yield from InstructionFile(path, report, _whole).rows(where)
+                if path in instructions or (to is None and is_rule_file(path)):
+                    yield from _rules(path, where, files, report)
                 else:
-                    yield from _read(path, where, to, report)
+                    yield from _read(path, where, to, files, report)
     _pass_over(links, "A symbolic link is not followed", report)
     _pass_over(others, "Only Markdown is read from a folder", report)
 
@@ -71,9 +76,13 @@ def _pass_over(names: list[str], reason: str, report: Report) -> None:
         report.skip(f"{len(names):,} files", "unsupported", f"{reason} ({most}).", len(names))
 
 
-def _whole(path: Path, text: str) -> Row:
+def _rules(path: Path, where: str, files: FileNames, report: Report) -> list[Row]:
+    return InstructionFile(path, files.name(path), report, partial(_whole, files)).rows(where)
+
+
+def _whole(files: FileNames, path: Path, text: str) -> Row:
     title = _cut(f"{path.name} of {path.resolve().parent.name}", MAX_TITLE)
-    fields = _note(path, path.name, text).fields
+    fields = _note(path, path.name, text, files).fields
     return Row(path.name, fields | {"record": "instructions", "title": title})
 
 
@@ -98,7 +107,9 @@ def _name(path: Path, folder: Path) -> str:
     return os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
 
 
-def _read(path: Path, where: str, to: MarkdownTier | None, report: Report) -> Iterator[Row]:
+def _read(
+    path: Path, where: str, to: MarkdownTier | None, files: FileNames, report: Report
+) -> Iterator[Row]:
     text = read_text(path)
     # An exported text may hold CRLF of its own. Only an editor puts one around our comment.
     if not MARK.search(text):
@@ -106,9 +117,9 @@ def _read(path: Path, where: str, to: MarkdownTier | None, report: Report) -> It
     if MARK.search(text):
         yield from _exported(where, text, report)
     elif to == "runtime":
-        yield from InstructionFile(path, report).rows(where)
+        yield from InstructionFile(path, files.name(path), report).rows(where)
     else:
-        yield _note(path, where, text)
+        yield _note(path, where, text, files)
 
 
 def _exported(name: str, text: str, report: Report) -> Iterator[Row]:
@@ -121,7 +132,7 @@ def _exported(name: str, text: str, report: Report) -> Iterator[Row]:
             yield Row(where, found | {"content": content})
 
 
-def _note(path: Path, where: str, text: str) -> Row:
+def _note(path: Path, where: str, text: str, files: FileNames) -> Row:
     keys = _front_matter(text)
     title = keys.get("title") or Path(where).stem
     # Links name a note by its path, where that says more than its title.
@@ -130,7 +141,7 @@ def _note(path: Path, where: str, text: str) -> Row:
         where,
         {
             "record": "note",
-            "id": str(uuid.uuid5(uuid.NAMESPACE_URL, path.resolve().as_uri())),
+            "id": files.document_id(path),
             "title": _cut(title, MAX_TITLE),
             "description": _cut(keys.get("description") or place, MAX_DESCRIPTION),
             "content": text,

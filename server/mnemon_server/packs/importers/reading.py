@@ -7,6 +7,7 @@ from mnemon_protocol.errors import NotFound, Unsupported
 from mnemon_protocol.transfer import FileFormat, ImportFileParams
 from mnemon_server.contracts.operations import Control
 from mnemon_server.packs.importers import json_files, notes, tables
+from mnemon_server.packs.importers.file_names import FileNames
 from mnemon_server.packs.importers.instructions import is_instruction_file
 from mnemon_server.packs.importers.names import Names
 from mnemon_server.packs.importers.rows import Report, Row
@@ -19,15 +20,17 @@ _FORMATS: dict[FileFormat, tuple[str, ...]] = {
 }
 
 
-def read(path: Path, params: ImportFileParams, report: Report, control: Control) -> Iterator[Row]:
+def read(
+    path: Path, params: ImportFileParams, files: FileNames, report: Report, control: Control
+) -> Iterator[Row]:
     """Rows whose keys are our names for them."""
     if not path.exists():
         raise NotFound(f"There is no file or folder {path}.", path=str(path))
     names = Names(params.columns or {}, report)
     if path.is_dir():
-        rows = notes.read_folder(path, params.to, report, control)
+        rows = notes.read_folder(path, params.to, files, report, control)
     elif (format := params.format or _format_of(path)) == "markdown":
-        rows = notes.read_file(path, params.to, report)
+        rows = notes.read_file(path, params.to, files, report)
     elif format == "csv":
         rows = tables.read(read_text(path), names, report)
     else:
