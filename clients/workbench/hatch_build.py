@@ -1,4 +1,4 @@
-"""Bundles the workbench into the wheel. Without Node.js the wheel is still a working server."""
+"""Bundles the workbench and the DSH plugin. Without Node.js the wheel is still a working server."""
 
 import shutil
 import subprocess
@@ -8,22 +8,26 @@ from typing import Any
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 
-STATIC = "server/mnemon_server/web/static"
+BUNDLES = {
+    "workbench": "server/mnemon_server/web/static",
+    "dsh": "server/mnemon_server/agents/static",
+}
 
 
 class WorkbenchHook(BuildHookInterface):
     def initialize(self, version: str, build_data: dict[str, Any]) -> None:
-        static = Path(self.root, STATIC)
-        build_data["artifacts"].append(f"/{STATIC}")
-        if version == "editable" and static.is_dir():
+        build_data["artifacts"] += [f"/{folder}" for folder in BUNDLES.values()]
+        if version == "editable" and all(Path(self.root, f).is_dir() for f in BUNDLES.values()):
             return
         try:
-            self._build(static)
+            self._build()
         except (OSError, subprocess.SubprocessError) as error:
             said = getattr(error, "stderr", None) or ""
-            self.app.display_warning(f"The workbench was not built: {error}\n{said}")
+            self.app.display_warning(
+                f"The workbench and DSH plugin were not built: {error}\n{said}"
+            )
 
-    def _build(self, static: Path) -> None:
+    def _build(self) -> None:
         """In a copy, so that a developer's node_modules is left alone."""
         if (npm := shutil.which("npm")) is None:
             raise FileNotFoundError("npm is not installed.")
@@ -33,11 +37,12 @@ class WorkbenchHook(BuildHookInterface):
             shutil.copytree(Path(self.root, "clients"), clients, ignore=ignore)
             for command in (["ci", "--prefer-offline"], ["run", "build"]):
                 subprocess.run(
-                    [npm, *command, "--workspace=workbench"],
+                    [npm, *command, *(f"--workspace={name}" for name in BUNDLES)],
                     cwd=clients,
                     check=True,
                     capture_output=True,
                     text=True,
                     timeout=300,
                 )
-            shutil.copytree(Path(scratch, STATIC), static, dirs_exist_ok=True)
+            for folder in BUNDLES.values():
+                shutil.copytree(Path(scratch, folder), Path(self.root, folder), dirs_exist_ok=True)

@@ -7,7 +7,7 @@ import pytest
 
 from tests.harness import save_settings
 from tests.hosts.model import Model
-from tests.hosts.programs import AGENTS, CACHE
+from tests.hosts.programs import AGENTS, CACHE, Dsh
 
 
 @pytest.fixture
@@ -27,4 +27,5 @@ def agent(model, tmp_path):
         pytest.skip("MNEMON_TEST_AGENTS names no folder to install the agents in")
     save_settings()
     (tmp_path / "home").mkdir()
-    return lambda name, *options: AGENTS[name](tmp_path / "home", model).setup(*options)
+    hosts = AGENTS | {"dsh": Dsh}
+    return lambda name, *options: hosts[name](tmp_path / "home", model).setup(*options)

@@ -76,7 +76,7 @@ class Agent:
         with FileLock(folder / "install.lock"):
             if not any(folder.glob(f"node_modules/{self.program}")):
                 install = ["npm", "install", "--ignore-scripts", "--no-audit", "--no-fund"]
-                subprocess.run([*install, "--prefix", folder, self.package], check=True)
+                subprocess.run([*install, "--prefix", folder, *self.package.split()], check=True)
         return min(folder.glob(f"node_modules/{self.program}"))
 
 
@@ -191,6 +191,38 @@ class OpenCode(Agent):
 
     def arguments(self, prompt, resume):
         return ["run", *["--continue"] * resume, prompt]
+
+
+class Dsh(Agent):
+    """It has no hooks, no transcript that we read and no way to resume, so it is not in AGENTS."""
+
+    name, program = "dsh", ".bin/dsh"
+    # Its ranges admit newer parts that it cannot start with, and npm cannot resolve its peers.
+    package = """--legacy-peer-deps @/dsh@RC @/cordis@4.0.1 @/cordis-plugin-hmr@1.0.16
+        @/cordis-plugin-loader@1.0.2 @/cordis-plugin-timer@1.1.3 @/cordis-plugin-include@1.0.6
+        @/cordis-plugin-group@1.0.1 @/dsh-invariants@RC @/dsh-scope@RC @/dsh-fs@RC
+        @/dsh-atomic-write@RC @/dsh-shell@RC @/dsh-bash-local@RC @/dsh-sandbox@RC
+        @/dsh-compaction@RC @/dsh-workflow@RC @/dsh-code-runtime@RC @/dsh-timeout@RC
+        @/dsh-session-telemetry@RC @/dsh-anonymous-user-id@RC @/dsh-output-retention@RC
+        @/dsh-session-title-llm@RC @/dsh-spill@RC @/dsh-subagent-in-process-driver@RC
+    """.replace("@/", "@deepseek-ai/").replace("RC", "0.1.0-rc.8")
+
+    def configure(self):
+        node = Path(CACHE, "dsh", "node")  # it does not start on Node.js 20
+        if not node.exists():
+            source = ["--override-channels", "-c", "conda-forge", "nodejs>=24"]
+            subprocess.run(["micromamba", "create", "-qy", "-p", node, *source], check=True)
+        self.env |= {
+            "PATH": f"{node / 'bin'}{os.pathsep}{self.env['PATH']}",
+            "DEEPSEEK_BASE_URL": self.model.url,
+            "DEEPSEEK_API_KEY": "stand-in",
+            "DSH_TELEMETRY_DISABLED": "1",
+        }
+        self.patches = [{"id": id, "disabled": True} for id in ("web-search-deepseek", "tool-web")]
+
+    def arguments(self, prompt, resume):
+        self.write("patch.yml", self.patches)
+        return ["--profile", "headless", "--patch", self.home / "patch.yml", prompt]
 
 
 AGENTS = {agent.name: agent for agent in (ClaudeCode, Codex, Gemini, Copilot, OpenCode)}

@@ -28,7 +28,7 @@ def project(agent, workspace):
     return workspace
 
 
-@pytest.mark.parametrize("name", AGENTS)
+@pytest.mark.parametrize("name", [*AGENTS, "dsh"])
 def test_the_wake_the_evidence_and_a_tools_result_reach_the_model(name, agent, project):
     recall = Call("mnemon_recall", query="invoices rounded")
 

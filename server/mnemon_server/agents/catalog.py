@@ -10,6 +10,7 @@ from platformdirs import user_config_path
 
 from mnemon_server.agents.channel import DEADLINE_SECONDS, SETTING_VARIABLES
 from mnemon_server.agents.dialects import DIALECTS
+from mnemon_server.agents.dsh import DshPlugin
 from mnemon_server.agents.entries import Hooks, JsonServer, Plugin, TomlServer
 
 # An agent started from the desktop has not the shell's PATH. -P keeps its working directory, which
@@ -23,7 +24,7 @@ class Agent:
     program: str
     marker: Path
     """Only the host itself makes this."""
-    server: JsonServer | TomlServer
+    server: JsonServer | TomlServer | DshPlugin
     hooks: Hooks | Plugin | None
     next_step: str
 
@@ -60,6 +61,7 @@ def catalog(options: list[str], *, hooked: bool = True) -> dict[str, Agent]:
     vscode, desktop = _application("Code") / "User", _application("Claude")
     zed = _application("Zed") if sys.platform == "win32" else xdg / "zed"
     windsurf = home / ".codeium" / "windsurf"
+    dsh = _folder("DSH_HOME", home / ".dsh")
     return {
         "claude-code": Agent(
             "claude",
@@ -116,6 +118,13 @@ def catalog(options: list[str], *, hooked: bool = True) -> dict[str, Agent]:
                 list(DIALECTS["opencode"].tools),
             ),
             "Start OpenCode again.",
+        ),
+        "dsh": Agent(
+            "dsh",
+            dsh / "profiles",
+            DshPlugin(dsh / "cordis.patch.yml", _PROGRAM, options, hooked),
+            None,
+            "Start DeepSeek Harness again, without dsh-mnemon. `/mnemon status` shows the root.",
         ),
         "claude-desktop": Agent(
             "claude-desktop",

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
 
 from mnemon_protocol import __version__
 from mnemon_protocol.base import Problem
@@ -18,6 +20,7 @@ from mnemon_server.agents.catalog import Agent, catalog
 from mnemon_server.agents.changes import read_text
 from mnemon_server.agents.connections import is_connected
 from mnemon_server.agents.dialects import DIALECTS
+from mnemon_server.agents.dsh import DshPlugin, row_in
 
 _PATIENCE_SECONDS = 30
 _AT_ONCE = 2
@@ -46,7 +49,10 @@ def check_connections(workspace: Path) -> list[Connection]:
 def _check(workspace: Path, name: str, agent: Agent) -> Connection:
     works: dict[str, bool | None] = {}
     problems = []
-    for part, attempt in (("MCP server", _try_server), ("hook", _try_hook)):
+    parts = {"MCP server": _try_server, "hook": _try_hook}
+    if isinstance(agent.server, DshPlugin):
+        parts = {"plugin": _try_plugin}
+    for part, attempt in parts.items():
         try:
             works[part] = attempt(name, agent, workspace)
         except (_Broken, OSError, ValueError, subprocess.TimeoutExpired) as error:
@@ -54,7 +60,26 @@ def _check(workspace: Path, name: str, agent: Agent) -> Connection:
             cause = str(error).rstrip(".")
             message = f"The {part} of {name} fails: {cause}. Run `mnemon-server setup {name}`."
             problems.append(Problem(kind="connection", message=message))
-    return Connection(name, bool(works["MCP server"]), works["hook"], problems)
+    outcomes = list(works.values())  # a plugin is both the tools and the hooks
+    return Connection(name, bool(outcomes[0]), outcomes[-1], problems)
+
+
+def _try_plugin(name: str, agent: Agent, workspace: Path) -> bool:
+    text = read_text(agent.server.path)
+    script = Path(url2pathname(urlsplit(row_in(text).get("name", "")).path))
+    if not script.is_file():
+        raise _Broken(f"{script} is missing")
+    command = agent.server.command_in(text, "status", "--json") or []
+    done = subprocess.run(command, cwd=workspace, capture_output=True, timeout=_PATIENCE_SECONDS)
+    if done.returncode:
+        raise _Broken(_last_line(done.stderr) or f"it exited with {done.returncode}")
+    _require_our_version(json.loads(done.stdout).get("version"))
+    return True
+
+
+def _require_our_version(version: object) -> None:
+    if version != __version__:
+        raise _Broken(f"it is version {version}, and this is {__version__}")
 
 
 def _try_server(name: str, agent: Agent, workspace: Path) -> bool:
@@ -80,8 +105,7 @@ def _try_server(name: str, agent: Agent, workspace: Path) -> bool:
             raise _Broken(_last_line(errors.read()) or "it gave no answer")
     if refusal := next((reply["error"] for reply in replies if "error" in reply), None):
         raise _Broken(refusal["message"])
-    if (version := replies[0]["result"]["serverInfo"]["version"]) != __version__:
-        raise _Broken(f"it is version {version}, and this is {__version__}")
+    _require_our_version(replies[0]["result"]["serverInfo"]["version"])
     return True
 
 

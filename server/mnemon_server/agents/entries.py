@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from importlib.resources import files
 from pathlib import Path
 
+from mnemon_server.agents.dsh import DshPlugin
 from mnemon_server.agents.jsonc import Jsonc, Key
 from mnemon_server.agents.shell import command_line, through_shell
 from mnemon_server.agents.toml_table import TomlTable
@@ -169,7 +170,7 @@ class Plugin:
         return []
 
 
-Entry = JsonServer | TomlServer | Hooks | Plugin
+Entry = JsonServer | TomlServer | Hooks | Plugin | DshPlugin
 
 
 def _refuse_if_remote(entry: object) -> None:

@@ -61,8 +61,8 @@ def setup(
 ) -> None:
     """Give memory to an agent, or to every one that is installed.
 
-    HOST is claude-code, codex, cursor, vscode, copilot, gemini, opencode, claude-desktop, zed or
-    windsurf. It adds the MCP server and the hooks to your own config of that agent, shows the
+    HOST is claude-code, codex, cursor, vscode, copilot, gemini, opencode, dsh, claude-desktop, zed
+    or windsurf. It adds the MCP server and the hooks to your own config of that agent, shows the
     change, and keeps a backup beside each file. Running it again changes nothing.
 
     \b

@@ -22,7 +22,8 @@ def ask(run: Invocation, agents: Sequence[str], wanted: bool | None, *, dry_run:
     """`wanted` is None if no option was given. An earlier refusal then stands."""
     rules = run.host.settings.sessions
     hosts = [host for host in _hosts_of(agents) if host not in rules.hosts]
-    if wanted is None and not (rules.capture and hosts):
+    # DSH has no transcripts to allow: its plugin records as a session goes.
+    if wanted is None and not (rules.capture and (hosts or "dsh" in agents)):
         return
     if wanted is not False:
         notes = ", and Claude Code's memory folder becomes memories" * ("claude-code" in agents)
@@ -34,7 +35,7 @@ def ask(run: Invocation, agents: Sequence[str], wanted: bool | None, *, dry_run:
         output.note(_DECLINED)
     if not dry_run:
         allowed = [*rules.hosts, *hosts] if wanted else None
-        _save(run, {"capture": None if wanted else False, "hosts": allowed})
+        _save(run, {"capture": None if wanted else False, "hosts": allowed or None})
 
 
 def withdraw(run: Invocation, agents: Sequence[str], *, dry_run: bool) -> None:
