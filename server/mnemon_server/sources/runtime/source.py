@@ -46,7 +46,7 @@ class Mutation(Params):
     def _is_complete(self) -> Self:
         if self.action != "remove" and self.content is None:
             raise ValueError(f"{self.action} needs content")
-        if self.action != "add" and self.old_text is None:
+        if self.action != "add" and not one_line(self.old_text or ""):
             raise ValueError(f"{self.action} needs old_text")
         return self
 
