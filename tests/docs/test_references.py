@@ -60,7 +60,10 @@ def test_methods_and_settings_exist():
     ours = {name for name in names if name.partition(".")[0] in families}
     others = {"view.problems", "embedding.pending", "turn.call", "documents.db", "memory.jsonl"}
     assert (
-        ours - listed - others - {"settings.json", "memories.json", "projects.json", "runtime.md"}
+        ours
+        - listed
+        - others
+        - {"settings.json", "memories.json", "projects.json", "excluded.json", "runtime.md"}
         == set()
     )
 
