@@ -56,6 +56,35 @@ def test_erasing_a_moved_record_reaches_the_root_that_it_left(open_in, shop, blo
         assert files_holding(central, text) == []
 
 
+def test_an_erasure_spares_and_names_what_another_project_has_as_current(
+    open_in, shop, blog, central, tmp_path
+):
+    here, there = open_in(shop), open_in(blog, runtimeMemory={"memoryLimitBytes": 30})
+    there.call("runtime.add", target="memory", content="Never change the port")
+    assert there.call("runtime.add", target="memory", content="Write short posts")["archived"]
+    memory = here.call("remember", content="The app serves port 80")["id"]
+    here.call("runtime.add", target="memory", content="Never change the port")
+    pack = {"path": str(tmp_path / "shop.zip"), "components": ["memory-spaces"]}
+    there.call("pack.import", path=here.call("pack.export", project="shop", **pack)["path"])
+    there.call("projects.move", to="personal", containing="short posts")
+    assert there.call("memories.get", id=memory)["layer"] == "project"
+
+    replies = [
+        here.call("forget", id=memory, erase=True),
+        here.call("runtime.remove", target="memory", oldText="Never change the port", erase=True),
+    ]
+
+    for (problem,) in (reply["problems"] for reply in replies):
+        assert (problem["kind"], problem["project"]) == ("copyRemains", "blog")
+        assert "In the project blog" in problem["message"]
+    assert texts(there, "recall", query="port", policy="exhaustive-v1") == [
+        "Never change the port",
+        "The app serves port 80",
+    ]
+    there.call("forget", id=memory, erase=True)
+    assert files_holding(central, "serves port") == []
+
+
 def test_chosen_memories_move_between_spaces_and_an_unknown_id_moves_nothing(open_in, shop):
     server = open_in(shop)
     memory, _ = fill(server)

@@ -52,7 +52,7 @@ class Eraser:
             if operation.erased_texts:
                 self._forget([*operation.erased_texts, *operation.erased_ids])
                 for tiers in self._reached(self._project):
-                    erasure.erase_copies(tiers, operation)
+                    self._erase_copies(tiers, operation, self._project)
                 self._remove_marker()
                 operation.problems += self._sessions_holding(operation.erased_texts)
 
@@ -98,10 +98,30 @@ class Eraser:
         self._forget([*left.erased_texts, *left.erased_ids])
         for tiers in self._reached(project):
             if only in (None, tiers.root.path):
-                erasure.erase_copies(tiers, left)
+                self._erase_copies(tiers, left, project)
                 erasure.erase_traces(tiers, left)
         operation.problems += left.problems
         self._remove_marker()
+
+    def _erase_copies(self, tiers: Tiers, operation: Operation, project: str | None) -> None:
+        """Beyond the eraser's layers only retired copies go: a Pack gives two projects one id."""
+        key = tiers.root.path.name
+        if tiers.root.path == self._root.path or key == project:
+            erasure.erase_copies(tiers, operation)
+            return
+        listed = self._layers.locator.registry.read().by_key.get(key)
+        name, first = listed.name if listed else key, len(operation.problems)
+        operation.spares_current = True
+        try:
+            erasure.erase_copies(tiers, operation)
+        finally:
+            operation.spares_current = False
+        operation.problems[first:] = [
+            each.model_copy(
+                update={"project": name, "message": f"In the project {name}: {each.message}"}
+            )
+            for each in operation.problems[first:]
+        ]
 
     def _sessions_holding(self, texts: Sequence[str]) -> Iterator[Problem]:
         """A session says much else, so it is left to a person to erase. A personal memory may

@@ -62,7 +62,8 @@ def with_earlier_wordings(ledger: Ledger, ids: Iterable[str]) -> dict[str, Entry
 def erase(ledger: Ledger, texts: Collection[str], operation: Operation, *, in_use: bool) -> bool:
     """With the lock held. Entries in use stay unless `in_use` is set. Whether anything went."""
     held = [*ledger.entries(), *ledger.archived().values()]
-    doomed = [e for e in held if e.content in texts and (in_use or not edits.in_use(e))]
+    holders = [] if operation.spares_current else [e for e in held if e.content in texts]
+    doomed = [entry for entry in holders if in_use or not edits.in_use(entry)]
     staying = {entry.id for entry in held} - {entry.id for entry in doomed}
     equal = _journalled(ledger, _EQUAL, json.dumps([stored_form(text) for text in texts]))
     lineage = with_earlier_wordings(ledger, {entry.id for _, entry in equal} - staying)
@@ -84,7 +85,7 @@ def remaining(ledger: Ledger, texts: Collection[str]) -> list[Problem]:
     message = f"A `{ledger.target}` entry has the same text. Erase it too, with runtime.remove."
     return [
         Problem(kind="copyRemains", message=message, tier="runtime", id=entry.id)
-        for entry in ledger.entries()
+        for entry in (*ledger.entries(), *ledger.archived().values())
         if entry.content in texts
     ]
 

@@ -48,7 +48,8 @@ def erase_copies(directory: Directory, texts: Sequence[str], operation: Operatio
 
 def _erase_copies(directory: Directory, texts: Sequence[str], operation: Operation) -> None:
     def is_copy(record: Record) -> bool:
-        return record.id in operation.erased_ids or not is_current(record)
+        is_same = record.id in operation.erased_ids and not operation.spares_current
+        return is_same or not is_current(record)
 
     for space, ledger in directory.each_able(Ledger):
         with reported(operation.problems, space.id):
