@@ -170,6 +170,22 @@ def test_a_damaged_list_of_projects_is_kept_and_named(save, open_in, shop, centr
     assert listing.read_text() == "{"
 
 
+def test_a_projects_root_that_is_gone_is_named(save, open_in, shop, blog, central, tmp_path):
+    save(shop)
+    shutil.rmtree(central / "workspaces")
+    server = open_in(blog)
+    server.refusal("remember", content="Listed, with no root", sourcePaths=["none.py"])
+
+    pack = server.call("pack.export", path=str(tmp_path / "all.tar.zst"))
+
+    for reply in (server.call("status"), server.call("doctor"), pack):
+        assert [(each["kind"], each["project"]) for each in reply["problems"]] == [
+            ("damaged", "shop")
+        ]
+    server.call("projects.delete", project="shop")
+    assert server.call("status")["problems"] == []
+
+
 def test_an_exclusion_holds_while_the_list_is_damaged_or_gone(open_in, shop, blog, central):
     here = open_in(shop)
     here.call("remember", content="I rebase", everywhere=True)

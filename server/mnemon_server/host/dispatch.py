@@ -122,6 +122,8 @@ class Dispatcher:
 
                 erase_copies(self._layers, operation)
             self._auto_sync.after_write()
+        if operation.journalled and self._layers.locator.is_layered:
+            self._layers.locator.registry.note_filled()
         operation.problems += base.screen.report(operation.moved_texts)
         if not isinstance(result, Written):
             return result

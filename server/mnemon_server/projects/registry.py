@@ -12,6 +12,7 @@ from mnemon_protocol.base import Model, Problem
 from mnemon_protocol.errors import Damaged
 from mnemon_server.storage.cached_file import CachedFile
 from mnemon_server.storage.clock import timestamp
+from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import make_folder, replace_atomically
 from mnemon_server.storage.locks import PATIENCE_SECONDS
 from mnemon_server.storage.root import Root
@@ -56,6 +57,8 @@ class Projects(Model):
     version: Literal[1] = 1
     projects: tuple[Project, ...] = ()
     excluded: tuple[Folder, ...] = ()
+    filled: tuple[str, ...] = ()
+    """The keys of the projects that have been written to. Another may have no root yet."""
     unsorted_before: str | None = None
     """What the global root held before this time was saved with no thought of layers. None once
     a person has said that the rest belongs there."""
@@ -118,8 +121,29 @@ class Registry:
         return Root(self.roots / project.key)
 
     def problems(self) -> list[Problem]:
-        damage = self.read().damage
-        return [Problem(kind=Damaged.kind, message=damage)] if damage else []
+        if (known := self.read()).damage:
+            return [Problem(kind=Damaged.kind, message=known.damage)]
+        return [
+            Problem(
+                kind=Damaged.kind,
+                message=f"{root.path} is missing, though it held the memory of {project.name}. "
+                f"Put it back, import a Pack, or run `mnemon-server projects delete {project.id}`.",
+                project=project.name,
+            )
+            for project in known.live
+            if project.key in known.filled and not (root := self.root_of(project)).path.is_dir()
+        ]
+
+    def note_filled(self) -> None:
+        """After a write, so that a root which goes missing is told from one that was never made."""
+
+        def new_in(known: Projects) -> list[str]:
+            unfilled = known.by_key.keys() - known.filled
+            return sorted(key for key in unfilled if (self.roots / key).is_dir())
+
+        if new_in(self.read()):
+            with suppress(*FAILURES):  # the next write tries again
+                self.update(lambda known: known.changed(filled=(*known.filled, *new_in(known))))
 
     def _without_list(self, damage: str | None = None) -> Projects:
         spare = _Exclusions()
