@@ -55,7 +55,7 @@ class EmbeddingSettings(Params):
 class EmbeddingStatus(Model):
     state: EmbeddingState
     model: str | None
-    pending: int = Field(description="Memories and documents still waiting for vectors.")
+    pending: int = Field(description="Texts of every Source still waiting for vectors.")
     reason: str | None = optional("Why recall uses keywords alone for now.")
 
 

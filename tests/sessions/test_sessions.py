@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from mnemon_server.search.fulltext.tables import PASSAGE_CHARACTERS, spans_of
 from mnemon_server.sources.sessions.requests import facts_in
 from tests.harness import eventually, files_holding
+from tests.search.endpoint import Endpoint
 from tests.sessions.conftest import record, said_in, wake
 from tests.sessions.transcripts import START, replay
 
@@ -70,6 +71,30 @@ def test_hooks_keep_a_session_for_another_agent_and_bring_memories_of_a_file(hoo
     assert server.call("sessions.get", id="a")["exchanges"][0]["files"] == ["README.md"]
     assert "where the last session stopped" in hook("SessionStart", "b", "codex", source="startup")
     assert RULE[0] in hook("UserPromptSubmit", "c", "codex", prompt=SYMPTOM)
+
+
+def test_a_document_that_cites_a_touched_file_arrives_once(hook, serve, project):
+    cited = {"title": "Docs", "content": "Run make readme.", "sourcePaths": ["README.md"]}
+    serve().call("documents.create", **cited)
+    touch = {"tool_name": "Read", "tool_input": {"file_path": str(project / "README.md")}}
+
+    touched = [hook("PostToolUse", "a", **touch) for _ in "12"]
+
+    assert ["Run make readme." in text for text in touched] == [True, False]
+
+
+def test_status_counts_the_passages_that_wait_for_vectors_and_sets_them_going(serve):
+    record(without := serve(), "s", OPENING, RULE)
+    without.stop()
+    with Endpoint() as endpoint:
+        endpoint.open.clear()
+        server = serve(embedding={"enabled": True, "endpoint": endpoint.url})
+        assert server.call("status")["embedding"]["pending"] == 3
+
+        endpoint.open.set()
+
+        eventually(lambda: not server.call("status")["embedding"]["pending"])
+        assert RULE[0] in endpoint.embedded
 
 
 def test_remember_in_a_prompt_is_saved_once_and_can_be_undone(hook, serve):

@@ -795,7 +795,7 @@ export interface EmbeddingSettings {
 export interface EmbeddingStatus {
   state: "loading" | "ready" | "unavailable" | "off";
   model: string | null;
-  /** Memories and documents still waiting for vectors. */
+  /** Texts of every Source still waiting for vectors. */
   pending: number;
   /** Why recall uses keywords alone for now. */
   reason?: string | null;

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Literal
 
+from mnemon_protocol import documents, memories
 from mnemon_protocol.errors import DomainError
-from mnemon_protocol.memories import LIST, ListMemoriesParams
 from mnemon_protocol.views import COMPILE, RELEASE, Budget, CompileParams, SessionParams
 from mnemon_server.agents.capture import RECEIPT_CHARACTERS, capture, may_get_a_receipt
 from mnemon_server.agents.channel import DEADLINE_SECONDS
@@ -100,8 +100,12 @@ class _Context:
 
     def _is_cited(self, path: str) -> bool:
         with suppress(DomainError, ValueError):
-            params = ListMemoriesParams(source_path=path, limit=1)
-            return bool(self._host.call(LIST, params, self._control).items)
+            of_memories = memories.ListMemoriesParams(source_path=path, limit=1)
+            if self._host.call(memories.LIST, of_memories, self._control).items:
+                return True
+        with suppress(DomainError, ValueError):
+            of_documents = documents.ListDocumentsParams(source_path=path, limit=1)
+            return bool(self._host.call(documents.LIST, of_documents, self._control).items)
         return False
 
     def _is_recorded(self) -> bool:

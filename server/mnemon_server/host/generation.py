@@ -140,6 +140,12 @@ class Generation(Owner):
 
         review_recent(self.past.sessions, self.supervision)
 
+    def _pending_in_past(self) -> int:
+        """As with every index, asking sets it to work."""
+        if pending := self.past.pending_vectors():
+            self.past_follower.wake(is_turn=False)
+        return pending
+
     def _handlers_of(self, family: str) -> object:
         client, layers = self._client, self.layers
         match family:
@@ -174,7 +180,9 @@ class Generation(Owner):
             case "sessions":
                 from mnemon_server.host.handlers.sessions import SessionHandlers
 
-                return SessionHandlers(self.past, self, lambda: self.past_follower.wake())
+                return SessionHandlers(
+                    self.past, self, lambda: self.past_follower.wake(), self._forget_sessions
+                )
             case "commits":
                 from mnemon_server.host.handlers.commits import CommitHandlers
 
@@ -186,7 +194,7 @@ class Generation(Owner):
             case "status":
                 from mnemon_server.host.handlers.status import StatusHandlers
 
-                return StatusHandlers(layers, lambda: self.supervision)
+                return StatusHandlers(layers, lambda: self.supervision, self._pending_in_past)
             case "packs":
                 from mnemon_server.host.handlers.packs import PackHandlers
 
@@ -253,3 +261,8 @@ class Generation(Owner):
     def _forget(self, texts: Sequence[str]) -> None:
         self._client.turns.erase(texts)
         self.supervision.erase(texts)
+
+    def _forget_sessions(self, ids: set[str]) -> None:
+        """By id: a prompt such as "yes" stands in many texts that have nothing to do with it."""
+        self._client.turns.erase_items(ids)
+        self._client.reviews.forget(self.environment.root, ids)

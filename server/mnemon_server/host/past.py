@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 Report = Callable[[int, int, str], None]
 """Takes the work done, the whole of it and the step. It may wait, or raise to stop the work."""
 
-_LEARNED, _SCANNED = "learned", "scanned"
+_LEARNED, _SCANNED, _BEGUN = "learned", "scanned", "begun"
 _LOCK_SECONDS = 0.2
 
 
@@ -68,7 +68,7 @@ class Past(Owner):
 
     def register(self) -> None:
         """Before a write."""
-        self._layers.locator.register(project=self._layers.project is not None)
+        self._layers.locator.register(project=self._layers.project is not None, is_asked=False)
 
     def hosts(self) -> list[str]:
         """Those whose transcripts the user has agreed to have read."""
@@ -104,14 +104,16 @@ class Past(Owner):
         if not (hosts := self.hosts()):
             return
         self.register()
-        excluded = [Path(each.path) for each in self._layers.locator.registry.read().excluded]
-        reader = TranscriptReader(self.sessions, excluded)
+        locator = self._layers.locator
+        excluded = [Path(each.path) for each in locator.registry.read().excluded]
+        reader = TranscriptReader(self.sessions, excluded, locator.owns, self._earliest())
         reader.read(hosts, _step(report, "Reading sessions"))
         tally.exchanges += reader.tally.exchanges
         tally.skipped_lines += reader.tally.skipped_lines
         has_spaces = self.environment.settings.memory_topology.allows("memory-spaces", "write")
         if "claude-code" in hosts and has_spaces:
-            tally.notes += import_notes(self.sessions, reader.tops, self._operations, caller)
+            tops = [*filter(reader.is_ours, reader.tops)]
+            tally.notes += import_notes(self.sessions, tops, self._operations, caller)
         self._note(_SCANNED)
 
     def embed(self, tally: Tally, report: Report, *, batch: int, threads: int) -> None:
@@ -134,10 +136,23 @@ class Past(Owner):
                 time.sleep(0.001)
         report(whole, whole, "Embedding")
 
+    def pending_vectors(self) -> int:
+        """Only those that this process would go on to embed."""
+        stores = self._stores() if self.writes_unasked else []
+        return sum(self._waiting(store, MOST_VECTORS) for store in stores)
+
     def required_commits(self) -> "CommitStore":
         if (commits := self.commits) is None:
             raise Unavailable("This folder is in no git repository. Open a project's folder first.")
         return commits
+
+    def _earliest(self) -> int:
+        """A transcript names only a path. What was said there before is the former project's."""
+        if not self._layers.locator.has_predecessor:
+            return 0
+        self._note(_BEGUN)
+        with self.sessions.database.reading() as db:
+            return int(progress_of(db, _BEGUN) or 0)
 
     def _followed_commits(self) -> "CommitStore | None":
         settings = self.environment.settings

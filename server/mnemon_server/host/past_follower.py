@@ -31,12 +31,14 @@ class PastFollower:
         self._is_wanted = self._is_running = self._is_working = self._is_rescan_due = False
         self._quiet_at = self._scan_at = 0.0
 
-    def wake(self, *, rescan: bool = False) -> None:
-        """Call it at each turn. `rescan` if a transcript has something that no hook was told."""
+    def wake(self, *, rescan: bool = False, is_turn: bool = True) -> None:
+        """`rescan` if a transcript has something that no hook was told. It gives way to a turn."""
         if not self._past.writes_unasked:
             return
         with self._state:
-            self._is_wanted, self._quiet_at = True, time.monotonic() + _QUIET_SECONDS
+            self._is_wanted = True
+            if is_turn:
+                self._quiet_at = time.monotonic() + _QUIET_SECONDS
             self._is_rescan_due |= rescan
             if not self._is_running:
                 self._is_running = True

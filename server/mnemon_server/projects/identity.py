@@ -2,6 +2,7 @@
 
 import os
 import re
+import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -16,6 +17,7 @@ _URL = re.compile(r"[A-Za-z][\w+.-]*://(?:[^/]*@)?(?P<host>\[[^\]]*\]|[^/:]*)(?:
 _SCP = re.compile(r"(?:[^/@]*@)?(?P<host>[^/\\:]{2,}):(?P<path>.*)")
 # Hosts that take ssh under a second name.
 _SSH_HOSTS = {"ssh.github.com": "github.com", "altssh.gitlab.com": "gitlab.com"}
+_IN_HOME = ("Desktop", "Documents", "Downloads")
 
 
 def remote_address(url: str, folder: Path) -> str:
@@ -92,6 +94,10 @@ class OpenFolder:
     def lies_in(self, known: Folder) -> bool:
         return self.top.is_relative_to(known.path) or self.path.is_relative_to(known.path)
 
+    def belongs_to_plain(self, known: Folder) -> bool:
+        is_reached = self.lies_in(known) if known.covers_subfolders else known.path == str(self.top)
+        return is_reached and not known.is_repository
+
     def _shares_history(self, known: Folder) -> bool:
         return bool(known.first_commits and set(known.first_commits) & set(self.first_commits))
 
@@ -103,7 +109,7 @@ def recognise(here: OpenFolder, projects: Sequence[Project]) -> tuple[Project, F
         return ((p, folder) for p in projects for folder in p.folders if test(folder))
 
     if not here.config:
-        around = where(lambda folder: not folder.is_repository and here.lies_in(folder))
+        around = where(here.belongs_to_plain)
         return max(around, key=lambda found: len(found[1].path), default=None)
     tests = (here.is_unchanged, here.is_clone, here.is_at, here.shares_remote, here.is_moved)
     return next((found for test in tests for found in where(test)), None)
@@ -123,6 +129,16 @@ def followed(project: Project, known: Folder | None, here: OpenFolder) -> Projec
         name=here.path.name if is_renamed else project.name,
         folders=(*folders, here.described(replaced)),
         former_paths=tuple(dict.fromkeys((*project.former_paths, *left))),
+    )
+
+
+def holds_projects(folder: Path, projects: Sequence[Project]) -> bool:
+    """As `~/code` and `/tmp` do. Their subfolders have nothing to do with each other."""
+    standard = [Path(tempfile.gettempdir()), Path("/tmp"), *map(Path.home().joinpath, _IN_HOME)]
+    return (
+        any(folder == each.resolve() for each in standard)
+        or any(folder in Path(f.path).parents for project in projects for f in project.folders)
+        or any(folder.glob("*/.git"))
     )
 
 

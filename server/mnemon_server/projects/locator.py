@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mnemon_protocol.errors import Conflict, Damaged, NotPermitted
 from mnemon_protocol.settings import Settings
-from mnemon_server.projects.identity import OpenFolder, followed, recognise
+from mnemon_server.projects.identity import OpenFolder, followed, holds_projects, recognise
 from mnemon_server.projects.registry import Folder, Project, Projects, Registry
 from mnemon_server.storage.checkout import Checkout
 from mnemon_server.storage.failures import FAILURES
@@ -44,7 +44,7 @@ class Locator:
         self.location, self.project = self._locate(self._known)
         if self.project and settings.write_enabled and self._is_news(self.project):
             with suppress(*FAILURES):  # it is recognised again next time
-                self.register()
+                self.register(is_asked=False)
 
     @property
     def user_root(self) -> Path:
@@ -78,12 +78,17 @@ class Locator:
             self._known, self.project = known, project
         return is_same
 
-    def register(self, *, project: bool = True) -> None:
-        """Before a new record is written to the project or, if not, to the personal layer."""
+    def register(self, *, project: bool = True, is_asked: bool = True) -> None:
+        """Before a new record is written to the project or, if not, to the personal layer.
+
+        Sessions and commits are recorded unasked, wherever an agent runs.
+        """
         known = self.registry.read()
         listed = self.project and known.by_key.get(self.project.key)
         is_done = (
-            listed == self.project if project and self.project else self.registry.path.exists()
+            listed == self._to_list(self.project, known, is_asked)
+            if project and self.project
+            else self.registry.path.exists()
         )
         if not self.is_layered or (known is self._known and is_done and not known.damage):
             return
@@ -93,11 +98,32 @@ class Locator:
             location.refuse_if_excluded()
             if location.root != self.location.root:
                 raise Conflict("This folder has just joined another project. Try again.")
-            self.project = found
-            return known.having(found) if found and project else known
+            self.project = self._to_list(found, known, is_asked) if found and project else found
+            return known.having(self.project) if self.project and project else known
 
         with suppress(*(() if project and self.project else (Damaged,))):
             self._known = self.registry.update(listing)
+
+    def owns(self, folder: Path) -> bool:
+        """Whether an agent that started there now would be given this project's memory."""
+        key = self.location.project_key
+        return key is None or self.elsewhere(Workspace.at(folder)).location.project_key == key
+
+    @property
+    def has_predecessor(self) -> bool:
+        """Another project, which may be deleted, was at this path first."""
+        return "-" in (self.location.project_key or "")
+
+    def _to_list(self, project: Project, known: Projects, is_asked: bool) -> Project:
+        """A plain folder covers its subfolders only once someone has saved something in it."""
+        top, is_listed = self.location.checkout.top, project.key in known.by_key
+        own = next((f for f in project.folders if f.path == str(top)), None)
+        if not (top and own) or own.is_repository or (is_listed and own.covers_subfolders):
+            return project
+        covers = is_asked and not holds_projects(top, known.live)
+        changed = own.model_copy(update={"covers_subfolders": covers})
+        folders = tuple(changed if f is own else f for f in project.folders)
+        return project.model_copy(update={"folders": folders})
 
     def _is_news(self, project: Project) -> bool:
         """It has moved or changed its remotes, or another program has made its root."""

@@ -30,6 +30,8 @@ class Folder(Model):
     """Changes with the repository's configuration. None outside a repository."""
     remotes: tuple[str, ...] = ()
     first_commits: tuple[str, ...] = ()
+    covers_subfolders: bool = True
+    """False for a plain folder that an agent only ran in, or that holds other projects."""
 
     @property
     def is_repository(self) -> bool:

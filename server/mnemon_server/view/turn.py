@@ -191,12 +191,12 @@ class Turn:
             wake_tokens=self.compiled.wake.tokens,
         )
 
-    def erase(self, texts: Sequence[str], view: View) -> None:
-        """`view` is this turn's View without the texts."""
+    def erase(self, is_erased: Callable[[Item], bool], view: View) -> None:
+        """`view` is this turn's View without what was erased."""
         blank = {"text": "", "labels": []}
         with self._state:
             for position, step in enumerate(self._steps):
-                if holds_any(step.item, texts):
+                if is_erased(step.item):
                     self._steps[position] = step._replace(item=step.item.model_copy(update=blank))
             evidence: dict[str, list[Item]] = {}
             for step in self._steps:

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TypeVar
@@ -26,7 +26,7 @@ from mnemon_server.contracts.source import Cue
 from mnemon_server.view.explanation import explain
 from mnemon_server.view.host_text import typed_by_user
 from mnemon_server.view.prefetch import prefetch
-from mnemon_server.view.quoting import flattened
+from mnemon_server.view.quoting import flattened, holds_any
 from mnemon_server.view.session import Session
 from mnemon_server.view.supplements import supplements
 from mnemon_server.view.turn import Ground, Turn
@@ -175,7 +175,15 @@ class Turns:
             for delegation in self._delegations.values():
                 delegation.view = without(delegation.view)
         for turn in turns:
-            turn.erase(texts, without(turn.view))
+            turn.erase(lambda item: holds_any(item, texts), without(turn.view))
+
+    def erase_items(self, ids: Container[str]) -> None:
+        """For records that come only as evidence, and so are in no View."""
+        with self._lock:
+            turns = list(self._open.values())
+            self._ended.clear()
+        for turn in turns:
+            turn.erase(lambda item: item.id in ids, turn.view)
 
     def close(self) -> None:
         for session_id in {*self._delegations, *(id for id, _ in list(self._open))}:

@@ -18,9 +18,15 @@ _LEARNING_THREADS = min(os.cpu_count() or 1, 4)
 
 
 class SessionHandlers:
-    def __init__(self, past: Past, operations: Operations, on_record: Callable[[], None]) -> None:
+    def __init__(
+        self,
+        past: Past,
+        operations: Operations,
+        on_record: Callable[[], None],
+        on_erase: Callable[[set[str]], None],
+    ) -> None:
         self._past, self._store = past, past.sessions
-        self._operations, self._on_record = operations, on_record
+        self._operations, self._on_record, self._on_erase = operations, on_record, on_erase
 
     @handles(sessions.RECORD)
     def record(self, params: sessions.RecordParams, operation: Operation) -> sessions.Recorded:
@@ -104,7 +110,9 @@ class SessionHandlers:
         self, params: sessions.EraseSessionsParams, operation: Operation
     ) -> sessions.ErasedSessions:
         operation.control.begin_commit()
-        return sessions.ErasedSessions(exchanges=self._store.erase(params.ids or None))
+        count, session_ids = self._store.erase(params.ids or None)
+        self._on_erase(session_ids)
+        return sessions.ErasedSessions(exchanges=count)
 
     @handles(sessions.LEARN)
     def learn(self, params: sessions.LearnParams, operation: Operation) -> sessions.Learned:

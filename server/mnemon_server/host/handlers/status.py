@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mnemon_protocol import __version__, status
@@ -11,7 +12,7 @@ from mnemon_server.host.handlers.spaces import spaces_of
 from mnemon_server.host.layers import Layers
 from mnemon_server.host.unsorted import unsorted_in
 from mnemon_server.projects.administration import Administration
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import FAILURES, going_on
 from mnemon_server.tiers.health import kept_at, kept_in, problems_of
 
 if TYPE_CHECKING:
@@ -19,7 +20,13 @@ if TYPE_CHECKING:
 
 
 class StatusHandlers:
-    def __init__(self, layers: Layers, supervision: Callable[[], "Supervision"]) -> None:
+    def __init__(
+        self,
+        layers: Layers,
+        supervision: Callable[[], "Supervision"],
+        pending_in_past: Callable[[], int],
+    ) -> None:
+        self._pending_in_past = pending_in_past
         self._layers, self._supervision = layers, supervision
         self._environment = layers.first.tiers.environment
 
@@ -36,6 +43,9 @@ class StatusHandlers:
             problems += self._supervision().problems_in(supervised)
         remotes = self._remotes(problems)
         stores = [store for layer in layers.all for store in layer.tiers.every_store().values()]
+        pending = sum(store.pending_vectors() for store in stores)
+        with suppress(*FAILURES):  # a request to sessions or commits reports it
+            pending += self._pending_in_past()
         return status.Status(
             version=__version__,
             storage_root=str(environment.root.path),
@@ -46,9 +56,7 @@ class StatusHandlers:
             excluded=locator.location.excluded,
             unsorted=unsorted_in(layers),
             write_enabled=environment.writable,
-            embedding=environment.embedding.status(
-                pending=sum(store.pending_vectors() for store in stores)
-            ),
+            embedding=environment.embedding.status(pending=pending),
             spaces=spaces,
             problems=problems,
             sync=remotes or None,

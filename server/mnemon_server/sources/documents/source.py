@@ -1,5 +1,7 @@
 """Documents as a turn sees them: the ids are pinned, and the text is read live."""
 
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, Self
 
@@ -8,7 +10,7 @@ from pydantic import Field, model_validator
 from mnemon_protocol import documents
 from mnemon_protocol.base import Id, Params, optional
 from mnemon_protocol.documents import Body, Description, Document, DocumentIds, Title
-from mnemon_protocol.errors import NotInView
+from mnemon_protocol.errors import DomainError, NotInView
 from mnemon_protocol.settings import RecallQuality
 from mnemon_protocol.turns import Activity
 from mnemon_protocol.validation import build
@@ -33,6 +35,7 @@ _EXCERPT = 1_400
 _PREFETCHED_EXCERPT = 500
 _PAGE = 12_000
 _SUGGESTIONS = 3
+_MOST_CITING = 3
 _NOTHING = Params()
 
 
@@ -238,6 +241,19 @@ class DocumentsSource(Source[Grant]):
 
     def project(self, grant: Grant) -> Projection:
         return Projection(cover=f"Active documents: {len(grant.ids.active)}.")
+
+    def citing(self, access: Access[Grant], path: str) -> Sequence[Item]:
+        """The opening of each, the latest first. A tool reads the rest."""
+        listed = access.call(documents.LIST, documents.ListDocumentsParams(source_path=path)).items
+        granted = [each for each in listed if each.id in access.grant.ids.active]
+        items = []
+        for each in sorted(granted, key=lambda each: each.updated_at, reverse=True)[:_MOST_CITING]:
+            params = documents.GetDocumentParams(id=each.id, length=_PREFETCHED_EXCERPT)
+            with suppress(DomainError):  # one unreadable file must not hide the others
+                text = access.call(documents.GET, params)
+                more = [f"goes on at offset {text.next_offset}"] if text.next_offset else []
+                items.append(_item(text, text.content, *more))
+        return items
 
     def text_of(self, activity: Activity, caller: Caller) -> str | None:
         params = documents.GetDocumentParams(id=activity.id, length=1)

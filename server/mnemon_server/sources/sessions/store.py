@@ -89,13 +89,14 @@ class SessionStore(Owner):
         next_id = shown.pop().id if len(shown) > params.limit else None
         return sessions.SessionText(**dict(session), exchanges=shown, next_id=next_id)
 
-    def erase(self, ids: Sequence[str] | None) -> int:
-        """None erases all. Returns the number of exchanges."""
+    def erase(self, ids: Sequence[str] | None) -> tuple[int, set[str]]:
+        """None erases all. Returns the number of exchanges, and the ids of their sessions."""
         with self.database.reading() as db:
             named = [tables.located(db, id) for id in ids or ()]
             if ids is None:
                 named = db.execute("SELECT key, NULL FROM sessions").fetchall()
-        return self._erase(named)
+            id_of = dict(db.execute("SELECT key, id FROM sessions"))
+        return self._erase(named), {id_of[key] for key, _ in named}
 
     def expire(self) -> None:
         self._erase(self.expired())

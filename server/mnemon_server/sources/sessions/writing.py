@@ -16,6 +16,8 @@ from mnemon_server.sources.sessions.privacy import shortened
 from mnemon_server.sources.sessions.tables import answer_id, digest, prompt_id
 
 _FILES_SEARCHED = 12
+_HOOK_SECONDS = 2
+"""How far a hook's time for a prompt may be from the transcript's."""
 
 
 @dataclass(frozen=True)
@@ -46,7 +48,8 @@ def add(db: sqlite3.Connection, part: Part) -> Added | None:
     if _is_erased(db, digest(part.session_id), part.mark):
         return None
     session, latest = _session(db, part)
-    if part.prompt and _is_erased(db, digest(part.session_id, digest(part.prompt))):
+    said = part.prompt and digest(part.prompt)
+    if said and _is_erased(db, digest(part.session_id, said), part.mark and digest(said, part.at)):
         key, is_new = None, False
     elif is_new := (key := _known(db, session, latest, part)) is None and bool(part.prompt):
         key = _insert(db, session, part)
@@ -73,14 +76,20 @@ def erase(db: sqlite3.Connection, named: Iterable[tuple[int, int | None]]) -> in
     for session, exchange in named:
         (id,) = db.execute("SELECT id FROM sessions WHERE key = ?", (session,)).fetchone()
         rows = db.execute(
-            "SELECT key, digest, mark FROM exchanges WHERE session = ? AND key = coalesce(?, key)",
+            "SELECT key, digest, mark, at FROM exchanges WHERE session=? AND key=coalesce(?, key)",
             (session, exchange),
         ).fetchall()
         # A fork of a session has copies of its exchanges, under the same marks.
-        tombstones = [mark for _, _, mark in rows if mark]
+        tombstones = [mark for _, _, mark, _ in rows if mark]
+        tombstones += [  # one that only a hook has seen has no mark yet
+            digest(said, at + off)
+            for _, said, mark, at in rows
+            for off in range(-_HOOK_SECONDS, _HOOK_SECONDS + 1)
+            if not mark
+        ]
         tombstones += [digest(id, row[1]) for row in rows] if exchange else [digest(id)]
         db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", [(t,) for t in tombstones])
-        _delete(db, [key for key, _, _ in rows])
+        _delete(db, [row[0] for row in rows])
         _note_times(db, session)
         count += len(rows)
     db.execute("DELETE FROM sessions WHERE ended IS NULL AND numbered > 0")
@@ -115,7 +124,8 @@ def _known(db: sqlite3.Connection, session: int, latest: int | None, part: Part)
     if part.mark:
         if (key := first("mark = ?", part.mark)) is None and part.prompt:
             # A hook may have seen it first, even in the session that this one is a fork of.
-            seen = "(session = ?1 OR abs(at - ?3) <= 2) AND digest = ?2 AND mark IS NULL"
+            near = f"session = ?1 OR abs(at - ?3) <= {_HOOK_SECONDS}"
+            seen = f"({near}) AND digest = ?2 AND mark IS NULL"
             key = first(f"{seen} ORDER BY session != ?1, abs(at - ?3)", *same[1:], part.at)
             db.execute("UPDATE exchanges SET mark=?, at=? WHERE key=?", (part.mark, part.at, key))
         return key

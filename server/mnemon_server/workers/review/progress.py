@@ -84,6 +84,10 @@ def save(root: Root, progress: Progress) -> None:
         _log.warning("The progress of a review cannot be kept in %s: %s", path, error)
 
 
+def remove(root: Root, session_id: str) -> None:
+    _path(root, session_id).unlink(missing_ok=True)
+
+
 def recent(root: Root) -> list[Progress]:
     return [each for path in _latest_first(root)[:_SESSIONS_SHOWN] if (each := _read(path))]
 

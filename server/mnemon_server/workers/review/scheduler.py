@@ -152,6 +152,15 @@ class Reviews:
             for session in self._sessions.values():
                 session.transcript.drop(lambda item: mentions(item.text, texts))
 
+    def forget(self, root: Root, session_ids: Collection[str]) -> None:
+        """For erased sessions. Another process learns of it from their missing progress."""
+        with self._state:
+            for id in session_ids:
+                if session := self._sessions.pop(id, None):
+                    session.interrupt()
+                progress.remove(root, id)
+            self._state.notify_all()
+
     def close(self) -> None:
         with self._state:
             sessions = list(self._sessions.values())
@@ -193,8 +202,8 @@ class Reviews:
                 if not (is_wanted and _serves(supervisor, session)):
                     return
                 saved = progress.load(session.root, session.progress.session_id)
-                if session.taken and saved and saved.attempts > session.progress.attempts:
-                    session.transcript = Transcript()  # another process has been quicker
+                if session.taken and (not saved or saved.attempts > session.progress.attempts):
+                    session.transcript = Transcript()  # erased, or another process was quicker
                     session.taken.clear()
                     return
                 control = session.running = Control()

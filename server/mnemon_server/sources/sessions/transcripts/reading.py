@@ -36,13 +36,20 @@ class Tally:
 
 
 class TranscriptReader:
-    def __init__(self, store: SessionStore, excluded: Collection[Path]) -> None:
-        self._store, self._excluded = store, excluded
+    def __init__(
+        self,
+        store: SessionStore,
+        excluded: Collection[Path],
+        owns: Callable[[Path], bool],
+        earliest: int,
+    ) -> None:
+        """`owns` says whether a folder is this project's now. `earliest` is in seconds."""
+        self._store, self._excluded, self._owns, self._earliest = store, excluded, owns, earliest
         checkout = store.environment.checkout
         opened = [checkout.workspace.top() or checkout.workspace.path] if checkout.workspace else []
         self.tops = [*dict.fromkeys([*checkout.tops(), *opened])]
         self._digest = tables.digest(*sorted(self.tops), "", *sorted(excluded))
-        self._is_ours = cache(self._belongs)
+        self.is_ours = cache(self._belongs)
         self._relative = lru_cache(maxsize=4_096)(self._path_in_project)
         self._parts: list[writing.Part] = []
         self._marks: dict[str, _Bookmark] = {}
@@ -88,7 +95,7 @@ class TranscriptReader:
                 is_understood = isinstance(line, dict) or line is SAYS_NOTHING
             except _NOT_UNDERSTOOD:
                 is_understood = False
-            if said.is_subagent or (said.folder and not self._is_ours(said.folder)):
+            if said.is_subagent or (said.folder and not self.is_ours(said.folder)):
                 self._marks[_name_of(transcript)] = _Bookmark(foreign_to=self._digest)
                 return
             self.tally.skipped_lines += not is_understood
@@ -106,6 +113,7 @@ class TranscriptReader:
         self._parts += [
             self._part(transcript.host, place, exchange)
             for exchange in (exchanges if place.folder else ())
+            if not 0 <= exchange.at < self._earliest
             if not (self._excluded and self._is_excluded(Path(exchange.folder or "")))
         ]
         self._marks[_name_of(transcript)] = _Bookmark(position=position, place=place)
@@ -132,22 +140,24 @@ class TranscriptReader:
             prompt=exchange.prompt and privacy.kept_of_prompt(exchange.prompt),
             answer="\n\n".join(filter(None, map(privacy.kept_of_answer, exchange.answers))),
             files=[*filter(None, files)],
-            branch=exchange.branch and exchange.branch[:200],
+            branch=exchange.branch and privacy.storable(exchange.branch)[:200],
             mark=exchange.mark,
         )
 
     def _path_in_project(self, path: str, folder: str | None) -> str:
         return privacy.storable("".join(self._store.relative([path], Path(folder or ""))))
 
-    def _belongs(self, named: str) -> bool:
-        """A repository inside the project's folder is another project."""
-        if "\0" in named or not Path(named).is_absolute():
+    def _belongs(self, named: str | Path) -> bool:
+        """Another project may lie inside this one's folder, or be where this one used to be."""
+        if "\0" in str(named) or not Path(named).is_absolute():
             return False
         folder = Path(os.path.realpath(named))
         top = Workspace.at(folder).top()
-        is_within = any(folder.is_relative_to(each) for each in self.tops)
+        holders = [each for each in self.tops if folder.is_relative_to(each)]
         is_nested = top is not None and not any(each.is_relative_to(top) for each in self.tops)
-        return is_within and not is_nested and not self._is_excluded(folder)
+        if not holders or is_nested or self._is_excluded(folder):
+            return False
+        return not all(map(os.path.isdir, holders)) or self._owns(folder)
 
     def _is_excluded(self, folder: Path) -> bool:
         return any(folder.is_relative_to(each) for each in self._excluded)
