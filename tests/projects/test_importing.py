@@ -56,3 +56,15 @@ def test_a_folder_gives_the_rules_that_an_agent_would_read_there(open_in, shop):
     assert {"Be brief.", "Be exact.", "Be kind."} <= set(rules)
     assert bodies(server) == ["A constellation.", "Only here.", table]
     assert "operationId" not in server.call("transfer.import", path=str(shop))
+
+
+def test_a_rule_that_was_moved_in_is_not_retired_by_a_file_of_the_same_name(open_in, shop, blog):
+    write(shop, {"CLAUDE.md": "Use npm."})
+    write(blog, {"CLAUDE.md": "Write plainly."})
+    here, there = open_in(shop), open_in(blog)
+    here.call("transfer.import", path=str(shop / "CLAUDE.md"))
+    here.call("projects.move", to=str(blog), all=True)
+
+    there.call("transfer.import", path=str(blog / "CLAUDE.md"))
+
+    assert texts(there, "runtime.list") == ["Use npm.", "Write plainly."]

@@ -91,7 +91,9 @@ def move(
 
 
 def move_entry(source: Tiers, target: Tiers, entry: Entry, operation: Operation) -> None:
-    overflow.write_entry(Call(target, operation), as_added(entry))
+    # The target's file of the same name is another file, and must not retire this rule.
+    added = as_added(entry).model_copy(update={"imported_from": None})
+    overflow.write_entry(Call(target, operation), added)
     gone = RemoveEntryParams(target=entry.target, id=entry.id, version=entry.version)
     source.runtime.remove(gone, operation)
 
