@@ -91,6 +91,8 @@ class SessionStore(Owner):
 
     def erase(self, ids: Sequence[str] | None) -> tuple[int, set[str]]:
         """None erases all. Returns the number of exchanges, and the ids of their sessions."""
+        if self.database.path.exists():  # a killed erasure may have left its text, and no session
+            self.database.truncate_log()
         with self.database.reading() as db:
             named = [tables.located(db, id) for id in ids or ()]
             if ids is None:
