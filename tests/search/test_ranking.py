@@ -17,8 +17,7 @@ STRANGERS = [
 ]
 
 
-def test_a_memory_is_found_by_meaning_straight_after_it_is_written(start, model):
-    hybrid = start(embedding={"model": "fast"})
+def test_a_memory_is_found_by_meaning_straight_after_it_is_written(hybrid):
     store(hybrid, *FACTS[:2])
     for content, question in [*QUESTIONS.items()][1:5:3]:
         hybrid.call("remember", content=content)
@@ -56,15 +55,17 @@ def test_with_no_model_a_long_text_is_no_answer_for_the_pieces_that_it_holds_by_
     assert "Argon2id" in found(server, "How do we hash the passwords of users?")[0]
 
 
-def test_search_words_in_another_language_are_not_taken_for_english(start, model):
-    hybrid = start(embedding={"model": "fast"})
+@pytest.mark.parametrize("name", ["english", "fast"])
+def test_search_words_in_another_language_are_not_taken_for_english(start, model, name):
+    hybrid = start(embedding={"model": name})
     german, spanish = ([text for text, _ in each] for each in labelled_stores.read("languages")[:2])
     store(hybrid, *german, *spanish, "José signs the invoices.")
     settle(hybrid)
     strangers = ["Hochzeit", "Kuchen Rezept", "Was verursacht Regen?", "bicicleta nueva", "perro"]
     assert [query for query in strangers if found(hybrid, query)] == []
     assert found(hybrid, "Bibliothek") == [german[0]]
-    assert found(hybrid, "billing") == ["José signs the invoices."]
+    if name == "fast":  # the default model puts a Spanish sentence first, so it finds nothing
+        assert found(hybrid, "billing") == ["José signs the invoices."]
 
 
 def test_a_query_with_no_word_matches_nothing(hybrid):

@@ -17,6 +17,7 @@ from mnemon_server.search.traits import NOT_ENGLISH
 from mnemon_server.search.weights import RANKING
 
 _FAINTEST_MATCH = 0.02
+_MOST_OF_A_WORD = 0.5
 
 
 class Ranking(NamedTuple):
@@ -81,6 +82,8 @@ def weigh(
     totals = parts.sum(axis=0)
     # With nothing but its words to go by, a record must hold some of the query's.
     running = signals.literal > _FAINTEST_MATCH
+    if signals.exact.max() > scoring.WHOLE_QUERY:  # beside that, a few shared letters are chance
+        running &= (signals.exact > 0) | (signals.literal >= _MOST_OF_A_WORD)
     running[: len(signals.vectors)] |= query.is_read
     columns = (running & (signals.characters > 0)).nonzero()[0]
     order = columns[best(totals[columns], max(limit, scoring.USUAL_RANK))]

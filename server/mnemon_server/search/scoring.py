@@ -24,8 +24,10 @@ _GAP_TO_NOISE, _SHARE_TO_NOISE = 4.5, 0.6
 """A record is no answer if it is this far behind the best one, or has lost this share of it."""
 _WITNESSES = 5
 _SMALLEST_FITTED, _USUAL_SIZE = 3, 110
-_WHOLE_QUERY, _KNOWN_BY_WHOLE_QUERY = 0.95, 5.0
+WHOLE_QUERY, _KNOWN_BY_WHOLE_QUERY = 0.95, 5.0
 """A record that holds every word of the query is an answer in a store of any size."""
+_TINY_STORE_MARGIN = 1.2
+"""A new user's few memories leave little to match by chance, and a lost answer costs trust."""
 _SENTENCE_CHARACTERS = 200
 _KNOWN_SCALE, _NEEDED_SCALE = 3.0, 2.0
 
@@ -66,6 +68,7 @@ def evidence_of(
         "size": log(max(query.size, _SMALLEST_FITTED)) ** 0.5,
         "settled": query.size / (query.size + PRIOR_RECORDS),
         "large": log(max(query.size / _USUAL_SIZE, 1)),
+        "tiny": max(1 - query.size / _USUAL_SIZE, 0) * query.is_read,
         "field": field,
         "total": float(totals[first]),
         "lead": float(totals[first] - behind) / 10,
@@ -87,7 +90,8 @@ def scores(
 ) -> list[float]:
     """The first two are weights."""
     is_known = sum(weight * evidence[name] for name, weight in known.items())
-    if evidence["held"] > _WHOLE_QUERY:
+    is_known += _TINY_STORE_MARGIN * evidence["tiny"]
+    if evidence["held"] > WHOLE_QUERY:
         is_known = max(is_known, _KNOWN_BY_WHOLE_QUERY)
     need = sum(weight * evidence[name] for name, weight in needed.items() if name != "gap")
     found = [_score_of(need + needed["gap"] * gap) for gap in gaps.alone]
