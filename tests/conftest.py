@@ -3,9 +3,11 @@ import shutil
 from pathlib import Path
 
 import pytest
+from huggingface_hub.constants import HF_HOME
 from hypothesis import settings
 
 from tests.harness import Server
+from tests.sessions.transcripts import variables_for
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -26,6 +28,15 @@ def scratch_user(tmp_path, monkeypatch):
     monkeypatch.setenv("MNEMON_SERVER_CONFIG", str(tmp_path / "config" / "settings.json"))
     monkeypatch.setenv("MNEMON_SERVER_DEBUG", "1")
     monkeypatch.delenv("MNEMON_STORE", raising=False)
+
+
+@pytest.fixture
+def scratch_home(tmp_path, monkeypatch):
+    """For whatever may look for agents' settings and transcripts. The model's cache stays."""
+    monkeypatch.setenv("HF_HOME", HF_HOME)
+    for name, value in variables_for(tmp_path / "user-home").items():
+        monkeypatch.setenv(name, value)
+    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
 
 
 @pytest.fixture

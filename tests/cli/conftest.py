@@ -53,6 +53,6 @@ def config():
 
 
 @pytest.fixture
-def cli(config, root, workspace, monkeypatch):
+def cli(config, scratch_home, root, workspace, monkeypatch):
     monkeypatch.setenv("MNEMON_DATA_DIR", str(root))
     return Shell(workspace)

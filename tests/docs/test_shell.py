@@ -59,7 +59,7 @@ class Reader:
         self.own[shown] = lambda: re.search(pattern, self.output, re.MULTILINE)[1]
 
     def has_a_memory(self):
-        self.fixture("server").call("remember", content="We ship on Tuesdays.")
+        self.type('mnemon-server remember "We ship on Tuesdays."')
 
 
 def for_cli(reader):

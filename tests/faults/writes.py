@@ -17,6 +17,9 @@ UNJOURNALLED = {
     "projects.include": "It changes no record; projects.exclude takes it back",
     "projects.delete": "It changes no record; projects.link takes it back",
     "projects.keep": "It only ends a notice",
+    "sessions.record": "It notes what happened; sessions.erase takes it out",
+    "sessions.erase": "An erasure is final",
+    "learn": "It notes what happened; sessions.erase takes it out",
     "sync.init": "It changes no record; sync.remove takes it back",
     "sync.remove": "It changes no record; sync.init takes it back",
     "sync.reject": "A held entry was never memory",
@@ -118,6 +121,7 @@ def _fill(server, folder, workspace):
     enabled = ("providers.configure", provider)
     talk = {"sessionId": "talk", "turnId": "1"}
     said = {"userText": "I like tea", "assistantText": "Noted.", "toolCounts": {"read": 9}}
+    recorded = ("sessions.record", {"sessionId": "past", "prompt": "Why slow?", "answer": "Sorts."})
     link = {"sourceId": heron, "targetId": tls, "type": "causal", "weight": 0.25}
     long = "An entry that is long enough to push the others out"
     two = [{"title": title, "content": f"Text of {title}"} for title in ("One", "Two")]
@@ -179,6 +183,9 @@ def _fill(server, folder, workspace):
         "import file": Write("transfer.import", {"path": str(rows)}),
         "merge Pack": Write("pack.import", {"path": pack}),
         "replace with Pack": Write("pack.import", {"path": pack, "mode": "replace"}),
+        "record exchange": Write(*recorded),
+        "keep exchange": Write("sessions.keep", {"id": "past#1"}, stage=[recorded]),
+        "erase session": Write("sessions.erase", {"ids": ["past"]}, stage=[recorded]),
         "supervised remember": Write("agent.remember", {"content": "As written"}),
         "approve": Write("agent.approve", {"id": held}, False),
         "reject": Write("agent.reject", {"id": held}),
@@ -218,6 +225,7 @@ def facts(server):
     found = {("entry", e["target"], e["content"]) for e in call("runtime.list")["entries"]}
     found |= {("pinned", e["content"]) for e in call("runtime.list")["entries"] if "pinned" in e}
     found |= {("held", each["params"]["content"]) for each in call("agent.held")["items"]}
+    found |= {("session", each["title"]) for each in call("sessions.list")["items"]}
     for item in call("documents.list", status="all")["items"]:
         text = call("documents.get", id=item["id"])["content"]
         found.add(("document", item["title"], item["status"], text))

@@ -65,6 +65,8 @@ def pointing_to(
 
     The pointers are written first, and taken back if the move fails.
     """
+    if space_id:
+        tiers.spaces.check_exact(space_id)
     places = {base.record.id: [space_id] if space_id else [] for base, _ in summaries}
     with _kept_in_step(tiers, places, operation) if places else nullcontext():
         pointers = _write_cold_index(tiers, summaries, space_id, operation)
@@ -147,7 +149,6 @@ def _write_cold_index(
     with going_on(operation.problems, "spaces", outcome, unless=bool(named_space)):
         if not items or (space_id := named_space or tiers.spaces.archive_space()) is None:
             return []
-        tiers.spaces.check_exact(space_id)
         params = ImportParams(items=items, space_id=space_id)
         return tiers.spaces.import_memories(params, operation).results
     return []
