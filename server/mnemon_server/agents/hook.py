@@ -11,6 +11,7 @@ import sys
 import time
 
 from mnemon_server.agents import channel
+from mnemon_server.host.ending import exit_at_once
 
 
 def main(arguments: list[str]) -> None:
@@ -27,7 +28,7 @@ def main(arguments: list[str]) -> None:
             _print(output)
     except Exception as error:
         _give_up(str(error))
-    os._exit(0)
+    exit_at_once(0)
 
 
 def _parse(arguments: list[str]) -> tuple[str, dict[str, object]]:
@@ -82,4 +83,4 @@ def _give_up(reason: str) -> None:
         printable = "".join(each if each.isprintable() else " " for each in reason)
         print(f"mnemon-server hook gave up. {printable}", file=sys.stderr, flush=True)
     finally:
-        os._exit(0)
+        exit_at_once(0)

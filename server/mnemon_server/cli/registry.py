@@ -1,6 +1,5 @@
 """The commands of `mnemon-server`. A module loads only when one of its commands is asked for."""
 
-import os
 import sys
 from collections import UserDict
 from contextlib import suppress
@@ -11,6 +10,7 @@ from typing import Any, NoReturn
 import click
 
 from mnemon_protocol import __version__
+from mnemon_server.host.ending import exit_at_once
 
 PROGRAM = "mnemon-server"
 
@@ -82,4 +82,4 @@ def run() -> NoReturn:
     sys.stderr.flush()
     # Every store is closed. Tearing down the interpreter would add a tenth to a command's time,
     # and can abort it while a background thread is inside the model.
-    os._exit(code)
+    exit_at_once(code)

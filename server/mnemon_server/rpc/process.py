@@ -8,6 +8,7 @@ from queue import SimpleQueue
 from typing import NoReturn
 
 from mnemon_protocol.framing import FrameReader
+from mnemon_server.host.ending import exit_at_once
 from mnemon_server.host.stdio import claim_stdio, share_one_heap
 from mnemon_server.rpc.outbox import Outbox
 from mnemon_server.rpc.session import Session
@@ -39,4 +40,4 @@ def serve_stdio() -> NoReturn:
         session.close()
         outbox.flush(_FLUSH_SECONDS)
     finally:
-        os._exit(code)  # a normal exit would wait for every busy thread
+        exit_at_once(code)  # a normal exit would wait for every busy thread
