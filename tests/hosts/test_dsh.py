@@ -74,6 +74,17 @@ def test_a_slash_command_borrows_the_sessions_model(agent, project):
     assert b"Releases ship on Tuesdays." in mnemon("recall", "Tuesdays", cwd=project)
 
 
+def test_read_only_mode_gives_memory_and_keeps_nothing(agent, project):
+    dsh = then_typing(agent("dsh", "--read-only"), QUESTION)
+
+    _, second = dsh.ask("Remember: the kiln is blue.", "Noted.", "Heron.", cwd=project)
+
+    assert second.text.count(ENTRY) == second.text.count(FACT) == 1
+    assert "mnemon_recall" in second.tools and "mnemon_remember" not in second.tools
+    assert json.loads(mnemon("sessions", "list", "--json", cwd=project))["items"] == []
+    assert b"kiln is blue" not in mnemon("recall", "kiln", cwd=project)
+
+
 @pytest.mark.parametrize("gone", ["dsh.mjs", '"-P"'])
 def test_dsh_still_works_when_the_plugin_or_the_server_is_gone(gone, agent, project):
     dsh = agent("dsh")

@@ -15,6 +15,7 @@ export async function apply(ctx: Context, config: Config = {}): Promise<void> {
   const lenders = new Map<string, Agent>();
   const conversations = new Map<string, Conversation>();
   const tools = new Set<string>();
+  let closing: Promise<unknown> | undefined;
   const warn = (error: unknown) => ctx.logger.warn("mnemon-server: %s", messageOf(error));
 
   function serverIn(workspace: string): Promise<MnemonClient> {
@@ -71,14 +72,13 @@ export async function apply(ctx: Context, config: Config = {}): Promise<void> {
   }
 
   ctx.effect(() => async () => {
-    await Promise.all([...conversations.values()].map((each) => each.close()));
+    await Promise.all([closing, ...[...conversations.values()].map((each) => each.close())]);
     await Promise.allSettled([...servers.values()].map(async (each) => (await each).close()));
   });
   ctx.on("agent/created", ({ agent }) => void conversationOf(agent));
-  ctx.on("agent/disposed", async ({ agent }) => {
-    const conversation = conversations.get(agent.id);
-    await conversation?.close();
-    if (conversations.get(agent.id) === conversation) conversations.delete(agent.id);
+  ctx.on("agent/disposed", ({ agent }) => {
+    closing = Promise.all([closing, conversations.get(agent.id)?.close()]);
+    conversations.delete(agent.id);
   });
   ctx.on("session/event", (session, event) => conversations.get(session.id)?.observe(event));
   ctx.on("agent/pre-step", async ({ agent, signal }, next) => {
