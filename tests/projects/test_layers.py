@@ -215,3 +215,19 @@ def test_every_list_refuses_a_cursor_that_it_did_not_give(open_in, shop):
     for family in ("history", "turns", "memories", "documents"):
         for cursor in ("nonsense", "2", "{}"):
             assert "cursor" in server.refusal(f"{family}.list", cursor=cursor).message
+
+
+def test_plain_folders_keep_apart_under_any_spelling_of_their_paths(open_in, tmp_path):
+    """It needs no git, so it also runs under Wine."""
+    notes, other = tmp_path / "My Notes 雪", tmp_path / "other"
+    notes.mkdir()
+    other.mkdir()
+    writer = open_in(notes)
+    writer.call("remember", content="The kiln is blue.")
+    writer.call("runtime.add", target="user", content="Likes oolong.")
+
+    respelt = tmp_path / "MY NOTES 雪"  # the same folder on Windows and macOS
+    again = open_in(respelt if respelt.exists() else other / ".." / notes.name)
+
+    assert everything(again) == {"The kiln is blue.": "project", "Likes oolong.": "personal"}
+    assert everything(open_in(other)) == {"Likes oolong.": "personal"}

@@ -111,7 +111,7 @@ def consult(call, text):
 
 @method()
 def babble(call, value):
-    print("from print", end="")
+    print("from print", end="", flush=True)
     os.write(1, b"from descriptor 1")
     child = "import sys; print('from a child'); sys.exit(len(sys.stdin.read()))"
     return subprocess.run([sys.executable, "-c", child]).returncode
