@@ -11,12 +11,12 @@ const PATIENCE_MILLISECONDS = 15_000;
 /** One DSH session's turns with memory. A failure is logged, and never fails DSH's turn. */
 export class Conversation {
   turn: Turn | undefined;
-  summary: Result<"turn.end"> | undefined;
   readonly #agent: Agent;
   readonly #server: () => Promise<MnemonClient>;
   readonly #warn: (error: unknown) => void;
   readonly #parent: Conversation | undefined;
   #exchange: Exchange | undefined;
+  #summary: Result<"turn.end"> | undefined;
   #sentWake = false;
   /** DSH does not wait for the listeners of its events, so their work is kept in order here. */
   #queue: Promise<unknown> = Promise.resolve();
@@ -65,6 +65,11 @@ export class Conversation {
   observe(event: SessionEvent): void {
     if (event.type === "turn/end") this.#endExchange();
     else this.#exchange?.add(event);
+  }
+
+  /** Of the last turn that DSH has ended. */
+  summary(): Promise<Result<"turn.end"> | undefined> {
+    return this.#inOrder(async () => this.#summary);
   }
 
   /** The subagent's View goes. A session keeps its idle review, which outlasts its agent. */
@@ -121,7 +126,7 @@ export class Conversation {
       const turn = this.turn;
       this.turn = undefined;
       const report = { userText: prompt, assistantText: answer, toolCounts, toolResults };
-      this.summary = await turn?.end(this.#isSubagent ? {} : report);
+      this.#summary = await turn?.end(this.#isSubagent ? {} : report);
     });
   }
 

@@ -99,7 +99,7 @@ export async function apply(ctx: Context, config: Config = {}): Promise<void> {
       input: { hint: "status | summary | recall QUERY | related ID | remember TEXT | forget ID" },
       async handler({ agent, rawInput: line, signal }) {
         if (line.trim() === "summary") {
-          return { kind: "success", text: describe(conversationOf(agent).summary) };
+          return { kind: "success", text: describe(await conversationOf(agent).summary()) };
         }
         try {
           lenders.set(workspaceOf(agent), agent);
