@@ -36,7 +36,8 @@ def test_a_session_is_captured_and_has_the_wake_once_until_it_is_compacted(agent
     assert second.text.count(ENTRY) == second.text.count(FACT) == 1
     assert "Templates use {{ braces." in second.text
     assert f"Recalled: {FACT}" in dsh.output
-    assert "I wrote it." not in third.text and third.text.count(ENTRY) == 1
+    assert "success: Compacted" in dsh.output and answer not in third.text
+    assert third.text.count(ENTRY) == 1
     assert [(each["prompt"], each["answer"], each["files"]) for each in exchanges(project)] == [
         ("Add a file.", answer.strip(), ["new.txt"]),
         (QUESTION, "Heron.", []),
