@@ -62,3 +62,12 @@ def test_a_shallow_clone_is_deepened_and_a_damaged_index_rebuilt(serve, tmp_path
 
     assert server.refusal("commits.search", query="walrus").kind == "damaged"
     assert found(server, "walrus") == ["Add the walrus"]
+
+
+def test_bare_subjects_do_not_crowd_out_a_commit_that_says_why(serve, tmp_path):
+    bare = [(f"Mirror bans downloads {n}", START, "a") for n in range(70)]
+    others = [(f"Rename helper {n}", START, "a") for n in range(300)]
+    server = serve(replay(tmp_path / "busy", [(BODY, START, "a"), *bare, *others]))
+    server.call("learn")
+
+    assert "plus four seconds" in wake(server, "the mirror bans our downloads")

@@ -42,6 +42,39 @@ def test_a_prompt_gets_the_conclusion_and_the_session_that_changed_it(serve):
     assert 'source="sessions"' not in wake(server, "Why is the login page blank?", "other")
 
 
+def test_a_close_runner_up_is_followed_by_its_amendment_too(serve):
+    server, detail = serve(), "Ledger rounding: finance decided on half to even for each line."
+    record(server, "rule", (OPENING[0], detail), (detail, "Changed."), at="2026-01-05")
+    change = f"Overruled. {detail} Truncate now.", "Changed."
+    record(server, "change", change, at="2026-02-05")
+    record(server, "best", (OPENING[0], "Floats."), (OPENING[0], "A typo."), at="2026-03-05")
+
+    hits = server.call("sessions.evidence", prompt=OPENING[0])["results"]
+
+    assert [(hit["id"], hit.get("follows")) for hit in hits] == [
+        ("best", None),
+        ("rule", None),
+        ("change", "rule"),
+    ]
+
+
+def test_a_small_excerpt_has_the_users_ruling_and_not_the_agents_asides(serve):
+    server = serve()
+    ruling = "Our accountants compare line by line with their own books, so half to even on each."
+    asides = [
+        (
+            f"and helper {n}?",
+            f"Only helper {n} moved, because it is private, instead of a copy. " * 3,
+        )
+        for n in range(6)
+    ]
+    record(server, "s", OPENING, *asides[:3], (ruling, "Changed."), *asides[3:])
+
+    (hit,) = server.call("sessions.search", query=SYMPTOM, excerptCharacters=500)["results"]
+
+    assert ruling in hit["excerpt"]
+
+
 def test_a_new_session_is_told_where_work_stopped(serve):
     server, yesterday = serve(), datetime.now(UTC) - timedelta(days=1)
     record(server, "old", OPENING, at=yesterday.isoformat())

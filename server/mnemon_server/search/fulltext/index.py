@@ -53,6 +53,7 @@ class Scope(NamedTuple):
 
     only: Integers | Sequence[int] | None = None
     but: Collection[int] = ()
+    fewest_terms: int = 0
 
 
 class FullTextIndex:
@@ -97,7 +98,7 @@ class FullTextIndex:
     def search(self, query: Query, scope: Scope, limit: int) -> list[Match]:
         with self._database.reading() as db:
             columns = self._current(db)
-            allowed = _allowed(columns.records, scope)
+            allowed = _allowed(columns, scope)
             words = scores.Words(columns, columns.postings(query.hashes))
             listed = best(np.where(allowed, words.of_passages, 0), _SHORTLIST)
             listed = listed[allowed[listed] & (words.of_passages[listed] > 0)]
@@ -129,7 +130,7 @@ class FullTextIndex:
     def _embed_few(self, scope: Scope) -> None:
         with self._database.reading() as db:
             keys = tables.waiting(db, self._embedding.identity, tables.FEW_WAITING + 1)
-            allowed = _allowed(self._current(db).records, scope)
+            allowed = _allowed(self._current(db), scope)
         if len(keys) <= tables.FEW_WAITING:
             self._embed([key for key in keys if allowed[key]], 1)
 
@@ -197,8 +198,11 @@ def _places(db: sqlite3.Connection, keys: Sequence[int]) -> list[tuple[int, int,
     return db.execute(select, (json.dumps(keys),)).fetchall()
 
 
-def _allowed(records: Integers, scope: Scope) -> Mask:
+def _allowed(columns: Columns, scope: Scope) -> Mask:
+    records = columns.records
     allowed = records > 0 if scope.only is None else np.isin(records, scope.only)
+    if scope.fewest_terms:
+        allowed &= columns.record_sizes[records] >= scope.fewest_terms
     return allowed & ~np.isin(records, [*scope.but]) if scope.but else allowed
 
 

@@ -9,11 +9,13 @@ from mnemon_server.search.fulltext.index import Match, Scope
 from mnemon_server.sources.commits.store import CommitStore, commit_at
 from mnemon_server.view.queries import queries_in
 
-_FOUND, _RELEVANT = 0.02, 0.012
+_FOUND, _RELEVANT = 0.02, 0.015
 """The scores from which a search lists a commit, and from which a prompt is given it."""
 _NEAR_THE_BEST = 0.03
 _SAME_SUBJECT = 0.9
-_MOST_MATCHED, _CONSIDERED = 6, 60
+_MOST_MATCHED, _CONSIDERED = 10, 60
+_MOST_BARE = 5
+_BODY_TERMS = 14
 _EXPLAINS_CHARACTERS = 160
 _LISTS_CHARACTERS = 700
 _BARE_WORTH = 0.1
@@ -37,15 +39,19 @@ class CommitFinder:
         index, scope = self._store.index, self._scope()
         query = index.query(prompt, scope, queries_in(prompt).whole)
         with self._store.database.reading() as db:
-            matches = index.search(query, scope, _CONSIDERED)
-            ranked = sorted(((_hit(db, m), m) for m in matches), key=lambda each: -_worth(each[0]))
+            # A bare subject is nearer to any prompt than a body is, and would crowd those out.
+            explained = index.search(query, scope._replace(fewest_terms=_BODY_TERMS), _CONSIDERED)
+            matches = {m.record: m for m in index.search(query, scope, _MOST_BARE) + explained}
+            ranked = sorted(
+                ((_hit(db, m), m) for m in matches.values()), key=lambda each: -_worth(each[0])
+            )
             if not ranked or _worth(ranked[0][0]) < _RELEVANT:
                 return []
             (first, best), reachable = ranked[0], self._reachable[1]
             chosen = [
                 hit.model_copy(update={"score": round(_worth(hit), 4)})
                 for hit, _ in ranked
-                if _worth(hit) >= _NEAR_THE_BEST * _worth(first)
+                if _worth(hit) >= max(_NEAR_THE_BEST * _worth(first), _RELEVANT / 2)
             ]
             later = Scope(reachable[reachable > best.record])
             for match in index.search(index.widened(query, [best.passage]), later, 1):

@@ -17,11 +17,16 @@ GAP = "[…]"
 
 _SETTLES = re.compile(
     r"\b(?:decid\w+|decision|agreed?|settled?|conclu\w+|final\w*|rules?|polic(?:y|ies)|convention"
-    r"|from now on|going forward|must|never|always|only|exactly|instead|rather than|turns out"
-    r"|root cause|the (?:fix|cause|problem) (?:is|was)|no longer|go with|actually|revert\w*"
-    r"|do not|don['’]t|unless|except|because|required?)\b|决定|必须|不要|规则|改为|原因",
+    r"|from now on|going forward|must|never|always|turns out|required?"
+    r"|root cause|the (?:fix|cause|problem) (?:is|was)|no longer|go with|revert\w*)\b"
+    r"|决定|必须|规则|改为|原因",
     re.IGNORECASE,
 )
+_QUALIFIES = re.compile(
+    r"\b(?:only|exactly|instead|rather than|actually|do not|don['’]t|unless|except|because)\b|不要",
+    re.IGNORECASE,
+)
+"""From a user, these often mark a ruling. An agent has them in any explanation."""
 _SUBSTANTIAL, _ASSENT = 80, 30
 _SPEAKERS = ("User: ", "Agent: ")
 
@@ -75,19 +80,22 @@ def _worths(pieces: Sequence[_Piece], matches: Sequence[float]) -> list[float]:
     low, high = min(matches), max(matches)
     own = [(match - low) / (high - low or 1) for match in matches]
     opening = own.index(max(own))
-    substantial = {i for i, piece in enumerate(pieces) if len(piece.text) >= _SUBSTANTIAL}
-    closing = sorted(substantial)[-2:]
+    # Each side's last word. An agent says more, and would otherwise always have both.
+    closing = {p.text_id % 2: i for i, p in enumerate(pieces) if len(p.text) >= _SUBSTANTIAL}
     worths, carried = [], 0.0
     for place, piece in enumerate(pieces):
         carried = max(own[place], carried * 0.93)  # a subject lasts for some turns
-        settles = min(len({word.lower() for word in _SETTLES.findall(piece.text)}), 3) / 3
-        is_users = piece.text_id % 2 == 0
+        is_users, text = piece.text_id % 2 == 0, piece.text.lower()
+        qualifiers = len(set(_QUALIFIES.findall(text))) * (1 if is_users else 0.3)
+        settles = min(len(set(_SETTLES.findall(text))) + qualifiers, 3) / 3
+        # A user who writes more than a short request or a question is telling something.
+        tells = is_users * min(len(text) / _SUBSTANTIAL, 1) ** 2 * (1 - 0.5 * text.endswith("?"))
         worths.append(
-            own[place]
+            1.3 * own[place]
             + 0.3 * carried
-            + (0.6 + 0.4 * carried) * (settles + 0.4 * (is_users and len(piece.text) >= _ASSENT))
+            + (0.6 + 0.4 * carried) * (settles + 0.4 * tells)
             + 0.3 * place / len(pieces)
-            + 0.8 * (place in closing)
+            + 0.8 * (place in closing.values())
             + 0.5 * (place == opening)
         )
     # "Yes, do that" means nothing without the proposal before it.

@@ -1,6 +1,7 @@
 """Which sessions a query or a prompt is given, and how much of each."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from mnemon_protocol.sessions import EvidenceParams, SearchSessionsParams, SessionHit
 from mnemon_server.search.fulltext.index import Match, Query, Scope
@@ -10,10 +11,20 @@ from mnemon_server.view.queries import queries_in
 
 _RELEVANT = 0.02
 """Low, since a prompt that names only a symptom scores little, and a missed rule costs much."""
-_NEAR_THE_BEST = 0.15
-_SAME_SUBJECT = 0.1
-_MOST_MATCHED, _MOST_LATER, _MOST_GIVEN = 3, 2, 4
-_EVIDENCE_CHARACTERS = 4_400
+_NEAR_THE_BEST, _CLOSE_TO_THE_BEST = 0.15, 0.4
+_SAME_SUBJECT, _SURELY_SAME = 0.06, 0.25
+"""Low too, since without the later session an overruled rule passes for current."""
+_MOST_MATCHED, _MOST_LATER, _MOST_GIVEN = 3, 2, 5
+_EVIDENCE_CHARACTERS = 4_200
+_USEFUL_CHARACTERS = 650
+"""An opening and a conclusion fit in this."""
+
+
+class _Given(NamedTuple):
+    match: Match
+    chance: float
+    follows: int = 0
+    """The key of the session that it may overrule."""
 
 
 def search(store: SessionStore, params: SearchSessionsParams) -> list[SessionHit]:
@@ -37,24 +48,38 @@ def relevant(store: SessionStore, params: EvidenceParams, scope: Scope) -> list[
         ranked = store.index.search(query, scope, _MOST_MATCHED)
         if not ranked or ranked[0].score < _RELEVANT:
             return []
-        first, *others = [m for m in ranked if m.score >= _NEAR_THE_BEST * ranked[0].score]
-        later = _later(store, first, query, scope)
-        others = [m for m in others if all(m.record != each.record for each in later)]
-        matches = [first, *later, *others][:_MOST_GIVEN]
-        sizes = [_size(tables.exchanges_of(db, match.record)) for match in matches]
-        scores = [
-            first.score,
-            *(first.score * m.score**0.5 for m in later),
-            *(m.score for m in others),
-        ]
-        claims = [score**0.4 for score in scores[: len(matches)]]
+        given = _with_later(store, ranked, query, scope)[:_MOST_GIVEN]
+        sizes = [_size(tables.exchanges_of(db, each.match.record)) for each in given]
+        claims = [each.chance**0.4 for each in given]
         # A doubtful match gets less of the model's attention.
-        rooms = _shares(int(_EVIDENCE_CHARACTERS * min(1, 0.35 + claims[0])), claims, sizes)
-        hits = [_hit(store, match, query, room) for match, room in zip(matches, rooms, strict=True)]
-    for place in range(1, 1 + len(later)):
-        # It comes right after the one that it may overrule, or neither should come.
-        hits[place] = hits[place].model_copy(update={"follows": hits[0].id, "score": hits[0].score})
-    return hits
+        whole = max(_EVIDENCE_CHARACTERS * min(1, 0.2 + claims[0]), _USEFUL_CHARACTERS * len(given))
+        hits: dict[int, SessionHit] = {}
+        for each, room in zip(given, _shares(int(whole), claims, sizes), strict=True):
+            hit = _hit(store, each.match, query, room)
+            if earlier := hits.get(each.follows):
+                # It comes right after the one that it may overrule, or neither should come.
+                hit = hit.model_copy(update={"follows": earlier.id, "score": earlier.score})
+            hits[each.match.record] = hit
+    return [*hits.values()]
+
+
+def _with_later(
+    store: SessionStore, ranked: Sequence[Match], query: Query, scope: Scope
+) -> list[_Given]:
+    """A close runner-up is as likely to hold the rule, and so to have been overruled."""
+    given: dict[int, _Given] = {}
+    best = ranked[0]
+    for match in ranked:
+        if match.record in given or match.score < _NEAR_THE_BEST * best.score:
+            continue
+        given[match.record] = _Given(match, match.score)
+        if match.score < _CLOSE_TO_THE_BEST * best.score:
+            continue
+        later = _later(store, match, query, scope)
+        for each in later if match is best else [m for m in later[:1] if m.score >= _SURELY_SAME]:
+            chance = match.score * each.score**0.5
+            given.setdefault(each.record, _Given(each, chance, match.record))
+    return [*given.values()]
 
 
 def _later(store: SessionStore, first: Match, query: Query, scope: Scope) -> list[Match]:
