@@ -91,7 +91,7 @@ def test_settings_are_saved_and_shape_the_next_view(visit, launch, settings_file
     page.get_by_role("switch", name="Light context").click()
     press(page.get_by_role("region", name="Enhancements"), "Configure")
     answer(page, "Save", {"Characters at most": "900"})
-    for source in ("Documents", "Spaces"):
+    for source in ("Documents", "Spaces", "Sessions", "Commits"):
         page.get_by_role("switch", name=source).click()
         expect(page.get_by_role("switch", name=source)).not_to_be_checked()
     expect(page.get_by_role("switch", name="Runtime")).to_be_disabled()

@@ -7,6 +7,8 @@ const TERMS = new Map<string, Phrase>([
   ["documents", "Documents"],
   ["spaces", "Spaces"],
   ["memory-spaces", "Spaces"],
+  ["sessions", "Sessions"],
+  ["commits", "Commits"],
   ["guidance", "Guidance"],
   ["source", "Source"],
   ["tool", "Tool"],

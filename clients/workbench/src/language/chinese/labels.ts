@@ -277,6 +277,8 @@ export const labels = {
   "Sources that it may write": "可写入的来源",
   Space: "空间",
   Spaces: "空间",
+  Sessions: "会话",
+  Commits: "提交",
   Stale: "可能过时",
   Status: "状态",
   "Still true": "仍然有效",
