@@ -3,4 +3,4 @@
 Nothing is imported here, so that the server can answer `initialize` before pydantic loads.
 """
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
