@@ -1,8 +1,9 @@
 import { Cell } from "../shell/cell.ts";
 import { labels } from "./chinese/labels.ts";
+import { projects } from "./chinese/projects.ts";
 import { sentences } from "./chinese/sentences.ts";
 
-const chinese = { ...labels, ...sentences };
+const chinese = { ...labels, ...projects, ...sentences };
 
 /** English text is its own key, so a phrase with no translation does not compile. */
 export type Phrase = keyof typeof chinese;
