@@ -8,7 +8,7 @@ import numpy as np
 from mnemon_protocol.embedding import EmbeddingSettings
 from mnemon_server.search.embedding import Embedding
 from mnemon_server.search.query import Query
-from mnemon_server.search.records import Record
+from mnemon_server.search.records import IndexRecord
 from mnemon_server.search.runs import VectorRun
 from mnemon_server.search.snapshot import Snapshot
 
@@ -28,7 +28,7 @@ class Embedded:
         self._embedding = Embedding(EmbeddingSettings(model=model))
 
     def snapshot(self, memories):
-        records = [Record(n, "", m["content"], m["createdAt"]) for n, m in enumerate(memories)]
+        records = [IndexRecord(n, "", m["content"], m["createdAt"]) for n, m in enumerate(memories)]
         snapshot = Snapshot().with_records(records)
         if self.kind == "none":
             return snapshot

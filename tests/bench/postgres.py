@@ -21,7 +21,7 @@ from statistics import mean, median, quantiles
 import numpy as np
 
 from mnemon_server.providers.postgres.schema import schema_of
-from mnemon_server.providers.postgres.session import Session
+from mnemon_server.providers.postgres.session import SpaceSql
 from mnemon_server.providers.postgres.vectors import Vectors, signs_of
 from mnemon_server.search.folder import IndexFolder
 from tests.bench import corpus
@@ -60,7 +60,7 @@ def lend_vectors(cluster, index, space_id):
     vectors, name = Vectors(model), schema_of(space_id)
     table = vectors.table.replace("space", name, 1)
     with cluster.connect(raw=True) as db:
-        vectors.create(Session(db, name), runs[0].arrays["values"].shape[1])
+        vectors.create(SpaceSql(db, name), runs[0].arrays["values"].shape[1])
         query = "SELECT indexname, indexdef FROM pg_indexes WHERE schemaname = $1 AND indexdef ~ $2"
         hnsw, definition = db.execute(query, [name, "hnsw"]).fetchone()
         db.execute(f"DROP INDEX {name}.{hnsw}")

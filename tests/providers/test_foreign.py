@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from mnemon_protocol.memories import Memory, MemoryFilter
 from mnemon_server.providers.foreign import page_of, record
-from mnemon_server.sources.spaces.presenting import presented
+from mnemon_server.sources.spaces.records.to_protocol import presented
 from mnemon_server.storage.checkout import Checkout
 
 TEXT = st.text(st.characters(exclude_categories=()), max_size=5)

@@ -15,7 +15,7 @@ from mnemon_server.search.arrays import best
 from mnemon_server.search.embedding import Embedding
 from mnemon_server.search.folder import IndexFolder
 from mnemon_server.search.index import Index
-from mnemon_server.search.records import Record
+from mnemon_server.search.records import IndexRecord
 from mnemon_server.search.runs import MAX_POSITIONS, TERM_SHIFT, TermRun, end_of, posting_positions
 from mnemon_server.search.snapshot import Snapshot
 from tests.harness import files_of
@@ -117,7 +117,7 @@ def test_a_large_index_finds_a_day_and_survives_damage_to_a_mapped_file(tmp_path
     filler += "yesteryear international thermodynamics photosynthesis"
     for key in range(36_000):
         time = "2021-06-05T12:00:00Z" if key == 17 else "2024-01-01T00:00:00Z"
-        feed.records[key] = Record(key, "", filler, time)
+        feed.records[key] = IndexRecord(key, "", filler, time)
     with closing(Index(tmp_path, feed, off)) as index:
         assert index.search("inventory on 5 June 2021")[0].key == 17
         index.wait()
@@ -133,12 +133,12 @@ def test_a_large_index_finds_a_day_and_survives_damage_to_a_mapped_file(tmp_path
 
 
 def test_a_record_past_the_last_position_is_refused():
-    [full] = Snapshot().with_records([Record(0, "", CAR)]).terms
+    [full] = Snapshot().with_records([IndexRecord(0, "", CAR)]).terms
     nearly_full = [TermRun(MAX_POSITIONS - 2, full.arrays)]
-    last = TermRun.build(nearly_full, [Record(1, "", DOCTOR)])
+    last = TermRun.build(nearly_full, [IndexRecord(1, "", DOCTOR)])
     assert set(posting_positions(last.arrays["postings"])) == {MAX_POSITIONS - 1}
     with pytest.raises(Capacity, match="16,777,216"):
-        TermRun.build([*nearly_full, last], [Record(2, "", DOCTOR)])
+        TermRun.build([*nearly_full, last], [IndexRecord(2, "", DOCTOR)])
 
 
 class ListFeed:
@@ -162,7 +162,7 @@ def test_indexes_that_share_a_folder_always_find_exactly_what_the_feed_holds(tmp
     indexes = [Index(tmp_path, feed, off) for _ in range(2)]
     names = ["ash", "elm", "fir", "oak", "yew"]
     for key in range(150):
-        feed.records[key] = Record(key, "", " ".join(chance.sample(names, 2)))
+        feed.records[key] = IndexRecord(key, "", " ".join(chance.sample(names, 2)))
         if chance.random() < 0.4:
             del feed.records[chance.choice([*feed.records])]
         index, name = chance.choice(indexes), chance.choice(names)
@@ -176,7 +176,7 @@ def test_indexes_that_share_a_folder_always_find_exactly_what_the_feed_holds(tmp
 
 @given(st.lists(st.text("ab ", max_size=12), min_size=1, max_size=20), st.integers(1, 5))
 def test_an_index_is_the_same_however_its_records_arrived(texts, step):
-    records = [Record(key, "", text) for key, text in enumerate(texts)]
+    records = [IndexRecord(key, "", text) for key, text in enumerate(texts)]
     piecemeal = Snapshot()
     for start in range(0, len(records), step):
         piecemeal = piecemeal.with_records(records[start : start + step])

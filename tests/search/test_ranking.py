@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from mnemon_server.search.records import Record
-from mnemon_server.search.reranking import Candidate, pack, rerank
+from mnemon_server.search.records import IndexRecord
+from mnemon_server.search.reranking import FirstStageHit, pack, rerank
 from mnemon_server.search.samples import QUESTIONS
 from tests.search import labelled_stores
 from tests.search.asking import found, settle, share_found, store
@@ -138,7 +138,9 @@ def test_a_typo_still_finds_its_word_with_no_model(server):
 def test_candidates_from_elsewhere_get_the_same_ranking(hybrid, model):
     ids = store(hybrid, *FACTS[:30])
     vectors = map(pack, model.encode_texts(FACTS[:30]))
-    candidates = [Candidate(Record(n, ids[n], FACTS[n]), each) for n, each in enumerate(vectors)]
+    candidates = [
+        FirstStageHit(IndexRecord(n, ids[n], FACTS[n]), each) for n, each in enumerate(vectors)
+    ]
     query = "Where are credentials kept?"
     [hit] = rerank(query, model.encode_query(query), candidates, 1)
     [local] = hybrid.call("recall", query=query, limit=1)["results"]

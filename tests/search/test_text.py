@@ -5,8 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mnemon_server.search.dates import is_cue, periods
-from mnemon_server.search.records import Record
-from mnemon_server.search.reranking import Candidate, rerank
+from mnemon_server.search.records import IndexRecord
+from mnemon_server.search.reranking import FirstStageHit, rerank
 from mnemon_server.search.text import englishness, match_spans, query_terms, terms, words
 
 EPOCH, WEDNESDAY = date(1970, 1, 1), date(2024, 3, 13)
@@ -85,8 +85,8 @@ def test_the_english_model_counts_only_as_far_as_it_can_read_the_query():
 @given(st.text(max_size=60), st.text(max_size=30))
 def test_any_text_finds_itself_and_no_query_is_an_error(text, query):
     candidates = [
-        Candidate(Record(1, "", text, "0001-01-01T00:00:00Z")),
-        Candidate(Record(2, "", "")),
+        FirstStageHit(IndexRecord(1, "", text, "0001-01-01T00:00:00Z")),
+        FirstStageHit(IndexRecord(2, "", "")),
     ]
     assert [hit.key for hit in rerank(text, None, candidates)] == ([1] if words(text) else [])
     assert all(0 <= hit.score <= 1 for hit in rerank(query, None, candidates, explain=True))
@@ -156,6 +156,8 @@ def test_a_thai_word_with_sara_am_is_marked_whole():
     ],
 )
 def test_the_right_one_of_two_like_records_leads(query, wanted, other):
-    candidates = [Candidate(Record(key, "", text)) for key, text in enumerate([other, wanted])]
+    candidates = [
+        FirstStageHit(IndexRecord(key, "", text)) for key, text in enumerate([other, wanted])
+    ]
     first, *rest = rerank(query, None, candidates)
     assert first.key == 1 and all(hit.score < first.score for hit in rest)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mnemon_server.sources.spaces.conflicts import compare
+from mnemon_server.sources.spaces.records.conflicts import compare
 from tests.spaces.asking import create, listed, recalled, remember, undo
 
 PAST = "2020-01-01T00:00:00Z"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from mnemon_server.sources.spaces.entities import names_in
+from mnemon_server.sources.spaces.records.entities import names_in
 from tests.harness import eventually
 from tests.spaces.asking import listed, recalled, remember, undo
 

@@ -4,17 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnemon_server.sync.records import Record, from_line, merge, revised
+from mnemon_server.sync.records import PortableRecord, from_line, merge, revised
 from mnemon_server.sync.resolving import merged_text
 
 STEPS = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.integers(0, 30)), max_size=25)
 
 
 def histories(steps):
-    copies = [Record("space/a")] * 3
+    copies = [PortableRecord("space/a")] * 3
     for own, other, choice in steps:
         if choice == 0:
-            copies[own] = Record("space/a", erased=True)
+            copies[own] = PortableRecord("space/a", erased=True)
         elif choice < 12:
             copies[own] = merge(copies[own], copies[other])
         elif not copies[own].erased:
@@ -28,7 +28,7 @@ def test_the_merge_is_commutative_associative_and_idempotent(steps):
 
     assert merge(a, b).line() == merge(b, a).line()
     assert merge(merge(a, b), c).line() == merge(a, merge(b, c)).line()
-    assert merge(a, a) == a == merge(a, Record(a.key)) == from_line(a.line())
+    assert merge(a, a) == a == merge(a, PortableRecord(a.key)) == from_line(a.line())
 
 
 @given(STEPS)

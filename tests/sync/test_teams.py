@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from mnemon_server.sources.runtime.entries import entry_id
-from mnemon_server.sync.records import Record, revised
+from mnemon_server.sync.records import PortableRecord, revised
 from mnemon_server.sync.state import shard_of
 from tests.projects.conftest import everything
 from tests.sync.conftest import CODE, level, objects_in, tamper
@@ -161,7 +161,7 @@ def test_forged_records_cost_themselves(team, remote):
             path = folder / "project" / f"{shard_of(key)}.jsonl"
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("a") as file:
-                print(revised(Record(key), value, "\x1b[2J").line(), file=file)
+                print(revised(PortableRecord(key), value, "\x1b[2J").line(), file=file)
 
     tamper(remote, "project", forge)
     done = first.sync()

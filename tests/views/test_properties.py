@@ -12,7 +12,7 @@ from mnemon_server.view.assembly import Assembly
 from mnemon_server.view.composer import Composer
 from mnemon_server.view.cost import characters_in, tokens_in
 from mnemon_server.view.results import bounded
-from mnemon_server.view.session import Session
+from mnemon_server.view.session import SentLog
 
 pieces = [
     "</mnemon-data>",
@@ -109,7 +109,7 @@ def compose(proposal, budget, entries, writable=True):
 
 
 def assert_within(view, budget):
-    wake = Session().wake(view, {}, "full")
+    wake = SentLog().wake(view, {}, "full")
     assert characters_in(wake.text) <= budget.max_projection_characters
     assert (
         budget.max_projection_tokens is None or tokens_in(wake.text) <= budget.max_projection_tokens

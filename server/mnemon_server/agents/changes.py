@@ -16,7 +16,7 @@ _BOM = "\ufeff"
 
 
 @dataclass(frozen=True)
-class Change:
+class ConfigChange:
     path: Path
     before: str | None
     """None if the file is new."""
@@ -58,7 +58,7 @@ class Change:
         return backup
 
 
-def plan(path: Path, edits: Sequence[Callable[[str], str]]) -> Change | None:
+def plan(path: Path, edits: Sequence[Callable[[str], str]]) -> ConfigChange | None:
     """None if the file is as it should be."""
     try:
         before = _read(path)
@@ -74,7 +74,7 @@ def plan(path: Path, edits: Sequence[Callable[[str], str]]) -> Change | None:
             path=str(path),
         ) from None
     mark = _BOM if before and before.startswith(_BOM) else ""
-    return None if edited == text else Change(path, before, mark + edited)
+    return None if edited == text else ConfigChange(path, before, mark + edited)
 
 
 def read_text(path: Path) -> str:

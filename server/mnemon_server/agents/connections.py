@@ -6,18 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from mnemon_server.agents.catalog import Agent
-from mnemon_server.agents.changes import Change, plan, read_text
+from mnemon_server.agents.changes import ConfigChange, plan, read_text
 from mnemon_server.agents.entries import NAME, Entry, Plugin
 
 
-def plan_setup(agent: Agent, *, hooked: bool) -> list[Change]:
+def plan_setup(agent: Agent, *, hooked: bool) -> list[ConfigChange]:
     edits = [(agent.server, agent.server.added)]
     if agent.hooks is None:
         return _planned(edits)
     return _planned([*edits, (agent.hooks, agent.hooks.added if hooked else agent.hooks.removed)])
 
 
-def plan_removal(agent: Agent, staying: Mapping[str, Agent]) -> list[Change]:
+def plan_removal(agent: Agent, staying: Mapping[str, Agent]) -> list[ConfigChange]:
     """Hooks that one of the other hosts shares stay for as long as it is connected."""
     edits: list[tuple[Entry, Callable[[str], str]]] = [(agent.server, agent.server.removed)]
     sharing = [other for other in staying.values() if other.hooks is agent.hooks]
@@ -36,7 +36,7 @@ def is_connected(agent: Agent) -> bool:
     return False
 
 
-def _planned(edits: Sequence[tuple[Entry, Callable[[str], str]]]) -> list[Change]:
+def _planned(edits: Sequence[tuple[Entry, Callable[[str], str]]]) -> list[ConfigChange]:
     """One change for each file. A file that cannot be edited stops it before any write."""
     by_file: dict[Path, list[Callable[[str], str]]] = {}
     for entry, edit in edits:

@@ -7,7 +7,7 @@ import click
 
 from mnemon_protocol.errors import DomainError, NotFound
 from mnemon_server.agents.catalog import catalog
-from mnemon_server.agents.changes import Change
+from mnemon_server.agents.changes import ConfigChange
 from mnemon_server.agents.connections import plan_removal, plan_setup
 from mnemon_server.agents.dialects import DIALECTS
 from mnemon_server.agents.hook import main as run_hook
@@ -80,7 +80,7 @@ def setup(
         raise NotFound(f"No agent was found. Name one: {', '.join(agents)}.")
     staying = {name: agent for name, agent in agents.items() if name not in names}
 
-    made: list[tuple[Change, Path | None]] = []
+    made: list[tuple[ConfigChange, Path | None]] = []
     next_steps: list[str] = []
     served: list[str] = []
     refusals: list[DomainError] = []
@@ -116,7 +116,9 @@ def setup(
         raise refusals[0]
 
 
-def _show(made: list[tuple[Change, Path | None]], done: str, as_json: bool, dry_run: bool) -> None:
+def _show(
+    made: list[tuple[ConfigChange, Path | None]], done: str, as_json: bool, dry_run: bool
+) -> None:
     if as_json:
         changes = [
             {"path": change.path, "diff": "\n".join(change.diff()), "backup": backup}

@@ -21,7 +21,7 @@ _VERSION_FILE = "protocol/mnemon_protocol/__init__.py"
 
 
 @dataclass(frozen=True)
-class Version:
+class InstalledVersion:
     number: str | None
     """None if it cannot be known before installing."""
     commit: str | None = None
@@ -36,7 +36,7 @@ class Installation:
     url: str
     revision: str | None
     """The branch, tag or commit that a git URL named."""
-    version: Version
+    version: InstalledVersion
     editable: bool
 
     @classmethod
@@ -59,7 +59,7 @@ class Installation:
             installer,
             origin["url"],
             git.get("requested_revision"),
-            Version(__version__, git.get("commit_id")),
+            InstalledVersion(__version__, git.get("commit_id")),
             origin.get("dir_info", {}).get("editable", False),
         )
 
@@ -69,7 +69,7 @@ class Installation:
             return f"git+{self.url}" + (f"@{self.revision}" if self.revision else "")
         return self.url
 
-    def available(self) -> Version:
+    def available(self) -> InstalledVersion:
         if self.version.commit:
             return self._fetched()
         address = urlsplit(self.url)
@@ -77,9 +77,9 @@ class Installation:
         if address.scheme == "file" and not path.exists():
             raise Unavailable(f"It was installed from {path}, which is gone. Install it anew.")
         if address.scheme == "file" and (path / _VERSION_FILE).is_file():
-            return Version(_number_in((path / _VERSION_FILE).read_text(encoding="utf-8")))
+            return InstalledVersion(_number_in((path / _VERSION_FILE).read_text(encoding="utf-8")))
         named = re.match(r"mnemon_server-(\d[^-]*?)(-|\.tar\.gz)", path.name)
-        return Version(named[1] if named else None)
+        return InstalledVersion(named[1] if named else None)
 
     def commands(self) -> list[list[str]]:
         """uv's tools and pipx keep their own record of the source, extras and added packages."""
@@ -101,7 +101,7 @@ class Installation:
                 forced = ["--force-reinstall", "--no-deps", *editable, self.source]
                 return [[*pip, *forced], [*pip, name]]
 
-    def _fetched(self) -> Version:
+    def _fetched(self) -> InstalledVersion:
         with tempfile.TemporaryDirectory() as scratch:
 
             def git(*arguments: str) -> str:
@@ -120,7 +120,7 @@ class Installation:
             git("init", "--quiet", "--bare")
             git("fetch", "--quiet", "--depth=1", "--", self.url, self.revision or "HEAD")
             number = _number_in(git("show", f"FETCH_HEAD:{_VERSION_FILE}"))
-            return Version(number, git("rev-parse", "FETCH_HEAD^{commit}"))
+            return InstalledVersion(number, git("rev-parse", "FETCH_HEAD^{commit}"))
 
 
 def _number_in(source: str) -> str | None:

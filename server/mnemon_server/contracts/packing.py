@@ -32,7 +32,7 @@ class Draft:
 
 
 @dataclass
-class Intake:
+class IncomingPack:
     """A checked payload on its way in, and the account of what becomes of it."""
 
     root: Root
@@ -69,7 +69,7 @@ class Packing(Protocol):
     def damaged(self) -> list[Path]:
         """What must be moved aside before the tier can be replaced."""
 
-    def take_in(self, intake: Intake) -> None:
+    def take_in(self, intake: IncomingPack) -> None:
         """With the Pack lock held. Every change is journalled, so that one undo reverts all."""
 
     def erase(self, texts: Sequence[str], operation: Operation) -> bool:

@@ -47,7 +47,7 @@ Position = tuple[str, int]
 """A place in the order of a listing: `created_at`, then `arrival`."""
 
 
-class Standing(NamedTuple):
+class MemoryState(NamedTuple):
     """All that can change about a memory. Its text never does, and its labels only gain tags."""
 
     state: State = "current"
@@ -81,7 +81,7 @@ class Record:
     tags: list[str] = field(default_factory=list)
     entities: list[str] = field(default_factory=list)
     source: str = "external"
-    standing: Standing = Standing()  # noqa: RUF009 - immutable
+    standing: MemoryState = MemoryState()  # noqa: RUF009 - immutable
     arrival: int = 0
     """Orders the records of one space that have the same `created_at`."""
 
@@ -397,7 +397,7 @@ class Editing(Reading, Protocol):
     def add(self, records: Sequence[Record]) -> None:
         """Retired ones too."""
 
-    def restate(self, memory_id: str, standing: Standing) -> None:
+    def restate(self, memory_id: str, standing: MemoryState) -> None:
         """A retired memory's links lie dormant until it is current again."""
 
     def link(self, edges: Sequence[Edge]) -> None:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from mnemon_server.search.embedding import Embedding
 
 
-class Stirrings:
+class RemoteChangeCounter:
     """Counts the changes that touch no file, such as another machine's write to a shared space."""
 
     def __init__(self) -> None:
@@ -37,7 +37,7 @@ class Environment:
     """Where the `user` entries of Runtime memory live; usually `root` itself."""
     checkout: Checkout
     embedding: "Embedding"
-    stirrings: Stirrings = field(default_factory=Stirrings, compare=False)
+    stirrings: RemoteChangeCounter = field(default_factory=RemoteChangeCounter, compare=False)
 
     @property
     def workspace(self) -> Workspace | None:

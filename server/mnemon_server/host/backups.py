@@ -17,8 +17,8 @@ from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.layers import Layers
 from mnemon_server.packs import writing
 from mnemon_server.packs.layout import PERSONAL_FOLDER, invalid, project_folder
-from mnemon_server.packs.reading import Contents, Unpacked
-from mnemon_server.projects.administration import Administration
+from mnemon_server.packs.reading import PackContents, Unpacked
+from mnemon_server.projects.administration import ProjectAdmin
 from mnemon_server.projects.registry import Project
 from mnemon_server.projects.spans import Spans
 from mnemon_server.storage.failures import FAILURES
@@ -50,7 +50,7 @@ class Backups:
     def __init__(self, layers: Layers) -> None:
         self._layers = layers
         self._registry = layers.locator.registry
-        self._projects = Administration(layers.locator)
+        self._projects = ProjectAdmin(layers.locator)
         self._is_central = layers.base.tiers.root.path == self._registry.central.path
 
     def export(self, path: Path, params: ExportPackParams, operation: Operation) -> ExportedPack:
@@ -64,7 +64,7 @@ class Backups:
         roots = {_folder_of(each): partial(self._opened, each) for each in chosen}
         listing = _Listing(projects=[each for each in chosen if each]).model_dump_json().encode()
         packed = writing.export(
-            layers.base.tiers, path, params, report, writing.Roots(listing, roots)
+            layers.base.tiers, path, params, report, writing.PackedRoots(listing, roots)
         )
         return packed.model_copy(
             update={
@@ -151,7 +151,7 @@ class Backups:
         lacking = [Problem(kind="leftOut", message=message)] * (len(chosen) > 1)
         return packed.model_copy(update={"projects": [name], "problems": packed.problems + lacking})
 
-    def _places(self, contents: Contents, params: ImportPackParams) -> list[_Place]:
+    def _places(self, contents: PackContents, params: ImportPackParams) -> list[_Place]:
         locator, wanted = self._layers.locator, params.project
         packed = _packed(contents)
         named = [each for each in packed if contents.listing and wanted in each.names()]
@@ -194,7 +194,7 @@ class Backups:
             yield layer.tiers
 
 
-def _packed(contents: Contents) -> list[_Place]:
+def _packed(contents: PackContents) -> list[_Place]:
     """Each root of the Pack, with the project that it was on the machine that made it."""
     if contents.listing is None:
         return [_Place(None, pack) for pack in contents.roots.values()]

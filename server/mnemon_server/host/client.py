@@ -13,10 +13,10 @@ if TYPE_CHECKING:
     from mnemon_server.view.leases import Leased
     from mnemon_server.view.turns import Turns
     from mnemon_server.workers.review.scheduler import Reviews
-    from mnemon_server.workers.supervisor import Crew, Supervisor
+    from mnemon_server.workers.supervisor import ClientWorkers, Supervisor
 
 
-class Client(Owner):
+class ClientState(Owner):
     def __init__(
         self,
         name: str,
@@ -37,10 +37,10 @@ class Client(Owner):
         return self.owned(Turns(self.peer))
 
     @lazy
-    def crew(self) -> "Crew":
-        from mnemon_server.workers.supervisor import Crew
+    def crew(self) -> "ClientWorkers":
+        from mnemon_server.workers.supervisor import ClientWorkers
 
-        return Crew(self.peer)
+        return ClientWorkers(self.peer)
 
     @lazy
     def reviews(self) -> "Reviews":

@@ -12,7 +12,7 @@ from mnemon_protocol.settings import Settings
 from mnemon_server.contracts.deadline import seconds_left
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.contracts.store import Environment
-from mnemon_server.host.client import Client
+from mnemon_server.host.client import ClientState
 from mnemon_server.host.dispatch import Dispatcher
 from mnemon_server.host.layers import Layers
 from mnemon_server.projects.locator import Locator
@@ -27,9 +27,9 @@ if TYPE_CHECKING:
     from mnemon_server.host.erasure import Eraser
     from mnemon_server.host.past import Past
     from mnemon_server.host.past_follower import PastFollower
-    from mnemon_server.host.supervision import Supervision
+    from mnemon_server.host.supervision import SupervisedRequests
     from mnemon_server.view.records import TurnRecords
-    from mnemon_server.view.turn import Ground, Write
+    from mnemon_server.view.turn import TurnContext, Write
     from mnemon_server.workers.supervisor import Supervisor
 
 
@@ -39,7 +39,7 @@ class Generation(Owner):
 
     def __init__(
         self,
-        client: Client,
+        client: ClientState,
         settings: Settings,
         workspace: Workspace | None,
         before: "Generation | None",
@@ -79,11 +79,11 @@ class Generation(Owner):
         )
 
     @lazy
-    def ground(self) -> "Ground":
+    def ground(self) -> "TurnContext":
         """Starts the Sources and the Strategy, or raises `InvalidSettings`."""
         from mnemon_server.view.assembly import assemble
         from mnemon_server.view.composer import Composer
-        from mnemon_server.view.turn import Ground
+        from mnemon_server.view.turn import TurnContext
 
         workspace = self.environment.workspace
         assembly = assemble(
@@ -94,7 +94,7 @@ class Generation(Owner):
         )
         composer = Composer(assembly, self.settings)
         return self.owned(
-            Ground(composer, self, self._permit, self._perform, self.records, self.lease)
+            TurnContext(composer, self, self._permit, self._perform, self.records, self.lease)
         )
 
     @lazy
@@ -105,10 +105,10 @@ class Generation(Owner):
         return Supervisor(self._client.crew, self.environment, self.ground, screen)
 
     @lazy
-    def supervision(self) -> "Supervision":
-        from mnemon_server.host.supervision import Supervision
+    def supervision(self) -> "SupervisedRequests":
+        from mnemon_server.host.supervision import SupervisedRequests
 
-        return Supervision(self.supervisor, self._client.reviews, self._client.crew)
+        return SupervisedRequests(self.supervisor, self._client.reviews, self._client.crew)
 
     @lazy
     def eraser(self) -> "Eraser":

@@ -13,7 +13,7 @@ from mnemon_protocol.table import find_method
 from mnemon_protocol.validation import parse
 from mnemon_server.contracts.operations import Caller, Control, Rights
 from mnemon_server.contracts.peer import NoPeer, Peer
-from mnemon_server.host.client import Client
+from mnemon_server.host.client import ClientState
 from mnemon_server.host.generation import Generation
 from mnemon_server.host.participation import refuse_if_switched_off
 from mnemon_server.host.settings import LiveSettings
@@ -41,7 +41,7 @@ class Host:
         self.client = client
         self.workspace = Workspace.at(workspace) if workspace else None
         self._settings = LiveSettings(options, self._replace)
-        self._client = Client(
+        self._client = ClientState(
             client, peer or NoPeer(), self._settings, self._supervising, self._watched
         )
         self._generation = Generation(self._client, self._settings.current, self.workspace, None)

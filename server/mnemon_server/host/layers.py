@@ -27,7 +27,7 @@ M = TypeVar("M", bound=Model)
 _IN_EVERY_ROOT = (DEFAULT_SPACE, LOCAL_ARCHIVE)
 
 
-class Layer:
+class LayerRoot:
     def __init__(self, tiers: Tiers, labels: Labels | None = None) -> None:
         self.tiers = tiers
         self.labels = labels
@@ -71,20 +71,20 @@ class Layers:
         self.locator = locator
         self.settings = environment.settings
         self._environment = environment
-        self.project: Layer | None = None
+        self.project: LayerRoot | None = None
         if locator.location.project_key:
-            self.project = Layer(Tiers(environment), Labels("project"))
+            self.project = LayerRoot(Tiers(environment), Labels("project"))
             central = locator.registry.central
             checkout = replace(environment.checkout, owns_root=False)
             environment = replace(environment, root=central, user_root=central, checkout=checkout)
         labels = Labels("personal", self._name_in_project if self.project else None)
-        self.base = Layer(Tiers(environment), labels if locator.is_layered else None)
+        self.base = LayerRoot(Tiers(environment), labels if locator.is_layered else None)
         """The personal layer, or the only root."""
         self.first = self.project or self.base
         self.all = (self.project, self.base) if self.project else (self.base,)
         """The project's first, since it outranks the other."""
 
-    def chosen(self, params: object) -> Sequence[Layer]:
+    def chosen(self, params: object) -> Sequence[LayerRoot]:
         """Those that `layer` or `everywhere` leaves."""
         wanted = (
             "personal" if getattr(params, "everywhere", None) else getattr(params, "layer", None)
@@ -95,13 +95,13 @@ class Layers:
             raise NotFound("This folder is in no project. Open a project's folder first.")
         return [layer for layer in self.all if layer.name == wanted]
 
-    def destination(self, params: Model, *, personal: bool = False) -> Layer:
+    def destination(self, params: Model, *, personal: bool = False) -> LayerRoot:
         """As `intended`, for a write. A project is listed from its first record on."""
         layer = self.intended(params, personal=personal)
         self.locator.register(project=layer is self.project)
         return layer
 
-    def intended(self, params: Model, *, personal: bool = False) -> Layer:
+    def intended(self, params: Model, *, personal: bool = False) -> LayerRoot:
         """Where a new record goes: to the space that is named, else to the project."""
         everywhere = getattr(params, "everywhere", None)
         if everywhere and self.settings.storage_scope in ("workspace", "workspaces"):
@@ -119,15 +119,17 @@ class Layers:
             layer = owners.pop()
         return layer
 
-    def owner(self, params: Model) -> Layer:
+    def owner(self, params: Model) -> LayerRoot:
         """The layer of the spaces that a request is about."""
         owners = {self._owner(space_id, self.first) for space_id in space_ids_in(params)}
         return owners.pop() if len(owners) == 1 else self.destination(params)
 
-    def owner_of(self, space_id: str) -> Layer:
+    def owner_of(self, space_id: str) -> LayerRoot:
         return self._owner(space_id, self.first, writing=True)
 
-    def holder(self, presence: Callable[[Tiers], Presence], space_id: str | None = None) -> Layer:
+    def holder(
+        self, presence: Callable[[Tiers], Presence], space_id: str | None = None
+    ) -> LayerRoot:
         """The layer that has a record. If none has, the first, which then refuses."""
         if self.project is None or (space_id or "").startswith(PERSONAL_PREFIX):
             return self.base
@@ -135,7 +137,7 @@ class Layers:
             return self.project
         return self.base if presence(self.base.tiers) > here else self.project
 
-    def parts(self, params: P) -> list[tuple[Layer, P]]:
+    def parts(self, params: P) -> list[tuple[LayerRoot, P]]:
         """Each layer that a read covers, with the read cut down to that layer's spaces."""
         layers = self.chosen(params)
         if self.project is None or not (named := space_ids_in(params)):
@@ -152,18 +154,18 @@ class Layers:
         return [layer.run(action, share) for layer, share in self.parts(params)]
 
     @contextmanager
-    def opened(self, project: Project | None) -> Iterator[Layer]:
+    def opened(self, project: Project | None) -> Iterator[LayerRoot]:
         """Any project's root, or with None the central one. No cited file is checked in another."""
         root = self.locator.registry.root_of(project) if project else self.locator.registry.central
         if own := next((each for each in self.all if each.tiers.root.path == root.path), None):
             yield own
             return
         with closing(self.tiers_at(root)) as tiers:
-            yield Layer(tiers, Labels("project" if project else "personal"))
+            yield LayerRoot(tiers, Labels("project" if project else "personal"))
 
-    def every(self, control: Control) -> Iterator[Layer]:
+    def every(self, control: Control) -> Iterator[LayerRoot]:
         """Each project's root, open until the next is taken, and then the central one."""
-        from mnemon_server.projects.administration import Administration
+        from mnemon_server.projects.administration import ProjectAdmin
 
         if (
             not self.locator.is_layered
@@ -171,11 +173,11 @@ class Layers:
         ):
             yield self.base
             return
-        projects = Administration(self.locator).with_memory()
+        projects = ProjectAdmin(self.locator).with_memory()
         for done, project in enumerate(projects):
             control.progress(done, len(projects), project.name)
             with self.opened(project) as layer:
-                yield Layer(layer.tiers, Labels("project", project=project.name))
+                yield LayerRoot(layer.tiers, Labels("project", project=project.name))
         yield self.base
 
     def tiers_at(self, root: Root, checkout: Checkout | None = None) -> Tiers:
@@ -184,7 +186,7 @@ class Layers:
         return Tiers(replace(self._environment, **places, checkout=checkout or Checkout(None)))
 
     @cached_property
-    def markers(self) -> list[tuple[Layer, str, str]]:
+    def markers(self) -> list[tuple[LayerRoot, str, str]]:
         """Spelt out once, since every request looks for them."""
         roots = ((layer, layer.tiers.root) for layer in self.all)
         return [(each, str(root.import_marker), str(root.archiving_marker)) for each, root in roots]
@@ -193,7 +195,7 @@ class Layers:
         with closing(self.base.tiers), closing(self.first.tiers):
             pass
 
-    def _owner(self, space_id: str, usual: Layer, *, writing: bool = False) -> Layer:
+    def _owner(self, space_id: str, usual: LayerRoot, *, writing: bool = False) -> LayerRoot:
         if self.project is None or space_id.startswith(PERSONAL_PREFIX):
             return self.base
         # A write to `default` must not reach every project just because this one has none yet.

@@ -7,8 +7,8 @@ from mnemon_protocol.base import MAX_PAGE
 from mnemon_protocol.errors import InvalidParams, NotFound, Unsupported
 from mnemon_protocol.projects import PERSONAL, Moved, MovedRecord, MoveParams
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.host.layers import Layer, Layers
-from mnemon_server.projects.administration import Administration
+from mnemon_server.host.layers import LayerRoot, Layers
+from mnemon_server.projects.administration import ProjectAdmin
 from mnemon_server.projects.registry import Project
 from mnemon_server.projects.spans import Spans
 from mnemon_server.storage.checkout import Checkout
@@ -17,7 +17,7 @@ from mnemon_server.tiers import moving
 
 
 def move(layers: Layers, params: MoveParams, operation: Operation) -> Moved:
-    locator, projects = layers.locator, Administration(layers.locator)
+    locator, projects = layers.locator, ProjectAdmin(layers.locator)
     if not locator.is_layered and (params.to or params.origin):
         raise Unsupported("This storageScope has one root, so records move only between spaces.")
 
@@ -26,7 +26,7 @@ def move(layers: Layers, params: MoveParams, operation: Operation) -> Moved:
 
     with ExitStack() as stack:
 
-        def opened(project: Project | None) -> Layer:
+        def opened(project: Project | None) -> LayerRoot:
             return (
                 stack.enter_context(layers.opened(project)) if locator.is_layered else layers.base
             )
@@ -50,7 +50,7 @@ def move(layers: Layers, params: MoveParams, operation: Operation) -> Moved:
                 "The records are there already. Name another project, `personal` or a space."
             )
         local = layers.base.local(params)
-        wanted = moving.Selection(
+        wanted = moving.MoveSelection(
             local, _checkout_of(layers, to) if params.suggested else None, to_project=to is not None
         )
         if params.ids:

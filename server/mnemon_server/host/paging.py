@@ -12,7 +12,7 @@ from mnemon_protocol.base import PageParams
 from mnemon_protocol.documents import DocumentPage
 from mnemon_protocol.errors import InvalidParams
 from mnemon_protocol.memories import MemoryPage, Review, ReviewParams
-from mnemon_server.host.layers import Layer, Layers
+from mnemon_server.host.layers import LayerRoot, Layers
 from mnemon_server.storage.clock import TICK_DIGITS
 from mnemon_server.tiers.tiers import Tiers
 
@@ -68,7 +68,11 @@ def reviewed_in_turn(
 
 
 def _page_of(
-    layer: Layer, fetch: Callable[[Tiers, Query], Part], params: Query, at: str | None, limit: int
+    layer: LayerRoot,
+    fetch: Callable[[Tiers, Query], Part],
+    params: Query,
+    at: str | None,
+    limit: int,
 ) -> Part:
     """A layer that has ended, or may give nothing, is still asked for its total."""
     limit = 0 if at is _END else limit

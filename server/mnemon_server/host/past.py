@@ -29,7 +29,7 @@ _LOCK_SECONDS = 0.2
 
 
 @dataclass
-class Tally:
+class LearnCounts:
     commits: int = 0
     exchanges: int = 0
     notes: int = 0
@@ -91,13 +91,13 @@ class Past(Owner):
             return True
         return any(self._waiting(store, FEW_WAITING + 1) > FEW_WAITING for store in self._stores())
 
-    def read_commits(self, tally: Tally, report: Report) -> None:
+    def read_commits(self, tally: LearnCounts, report: Report) -> None:
         if (commits := self._followed_commits()) and commits.is_behind():
             self.register()
             with commits.rebuilt_if_damaged():
                 tally.commits += commits.follow(on_progress=_step(report, "Reading commits"))
 
-    def read_transcripts(self, tally: Tally, report: Report, caller: Caller) -> None:
+    def read_transcripts(self, tally: LearnCounts, report: Report, caller: Caller) -> None:
         from mnemon_server.host.claude_notes import import_notes
         from mnemon_server.sources.sessions.transcripts.reading import TranscriptReader
 
@@ -116,7 +116,7 @@ class Past(Owner):
             tally.notes += import_notes(self.sessions, tops, self._operations, caller)
         self._note(_SCANNED)
 
-    def embed(self, tally: Tally, report: Report, *, batch: int, threads: int) -> None:
+    def embed(self, tally: LearnCounts, report: Report, *, batch: int, threads: int) -> None:
         """Sessions first, and the newest first. Processes take turns, so none repeats another."""
         from filelock import FileLock, Timeout
 

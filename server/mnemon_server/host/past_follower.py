@@ -9,7 +9,7 @@ from functools import partial
 
 from mnemon_protocol.errors import Cancelled
 from mnemon_server.contracts.operations import Caller, Control
-from mnemon_server.host.past import Past, Tally
+from mnemon_server.host.past import LearnCounts, Past
 from mnemon_server.storage.failures import FAILURES
 
 _QUIET_SECONDS, _LONGEST_PAUSE_SECONDS = 0.5, 3.0
@@ -81,7 +81,7 @@ class PastFollower:
             return self._is_running
 
     def _work(self) -> None:
-        past, tally, report = self._past, Tally(), self._give_way
+        past, tally, report = self._past, LearnCounts(), self._give_way
         steps: list[Callable[[], None]] = [past.sessions.expire]
         steps.append(partial(past.read_commits, tally, report))
         if self._is_rescan_due or time.monotonic() >= self._scan_at:

@@ -3,7 +3,7 @@
 import time
 
 from mnemon_protocol.turns import EndParams
-from mnemon_server.host.supervision import Supervision
+from mnemon_server.host.supervision import SupervisedRequests
 from mnemon_server.sources.sessions import tables
 from mnemon_server.sources.sessions.store import SessionStore, active_in
 
@@ -12,7 +12,7 @@ _RECENT_SECONDS = 86_400
 _MOST_SESSIONS, _MOST_EXCHANGES = 5, 200
 
 
-def review_recent(store: SessionStore, supervision: Supervision) -> None:
+def review_recent(store: SessionStore, supervision: SupervisedRequests) -> None:
     if supervision.supervisor.model is None:
         return
     with store.database.reading() as db:

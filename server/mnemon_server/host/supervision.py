@@ -7,14 +7,14 @@ from datetime import UTC, datetime, timedelta
 from mnemon_protocol.agent import AgentStatus
 from mnemon_protocol.base import Problem
 from mnemon_server.workers.review.scheduler import Reviews
-from mnemon_server.workers.supervisor import Crew, Supervisor
+from mnemon_server.workers.supervisor import ClientWorkers, Supervisor
 
 
 @dataclass(frozen=True)
-class Supervision:
+class SupervisedRequests:
     supervisor: Supervisor
     reviews: Reviews
-    crew: Crew
+    crew: ClientWorkers
 
     def status(self) -> AgentStatus:
         supervisor = self.supervisor

@@ -7,7 +7,7 @@ from mnemon_server.contracts.operations import Control, Operation
 from mnemon_server.host.layers import Layers
 from mnemon_server.projects.registry import Project
 from mnemon_server.storage.failures import going_on
-from mnemon_server.sync.roots import Roots, as_only_sync
+from mnemon_server.sync.roots import SyncedRoots, as_only_sync
 from mnemon_server.tiers.tiers import Tiers
 
 _PATIENCE_SECONDS = 300
@@ -17,7 +17,7 @@ _ERASURE_PATIENCE_SECONDS = 10
 @contextmanager
 def syncing(
     layers: Layers, control: Control, *, dry_run: bool = False, patience: float = _PATIENCE_SECONDS
-) -> Iterator[Roots]:
+) -> Iterator[SyncedRoots]:
     @contextmanager
     def opened(project: Project | None) -> Iterator[Tiers]:
         with layers.opened(project) as layer:
@@ -25,7 +25,7 @@ def syncing(
 
     with (
         as_only_sync(layers.locator.registry, control, patience),
-        closing(Roots(layers.locator, opened, dry_run=dry_run)) as roots,
+        closing(SyncedRoots(layers.locator, opened, dry_run=dry_run)) as roots,
     ):
         yield roots
 

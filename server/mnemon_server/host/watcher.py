@@ -13,7 +13,7 @@ from mnemon_protocol import agent, turns
 from mnemon_protocol.base import MAX_PAGE, Empty, Tier
 from mnemon_protocol.changes import CHANGED, MemoryChanged
 from mnemon_server.contracts.peer import Peer
-from mnemon_server.host.layers import Layer, Layers
+from mnemon_server.host.layers import LayerRoot, Layers
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import make_folder, stamp
 from mnemon_server.view.leases import Leased
@@ -94,7 +94,7 @@ class _Subscription:
         self._stirrings = environment.stirrings
         self._stirrings_seen = self._stirrings.count
         self.folders = _folders_of(self.layers)
-        self._changes: dict[tuple[Layer, Tier], Callable[[], list[str] | None]] = {
+        self._changes: dict[tuple[LayerRoot, Tier], Callable[[], list[str] | None]] = {
             (layer, tier): store.watch()
             for layer in self.layers.all
             for tier, store in layer.tiers.every_store().items()
@@ -128,7 +128,7 @@ class _Subscription:
     def _supervision(self) -> object:
         return [(stamp(root.held), stamp(root.reviews)) for root in self._roots]
 
-    def _notify(self, layer: Layer, tier: Tier, ids: list[str]) -> None:
+    def _notify(self, layer: LayerRoot, tier: Tier, ids: list[str]) -> None:
         self._peer.notify(CHANGED, MemoryChanged(tier=tier, ids=ids, layer=layer.name))
 
 

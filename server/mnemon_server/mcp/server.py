@@ -22,7 +22,7 @@ from mnemon_server.host.host import Host
 from mnemon_server.host.stdio import claim_stdio, load_native_modules, share_one_heap
 from mnemon_server.mcp.pipes import Lines, Replies
 from mnemon_server.mcp.resources import Resources
-from mnemon_server.mcp.tools import Tools
+from mnemon_server.mcp.tools import McpTools
 
 P = TypeVar("P")
 R = TypeVar("R")
@@ -84,13 +84,13 @@ def _server(served: MovableHost, threads: ThreadPoolExecutor, guidance: bool) ->
         return handle
 
     with served.lease() as host:
-        instructions = Tools(host).instructions(guidance=guidance)
+        instructions = McpTools(host).instructions(guidance=guidance)
     server = Server(
         "mnemon-server",
         version=__version__,
         instructions=instructions,
-        on_list_tools=handler(Tools, _one_page(Tools.list)),
-        on_call_tool=handler(Tools, Tools.call),
+        on_list_tools=handler(McpTools, _one_page(McpTools.list)),
+        on_call_tool=handler(McpTools, McpTools.call),
         on_list_resources=handler(Resources, Resources.list),
         on_list_resource_templates=handler(Resources, _one_page(Resources.templates)),
         on_read_resource=handler(Resources, Resources.read),

@@ -46,7 +46,7 @@ _TURN = CompileParams(
 )
 
 
-class Tools:
+class McpTools:
     def __init__(self, host: Host) -> None:
         self._host = host
 

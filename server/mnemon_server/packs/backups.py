@@ -13,8 +13,8 @@ from mnemon_server.contracts.packing import Packing, on_payload
 from mnemon_server.contracts.store import Environment
 from mnemon_server.packs.parts import parts_of
 from mnemon_server.packs.reading import unpack
+from mnemon_server.packs.staging import workshop
 from mnemon_server.packs.stores import Stores
-from mnemon_server.packs.workshop import workshop
 from mnemon_server.packs.writing import dated_name, export
 from mnemon_server.storage.dsh_text import compact_json
 from mnemon_server.storage.files import make_folder

@@ -10,7 +10,7 @@ from pydantic import Field, model_validator
 from mnemon_protocol.base import Model
 from mnemon_protocol.errors import InvalidPack
 from mnemon_protocol.packs import Component, ComponentSummary, PackFormat
-from mnemon_server.packs.workshop import PAYLOAD
+from mnemon_server.packs.staging import PAYLOAD
 from mnemon_server.sources.documents.packing import FILENAME
 from mnemon_server.storage.root import SPACE_ID
 
@@ -77,7 +77,7 @@ def invalid(cause: str) -> InvalidPack:
     return InvalidPack(f"The Pack is refused, and nothing was changed: {cause}.")
 
 
-class Source(Model):
+class PackOrigin(Model):
     plugin: Literal["dsh-mnemon"] = Field(description="It reads no Pack that names another.")
     plugin_version: str
 
@@ -87,7 +87,7 @@ class Manifest(Model):
     version: Literal[1]
     scope: str
     exported_at: str
-    source: Source
+    source: PackOrigin
     components: list[Component] = Field(min_length=1, max_length=3)
     summary: list[ComponentSummary] = Field(max_length=3)
 

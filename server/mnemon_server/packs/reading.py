@@ -30,7 +30,7 @@ from mnemon_server.packs.layout import (
     invalid,
     summarise,
 )
-from mnemon_server.packs.workshop import PAYLOAD
+from mnemon_server.packs.staging import PAYLOAD
 from mnemon_server.storage.database import connect, is_sound
 from mnemon_server.storage.failures import storage_refusal
 from mnemon_server.storage.files import open_private
@@ -54,7 +54,7 @@ class Unpacked:
     """Of the components that were asked for. Of any other, only the checksums are verified."""
 
 
-class Contents(NamedTuple):
+class PackContents(NamedTuple):
     listing: bytes | None
     """Of its projects. None for a Pack of a single root."""
     roots: dict[str, Unpacked]
@@ -67,7 +67,7 @@ def unpack(
     params: ImportPackParams,
     parts: Mapping[Component, Packing],
     report: ProgressReporter,
-) -> Contents:
+) -> PackContents:
     if not path.is_file():
         raise NotFound(f"There is no file {path}.", path=str(path))
     with encryption.opened(path, params.passphrase, folder) as file:
@@ -81,7 +81,7 @@ def unpack(
         raise invalid("its list of projects and its roots do not agree")
     roots = members.roots or {"": _Files(folder, container)}
     checked = {name: _checked(files, params, parts, report) for name, files in roots.items()}
-    return Contents(members.listing, checked)
+    return PackContents(members.listing, checked)
 
 
 def _checked(

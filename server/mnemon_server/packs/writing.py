@@ -36,15 +36,15 @@ from mnemon_server.packs.layout import (
     MANIFEST,
     Checksums,
     Manifest,
-    Source,
+    PackOrigin,
     component_of,
     scope_of,
     summarise,
     summed,
 )
 from mnemon_server.packs.parts import parts_of
+from mnemon_server.packs.staging import PAYLOAD, workshop
 from mnemon_server.packs.stores import Stores
-from mnemon_server.packs.workshop import PAYLOAD, workshop
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.database import connect_to_read, is_sound
 from mnemon_server.storage.files import (
@@ -57,7 +57,7 @@ from mnemon_server.storage.root import Root
 _PAGES_PER_STEP = 4_096
 
 
-class Roots(NamedTuple):
+class PackedRoots(NamedTuple):
     """What a Pack of several roots holds."""
 
     listing: bytes
@@ -70,7 +70,7 @@ def export(
     path: Path,
     params: ExportPackParams,
     report: ProgressReporter,
-    roots: Roots | None = None,
+    roots: PackedRoots | None = None,
 ) -> ExportedPack:
     """With `roots`, `stores` only lends its root for the work."""
     environment = stores.environment
@@ -123,7 +123,7 @@ class _Packing:
         self.summaries: list[ComponentSummary] = []
         self.problems: list[Problem] = []
 
-    def members(self, roots: Roots) -> Iterator[Member]:
+    def members(self, roots: PackedRoots) -> Iterator[Member]:
         yield Member(LISTING, len(roots.listing), [roots.listing])
         for name, opened in roots.openers.items():
             with opened() as stores:
@@ -140,7 +140,7 @@ class _Packing:
             version=1,
             scope=scope_of(components),
             exported_at=self._exported_at,
-            source=Source(plugin="dsh-mnemon", plugin_version=f"mnemon-server {__version__}"),
+            source=PackOrigin(plugin="dsh-mnemon", plugin_version=f"mnemon-server {__version__}"),
             components=components,
             summary=summarise(sizes, items),
         )

@@ -10,13 +10,13 @@ from mnemon_protocol.errors import Ambiguous, InvalidParams, NotFound
 from mnemon_protocol.projects import ProjectFolder, ProjectInfo
 from mnemon_server.projects.identity import OpenFolder, followed, has_left, recognise
 from mnemon_server.projects.locator import Locator, covers
-from mnemon_server.projects.registry import PROJECT_KEY, Folder, Project, Projects
+from mnemon_server.projects.registry import PROJECT_KEY, KnownFolder, Project, Projects
 from mnemon_server.storage.workspace import Workspace, is_home_or_above
 
 _SHORTEST_ID = 4
 
 
-class Administration:
+class ProjectAdmin:
     def __init__(self, locator: Locator) -> None:
         self._locator, self._registry = locator, locator.registry
 
@@ -113,10 +113,10 @@ class Administration:
         is_other = before is not None and before[0].key != project.key
         return projects[project.key], projects[before[0].key] if before and is_other else None
 
-    def exclude(self, path: str | None) -> Folder:
+    def exclude(self, path: str | None) -> KnownFolder:
         """At the top of a repository, its worktrees and other clones are excluded too."""
         folder, here = self._path(path).resolve(), self._folder(path)
-        excluded = here.described() if folder == here.top else Folder(path=str(folder))
+        excluded = here.described() if folder == here.top else KnownFolder(path=str(folder))
 
         def excluding(known: Projects) -> Projects:
             others = (each for each in known.excluded if each.path != excluded.path)
@@ -125,7 +125,7 @@ class Administration:
         self._registry.update(excluding)
         return excluded
 
-    def include(self, path: str | None) -> Folder:
+    def include(self, path: str | None) -> KnownFolder:
         folder = self._path(path).resolve()
         here = OpenFolder(Workspace.at(folder))
         if not (ended := [each for each in self._registry.read().excluded if covers(each, here)]):
@@ -174,7 +174,7 @@ class Administration:
         commits = {commit for folder in foreign.folders for commit in folder.first_commits}
         paths = {folder.path for folder in foreign.folders}
 
-        def is_same(folder: Folder) -> bool:
+        def is_same(folder: KnownFolder) -> bool:
             if remotes.intersection(folder.remotes):
                 return True
             if commits.intersection(folder.first_commits):
@@ -195,7 +195,7 @@ class Administration:
             former_paths=foreign.former_paths,
         )
 
-    def _is_there(self, project: Project, folder: Folder) -> bool:
+    def _is_there(self, project: Project, folder: KnownFolder) -> bool:
         if not has_left(folder):
             return True
         found = self.locator_of(Path(folder.path)).project if Path(folder.path).is_dir() else None
@@ -214,6 +214,6 @@ class Administration:
         return OpenFolder(Workspace.at(path))
 
 
-def _abroad(folder: Folder) -> Folder:
+def _abroad(folder: KnownFolder) -> KnownFolder:
     """Another machine's file marks mean nothing here."""
     return folder.model_copy(update={"clone": None, "config": folder.config and "-"})

@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 from urllib.parse import unquote
 
-from mnemon_server.projects.registry import Folder, Project
+from mnemon_server.projects.registry import KnownFolder, Project
 from mnemon_server.storage.files import stamp
 from mnemon_server.storage.git import git_lines
 from mnemon_server.storage.workspace import Workspace, is_home_or_above
@@ -54,14 +54,14 @@ class OpenFolder:
         walk = ("rev-list", "--first-parent", "--max-parents=0", "HEAD", "--")
         return tuple(git_lines(self.top, *walk)) if self.config else ()
 
-    def is_unchanged(self, known: Folder) -> bool:
+    def is_unchanged(self, known: KnownFolder) -> bool:
         same = (known.path, known.clone, known.config) == (str(self.path), self.clone, self.config)
         return same and bool(known.first_commits or not self.first_commits)
 
-    def described(self, before: Folder | None = None) -> Folder:
+    def described(self, before: KnownFolder | None = None) -> KnownFolder:
         """The first commits add up, since an orphan branch or a rewrite hides the earlier one."""
         earlier = before.first_commits if before else ()
-        return Folder(
+        return KnownFolder(
             path=str(self.path),
             clone=self.clone,
             config=self.config,
@@ -69,43 +69,43 @@ class OpenFolder:
             first_commits=tuple(dict.fromkeys((*earlier, *self.first_commits))),
         )
 
-    def is_clone(self, known: Folder) -> bool:
+    def is_clone(self, known: KnownFolder) -> bool:
         return self.clone is not None and self.clone == known.clone
 
-    def is_at(self, known: Folder) -> bool:
+    def is_at(self, known: KnownFolder) -> bool:
         if known.path != str(self.path):
             return False
         # A plain folder may since have become a repository.
         unmarked = not (known.clone or known.first_commits)
         return unmarked or self._shares_history(known)
 
-    def shares_remote(self, known: Folder) -> bool:
+    def shares_remote(self, known: KnownFolder) -> bool:
         theirs = _remotes_now(known) if self.remotes or known.remotes else ()
         if set(self.remotes).intersection(theirs):
             return True
         is_cloned = known.path in self.remotes or str(self.path) in theirs
         return is_cloned and (self._shares_history(known) or not self.first_commits)
 
-    def is_moved(self, known: Folder) -> bool:
+    def is_moved(self, known: KnownFolder) -> bool:
         """Across disks, or from a backup. A stranger's fork shares the first commit too."""
         is_local = not (self.remotes or known.remotes)
         return is_local and self._shares_history(known) and has_left(known)
 
-    def lies_in(self, known: Folder) -> bool:
+    def lies_in(self, known: KnownFolder) -> bool:
         return self.top.is_relative_to(known.path) or self.path.is_relative_to(known.path)
 
-    def belongs_to_plain(self, known: Folder) -> bool:
+    def belongs_to_plain(self, known: KnownFolder) -> bool:
         is_reached = self.lies_in(known) if known.covers_subfolders else known.path == str(self.top)
         return is_reached and not known.is_repository
 
-    def _shares_history(self, known: Folder) -> bool:
+    def _shares_history(self, known: KnownFolder) -> bool:
         return bool(known.first_commits and set(known.first_commits) & set(self.first_commits))
 
 
-def recognise(here: OpenFolder, projects: Sequence[Project]) -> tuple[Project, Folder] | None:
+def recognise(here: OpenFolder, projects: Sequence[Project]) -> tuple[Project, KnownFolder] | None:
     """The project, and that one of its folders by which it was recognised."""
 
-    def where(test: Callable[[Folder], bool]) -> Iterator[tuple[Project, Folder]]:
+    def where(test: Callable[[KnownFolder], bool]) -> Iterator[tuple[Project, KnownFolder]]:
         return ((p, folder) for p in projects for folder in p.folders if test(folder))
 
     if not here.config:
@@ -115,7 +115,7 @@ def recognise(here: OpenFolder, projects: Sequence[Project]) -> tuple[Project, F
     return next((found for test in tests for found in where(test)), None)
 
 
-def followed(project: Project, known: Folder | None, here: OpenFolder) -> Project:
+def followed(project: Project, known: KnownFolder | None, here: OpenFolder) -> Project:
     """The project with this folder as it is now."""
     if known and (here.is_unchanged(known) or not here.config):
         return project
@@ -142,16 +142,16 @@ def holds_projects(folder: Path, projects: Sequence[Project]) -> bool:
     )
 
 
-def is_gone(known: Folder) -> bool:
+def is_gone(known: KnownFolder) -> bool:
     return not os.path.isdir(known.path)  # noqa: PTH112 - never raises
 
 
-def has_left(known: Folder) -> bool:
+def has_left(known: KnownFolder) -> bool:
     """It is gone, or another repository has taken its place."""
     return is_gone(known) or OpenFolder(Workspace.at(known.path)).clone != known.clone
 
 
-def _remotes_now(known: Folder) -> tuple[str, ...]:
+def _remotes_now(known: KnownFolder) -> tuple[str, ...]:
     """A remote may have been changed since that folder was last opened."""
     if _mark(f"{known.path}/.git/config", sized=True) in (known.config, None):
         return known.remotes

@@ -8,7 +8,7 @@ from pathlib import Path
 from mnemon_protocol.errors import Conflict, Damaged, NotPermitted
 from mnemon_protocol.settings import Settings
 from mnemon_server.projects.identity import OpenFolder, followed, holds_projects, recognise
-from mnemon_server.projects.registry import Folder, Project, Projects, Registry
+from mnemon_server.projects.registry import KnownFolder, Project, ProjectRegistry, Projects
 from mnemon_server.storage.checkout import Checkout
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.root import central_root, global_root, select_root, workspace_hash
@@ -39,7 +39,7 @@ class Locator:
 
     def __init__(self, settings: Settings, workspace: Workspace | None) -> None:
         self._settings, self._workspace = settings, workspace
-        self.registry = Registry(central_root(settings))
+        self.registry = ProjectRegistry(central_root(settings))
         self._known = self.registry.read()
         self.location, self.project = self._locate(self._known)
         if self.project and settings.write_enabled and self._is_news(self.project):
@@ -160,7 +160,7 @@ class Locator:
         return Project(key=key, name=here.path.name, folders=(here.described(),))
 
 
-def covers(excluded: Folder, here: OpenFolder) -> bool:
+def covers(excluded: KnownFolder, here: OpenFolder) -> bool:
     """An exclusion follows a repository as its memory would."""
     return here.lies_in(excluded) or (
         excluded.is_repository and (here.is_clone(excluded) or here.shares_remote(excluded))

@@ -20,7 +20,7 @@ from mnemon_server.storage.root import Root
 PROJECT_KEY = r"^[0-9a-f]{64}(-[0-9]{1,6})?$"
 
 
-class Folder(Model):
+class KnownFolder(Model):
     """A project's folder as it was last seen: the top of a main checkout, or a plain folder."""
 
     path: str
@@ -42,7 +42,7 @@ class Project(Model):
     key: str = Field(pattern=PROJECT_KEY)
     """The name of its root under `workspaces/`."""
     name: str
-    folders: tuple[Folder, ...] = ()
+    folders: tuple[KnownFolder, ...] = ()
     former_paths: tuple[str, ...] = ()
     """Where it used to be, which older records still name."""
     deleted: bool = False
@@ -58,7 +58,7 @@ class Project(Model):
 class Projects(Model):
     version: Literal[1] = 1
     projects: tuple[Project, ...] = ()
-    excluded: tuple[Folder, ...] = ()
+    excluded: tuple[KnownFolder, ...] = ()
     filled: tuple[str, ...] = ()
     """The keys of the projects that have been written to. Another may have no root yet."""
     unsorted_before: str | None = None
@@ -83,10 +83,10 @@ class Projects(Model):
 
 
 class _Exclusions(Model):
-    excluded: tuple[Folder, ...] = ()
+    excluded: tuple[KnownFolder, ...] = ()
 
 
-class Registry:
+class ProjectRegistry:
     def __init__(self, central: Path) -> None:
         self.central = Root(central)
         self.roots = central / "workspaces"

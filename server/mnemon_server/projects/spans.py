@@ -12,7 +12,7 @@ from pydantic import Field, ValidationError
 
 from mnemon_protocol.base import Model
 from mnemon_protocol.errors import Damaged
-from mnemon_server.projects.registry import PROJECT_KEY, Registry
+from mnemon_server.projects.registry import PROJECT_KEY, ProjectRegistry
 from mnemon_server.storage.files import make_folder, replace_atomically
 
 ProjectKey = Annotated[str, Field(pattern=PROJECT_KEY)]
@@ -24,7 +24,7 @@ class _Span(Model):
 
 
 class Spans:
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, registry: ProjectRegistry) -> None:
         self._folder = registry.central.state / "spans"
 
     def record(self, operation_id: str, keys: Iterable[str], *, is_move: bool = False) -> None:

@@ -73,7 +73,7 @@ class _Contents(NamedTuple):
     facts: dict[str, _Fact]
 
 
-class Facts:
+class FactFile:
     """Implements `Driver`, `ExactRemembering`, `Browsing`, `Relating` and `Probing`."""
 
     def __init__(self, path: Path, space_id: str, connection: Connection) -> None:
@@ -202,7 +202,7 @@ class Holographic:
     about = About(
         "Holographic",
         "A local JSON file of facts, shared with dsh-mnemon.",
-        Facts,
+        FactFile,
         Config,
         Connection,
     )
@@ -210,8 +210,8 @@ class Holographic:
     def __init__(self, environment: Environment, config: Config) -> None:
         self._path = environment.root.path / config.data_path
 
-    def open(self, space_id: str, connection: Mapping[str, object]) -> Facts:
-        return Facts(self._path, space_id, Connection.model_validate(connection))
+    def open(self, space_id: str, connection: Mapping[str, object]) -> FactFile:
+        return FactFile(self._path, space_id, Connection.model_validate(connection))
 
     def namespaces(self) -> list[Namespace]:
         self.open("", {}).probe()

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mnemon_server.contracts.provider import Edge, Reading
-from mnemon_server.search.records import Neighbour
+from mnemon_server.search.records import SimilarPair
 
 SHORTEST_QUOTATION = 12
 """A shorter text turns up in other people's words by chance, and is no copy there."""
@@ -14,7 +14,7 @@ def unsaid_labels(content: str, *labels: Sequence[str]) -> list[str]:
     return [label for some in labels for label in some if label not in content]
 
 
-def semantic_edges(reader: Reading, neighbours: Sequence[Neighbour]) -> list[Edge]:
+def semantic_edges(reader: Reading, neighbours: Sequence[SimilarPair]) -> list[Edge]:
     """They follow the vectors. Like them they are derived, so no journal has them."""
     records = reader.at([key for pair in neighbours for key in pair[:2]])
     ids = {key: record.id for key, record in records.items() if record.standing.state == "current"}

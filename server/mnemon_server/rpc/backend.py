@@ -14,12 +14,12 @@ from mnemon_server.host.stdio import load_native_modules
 from mnemon_server.rpc import messages
 from mnemon_server.rpc.commands import find_command
 from mnemon_server.rpc.handshake import Handshake
-from mnemon_server.rpc.hosting import Hosting
+from mnemon_server.rpc.hosting import HostHolder
 from mnemon_server.rpc.lanes import Lane, Lanes
 from mnemon_server.rpc.messages import Id, Json, RpcError
 from mnemon_server.rpc.outbox import Outbox
 from mnemon_server.rpc.peer import WirePeer, serialize
-from mnemon_server.rpc.request import Request, as_rpc_error
+from mnemon_server.rpc.request import RpcRequest, as_rpc_error
 from mnemon_server.rpc.window import Window
 
 if TYPE_CHECKING:
@@ -36,7 +36,7 @@ class Backend:
         self._handshake = handshake
         self._outbox = outbox
         self._lanes = Lanes()
-        self._hosting = Hosting(handshake, self.peer)
+        self._hosting = HostHolder(handshake, self.peer)
         self._window = Window(handshake, self._hosting, self.peer)
         self._editor_lock = threading.Lock()
         threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
@@ -48,7 +48,7 @@ class Backend:
         elif "/" in name:
             lane: Lane = "settings" if name == "workspace/didChangeConfiguration" else "editor"
             work = partial(self._call_editor, id, name, params)
-            self._schedule(Request(self._outbox, id, name, size), work, lane)
+            self._schedule(RpcRequest(self._outbox, id, name, size), work, lane)
         else:
             self._submit_ours(id, name, params, size)
 
@@ -102,7 +102,7 @@ class Backend:
         if method.slow or not isinstance(session_id, str):  # a review must not hold up a turn
             session_id = None
         token = token if messages.is_id(token) else None
-        request = Request(self._outbox, id, method.name, size, token)
+        request = RpcRequest(self._outbox, id, method.name, size, token)
         work = partial(self._call_host, method, params, show)
         self._schedule(request, work, _lane_of(method, session_id), session_id)
 
@@ -127,7 +127,7 @@ class Backend:
 
     def _schedule(
         self,
-        request: Request,
+        request: RpcRequest,
         work: Callable[[Control], bytes],
         lane: Lane,
         session_id: str | None = None,

@@ -19,7 +19,7 @@ from mnemon_server.rpc import messages
 from mnemon_server.rpc.buffer import Buffer
 from mnemon_server.rpc.features import Features
 from mnemon_server.rpc.handshake import NAME, Handshake
-from mnemon_server.rpc.hosting import Hosting
+from mnemon_server.rpc.hosting import HostHolder
 from mnemon_server.rpc.messages import Id, Json, RpcError
 from mnemon_server.rpc.outbox import Outbox
 from mnemon_server.rpc.window import Window
@@ -32,7 +32,7 @@ class Editor(LanguageServer):
     """Features are plain functions: each has replied by the time `handle_message` returns."""
 
     def __init__(
-        self, handshake: Handshake, hosting: Hosting, outbox: Outbox, window: Window
+        self, handshake: Handshake, hosting: HostHolder, outbox: Outbox, window: Window
     ) -> None:
         super().__init__(NAME, __version__, protocol_cls=_Protocol)
         self.hosting = hosting

@@ -14,7 +14,7 @@ from mnemon_protocol.validation import build
 from mnemon_server.host.host import Host
 from mnemon_server.rpc import commands
 from mnemon_server.rpc.buffer import Buffer
-from mnemon_server.rpc.hosting import Hosting, local_path
+from mnemon_server.rpc.hosting import HostHolder, local_path
 from mnemon_server.rpc.labels import fenced, marked, opening, unlinked
 from mnemon_server.rpc.window import Window
 from mnemon_server.storage.clock import local_day
@@ -35,7 +35,7 @@ _RESERVED = {word.lower() for word in keyword.kwlist} | {
 class Features:
     def __init__(
         self,
-        hosting: Hosting,
+        hosting: HostHolder,
         window: Window,
         buffers: dict[str, Buffer],
         client: Callable[[], types.ClientCapabilities],

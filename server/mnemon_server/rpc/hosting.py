@@ -12,7 +12,7 @@ from mnemon_server.rpc.peer import WirePeer
 _ERROR_MESSAGE = 1
 
 
-class Hosting:
+class HostHolder:
     def __init__(self, handshake: Handshake, peer: WirePeer) -> None:
         self._handshake = handshake
         self._peer = peer

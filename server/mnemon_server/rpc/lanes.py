@@ -9,7 +9,7 @@ from typing import Literal
 
 from mnemon_server.contracts.operations import Control
 from mnemon_server.rpc.messages import Id
-from mnemon_server.rpc.request import Request
+from mnemon_server.rpc.request import RpcRequest
 
 Lane = Literal["status", "read", "write", "turn", "slow", "editor", "settings"]
 
@@ -35,7 +35,7 @@ _STUCK_SECONDS = 1.0
 class _Job:
     """It has no future or event of its own: those would be most of a long backlog's memory."""
 
-    request: Request
+    request: RpcRequest
     work: Callable[[Control], bytes]
     lane: Lane
     session_id: str | None
@@ -82,7 +82,7 @@ class Lanes:
 
     def submit(
         self,
-        request: Request,
+        request: RpcRequest,
         work: Callable[[Control], bytes],
         lane: Lane,
         session_id: str | None = None,
@@ -108,11 +108,11 @@ class Lanes:
             self._add_thread(lane)
         queue.jobs.put(job)
 
-    def with_id(self, id: Id) -> list[Request]:
+    def with_id(self, id: Id) -> list[RpcRequest]:
         with self._changed:
             return [job.request for job in self._in_flight.get(id, ())]
 
-    def requests(self, lanes: Sequence[Lane] = tuple(_THREADS)) -> list[Request]:
+    def requests(self, lanes: Sequence[Lane] = tuple(_THREADS)) -> list[RpcRequest]:
         with self._changed:
             return [
                 job.request

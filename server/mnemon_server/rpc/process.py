@@ -11,7 +11,7 @@ from mnemon_protocol.framing import FrameReader
 from mnemon_server.host.ending import exit_at_once
 from mnemon_server.host.stdio import claim_stdio, share_one_heap
 from mnemon_server.rpc.outbox import Outbox
-from mnemon_server.rpc.session import Session
+from mnemon_server.rpc.session import RpcSession
 
 _FLUSH_SECONDS = 1.0
 
@@ -23,7 +23,7 @@ def serve_stdio() -> NoReturn:
     share_one_heap()
     exit_codes: SimpleQueue[int] = SimpleQueue()
     outbox = Outbox(wire_out, on_broken=lambda: exit_codes.put(1))
-    session = Session(outbox, stop=exit_codes.put)
+    session = RpcSession(outbox, stop=exit_codes.put)
 
     def read() -> None:
         try:

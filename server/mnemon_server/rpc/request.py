@@ -13,7 +13,7 @@ from mnemon_server.rpc.outbox import Outbox
 _PROGRESS_INTERVAL_SECONDS = 0.1
 
 
-class Request:
+class RpcRequest:
     """With no id it is a notification, which runs like a request and gets no reply."""
 
     __slots__ = (

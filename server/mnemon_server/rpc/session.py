@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _CLOSING_SECONDS = 1.0
 
 
-class Session:
+class RpcSession:
     """`receive` is called from one thread, and waits only while a backlog is full."""
 
     def __init__(self, outbox: Outbox, stop: Callable[[int], None]) -> None:

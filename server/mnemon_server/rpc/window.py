@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from mnemon_server.rpc.handshake import Handshake
-from mnemon_server.rpc.hosting import Hosting
+from mnemon_server.rpc.hosting import HostHolder
 from mnemon_server.rpc.labels import unlinked
 from mnemon_server.rpc.peer import WirePeer
 
@@ -14,7 +14,7 @@ _INFO_MESSAGE = 3
 
 
 class Window:
-    def __init__(self, handshake: Handshake, hosting: Hosting, peer: WirePeer) -> None:
+    def __init__(self, handshake: Handshake, hosting: HostHolder, peer: WirePeer) -> None:
         self._handshake = handshake
         self._hosting = hosting
         self._peer = peer

@@ -9,7 +9,7 @@ from functools import cache, lru_cache
 from typing import Literal
 
 from mnemon_server.screening import looks
-from mnemon_server.screening.shapes import Finding
+from mnemon_server.screening.shapes import SecretSpan
 
 _Role = Literal["password", "token", "maybe"]
 """A person may choose a password. A token is generated. `maybe` names hashes and ids as well."""
@@ -107,7 +107,7 @@ def _pattern(stem: str) -> re.Pattern[str]:
     return re.compile(stem + _AFTER_STEM, re.ASCII)
 
 
-def findings(text: str) -> Iterator[Finding]:
+def findings(text: str) -> Iterator[SecretSpan]:
     lowered = text.replace("İ", "I").lower()  # the one letter whose lower case is longer
     for stem in _STEMS:
         position = lowered.find(stem)
@@ -159,7 +159,7 @@ def _role(name: str) -> _Role | None:
     return "token" if is_named or "apikey" in "".join(earlier) else None
 
 
-def _value(text: str, match: re.Match[str], name: str, role: _Role) -> Finding | None:
+def _value(text: str, match: re.Match[str], name: str, role: _Role) -> SecretSpan | None:
     start, kind = match.end(), _kind(name, role)
     wrapper = "" if match["said"] else _matched(_WRAPPER, text, start)
     start += len(wrapper)
@@ -210,7 +210,7 @@ def _value(text: str, match: re.Match[str], name: str, role: _Role) -> Finding |
         end += len(_matched(_MORE_ITEMS, text, end))
     if not is_quoted and name.lower() == "password" and text[match.start() - 1] in "?&":
         kind = "password in a URL"
-    return Finding(start, end, kind)
+    return SecretSpan(start, end, kind)
 
 
 def _kind(name: str, role: _Role) -> str:

@@ -8,12 +8,12 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import SecretDetected
 from mnemon_protocol.settings import Settings
 from mnemon_server.screening import named_values, shapes
-from mnemon_server.screening.shapes import Finding
+from mnemon_server.screening.shapes import SecretSpan
 
 REDACTED = "[redacted]"
 
 
-def _findings(text: str) -> Iterator[Finding]:
+def _findings(text: str) -> Iterator[SecretSpan]:
     """A vendor's shape comes first, since it tells the kind best."""
     yield from shapes.findings(text)
     yield from named_values.findings(text)

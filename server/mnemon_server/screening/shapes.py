@@ -16,7 +16,7 @@ from mnemon_server.screening.looks import (
 _Check = Callable[[re.Match[str]], bool]
 
 
-class Finding(NamedTuple):
+class SecretSpan(NamedTuple):
     """Where the secret itself is, without the name or the header that gave it away."""
 
     start: int
@@ -202,7 +202,7 @@ def _compiled(literal: str, rest: str) -> re.Pattern[str]:
     return re.compile(re.escape(literal) + rest, re.ASCII)
 
 
-def findings(text: str) -> Iterator[Finding]:
+def findings(text: str) -> Iterator[SecretSpan]:
     # Looking for each prefix among the few long words is faster than looking in the whole text.
     words = text.encode("ascii", "replace").translate(_SPACES_FOR_PUNCTUATION).split()
     long = b" ".join([word for word in words if len(word) >= _SHORTEST_TOKEN]).decode()
@@ -211,8 +211,8 @@ def findings(text: str) -> Iterator[Finding]:
         if (first := text.find(literal)) >= 0:
             for match in _compiled(literal, rest).finditer(text, first):
                 if is_secret(match):
-                    yield Finding(*match.span(match.lastindex or 0), kind)
+                    yield SecretSpan(*match.span(match.lastindex or 0), kind)
     if _GO_ADDRESS in text:  # Go's MySQL driver has no scheme to know it by
         for match in re.finditer(r"\b(?P<user>\w{1,64}):([^\s:]{1,99})@tcp\(", text):
             if _is_not_the_user(match):
-                yield Finding(*match.span(2), "password in a URL")
+                yield SecretSpan(*match.span(2), "password in a URL")

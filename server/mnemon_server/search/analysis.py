@@ -12,7 +12,7 @@ import numpy as np
 
 from mnemon_server.search.arrays import Array, Integers
 from mnemon_server.search.dates import DAY, is_cue, periods
-from mnemon_server.search.records import Record
+from mnemon_server.search.records import IndexRecord
 from mnemon_server.search.text import chunk_terms, leaning, pieces, toned_syllables, words
 from mnemon_server.search.traits import DATED, NOT_ENGLISH, traits_of
 
@@ -97,7 +97,7 @@ def _read_chunk(chunk: str) -> tuple[bytes, bytes, bool, int]:
     )
 
 
-def analyse(records: Sequence[Record]) -> tuple[Array, Integers, Integers]:
+def analyse(records: Sequence[IndexRecord]) -> tuple[Array, Integers, Integers]:
     """The rows; then every hash, and the number of the record that holds it."""
     rows, terms, others = [], [], []
     for record in records:

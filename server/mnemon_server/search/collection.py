@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 from mnemon_server.search.analysis import digest
 from mnemon_server.search.embedding import Embedding
 from mnemon_server.search.index import Index
-from mnemon_server.search.records import Filter, Record
+from mnemon_server.search.records import Filter, IndexRecord
 
 
 class Passage(NamedTuple):
@@ -20,7 +20,7 @@ class Passage(NamedTuple):
     """Searched like the text, but not embedded: a title, headings."""
 
 
-class Contents(Protocol):
+class PassageSupplier(Protocol):
     """The truth that a collection follows. It is called from any thread, one call at a time.
 
     It must not take a lock that is held by someone who calls the collection.
@@ -36,7 +36,7 @@ class Contents(Protocol):
 class PassageHit(NamedTuple):
     name: str
     number: int
-    """The passage's place in `Contents.passages(name)`."""
+    """The passage's place in `PassageSupplier.passages(name)`."""
     score: float
     shares: Mapping[str, float] | None
 
@@ -45,7 +45,12 @@ class Collection:
     """An `Index` whose records are passages. Only a passage that changed is embedded again."""
 
     def __init__(
-        self, folder: Path, contents: Contents, embedding: Embedding, *, read_only: bool = False
+        self,
+        folder: Path,
+        contents: PassageSupplier,
+        embedding: Embedding,
+        *,
+        read_only: bool = False,
     ) -> None:
         self._feed = _PassageFeed(contents)
         self.index = Index(folder, self._feed, embedding, read_only=read_only)
@@ -81,11 +86,11 @@ class Collection:
 class _PassageFeed:
     """A passage's key is a hash of all that it holds, so every process gives it the same one."""
 
-    def __init__(self, contents: Contents) -> None:
+    def __init__(self, contents: PassageSupplier) -> None:
         self.contents = contents
         self.places: dict[int, tuple[str, int]] = {}
         self._versions: dict[str, Hashable] = {}
-        self._records: dict[str, list[Record]] = {}
+        self._records: dict[str, list[IndexRecord]] = {}
         self._changes = 0
 
     def revision(self) -> Hashable:
@@ -107,7 +112,7 @@ class _PassageFeed:
     def roster(self) -> Iterable[tuple[int, str]]:
         return [(key, "") for key in self.places]
 
-    def fetch(self, keys: Sequence[int]) -> Iterable[Record]:
+    def fetch(self, keys: Sequence[int]) -> Iterable[IndexRecord]:
         places = filter(None, map(self.places.get, keys))
         return [self._records[name][number] for name, number in places]
 
@@ -116,8 +121,8 @@ class _PassageFeed:
         records = self._records
         return frozenset(record.key for name in names for record in records.get(name, ()))
 
-    def _read(self, name: str) -> list[Record]:
+    def _read(self, name: str) -> list[IndexRecord]:
         return [
-            Record(digest("\0".join([name, text, time, *labels])), "", text, time, labels)
+            IndexRecord(digest("\0".join([name, text, time, *labels])), "", text, time, labels)
             for text, time, labels in self.contents.passages(name)
         ]

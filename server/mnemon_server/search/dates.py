@@ -39,7 +39,7 @@ _UNSPACED_STEPS = [phrase for phrase in STEPS if phrase >= "\u0e00"]
 _CUE = re.compile("|".join([_YEAR, r"\d[月월]", *_UNSPACED_STEPS, *UNSPACED_RECENT]))
 
 
-class Period(NamedTuple):
+class DayRange(NamedTuple):
     """In days since 1970, both included."""
 
     first: int
@@ -62,7 +62,7 @@ def to_date(day: int) -> date:
     return date.fromordinal(day + _EPOCH)
 
 
-def nearest(period: Period, today: int, *, ahead: bool = False) -> Period:
+def nearest(period: DayRange, today: int, *, ahead: bool = False) -> DayRange:
     """For one with no year: the last that has begun or, with `ahead`, the next to end."""
     if not period.yearly or (period.last >= today if ahead else period.first <= today):
         return period
@@ -79,25 +79,25 @@ def is_cue(chunk: str) -> bool:
     return folded.strip(".,;:!?()\"'") in _CUE_WORDS or bool(_CUE.search(folded))
 
 
-def periods(text: str, today: int) -> list[Period]:
+def periods(text: str, today: int) -> list[DayRange]:
     """Of a stored text, said on `today`. "Since May" in it tells what began in May."""
     return [period for period, _ in mentions(text, today, reads_since=False)]
 
 
-def mentions(text: str, today: int, *, reads_since: bool = True) -> list[tuple[Period, str]]:
+def mentions(text: str, today: int, *, reads_since: bool = True) -> list[tuple[DayRange, str]]:
     """Each period, with the words that name it."""
-    found: list[tuple[Period, str]] = []
+    found: list[tuple[DayRange, str]] = []
     for match in _pattern().finditer(fold(text)):
         parts = {name.rstrip("_"): part for name, part in match.groupdict().items() if part}
         with suppress(ValueError, OverflowError):  # 31 February, or a version such as 20.30.2024
             for period in _read(parts, to_date(today)):
                 if reads_since and "since" in parts:
-                    period = Period(min(nearest(period, today).first, today), today)
+                    period = DayRange(min(nearest(period, today).first, today), today)
                 found.append((period, match[0]))
     return found
 
 
-def nearness(named: Sequence[Period], rows: Array | Mapping[str, Array]) -> Floats:
+def nearness(named: Sequence[DayRange], rows: Array | Mapping[str, Array]) -> Floats:
     """From 0 to 1: how near to one of these periods each record was written, or speaks of.
 
     People tell of a thing for some days after it, and seldom before.
@@ -156,7 +156,7 @@ def _pattern() -> re.Pattern[str]:
     return re.compile(rf"(?P<since>\bsince )?(?:{forms})")
 
 
-def _read(parts: dict[str, str], today: date) -> Iterator[Period]:
+def _read(parts: dict[str, str], today: date) -> Iterator[DayRange]:
     year, name = int(parts.get("year", today.year)), parts.get("name", "")
     if measure := parts.get("measure"):
         span = parts.get("span", "1")
@@ -184,7 +184,7 @@ def _read(parts: dict[str, str], today: date) -> Iterator[Period]:
         yield _months(year, 1, 12)
 
 
-def _stepped(today: date, unit: str, steps: int) -> Period:
+def _stepped(today: date, unit: str, steps: int) -> DayRange:
     if unit == "day":
         return _days(today, steps)
     if unit == "week":
@@ -201,12 +201,12 @@ def _stepped(today: date, unit: str, steps: int) -> Period:
     return _days(today, ahead - 7 if steps < 0 else ahead, 2 if unit == "weekend" else 1)
 
 
-def _days(day: date, offset: int = 0, count: int = 1) -> Period:
+def _days(day: date, offset: int = 0, count: int = 1) -> DayRange:
     first = day.toordinal() - _EPOCH + offset
-    return Period(first, first + count - 1)
+    return DayRange(first, first + count - 1)
 
 
-def _months(year: int, month: int, count: int = 1) -> Period:
+def _months(year: int, month: int, count: int = 1) -> DayRange:
     first, after = (divmod(12 * year + each - 1, 12) for each in (month, month + count))
     start, stop = (_days(date(year, month + 1, 1)).first for year, month in (first, after))
-    return Period(start, stop - 1)
+    return DayRange(start, stop - 1)

@@ -27,7 +27,7 @@ _ALIGNMENT = 64
 _MAPPED_FROM_BYTES = 16 << 20
 
 
-class Stored(NamedTuple):
+class SavedIndex(NamedTuple):
     generation: str
     """It changes when positions do. Within one generation an index only grows."""
     terms: tuple[TermRun, ...]
@@ -42,20 +42,20 @@ class IndexFolder:
         self._path = path
         self._manifest = str(path / _MANIFEST)
         self._stamp: Stamp | None = None
-        self._stored = Stored("", (), {})
+        self._stored = SavedIndex("", (), {})
         self._open: dict[str, Any] = {}
         self._damaged: set[str] = set()
         self._written: set[str] = set()
         self.unchecked: set[str] = set()
 
-    def read(self) -> Stored:
+    def read(self) -> SavedIndex:
         """The same object until something changes. A damaged index reads as an empty one."""
         while (found := stamp(self._manifest)) != self._stamp:
             self._stamp = found
             try:
                 self._stored = self._load()
             except (OSError, ValueError, LookupError, TypeError, AttributeError):
-                self._stored, self._open = Stored(uuid.uuid4().hex, (), {}), {}
+                self._stored, self._open = SavedIndex(uuid.uuid4().hex, (), {}), {}
         return self._stored
 
     def check_large_files(self, goes_on: Callable[[], bool] = lambda: True) -> bool:
@@ -83,7 +83,7 @@ class IndexFolder:
         with lock.acquire(poll_interval=0.01, cancel_check=gives_up):
             yield
 
-    def write(self, stored: Stored) -> None:
+    def write(self, stored: SavedIndex) -> None:
         """Hold the "write" lock. Files that `stored` does not need are removed."""
         terms = self._save_all(stored.terms)
         vectors = {model: self._save_all(runs) for model, runs in stored.vectors.items()}
@@ -96,7 +96,7 @@ class IndexFolder:
                 with suppress(OSError):  # Windows keeps a file while another process maps it
                     path.unlink()
 
-    def _load(self) -> Stored:
+    def _load(self) -> SavedIndex:
         manifest = json.loads(patiently(Path(self._manifest).read_bytes))
         if manifest["format"] != FORMAT:
             raise ValueError("another version wrote this index")
@@ -107,7 +107,7 @@ class IndexFolder:
         self._open = {
             run.name: run for runs in (terms, *vectors.values()) for run in runs if run.name
         }
-        return Stored(manifest["generation"], terms, vectors)
+        return SavedIndex(manifest["generation"], terms, vectors)
 
     def _load_all(self, kind: type[R], names: Sequence[str]) -> tuple[R, ...]:
         if self._damaged.intersection(names):

@@ -10,8 +10,8 @@ import numpy as np
 from mnemon_server.search.analysis import fingerprint
 from mnemon_server.search.arrays import NO_POSITIONS
 from mnemon_server.search.embedding import Embedding
-from mnemon_server.search.folder import IndexFolder, Stored
-from mnemon_server.search.records import Feed, Record, RisingFeed
+from mnemon_server.search.folder import IndexFolder, SavedIndex
+from mnemon_server.search.records import Feed, IndexRecord, RisingFeed
 from mnemon_server.search.runs import TermRun, VectorRun, continued, end_of, settled
 from mnemon_server.search.snapshot import RowTable, Snapshot
 
@@ -28,7 +28,7 @@ class Follower:
         self._rising = feed if isinstance(feed, RisingFeed) else None
         self._lock = threading.RLock()
         self._snapshot = Snapshot()
-        self._stored = Stored("", (), {})
+        self._stored = SavedIndex("", (), {})
         self._revision: Hashable = _UNREAD
         self._highest: int | None = None
         """The position of the record with the highest key."""
@@ -54,7 +54,7 @@ class Follower:
                 self._look_for_removals(self._rising)
             return self._snapshot
 
-    def to_save(self, *, exact: bool) -> tuple[Snapshot, Stored]:
+    def to_save(self, *, exact: bool) -> tuple[Snapshot, SavedIndex]:
         """The current snapshot and what is on disk. With `exact`, no removal is overlooked."""
         with self._lock:
             if exact:
@@ -62,7 +62,7 @@ class Follower:
                 self._reconcile()
             return self.current(), self._stored
 
-    def fetch(self, keys: Sequence[int]) -> list[Record]:
+    def fetch(self, keys: Sequence[int]) -> list[IndexRecord]:
         """In the order of `keys`, without those that are gone."""
         with self._lock:
             found = {record.key: record for record in self._feed.fetch(keys)}
@@ -78,7 +78,7 @@ class Follower:
                 self._snapshot = replace(now, vectors=settled([*now.vectors, run], saved_too=False))
             return same
 
-    def _adopt(self, stored: Stored, model: str | None) -> None:
+    def _adopt(self, stored: SavedIndex, model: str | None) -> None:
         own = self._snapshot
         terms, vectors = continued(stored.terms, own.terms), stored.vectors.get(model or "", ())
         grown = stored.generation == self._stored.generation and end_of(terms) >= own.size

@@ -7,7 +7,7 @@ import numpy as np
 
 from mnemon_server.search.analysis import digest
 from mnemon_server.search.arrays import Floats, Mask, best
-from mnemon_server.search.records import Filter, Hit, Neighbour, Record
+from mnemon_server.search.records import Filter, Hit, IndexRecord, SimilarPair
 from mnemon_server.search.runs import VectorRun
 from mnemon_server.search.snapshot import Snapshot
 from mnemon_server.search.traits import NOT_ENGLISH
@@ -54,7 +54,7 @@ def _nearest(snapshot: Snapshot, vector: Floats, allowed: Mask) -> tuple[int, fl
     return int(positions[place]), min(float(cosines[place]), 1.0), vectors[place]
 
 
-def neighbours(snapshot: Snapshot, run: VectorRun) -> Iterator[Neighbour]:
+def neighbours(snapshot: Snapshot, run: VectorRun) -> Iterator[SimilarPair]:
     """For records that were just embedded, among the recent ones."""
     if snapshot.embedded < run.stop:
         return
@@ -68,15 +68,15 @@ def neighbours(snapshot: Snapshot, run: VectorRun) -> Iterator[Neighbour]:
             cosines = snapshot.vectors_at(near) @ vector
             for place in cosines.argsort()[::-1][:_NEIGHBOURS]:
                 if (cosine := min(float(cosines[place]), 1.0)) >= _NEIGHBOUR_COSINE:
-                    yield Neighbour(int(keys[position]), int(keys[near[place]]), cosine)
+                    yield SimilarPair(int(keys[position]), int(keys[near[place]]), cosine)
 
 
 def among_packed(
     earlier: Sequence[tuple[int, bytes]], new: Sequence[tuple[int, bytes]], dimension: int
-) -> list[Neighbour]:
+) -> list[SimilarPair]:
     """The same for keys and packed vectors that another index keeps, each list by key."""
     keys, packed = zip(*earlier, *new, strict=True)
     every = VectorRun.unpacked(packed, dimension)
-    snapshot = Snapshot().with_records([Record(key, "", "") for key in keys])
+    snapshot = Snapshot().with_records([IndexRecord(key, "", "") for key in keys])
     run = every.take(np.arange(len(earlier), len(keys)), len(earlier))
     return [*neighbours(replace(snapshot, vectors=(every,)), run)]

@@ -15,7 +15,7 @@ from mnemon_server.search.analysis import (
     tone_hashes,
 )
 from mnemon_server.search.arrays import Floats, Integers
-from mnemon_server.search.dates import Period, is_cue, mentions, today
+from mnemon_server.search.dates import DayRange, is_cue, mentions, today
 from mnemon_server.search.encoders import Encoded
 from mnemon_server.search.runs import posting_positions
 from mnemon_server.search.snapshot import Snapshot, joined
@@ -56,7 +56,7 @@ def rarity(holders: Integers, size: int) -> Floats:
     return rarities
 
 
-def dates_in(text: str) -> list[tuple[Period, str]]:
+def dates_in(text: str) -> list[tuple[DayRange, str]]:
     return mentions(text, today()) if any(map(is_cue, text.split())) else []
 
 

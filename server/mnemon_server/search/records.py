@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from mnemon_server.search.arrays import Floats
 
 
-class Record(NamedTuple):
+class IndexRecord(NamedTuple):
     """One searchable text. It never changes while it has this key and id.
 
     To edit a row of a `RisingFeed` in place, give it a new highest key.
@@ -38,7 +38,7 @@ class Feed(Protocol):
     def roster(self) -> Iterable[tuple[int, str]]:
         """The key and id of every record, in the order of writing."""
 
-    def fetch(self, keys: Sequence[int]) -> Iterable[Record]:
+    def fetch(self, keys: Sequence[int]) -> Iterable[IndexRecord]:
         """Up to 1,000 records, in any order. Those that are gone are left out."""
 
 
@@ -46,7 +46,7 @@ class Feed(Protocol):
 class RisingFeed(Feed, Protocol):
     """A feed whose new records get higher keys, so the roster is read only after a removal."""
 
-    def starting_at(self, key: int, limit: int) -> Sequence[Record]:
+    def starting_at(self, key: int, limit: int) -> Sequence[IndexRecord]:
         """The first `limit` records whose key is `key` or higher, by key."""
 
     def count_through(self, key: int) -> int:
@@ -84,7 +84,7 @@ class Hit(NamedTuple):
     """The record's, if it has one and the model read the query. It tells which hits are alike."""
 
 
-class Neighbour(NamedTuple):
+class SimilarPair(NamedTuple):
     """A record that was just embedded, and an earlier one that means nearly the same."""
 
     key: int

@@ -8,15 +8,15 @@ from mnemon_server.search import ranking
 from mnemon_server.search.arrays import Floats
 from mnemon_server.search.encoders import Encoded
 from mnemon_server.search.query import Query, Statistics
-from mnemon_server.search.records import EVERYTHING, Hit, Record
+from mnemon_server.search.records import EVERYTHING, Hit, IndexRecord
 from mnemon_server.search.runs import VectorRun
 from mnemon_server.search.snapshot import Snapshot
 
-__all__ = ["Candidate", "Statistics", "centre_of", "pack", "rerank"]
+__all__ = ["FirstStageHit", "Statistics", "centre_of", "pack", "rerank"]
 
 
-class Candidate(NamedTuple):
-    record: Record
+class FirstStageHit(NamedTuple):
+    record: IndexRecord
     """Its key rises in the order of writing."""
     vectors: bytes | None = None
     """What `pack` made of it, with the model that encoded the query."""
@@ -35,7 +35,7 @@ def centre_of(packed: Sequence[bytes], dimension: int) -> Floats:
 def rerank(
     query: str,
     encoded: Encoded | None,
-    candidates: Sequence[Candidate],
+    candidates: Sequence[FirstStageHit],
     limit: int = 10,
     *,
     statistics: Statistics | None = None,

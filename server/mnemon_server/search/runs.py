@@ -15,7 +15,7 @@ from mnemon_protocol.errors import Capacity
 from mnemon_server.search.analysis import analyse
 from mnemon_server.search.arrays import Array, Floats, Integers, Mask, groups, sign_bits, spans
 from mnemon_server.search.encoders import Encoded
-from mnemon_server.search.records import Record
+from mnemon_server.search.records import IndexRecord
 
 # A posting is one integer: the term's hash, then the position, then how often the term occurs.
 COUNT_BITS = 4
@@ -55,7 +55,7 @@ class TermRun(Run):
     largest = 1 << 18
 
     @classmethod
-    def build(cls, earlier: Sequence["TermRun"], records: Sequence[Record]) -> Self:
+    def build(cls, earlier: Sequence["TermRun"], records: Sequence[IndexRecord]) -> Self:
         """The run that follows `earlier`."""
         start = end_of(earlier)
         if start + len(records) > MAX_POSITIONS:

@@ -11,7 +11,7 @@ import numpy as np
 from mnemon_server.search.analysis import ROW, UNDATED, facet_hash, seconds
 from mnemon_server.search.arrays import NO_POSITIONS, Array, Floats, Integers, Mask, sign_bits
 from mnemon_server.search.dates import DAY
-from mnemon_server.search.records import Filter, Record
+from mnemon_server.search.records import Filter, IndexRecord
 from mnemon_server.search.runs import (
     TERM_SHIFT,
     TermRun,
@@ -94,7 +94,7 @@ class Snapshot:
         gone = len(self.gone) - int(self.gone.searchsorted(self.embedded))
         return self.size - self.embedded - gone
 
-    def with_records(self, records: Sequence[Record]) -> Self:
+    def with_records(self, records: Sequence[IndexRecord]) -> Self:
         """Only the newest snapshot may be extended."""
         if not records:
             return self

@@ -17,14 +17,14 @@ from mnemon_protocol.errors import Damaged
 from mnemon_server.search.analysis import digest
 from mnemon_server.search.arrays import Integers
 from mnemon_server.search.embedding import Embedding
-from mnemon_server.search.folder import IndexFolder, Stored
+from mnemon_server.search.folder import IndexFolder, SavedIndex
 from mnemon_server.search.follower import Follower
 from mnemon_server.search.neighbours import neighbours
-from mnemon_server.search.records import Neighbour
+from mnemon_server.search.records import SimilarPair
 from mnemon_server.search.runs import VectorRun, settled, without
 from mnemon_server.search.snapshot import Snapshot
 
-OnNeighbours = Callable[[Sequence[Neighbour]], None]
+OnNeighbours = Callable[[Sequence[SimilarPair]], None]
 
 _QUIET_SECONDS, _LONGEST_DELAY_SECONDS = 0.05, 1.0
 """Writes come in bursts. Work waits for a pause, so that they share one save and go fast."""
@@ -126,7 +126,7 @@ class Upkeep:
                 generation, terms = uuid.uuid4().hex, without(terms, snapshot.gone)
                 vectors = {model: without(runs, snapshot.gone) for model, runs in vectors.items()}
             vectors = {model: settled(runs, saved_too=True) for model, runs in vectors.items()}
-            self._folder.write(Stored(generation, settled(terms, saved_too=True), vectors))
+            self._folder.write(SavedIndex(generation, settled(terms, saved_too=True), vectors))
         self._follower.current()
 
     def _run(self) -> None:

@@ -9,16 +9,16 @@ from mnemon_protocol.documents import ListDocumentsParams
 from mnemon_protocol.errors import Conflict, DomainError, NotApproved
 from mnemon_protocol.memories import Finding, Memory, Review
 from mnemon_protocol.sync import HeldEntry
-from mnemon_server.sources.spaces.changes import is_current
+from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.storage.failures import going_on
 from mnemon_server.storage.root import Root
-from mnemon_server.sync.records import Record, digest, is_live
+from mnemon_server.sync.records import PortableRecord, digest, is_live
 from mnemon_server.sync.resolving import CONFLICT_MARK
 from mnemon_server.sync.state import State
 from mnemon_server.tiers.tiers import Tiers
 
 
-def described(record: Record) -> Iterator[HeldEntry]:
+def described(record: PortableRecord) -> Iterator[HeldEntry]:
     """Each version has the id of the whole record, which is approved as one."""
     for version in record.heads.values():
         if is_live(value := version.value):
@@ -49,7 +49,7 @@ def with_conflicts(review: Review, tiers: Tiers, space_id: str | None) -> Review
     )
 
 
-def _rivals(tiers: Tiers, record: Record) -> Iterator[Finding]:
+def _rivals(tiers: Tiers, record: PortableRecord) -> Iterator[Finding]:
     directory, space_id, memories = tiers.spaces.directory, record.key.split("/")[1], []
     for memory_id in record.head.value.get("rivals", ()) if record.head else ():
         with suppress(DomainError):

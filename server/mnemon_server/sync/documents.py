@@ -15,13 +15,13 @@ from mnemon_protocol.errors import DomainError
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Presence
 from mnemon_server.sources.documents import drafts
-from mnemon_server.sources.documents.changes import Full
+from mnemon_server.sources.documents.changes import DocumentsFull
 from mnemon_server.sources.documents.managed_file import body_hash, filename_for, normal_body
-from mnemon_server.sources.documents.records import Record
-from mnemon_server.sources.documents.revisions import Notes, Revision
+from mnemon_server.sources.documents.records import DocumentRecord
+from mnemon_server.sources.documents.revisions import ExtraFields, Revision
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.dsh_text import one_line
-from mnemon_server.sync.parts import Citations, Lacking, Local
+from mnemon_server.sync.parts import Citations, Local, NoValue
 from mnemon_server.sync.records import Value, digest, gone
 from mnemon_server.sync.state import State
 from mnemon_server.tiers import archiving
@@ -60,14 +60,14 @@ class Documents:
     def read(self, keys: Sequence[str]) -> dict[str, Local]:
         store, ids = self._tiers.documents, self._ids()
         removals = store.removals() if any(k.removeprefix(_PREFIX) not in ids for k in keys) else {}
-        found: dict[str, Local] = dict.fromkeys(keys, Lacking.ABSENT)
+        found: dict[str, Local] = dict.fromkeys(keys, NoValue.ABSENT)
         for key in keys:
             if (document_id := key.removeprefix(_PREFIX)) in ids:
-                found[key] = Lacking.SET_ASIDE
+                found[key] = NoValue.SET_ASIDE
                 with suppress(DomainError):  # `status` reports a file that cannot be read
                     found[key] = self._value(store.current(document_id))
             elif document_id in removals:
-                found[key] = Lacking.ERASED if removals[document_id] else gone("deleted")
+                found[key] = NoValue.ERASED if removals[document_id] else gone("deleted")
         return found
 
     def write(self, values: Mapping[str, Value], operation: Operation) -> Iterable[str]:
@@ -88,7 +88,7 @@ class Documents:
                 continue
             try:
                 store.changes.add([draft], bases, operation)
-            except Full:  # archived on this machine alone
+            except DocumentsFull:  # archived on this machine alone
                 store.changes.add([drafts.overflowed(draft, None)], bases, operation)
         return ()
 
@@ -135,7 +135,7 @@ class Documents:
     def _draft(self, document_id: str, value: Value, held: Revision | None) -> Revision:
         now, is_archived = timestamp(), value["summary"] is not None
         record = held.record if held else self._blank(document_id, value)
-        notes = held.notes if held else Notes(workspace=self._citations.top)
+        notes = held.notes if held else ExtraFields(workspace=self._citations.top)
         files = self._citations.local(value["files"], notes.source_files)
         return Revision.of(
             record,
@@ -151,7 +151,7 @@ class Documents:
             updated_at=now,
         )
 
-    def _blank(self, document_id: str, value: Value) -> Record:
+    def _blank(self, document_id: str, value: Value) -> DocumentRecord:
         """The memory that points to an archived document names its file, so that name is kept."""
         name = value["filename"]
         if not (_PLAIN_NAME.fullmatch(name) and name.endswith(f"-{document_id[:8]}.md")):
@@ -160,7 +160,7 @@ class Documents:
         alike = (id for id in self._ids() if id[:8].lower() == document_id[:8].lower())
         if any(store.current(id).record.filename.lower() == name.lower() for id in alike):
             name = filename_for(value["title"], digest(document_id))
-        return Record(
+        return DocumentRecord(
             id=document_id,
             title="",
             description="",

@@ -14,8 +14,8 @@ from mnemon_server.sources.runtime import erasure
 from mnemon_server.sources.runtime.archived_memories import as_remembered
 from mnemon_server.sources.runtime.edits import Move, in_use
 from mnemon_server.sources.runtime.entries import TARGETS, from_record, stored_form, to_record
-from mnemon_server.sources.spaces.changes import is_current
-from mnemon_server.sync.parts import Lacking, Local, with_log
+from mnemon_server.sources.spaces.records.transaction import is_current
+from mnemon_server.sync.parts import Local, NoValue, with_log
 from mnemon_server.sync.records import Value, gone
 from mnemon_server.sync.resolving import resolve
 from mnemon_server.sync.state import State
@@ -59,7 +59,7 @@ class Entries:
         for key in (key for key in keys if key not in held):
             action, is_out, is_erased = steps.get(key, ("", False, False))
             if is_erased:
-                found[key] = Lacking.ERASED
+                found[key] = NoValue.ERASED
             elif is_out and action != _OVERFLOWED:
                 found[key] = gone("deleted")
             else:
@@ -125,7 +125,7 @@ class Entries:
         steps: Mapping[str, tuple[str, bool, bool]],
     ) -> dict[str, Local]:
         """Entries that overflowed, or that another program took out of the file."""
-        found: dict[str, Local] = dict.fromkeys(keys, Lacking.ABSENT)
+        found: dict[str, Local] = dict.fromkeys(keys, NoValue.ABSENT)
         texts = {
             key: head.value["content"]
             for key, (record, seen) in self._state.rows(keys).items()
@@ -143,7 +143,7 @@ class Entries:
         for key, text in texts.items():
             has_overflowed = key in steps and steps[key][0] == _OVERFLOWED
             if in_spaces.get(text, has_overflowed) or file.read().unreadable:
-                found[key] = Lacking.SET_ASIDE
+                found[key] = NoValue.SET_ASIDE
             elif has_overflowed or was_edited:
                 found[key] = gone("deleted")
         return found

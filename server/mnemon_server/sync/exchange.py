@@ -24,12 +24,12 @@ from mnemon_server.projects.registry import Project
 from mnemon_server.projects.spans import Spans
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.failures import FAILURES, storage_refusal
-from mnemon_server.sync.checkout import Checkout, discard
-from mnemon_server.sync.layout import LISTING, MANIFEST, PERSONAL, TEAM, Layout, read_key
-from mnemon_server.sync.place import Place, Report
+from mnemon_server.sync.clone import PrivateClone, discard
+from mnemon_server.sync.layout import LISTING, MANIFEST, PERSONAL, TEAM, BranchLayout, read_key
 from mnemon_server.sync.remotes import Remote
 from mnemon_server.sync.replica import Erasing, Replica
-from mnemon_server.sync.roots import Roots
+from mnemon_server.sync.root_sync import RootSync, SyncReport
+from mnemon_server.sync.roots import SyncedRoots
 from mnemon_server.sync.state import shard_of
 
 _ATTEMPTS = 6
@@ -38,10 +38,10 @@ _MOST_PROJECTS = 1_000
 _MOST_LISTING_BYTES = 100_000
 
 
-class Intake:
+class IncomingWriter:
     """Writes what arrives, in any root, as one operation."""
 
-    def __init__(self, roots: Roots, operation: Operation, erasing: Erasing) -> None:
+    def __init__(self, roots: SyncedRoots, operation: Operation, erasing: Erasing) -> None:
         self._spans, self.operation, self._erasing = Spans(roots.registry), operation, erasing
         self._keys: set[str] = set()
         self._has_removed = False
@@ -71,14 +71,18 @@ class Intake:
         return replica.take(operation, self._erasing)
 
 
-class Exchange:
-    def __init__(self, roots: Roots, remote: Remote, intake: Intake, allow_deletions: bool) -> None:
+class GitExchange:
+    def __init__(
+        self, roots: SyncedRoots, remote: Remote, intake: IncomingWriter, allow_deletions: bool
+    ) -> None:
         self._roots, self.remote, self._intake = roots, remote, intake
         self._allow_deletions = allow_deletions or roots.dry_run
         self._folder = roots.remotes.checkout_of(remote)
-        self._checkout = Checkout(self._folder, remote.url, TEAM if remote.project else PERSONAL)
+        self._checkout = PrivateClone(
+            self._folder, remote.url, TEAM if remote.project else PERSONAL
+        )
         self._erasure_marker = self._folder.with_suffix(".erasing")
-        self.report = Report()
+        self.report = SyncReport()
         self.error: DomainError | None = None
         """Why it failed, as a whole or for one root."""
 
@@ -139,11 +143,11 @@ class Exchange:
         raise refusal
 
     def _attempt(self, key: object) -> None:
-        checkout, layout = self._checkout, Layout(self._checkout, key)
+        checkout, layout = self._checkout, BranchLayout(self._checkout, key)
         folders, places = self._folders(layout), []
         for folder, project in folders.items():
             with self._failing():
-                place = Place(
+                place = RootSync(
                     self._roots.replica(project), self.remote, folder, layout, self.report
                 )
                 if not self._roots.dry_run:
@@ -169,14 +173,14 @@ class Exchange:
             # Nobody can tell what a stray file quotes, so none survives an erasure.
             removed = strays if has_erasures else ()
             checkout.push(commit, self._roots.identity, removed, replaces_history=has_erasures)
-            layout = Layout(checkout, key)
+            layout = BranchLayout(checkout, key)
         for place in places:
             place.agree(layout, checkout.tip)
         keys = {name: each.key for name, each in folders.items() if each and name != TEAM}
         known = {"folders": self.remote.folders | keys, "tip": checkout.tip}
         self.remote = self.remote.model_copy(update=known)
 
-    def _receive(self, place: Place) -> None:
+    def _receive(self, place: RootSync) -> None:
         self.report.authors.clear()
         place.stage(allow_deletions=self._allow_deletions)
         if not self._roots.dry_run:
@@ -185,7 +189,9 @@ class Exchange:
             )
             place.unfinished.update(map(shard_of, failed))
 
-    def _files(self, places: Sequence[Place], layout: Layout) -> Iterator[tuple[str, bytes]]:
+    def _files(
+        self, places: Sequence[RootSync], layout: BranchLayout
+    ) -> Iterator[tuple[str, bytes]]:
         for place in places:
             yield from place.outgoing()
             project, folder = place.replica.project, place.folder
@@ -197,7 +203,7 @@ class Exchange:
         if not layout.has_manifest():
             yield MANIFEST, f"{json.dumps(layout.manifest)}\n".encode()
 
-    def _folders(self, layout: Layout) -> dict[str, Project | None]:
+    def _folders(self, layout: BranchLayout) -> dict[str, Project | None]:
         """Each folder of the remote, with its project here. One project may have several."""
         roots = self._roots
         if damage := roots.registry.read().damage:
@@ -222,7 +228,7 @@ class Exchange:
         folders |= {f"projects/{uuid.uuid4().hex}": project for project in new}
         return {PERSONAL: None} | {f: p for f, p in folders.items() if p and roots.is_synced(p)}
 
-    def _listed(self, folder: str, layout: Layout) -> Project | None:
+    def _listed(self, folder: str, layout: BranchLayout) -> Project | None:
         blob = layout.folders.get(folder, {}).get(LISTING)
         try:
             is_sound = blob and blob.size < _MOST_LISTING_BYTES
@@ -233,10 +239,10 @@ class Exchange:
 
 
 def exchange_all(
-    roots: Roots, remotes: Sequence[Remote], intake: Intake, params: RunSyncParams
+    roots: SyncedRoots, remotes: Sequence[Remote], intake: IncomingWriter, params: RunSyncParams
 ) -> list[RemoteExchange]:
     """A remote that fails costs its own exchange."""
-    exchanges = [Exchange(roots, remote, intake, params.allow_deletions) for remote in remotes]
+    exchanges = [GitExchange(roots, remote, intake, params.allow_deletions) for remote in remotes]
     for exchange in exchanges:
         exchange.run()
     if not roots.dry_run and any(

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from mnemon_protocol.errors import InvalidParams, NotPermitted, Unsupported
-from mnemon_server.sync.checkout import Blob, Checkout
+from mnemon_server.sync.clone import Blob, PrivateClone
 from mnemon_server.sync.records import digest
 
 FORMAT = 1
@@ -44,10 +44,10 @@ def read_key(path: Path) -> Any:
     raise InvalidParams(f"keyFile: {path} cannot be read, or holds no age key.")
 
 
-class Layout:
+class BranchLayout:
     """Of the commit that a checkout has just fetched."""
 
-    def __init__(self, checkout: Checkout, key: Any) -> None:
+    def __init__(self, checkout: PrivateClone, key: Any) -> None:
         self._checkout, self._key = checkout, key
         self._ending = ".jsonl.age" if key else ".jsonl"
         # Whoever knows the public key can write files that we accept, so only its hash is shown.

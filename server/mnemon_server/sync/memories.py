@@ -10,19 +10,24 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Edge, Reading, Record, Standing
+from mnemon_server.contracts.provider import Edge, MemoryState, Reading, Record
 from mnemon_server.providers.native.ledger import NativeLedger
-from mnemon_server.sources.spaces.changes import Changes, changing, is_current, settled
-from mnemon_server.sources.spaces.duplicates import widened
-from mnemon_server.sources.spaces.linking import Linker
-from mnemon_server.sources.spaces.receiving import COPIED
-from mnemon_server.sync.parts import Citations, Lacking, Local
+from mnemon_server.sources.spaces.records.duplicates import widened
+from mnemon_server.sources.spaces.records.linker import Linker
+from mnemon_server.sources.spaces.records.transaction import (
+    SpaceTransaction,
+    changing,
+    is_current,
+    settled,
+)
+from mnemon_server.sources.spaces.transfer.receiver import COPIED
+from mnemon_server.sync.parts import Citations, Local, NoValue
 from mnemon_server.sync.records import Value, gone, is_live
 
 _MOVED = "moved"
 
 
-class Memories:
+class PortableMemories:
     def __init__(self, space_id: str, ledger: NativeLedger, citations: Citations) -> None:
         self._space_id, self._ledger, self._citations = space_id, ledger, citations
 
@@ -49,7 +54,7 @@ class Memories:
             return {
                 key: self._value(reader, records[id], actions.get(id))
                 if id in records
-                else (Lacking.ERASED if id in erased else Lacking.ABSENT)
+                else (NoValue.ERASED if id in erased else NoValue.ABSENT)
                 for key, id in ids.items()
             }
 
@@ -61,9 +66,9 @@ class Memories:
                 ends = reader.get([source_id, target_id]).values()
                 edge = reader.edge(source_id, target_id, kind)
                 if len(ends) < 2 and not reader.erased([source_id, target_id]):
-                    found[key] = Lacking.ABSENT
+                    found[key] = NoValue.ABSENT
                 elif any(end.standing.state == "pruned" for end in ends):
-                    found[key] = Lacking.SET_ASIDE
+                    found[key] = NoValue.SET_ASIDE
                 elif edge and not edge.is_automatic and all(map(is_current, ends)):
                     found[key] = {"weight": edge.weight, "details": dict(edge.details)}
                 else:
@@ -132,7 +137,7 @@ class Memories:
                             changes.link(Edge(source_id, target_id, *edge[2:]))
                     changes.restate(other, "joined", other.standing._replace(state="forgotten"))
 
-    def _take_new_text(self, changes: Changes, ours: Record, value: Value) -> None:
+    def _take_new_text(self, changes: SpaceTransaction, ours: Record, value: Value) -> None:
         """Someone edited the row by hand. A memory's text never changes, so it is a correction."""
         new_id = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{ours.id} {value['content']}"))
         if not (changes.editor.get([new_id]) or changes.editor.erased([new_id])):
@@ -143,7 +148,7 @@ class Memories:
     def _value(self, reader: Reading, record: Record, action: str | None) -> Local:
         state, successor, expires_at, branches, files = settled(record.standing)
         if state == "pruned":
-            return Lacking.SET_ASIDE
+            return NoValue.SET_ASIDE
         if state != "current" and not (state == "superseded" and successor):
             return gone(_MOVED if action == _MOVED else "forgotten")
         if successor and not _leads_to_current(reader, record):
@@ -164,13 +169,13 @@ class Memories:
             "source": record.source,
         } | {name: each for name, each in optional.items() if each}
 
-    def _standing(self, value: Value, ours: Standing) -> Standing:
+    def _standing(self, value: Value, ours: MemoryState) -> MemoryState:
         successor = value.get("successor")
         if "gone" in value:
             return ours._replace(
                 state="superseded" if successor else "forgotten", superseded_by=successor
             )
-        return Standing(
+        return MemoryState(
             "superseded" if successor else "current",
             successor,
             value.get("expiresAt"),
@@ -186,7 +191,7 @@ class Memories:
             tags=value.get("tags", []),
             entities=value.get("entities", []),
             source=value["source"],
-            standing=self._standing(value, Standing()),
+            standing=self._standing(value, MemoryState()),
         )
 
 

@@ -18,7 +18,7 @@ from mnemon_server.sync.records import Value, digest
 _COARSEST_FILE_TIME_NS = 2 * 10**9
 
 
-class Lacking(Enum):
+class NoValue(Enum):
     """Why a store has no value for a key."""
 
     ABSENT = "absent"
@@ -28,10 +28,10 @@ class Lacking(Enum):
     ERASED = "erased"
 
 
-Local = Value | Lacking
+Local = Value | NoValue
 
 
-class Part(Protocol):
+class TierAdapter(Protocol):
     """One tier of one root, as values by key."""
 
     tier: Tier

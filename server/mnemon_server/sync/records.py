@@ -31,7 +31,7 @@ def is_live(value: Value) -> bool:
     return "gone" not in value and "successor" not in value
 
 
-class Version(NamedTuple):
+class RecordVersion(NamedTuple):
     value: Value
     follows: list[str]
     by: str
@@ -41,16 +41,16 @@ class Version(NamedTuple):
         return digest([self.follows, self.value])
 
 
-class Record(NamedTuple):
+class PortableRecord(NamedTuple):
     key: str
-    heads: Mapping[str, Version] = {}
+    heads: Mapping[str, RecordVersion] = {}
     """By id. Several are changes that were made without knowing of one another."""
     past: frozenset[str] = frozenset()
     erased: bool = False
     """For good. Not even the names of its versions stay, since they would confirm a guess."""
 
     @property
-    def head(self) -> Version | None:
+    def head(self) -> RecordVersion | None:
         """Of a record that has been resolved."""
         return next(iter(self.heads.values()), None)
 
@@ -58,7 +58,7 @@ class Record(NamedTuple):
     def is_live(self) -> bool:
         return any(is_live(version.value) for version in self.heads.values())
 
-    def news_to(self, other: "Record") -> dict[str, Version]:
+    def news_to(self, other: "PortableRecord") -> dict[str, RecordVersion]:
         known = other.past.union(other.heads)
         return {} if other.erased else {k: v for k, v in self.heads.items() if k not in known}
 
@@ -70,36 +70,38 @@ class Record(NamedTuple):
         return _canonical({"key": self.key, "versions": heads, "past": sorted(self.past)})
 
 
-def from_fields(fields: Mapping[str, Any]) -> Record:
+def from_fields(fields: Mapping[str, Any]) -> PortableRecord:
     if fields.get("erased"):
-        return Record(fields["key"], erased=True)
-    versions = [Version(**each) for each in fields["versions"]]
+        return PortableRecord(fields["key"], erased=True)
+    versions = [RecordVersion(**each) for each in fields["versions"]]
     past = frozenset(fields["past"]).union(*(version.follows for version in versions))
-    return Record(fields["key"], _unfollowed(((v.id, v) for v in versions), past), past)
+    return PortableRecord(fields["key"], _unfollowed(((v.id, v) for v in versions), past), past)
 
 
-def from_line(line: str) -> Record:
+def from_line(line: str) -> PortableRecord:
     """For a line of our own. `values.checked` reads anyone's."""
     return from_fields(from_json(line))
 
 
-def merge(one: Record, other: Record) -> Record:
+def merge(one: PortableRecord, other: PortableRecord) -> PortableRecord:
     if one.erased or other.erased:
-        return Record(one.key, erased=True)
+        return PortableRecord(one.key, erased=True)
     past = one.past | other.past
-    return Record(one.key, _unfollowed([*one.heads.items(), *other.heads.items()], past), past)
+    return PortableRecord(
+        one.key, _unfollowed([*one.heads.items(), *other.heads.items()], past), past
+    )
 
 
-def revised(record: Record, value: Value, by: str) -> Record:
+def revised(record: PortableRecord, value: Value, by: str) -> PortableRecord:
     """With a version that follows all that it has."""
-    version, past = Version(value, sorted(record.heads), by), record.past.union(record.heads)
+    version, past = RecordVersion(value, sorted(record.heads), by), record.past.union(record.heads)
     while (name := version.id) in past:  # only a forged record can have foreseen it
-        version = Version(value, [name], by)
-    return Record(record.key, {name: version}, past)
+        version = RecordVersion(value, [name], by)
+    return PortableRecord(record.key, {name: version}, past)
 
 
 def _unfollowed(
-    versions: Iterable[tuple[str, Version]], past: frozenset[str]
-) -> dict[str, Version]:
+    versions: Iterable[tuple[str, RecordVersion]], past: frozenset[str]
+) -> dict[str, RecordVersion]:
     by_author = sorted(versions, key=lambda named: named[1].by)
     return {name: version for name, version in by_author if name not in past}

@@ -8,7 +8,7 @@ from pydantic import Field, ValidationError
 from mnemon_protocol.base import Model, Problem
 from mnemon_protocol.errors import Damaged
 from mnemon_protocol.sync import RemoteStatus
-from mnemon_server.projects.registry import Registry
+from mnemon_server.projects.registry import ProjectRegistry
 from mnemon_server.projects.spans import ProjectKey
 from mnemon_server.storage.files import make_folder, replace_atomically
 
@@ -49,7 +49,7 @@ class _File(Model):
 class Remotes:
     """Only the holder of the sync lock writes."""
 
-    def __init__(self, registry: Registry) -> None:
+    def __init__(self, registry: ProjectRegistry) -> None:
         self._registry = registry
         self.folder = registry.central.sync_remotes.parent
         self._path = registry.central.sync_remotes

@@ -11,11 +11,11 @@ from mnemon_server.projects.registry import Project
 from mnemon_server.storage.failures import going_on
 from mnemon_server.sync.documents import Documents
 from mnemon_server.sync.entries import Entries
-from mnemon_server.sync.parts import Citations, Lacking, Local, Part, fingerprint
-from mnemon_server.sync.records import Record, Value, digest, gone, merge, revised
+from mnemon_server.sync.parts import Citations, Local, NoValue, TierAdapter, fingerprint
+from mnemon_server.sync.records import PortableRecord, Value, digest, gone, merge, revised
 from mnemon_server.sync.resolving import resolve
 from mnemon_server.sync.spaces import Spaces
-from mnemon_server.sync.state import LOST, Row, State
+from mnemon_server.sync.state import LOST, State, StateRow
 from mnemon_server.sync.values import check, kind_of
 from mnemon_server.tiers.tiers import Tiers
 
@@ -37,7 +37,7 @@ class Replica:
         citations = Citations(project)
         self._documents = Documents(tiers, state, citations)
         self._spaces, self._entries = Spaces(tiers, state, citations), Entries(tiers, state)
-        self._parts: tuple[Part, ...] = (self._spaces, self._entries, self._documents)
+        self._parts: tuple[TierAdapter, ...] = (self._spaces, self._entries, self._documents)
         self.is_observed = True
         """False if a store could not be read, so that the state may hold what has since left."""
 
@@ -81,50 +81,52 @@ class Replica:
         self.observe()
         return failed
 
-    def _part_of(self, key: str) -> Part:
-        by_kind: dict[str, Part] = {"entry": self._entries, "document": self._documents}
+    def _part_of(self, key: str) -> TierAdapter:
+        by_kind: dict[str, TierAdapter] = {"entry": self._entries, "document": self._documents}
         return by_kind.get(kind_of(key), self._spaces)
 
     @contextmanager
-    def _locked(self, part: Part) -> Iterator[None]:
+    def _locked(self, part: TierAdapter) -> Iterator[None]:
         """An import or an undo holds the Pack lock, so none is seen half done."""
         with self.tiers.root.pack_lock, part.locked():
             yield
 
-    def _observe(self, part: Part, keys: Sequence[str]) -> None:
+    def _observe(self, part: TierAdapter, keys: Sequence[str]) -> None:
         seen, found = self.state.seen(keys), part.read(keys)
         rows = self.state.rows(k for k in keys if _seen_as(found[k]) != seen.get(k))
         if suspects := [key for key, row in rows.items() if _differs(row, found[key])]:
             with self._locked(part), self.state.writing():
                 self._note_changes(part, suspects)
 
-    def _note_changes(self, part: Part, keys: Sequence[str]) -> dict[str, Row]:
+    def _note_changes(self, part: TierAdapter, keys: Sequence[str]) -> dict[str, StateRow]:
         rows, intents = self.state.rows(keys), self.state.intents(keys)
         changed, lost = [], []
         for key, local in part.read(keys).items():
             record = rows[key].record
             if not _differs(rows[key], local):
                 continue
-            if local is Lacking.ABSENT or record.erased:  # or an old Pack has brought it back
-                lost.append(Row(record, LOST))
+            if local is NoValue.ABSENT or record.erased:  # or an old Pack has brought it back
+                lost.append(StateRow(record, LOST))
             elif self._can_travel(part, key, local):
                 if isinstance(local, dict):
                     changed.append(
-                        Row(self._saying(record, local, intents.get(key)), digest(local))
+                        StateRow(self._saying(record, local, intents.get(key)), digest(local))
                     )
                 else:
-                    changed.append(Row(Record(key, erased=True), None))
+                    changed.append(StateRow(PortableRecord(key, erased=True), None))
         self.state.save(lost)
         self._save(changed)
         return rows | {row.record.key: row for row in (*changed, *lost)}
 
-    def _saying(self, record: Record, value: Value, intent: Record | None) -> Record:
+    def _saying(
+        self, record: PortableRecord, value: Value, intent: PortableRecord | None
+    ) -> PortableRecord:
         for known in (record, intent):
             if known and known.head and _is_same(known.head.value, value):
                 return known
         return revised(record, value, self._author())
 
-    def _can_travel(self, part: Part, key: str, local: Local) -> bool:
+    def _can_travel(self, part: TierAdapter, key: str, local: Local) -> bool:
         try:
             check(key, local if isinstance(local, dict) else None)
         except ValueError as fault:
@@ -135,7 +137,9 @@ class Replica:
             return False
         return True
 
-    def _take(self, part: Part, arriving: Sequence[Record], operation: Operation) -> None:
+    def _take(
+        self, part: TierAdapter, arriving: Sequence[PortableRecord], operation: Operation
+    ) -> None:
         keys = [record.key for record in arriving]
         self.state.set_note(f"files/{part.tier}", None)
         with self._locked(part):
@@ -147,14 +151,16 @@ class Replica:
                     r.key: r for r in merged if r != rows[r.key].record or rows[r.key].seen == LOST
                 }
                 self.state.intend(record for record in due.values() if record.past)
-            absent = [k for k, local in part.read([*copies]).items() if local is Lacking.ABSENT]
+            absent = [k for k, local in part.read([*copies]).items() if local is NoValue.ABSENT]
             values = {key: head.value for key, record in due.items() if (head := record.head)}
             diverged = set(part.write({key: copies[key] for key in absent} | values, operation))
             found = part.read([*values])
             with self.state.writing():
                 self._save([_row(due[k], found[k], has_diverged=k in diverged) for k in values])
 
-    def _merged(self, ours: Record, theirs: Record, copies: dict[str, Value]) -> Record:
+    def _merged(
+        self, ours: PortableRecord, theirs: PortableRecord, copies: dict[str, Value]
+    ) -> PortableRecord:
         """With one version, which follows all that either has."""
         record = merge(ours, theirs)
         if record.erased or len(record.heads) == 1:
@@ -171,15 +177,19 @@ class Replica:
         return revised(record, resolution.value, self._author())
 
     def _erase(
-        self, part: Part, records: Sequence[Record], operation: Operation, erasing: Erasing
+        self,
+        part: TierAdapter,
+        records: Sequence[PortableRecord],
+        operation: Operation,
+        erasing: Erasing,
     ) -> None:
         with erasing(self.tiers):
             for record in records:
                 part.erase(record.key, operation)
         with self.state.writing():
-            self._save([Row(record, None) for record in records])
+            self._save([StateRow(record, None) for record in records])
 
-    def _save(self, rows: Sequence[Row]) -> None:
+    def _save(self, rows: Sequence[StateRow]) -> None:
         self.state.save(rows)
         for record, _ in rows:
             for name, version in record.heads.items() if kind_of(record.key) == "document" else ():
@@ -188,15 +198,15 @@ class Replica:
                     self.state.add_base(record.key, name, value)
 
 
-def _differs(row: Row, local: Local) -> bool:
+def _differs(row: StateRow, local: Local) -> bool:
     record, seen = row
-    if seen == LOST and (record.erased or local is Lacking.ABSENT):
+    if seen == LOST and (record.erased or local is NoValue.ABSENT):
         return False
     if isinstance(local, dict):
         return "gone" not in local if record.erased else digest(local) != seen
-    if local is Lacking.ERASED:
+    if local is NoValue.ERASED:
         return not record.erased
-    return local is Lacking.ABSENT and record.is_live and seen is not None
+    return local is NoValue.ABSENT and record.is_live and seen is not None
 
 
 def _is_same(known: Mapping[str, object], local: Value) -> bool:
@@ -209,11 +219,11 @@ def _seen_as(local: Local) -> str:
     return digest(local) if isinstance(local, dict) else local.value
 
 
-def _row(record: Record, local: Local, *, has_diverged: bool) -> Row:
-    return Row(record, digest(local) if isinstance(local, dict) and not has_diverged else None)
+def _row(record: PortableRecord, local: Local, *, has_diverged: bool) -> StateRow:
+    return StateRow(record, digest(local) if isinstance(local, dict) and not has_diverged else None)
 
 
-def _apart(records: Sequence[Record]) -> list[list[Record]]:
+def _apart(records: Sequence[PortableRecord]) -> list[list[PortableRecord]]:
     """By space, by target or by document, each of which may be damaged on its own."""
     groups = defaultdict(list)
     for record in records:

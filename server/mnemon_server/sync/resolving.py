@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mnemon_protocol.documents import MAX_BODY_BYTES, MAX_TITLE
 from mnemon_server.sources.runtime.entries import IMPORTANCES
-from mnemon_server.sources.spaces.changes import with_tags
+from mnemon_server.sources.spaces.records.transaction import with_tags
 from mnemon_server.sync.records import Value, digest, is_live
 from mnemon_server.sync.values import kind_of
 

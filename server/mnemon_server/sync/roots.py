@@ -10,11 +10,11 @@ from filelock import FileLock, Timeout
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Busy
 from mnemon_server.contracts.operations import Control
-from mnemon_server.projects.administration import Administration
+from mnemon_server.projects.administration import ProjectAdmin
 from mnemon_server.projects.locator import Locator
-from mnemon_server.projects.registry import Project, Registry
+from mnemon_server.projects.registry import Project, ProjectRegistry
 from mnemon_server.storage.files import make_folder
-from mnemon_server.sync import checkout
+from mnemon_server.sync import clone
 from mnemon_server.sync.remotes import Remotes
 from mnemon_server.sync.replica import Replica
 from mnemon_server.sync.state import State
@@ -25,7 +25,7 @@ Opening = Callable[[Project | None], AbstractContextManager[Tiers]]
 
 
 @contextmanager
-def as_only_sync(registry: Registry, control: Control, patience: float) -> Iterator[None]:
+def as_only_sync(registry: ProjectRegistry, control: Control, patience: float) -> Iterator[None]:
     make_folder(folder := registry.central.state / "locks")
     lock = FileLock(folder / "sync", mode=0o600)
 
@@ -44,11 +44,11 @@ def as_only_sync(registry: Registry, control: Control, patience: float) -> Itera
         lock.release()
 
 
-class Roots:
+class SyncedRoots:
     """With the sync lock held. For a dry run, what is noted goes into copies of the states."""
 
     def __init__(self, locator: Locator, opening: Opening, *, dry_run: bool = False) -> None:
-        self.registry, self.projects = locator.registry, Administration(locator)
+        self.registry, self.projects = locator.registry, ProjectAdmin(locator)
         self.remotes = Remotes(self.registry)
         self.dry_run, self._opening = dry_run, opening
         self.problems: list[Problem] = []
@@ -57,7 +57,7 @@ class Roots:
 
     @cached_property
     def identity(self) -> tuple[str, str]:
-        return checkout.identity(self.registry.central.state)
+        return clone.identity(self.registry.central.state)
 
     def synced_projects(self) -> list[Project]:
         return [each for each in self.projects.with_memory() if self.is_synced(each)]
@@ -85,7 +85,7 @@ class Roots:
         states = (replica.state for replica in self._replicas.values() if not self.dry_run)
         for state in (each for each in states if each.note("unscrubbed")):
             for folder in self.remotes.folder.glob("checkouts/*/"):
-                checkout.discard(folder)
+                clone.discard(folder)
             state.scrub()
 
     def close(self) -> None:

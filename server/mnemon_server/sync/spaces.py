@@ -12,16 +12,16 @@ from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.spaces import NATIVE
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.providers.native.ledger import NativeLedger
-from mnemon_server.sources.spaces import erasure
-from mnemon_server.sources.spaces.catalog import Row
-from mnemon_server.sources.spaces.changes import memories_in
-from mnemon_server.sources.spaces.directory import reported
-from mnemon_server.sources.spaces.scanning import every_record
+from mnemon_server.sources.spaces.management.catalog import CatalogRow
+from mnemon_server.sources.spaces.management.directory import reported
+from mnemon_server.sources.spaces.records.scan import every_record
+from mnemon_server.sources.spaces.records.transaction import memories_in
+from mnemon_server.sources.spaces.writes import erasure
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.storage.files import replace_atomically
 from mnemon_server.storage.journal import steps_of
-from mnemon_server.sync.memories import Memories
-from mnemon_server.sync.parts import Citations, Lacking, Local, with_log
+from mnemon_server.sync.memories import PortableMemories
+from mnemon_server.sync.parts import Citations, Local, NoValue, with_log
 from mnemon_server.sync.records import Value, gone, is_live
 from mnemon_server.sync.state import BATCH, State
 from mnemon_server.sync.values import kind_of
@@ -67,7 +67,7 @@ class Spaces:
                 known = self._state.rows(some)
                 for key in some:
                     is_gone = is_deleted and known[key].seen
-                    found[key] = gone("deleted") if is_gone else Lacking.ABSENT
+                    found[key] = gone("deleted") if is_gone else NoValue.ABSENT
             elif kind == "space":
                 found[some[0]] = {name: getattr(row, name) for name in _FIELDS}
             else:
@@ -124,18 +124,18 @@ class Spaces:
         self._in_bulk.clear()
         self._bulk_writes.close()
 
-    def _rows(self) -> dict[str, Row]:
+    def _rows(self) -> dict[str, CatalogRow]:
         directory = self._tiers.spaces.directory
         directory.catalog.check(NATIVE)  # or every name would seem to have been reset
         return {id: row for id, row in directory.rows().items() if row.provider_id == NATIVE}
 
-    def _ledger(self, row: Row) -> NativeLedger:
+    def _ledger(self, row: CatalogRow) -> NativeLedger:
         return self._tiers.spaces.directory.able(row, NativeLedger, "be synced")
 
-    def _memories(self, row: Row) -> Memories:
-        return Memories(row.id, self._ledger(row), self._citations)
+    def _memories(self, row: CatalogRow) -> PortableMemories:
+        return PortableMemories(row.id, self._ledger(row), self._citations)
 
-    def _changed_in(self, space_id: str, row: Row | None) -> Iterator[Sequence[str]]:
+    def _changed_in(self, space_id: str, row: CatalogRow | None) -> Iterator[Sequence[str]]:
         note, prefix = f"position/{space_id}", f"memory/{space_id}/"
         before, links = self._state.note(note), self._state.keys(f"link/{space_id}/")
         if row is None:
@@ -162,7 +162,7 @@ class Spaces:
             self._state.set_note(note, position)
 
     def _write_space(
-        self, space_id: str, row: Row | None, value: Value, operation: Operation
+        self, space_id: str, row: CatalogRow | None, value: Value, operation: Operation
     ) -> bool:
         """False if it stays, because it holds memories that its deleter did not know."""
         lifecycle = self._tiers.spaces.lifecycle
@@ -174,7 +174,7 @@ class Spaces:
                 lifecycle.delete(space_id, operation)
             return True
         name = one_line(value["name"]) or space_id
-        new = Row(
+        new = CatalogRow(
             space_id, name, value["description"], value["active"], rest=row.rest if row else {}
         )
         if row is None:
@@ -183,15 +183,15 @@ class Spaces:
             lifecycle.commit("updated", row, new, operation)
         return True
 
-    def _last_row(self, space_id: str) -> Row:
+    def _last_row(self, space_id: str) -> CatalogRow:
         """Of a space that was deleted here while another machine wrote to it."""
         with self._tiers.spaces.lifecycle.journal.reading() as db:
             steps = [step for _, step in steps_of(db, "spaces", space_id)] if db else []
         if steps and steps[-1].action == "deleted" and steps[-1].before:
-            return Row(**json.loads(steps[-1].before))
-        return Row(space_id, space_id, "", True)
+            return CatalogRow(**json.loads(steps[-1].before))
+        return CatalogRow(space_id, space_id, "", True)
 
-    def _create(self, row: Row, operation: Operation) -> Row:
+    def _create(self, row: CatalogRow, operation: Operation) -> CatalogRow:
         directory, lifecycle = self._tiers.spaces.directory, self._tiers.spaces.lifecycle
         if len(taken := {LOCAL_ARCHIVE, *map(str.lower, directory.rows())}) > _MOST_SPACES:
             raise TooLarge(

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 from mnemon_server.storage.database import connect, transaction, truncate_log, vacuum
 from mnemon_server.storage.root import Root
-from mnemon_server.sync.records import Record, Value, from_line
+from mnemon_server.sync.records import PortableRecord, Value, from_line
 from mnemon_server.sync.values import KINDS, kind_of
 
 BATCH = 1_000
 LOST = "lost"
-"""As `Row.seen`: the store has changed, with no sign that anyone wanted it to."""
+"""As `StateRow.seen`: the store has changed, with no sign that anyone wanted it to."""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _TABLES = """
     CREATE TABLE IF NOT EXISTS records (
@@ -35,8 +35,8 @@ _TABLES = """
 """
 
 
-class Row(NamedTuple):
-    record: Record
+class StateRow(NamedTuple):
+    record: PortableRecord
     seen: str | None
     """A digest of what the store held when the record was saved. Any other is a local change."""
 
@@ -77,12 +77,12 @@ class State:
     def set_note(self, name: str, value: object) -> None:
         self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
 
-    def rows(self, keys: Iterable[str]) -> dict[str, Row]:
+    def rows(self, keys: Iterable[str]) -> dict[str, StateRow]:
         """An empty one for a key that is not known."""
-        rows = {key: Row(Record(key), None) for key in keys}
+        rows = {key: StateRow(PortableRecord(key), None) for key in keys}
         query = f"SELECT key, line, seen FROM records WHERE key {_AMONG}"
         found = self._db.execute(query, [json.dumps([*rows])])
-        return rows | {key: Row(from_line(line), seen) for key, line, seen in found}
+        return rows | {key: StateRow(from_line(line), seen) for key, line, seen in found}
 
     def seen(self, keys: Sequence[str]) -> dict[str, str | None]:
         """Of `rows`, and far quicker to read."""
@@ -99,7 +99,7 @@ class State:
         query = "SELECT count(*) FROM records WHERE live AND key GLOB '[dem]*'"
         return int(self._db.execute(query).fetchone()[0])
 
-    def save(self, rows: Sequence[Row]) -> None:
+    def save(self, rows: Sequence[StateRow]) -> None:
         lines = {row.record.key: row.record.line() for row in rows}
         keys = json.dumps([*lines])
         before = dict(self._db.execute(f"SELECT key, line FROM records WHERE key {_AMONG}", [keys]))
@@ -129,11 +129,11 @@ class State:
     def has_lost(self) -> bool:
         return bool(self._db.execute("SELECT 1 FROM records WHERE seen = 'lost'").fetchone())
 
-    def lost(self) -> Iterator[Record]:
+    def lost(self) -> Iterator[PortableRecord]:
         rows = self._db.execute("SELECT line FROM records WHERE seen = 'lost'")
         return (from_line(line) for (line,) in rows)
 
-    def rivals(self) -> list[Record]:
+    def rivals(self) -> list[PortableRecord]:
         query = """SELECT line FROM records WHERE NOT live AND instr(line, '"rivals":')"""
         return [from_line(line) for (line,) in self._db.execute(query)]
 
@@ -156,7 +156,7 @@ class State:
             [(place, shard, blob) for shard, blob in blobs.items()],
         )
 
-    def stage(self, record: Record) -> None:
+    def stage(self, record: PortableRecord) -> None:
         """Erasures take the first turn, so that nothing is written only to be erased."""
         turn = -1 if record.erased else KINDS.index(kind_of(record.key))
         if kind_of(record.key) == "space" and not record.is_live:
@@ -165,7 +165,7 @@ class State:
         row = record.key, turn, f"{created_at} {record.key}", record.line()
         self._db.execute("INSERT OR REPLACE INTO arriving VALUES (?, ?, ?, ?)", row)
 
-    def staged(self) -> Iterator[list[Record]]:
+    def staged(self) -> Iterator[list[PortableRecord]]:
         """In batches of one turn, oldest first."""
         for turn in range(-1, len(KINDS) + 1):
             after, size = "", 10 if turn == KINDS.index("document") else BATCH
@@ -183,16 +183,16 @@ class State:
         if self.has_staged():
             self._db.execute("DELETE FROM arriving")
 
-    def intend(self, records: Iterable[Record]) -> None:
+    def intend(self, records: Iterable[PortableRecord]) -> None:
         """Before they are written, so that after a kill the write is not taken for a local one."""
         rows = [(record.key, record.line()) for record in records]
         self._db.executemany("INSERT OR REPLACE INTO intents VALUES (?, ?)", rows)
 
-    def intents(self, keys: Iterable[str]) -> dict[str, Record]:
+    def intents(self, keys: Iterable[str]) -> dict[str, PortableRecord]:
         query = f"SELECT key, line FROM intents WHERE key {_AMONG}"
         return {k: from_line(line) for k, line in self._db.execute(query, [json.dumps([*keys])])}
 
-    def hold(self, record: Record) -> None:
+    def hold(self, record: PortableRecord) -> None:
         self._db.execute(
             "INSERT INTO held VALUES (?1, ?2, 0)"
             " ON CONFLICT DO UPDATE SET line = ?2, rejected = rejected AND line = ?2",
@@ -205,7 +205,7 @@ class State:
     def reject(self, key: str) -> None:
         self._db.execute("UPDATE held SET rejected = 1 WHERE key = ?", [key])
 
-    def held(self) -> list[Record]:
+    def held(self) -> list[PortableRecord]:
         """Without those that have since been approved on another machine."""
         rows = self._db.execute("SELECT line FROM held WHERE NOT rejected ORDER BY rowid")
         records = [from_line(line) for (line,) in rows]
@@ -216,7 +216,7 @@ class State:
         row = key, version, json.dumps(value)
         self._db.execute("INSERT OR IGNORE INTO bases VALUES (?, ?, ?)", row)
 
-    def base(self, theirs: Record) -> Value | None:
+    def base(self, theirs: PortableRecord) -> Value | None:
         """Of the latest version that we have held and they follow."""
         row = self._db.execute(
             f"SELECT value FROM bases WHERE key = ? AND version {_AMONG} ORDER BY rowid DESC",

@@ -21,7 +21,7 @@ from mnemon_protocol.memories import (
 )
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Presence
-from mnemon_server.sources.documents.changes import Full, check_active
+from mnemon_server.sources.documents.changes import DocumentsFull, check_active
 from mnemon_server.sources.documents.drafts import overflowed, summary_of
 from mnemon_server.sources.documents.managed_file import normal_body
 from mnemon_server.sources.documents.revisions import Revision
@@ -72,7 +72,7 @@ def with_room(call: Call, write: Callable[[], Revision], *, make_room: bool) -> 
     for _ in range(_ATTEMPTS if make_room else 0):
         try:
             return saved(call.tiers, write(), archived)
-        except Full as full:
+        except DocumentsFull as full:
             if not full.candidates:
                 raise
             with suppress(NotFound, RevisionConflict):

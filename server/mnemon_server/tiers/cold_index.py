@@ -24,7 +24,7 @@ from mnemon_protocol.memories import (
     Stored,
 )
 from mnemon_server.contracts.operations import Caller, Operation
-from mnemon_server.sources.documents.records import Record
+from mnemon_server.sources.documents.records import DocumentRecord
 from mnemon_server.sources.documents.revisions import Revision
 from mnemon_server.storage.failures import FAILURES, going_on
 from mnemon_server.storage.files import remove, replace_atomically
@@ -43,7 +43,7 @@ class _Marker(Model):
     """Where pointers may be, besides the active spaces."""
 
 
-def cold_index(record: Record, summary: str) -> str:
+def cold_index(record: DocumentRecord, summary: str) -> str:
     return (
         f"Document: {record.title}\n{summary}\nDocument ID: {record.id}\n"
         f"Cold path: {_COLD_FOLDER}/{record.filename}\nContent SHA-256: {record.content_hash}"
@@ -74,7 +74,7 @@ def pointing_to(
 
 
 def leaving_archive(
-    tiers: Tiers, record: Record, operation: Operation
+    tiers: Tiers, record: DocumentRecord, operation: Operation
 ) -> AbstractContextManager[None]:
     """Around restoring or deleting a document. If it was archived, its pointer is retired after."""
     if record.status != "archived":

@@ -3,7 +3,7 @@
 from contextlib import closing
 
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.packs.workshop import clear_abandoned
+from mnemon_server.packs.staging import clear_abandoned
 from mnemon_server.storage.failures import going_on
 from mnemon_server.tiers.tiers import Tiers
 

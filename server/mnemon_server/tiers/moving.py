@@ -28,7 +28,7 @@ from mnemon_server.view.cost import title_of
 
 
 @dataclass(frozen=True)
-class Selection:
+class MoveSelection:
     params: MoveParams
     citing: Checkout | None = None
     """Only the records that cite this project's files."""
@@ -70,12 +70,12 @@ class _Chosen:
         return [MovedRecord(tier=tier, id=id, summary=title_of(text)) for tier, id, text in named]
 
 
-def chosen(source: Tiers, target: Tiers, wanted: Selection) -> list[MovedRecord]:
+def chosen(source: Tiers, target: Tiers, wanted: MoveSelection) -> list[MovedRecord]:
     return _choose(source, target, wanted).described()
 
 
 def move(
-    source: Tiers, target: Tiers, wanted: Selection, operation: Operation
+    source: Tiers, target: Tiers, wanted: MoveSelection, operation: Operation
 ) -> list[MovedRecord]:
     with _locked(source, target):
         found = _choose(source, target, wanted)
@@ -107,7 +107,7 @@ def _move_documents(
         archiving.delete(source, gone, operation)
 
 
-def _choose(source: Tiers, target: Tiers, wanted: Selection) -> _Chosen:
+def _choose(source: Tiers, target: Tiers, wanted: MoveSelection) -> _Chosen:
     params, is_across = wanted.params, source.root.path != target.root.path
     entries, documents, memories = [], [], {}
     if is_across and wanted.covers("runtime"):

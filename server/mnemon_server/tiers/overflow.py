@@ -91,7 +91,7 @@ def shed_excess(tiers: Tiers, operation: Operation) -> list[Entry]:
         return tiers.runtime.shed_excess(operation, shelter.holding)
 
 
-class _Shelter:
+class _Destination:
     """The space that takes overflow. Whatever it does not hold goes to the local archive."""
 
     def __init__(self, tiers: Tiers, among: Collection[str] | None, operation: Operation) -> None:
@@ -151,8 +151,8 @@ class _Shelter:
 @contextmanager
 def _shelter(
     tiers: Tiers, among: Collection[str] | None, operation: Operation
-) -> Iterator[_Shelter]:
-    shelter = _Shelter(tiers, among, operation)
+) -> Iterator[_Destination]:
+    shelter = _Destination(tiers, among, operation)
     with tiers.environment.root.pack_lock:
         try:
             yield shelter

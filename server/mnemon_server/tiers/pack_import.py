@@ -10,11 +10,11 @@ from typing import get_args
 from mnemon_protocol.base import MAX_PAGE
 from mnemon_protocol.packs import Component, ImportPackParams, PackImport, RecordCounts
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.packing import Intake, Outcome, Packing
+from mnemon_server.contracts.packing import IncomingPack, Outcome, Packing
 from mnemon_server.packs import backups, layout
 from mnemon_server.packs.parts import parts_of
-from mnemon_server.packs.reading import Contents, Unpacked, unpack
-from mnemon_server.packs.workshop import workshop
+from mnemon_server.packs.reading import PackContents, Unpacked, unpack
+from mnemon_server.packs.staging import workshop
 from mnemon_server.tiers import overflow, recovery
 from mnemon_server.tiers.import_marker import Marker
 from mnemon_server.tiers.tiers import Tiers
@@ -23,7 +23,7 @@ from mnemon_server.tiers.tiers import Tiers
 @contextmanager
 def unpacked(
     tiers: Tiers, path: Path, params: ImportPackParams, operation: Operation, *, dry_run: bool
-) -> Iterator[Contents]:
+) -> Iterator[PackContents]:
     """The checked Pack, in a folder of `tiers`' root that goes when the block ends."""
     root = tiers.root
     is_ours = not dry_run or (tiers.environment.writable and root.state.is_dir())
@@ -90,12 +90,12 @@ def _chosen(tiers: Tiers, pack: Unpacked) -> dict[Component, Packing]:
 
 def _intake(
     tiers: Tiers, pack: Unpacked, params: ImportPackParams, operation: Operation, *, dry_run: bool
-) -> Intake:
+) -> IncomingPack:
     def screen(texts: Sequence[str]) -> None:
         found = tiers.screen.report(["\n".join(texts)])
         operation.problems += [each for each in found if each not in operation.problems]
 
-    return Intake(
+    return IncomingPack(
         root=pack.root,
         exported_at=pack.manifest.exported_at,
         complete=pack.format == "zstd",
@@ -106,7 +106,9 @@ def _intake(
     )
 
 
-def _account(path: Path, pack: Unpacked, params: ImportPackParams, intake: Intake) -> PackImport:
+def _account(
+    path: Path, pack: Unpacked, params: ImportPackParams, intake: IncomingPack
+) -> PackImport:
     return PackImport(
         path=str(path),
         format=pack.format,

@@ -19,7 +19,7 @@ from mnemon_protocol.errors import Capacity, Conflict, NotFound
 from mnemon_protocol.history import UndoParams
 from mnemon_protocol.packs import IMPORT
 from mnemon_server.contracts.operations import Caller, Control, Operation
-from mnemon_server.packs.workshop import clear_abandoned
+from mnemon_server.packs.staging import clear_abandoned
 from mnemon_server.sources.spaces.packing import SpacePacking
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import replace_atomically, sync_folder

@@ -16,7 +16,7 @@ from mnemon_server.view.assembly import Assembly
 from mnemon_server.view.deadlines import Stage, cause_of
 from mnemon_server.view.quoting import defused_line
 from mnemon_server.view.tools import Offered
-from mnemon_server.view.view import Part, View
+from mnemon_server.view.view import View, ViewPart
 
 _DEFAULT_BUDGET = Budget()
 _VIEWS_KEPT = 8
@@ -141,11 +141,11 @@ class Composer:
 
     def _part(
         self, share: Share, facts: Facts[Any], tools: list[Offered], projection: Projection | None
-    ) -> Part:
+    ) -> ViewPart:
         projection = projection or Projection()
         entries = tuple(projection.entries)
         routed = {} if share.weight else {e.id: "The Source is not resident." for e in entries}
-        return Part(
+        return ViewPart(
             source=share.source,
             role=self.assembly.sources[share.source].role,
             share=share,

@@ -8,7 +8,7 @@ from mnemon_server.storage.dsh_text import compact_json
 from mnemon_server.view.assembly import Assembly
 from mnemon_server.view.cost import characters_in, title_of, tokens_in
 from mnemon_server.view.quoting import block_of, line_of
-from mnemon_server.view.view import Part, View
+from mnemon_server.view.view import View, ViewPart
 from mnemon_server.view.wake import NOTICE
 
 _CHOSEN = "The Strategy chose it."
@@ -55,7 +55,7 @@ def _of_source(source: str, view: View) -> Iterator[Decision]:
     yield from _of_entries(part, view)
 
 
-def _of_entries(part: Part, view: View) -> Iterator[Decision]:
+def _of_entries(part: ViewPart, view: View) -> Iterator[Decision]:
     for entry in part.entries:
         shown = entry.id in view.shown[part.source]
         yield _priced(

@@ -15,7 +15,7 @@ from mnemon_server.view.queries import Queries, queries_in
 from mnemon_server.view.quoting import block_of, line_of
 from mnemon_server.view.session import fingerprint
 from mnemon_server.view.turn import Turn
-from mnemon_server.view.wake import EVIDENCE_HEADING, Layout
+from mnemon_server.view.wake import EVIDENCE_HEADING, WakeLayout
 
 _ITEM_CHARACTERS, _LINE_CHARACTERS = 700, 240
 _SURE, _DOUBT_OF_A_PART = 0.6, 0.1
@@ -35,7 +35,7 @@ def prefetch(
         if (routes := [o.tool for o in part.tools if isinstance(o.tool, Route) and o.tool.prefetch])
     }
     found, problems = turn.ground.composer.prefetching.ask(questions, control, is_last=True)
-    rest = Layout(view.layout.room)
+    rest = WakeLayout(view.layout.room)
     if wake is not view.text:  # only its changes are sent
         rest.room += cost_of(view.text) - cost_of(wake)
     if not any(found.values()) or not rest.take(EVIDENCE_HEADING):

@@ -53,7 +53,7 @@ def _outline_of(view: View) -> _Outline:
     return _outlines.get(view) or _outlines.setdefault(view, _Outline.of(view))
 
 
-class Session:
+class SentLog:
     def __init__(self) -> None:
         self.evidence: dict[int, None] = {}
         """Fingerprints, oldest first."""

@@ -12,7 +12,7 @@ from mnemon_server.view.cost import cost_of, cut_in_the_middle
 from mnemon_server.view.quoting import block_of, line_of, paragraphs
 from mnemon_server.view.session import fingerprint
 from mnemon_server.view.turn import Turn
-from mnemon_server.view.wake import EVIDENCE_HEADING, Layout
+from mnemon_server.view.wake import EVIDENCE_HEADING, WakeLayout
 
 _MOST_CHARACTERS = 5_600
 _NEAR_THE_BEST = 0.04
@@ -40,7 +40,7 @@ def supplements(
     admitted = {source: list(items) for source, items in prefetched.items()}
     if not any(found.values()):
         return admitted, problems
-    rest = Layout(view.layout.room)
+    rest = WakeLayout(view.layout.room)
     if wake is not view.text:  # only its changes are sent
         rest.room += cost_of(view.text) - cost_of(wake)
     blocks = [block_of(source, map(line_of, items)) for source, items in admitted.items()]
@@ -79,7 +79,7 @@ def _ask(source: Source[Any], access: Access[Any], cue: Cue) -> list[Item]:
     return [Item.model_validate(item) for item in items]
 
 
-def _fitted(item: Item, opens_block: str | None, rest: Layout, most: int) -> Item | None:
+def _fitted(item: Item, opens_block: str | None, rest: WakeLayout, most: int) -> Item | None:
     """Paid for from `rest`, and cut if it must be."""
     size = min(len(item.text), most, int(rest.room.characters))
     while size >= min(len(item.text), _SHORTEST_CUT) and size > 0:

@@ -34,7 +34,7 @@ from mnemon_server.view.leases import Leased
 from mnemon_server.view.quoting import defused_line, holds_any
 from mnemon_server.view.records import TurnRecords
 from mnemon_server.view.results import bounded, evidence_of, receipt_of
-from mnemon_server.view.session import Session
+from mnemon_server.view.session import SentLog
 from mnemon_server.view.tools import (
     GENERIC_ACTION,
     GENERIC_ROUTE,
@@ -66,7 +66,7 @@ class Write:
 
 
 @dataclass(frozen=True)
-class Ground:
+class TurnContext:
     """What a generation gives the turns that begin in it."""
 
     composer: Composer
@@ -96,9 +96,9 @@ class Turn:
     def __init__(
         self,
         view: View,
-        ground: Ground,
+        ground: TurnContext,
         caller: Caller,
-        session: Session,
+        session: SentLog,
         params: CompileParams,
         inherited: dict[str, set[str]] | None,
     ) -> None:
@@ -205,7 +205,7 @@ class Turn:
             for seen in self._seen.values():
                 seen |= {id: item.model_copy(update=blank) for id, item in seen.items()}
             self.view = view
-            wake = Session().wake(view, evidence, "full")
+            wake = SentLog().wake(view, evidence, "full")
             self.compiled = self.compiled.model_copy(update={"wake": wake})
         for part in view.parts:
             self._policy.outdate(part.source)

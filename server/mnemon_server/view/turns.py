@@ -27,9 +27,9 @@ from mnemon_server.view.explanation import explain
 from mnemon_server.view.host_text import typed_by_user
 from mnemon_server.view.prefetch import prefetch
 from mnemon_server.view.quoting import flattened, holds_any
-from mnemon_server.view.session import Session
+from mnemon_server.view.session import SentLog
 from mnemon_server.view.supplements import supplements
-from mnemon_server.view.turn import Ground, Turn
+from mnemon_server.view.turn import Turn, TurnContext
 from mnemon_server.view.view import View
 
 K = TypeVar("K")
@@ -46,7 +46,7 @@ _LAPSED_KEPT = 100_000
 class _Delegation:
     params: DelegateParams
     view: View
-    ground: Ground
+    ground: TurnContext
     created: dict[str, set[str]]
     used_at: float = field(default_factory=time.monotonic)
 
@@ -59,12 +59,12 @@ class Turns:
         # Each of these is in the order of last use.
         self._open: dict[tuple[str, str], Turn] = {}
         self._ended: dict[tuple[str, str], TurnSummary] = {}
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, SentLog] = {}
         self._delegations: dict[str, _Delegation] = {}
         self._lapsed: dict[int, None] = {}
         """Hashes of the children whose View expired. They must not be given a wider one."""
 
-    def compile(self, params: CompileParams, ground: Ground, caller: Caller) -> Compiled:
+    def compile(self, params: CompileParams, ground: TurnContext, caller: Caller) -> Compiled:
         self._expire()
         key = (params.session_id, params.turn_id)
         with self._lock:
@@ -152,7 +152,7 @@ class Turns:
         if delegation:
             delegation.ground.lease.release()
 
-    def explain(self, params: ExplainParams, ground: Ground, caller: Caller) -> Explanation:
+    def explain(self, params: ExplainParams, ground: TurnContext, caller: Caller) -> Explanation:
         if params.session_id and params.turn_id:
             turn = self._hold(TurnParams(session_id=params.session_id, turn_id=params.turn_id))
             with turn.ground.lease:
@@ -190,7 +190,7 @@ class Turns:
             self.release(session_id)
 
     def _begin(
-        self, params: CompileParams, ground: Ground, caller: Caller, parent: _Delegation | None
+        self, params: CompileParams, ground: TurnContext, caller: Caller, parent: _Delegation | None
     ) -> Turn:
         if parent:
             view = parent.view.narrowed(tools=params.tools, budget=params.budget)
@@ -215,15 +215,15 @@ class Turns:
             ground.records.save_session(params.session_id, session.dump())
         return turn
 
-    def _session(self, params: CompileParams, ground: Ground) -> Session:
+    def _session(self, params: CompileParams, ground: TurnContext) -> SentLog:
         session = None
         if params.wake == "full":
-            session = Session()
+            session = SentLog()
         elif params.persist_session and (saved := ground.records.session(params.session_id)):
-            session = Session.load(saved)
+            session = SentLog.load(saved)
         with self._lock:
             known = self._sessions.pop(params.session_id, None)
-            session = self._sessions[params.session_id] = session or known or Session()
+            session = self._sessions[params.session_id] = session or known or SentLog()
             _trim(self._sessions, MAX_OPEN)
         return session
 

@@ -14,11 +14,11 @@ from mnemon_server.storage.dsh_text import compact_json
 from mnemon_server.view.cost import tokens_in
 from mnemon_server.view.quoting import holds_any
 from mnemon_server.view.tools import Offered, definitions_of, effects_of
-from mnemon_server.view.wake import Layout, Section, lay_out
+from mnemon_server.view.wake import Section, WakeLayout, lay_out
 
 
 @dataclass(frozen=True)
-class Part:
+class ViewPart:
     """One Source in a View."""
 
     source: str
@@ -51,7 +51,7 @@ class View:
     strategy: str
     enhancements: tuple[str, ...]
     explanation: str
-    parts: tuple[Part, ...]
+    parts: tuple[ViewPart, ...]
     guidance: tuple[Advice, ...]
     budget: Budget
     make_room: bool
@@ -74,7 +74,7 @@ class View:
         return effects_of(list(self.tools.values()))
 
     @cached_property
-    def layout(self) -> Layout:
+    def layout(self) -> WakeLayout:
         guidance = [a.text for a in self.guidance if a.needs is None or a.needs in self.tools]
         warnings = [f"The {p.id} memory is unavailable in this turn." for p in self.problems]
         return lay_out(guidance, [part.section for part in self.parts], warnings, self.budget)
@@ -127,7 +127,7 @@ class View:
     def writable_roles(self) -> set[str]:
         return {part.role for part in self.parts if any(o.writes for o in part.tools)}
 
-    def part(self, source: str) -> Part:
+    def part(self, source: str) -> ViewPart:
         return next(part for part in self.parts if part.source == source)
 
     def narrowed(
@@ -173,7 +173,7 @@ class View:
         )
         return replace(self, parts=parts, erased=(*self.erased, *erased))
 
-    def _omitted(self, part: Part) -> int:
+    def _omitted(self, part: ViewPart) -> int:
         return part.already_omitted + len(part.entries) - len(self.shown[part.source])
 
 

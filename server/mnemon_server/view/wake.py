@@ -33,7 +33,7 @@ class Section:
 
 
 @dataclass
-class Layout:
+class WakeLayout:
     room: Cost
     """What is still free."""
     guidance: str = ""
@@ -56,10 +56,10 @@ class Layout:
 
 def lay_out(
     guidance: Sequence[str], sections: Sequence[Section], warnings: Sequence[str], budget: Budget
-) -> Layout:
+) -> WakeLayout:
     tokens = budget.max_projection_tokens
     room = Cost(budget.max_projection_characters, math.inf if tokens is None else tokens)
-    layout = Layout(room)
+    layout = WakeLayout(room)
     # The choice rests on the budget alone, so no write ever changes the guidance.
     whole = "\n".join([NOTICE, *guidance])
     chosen = whole if cost_of(whole).fits(room * _GUIDANCE_SHARE) else NOTICE
@@ -76,7 +76,7 @@ def lay_out(
     return layout
 
 
-def _place(section: Section, layout: Layout, share: float) -> None:
+def _place(section: Section, layout: WakeLayout, share: float) -> None:
     lines = {entry.id: line_of(entry) for entry in section.entries}
     price = cost_of if layout.room.tokens < math.inf else cost_in_characters
     costs = {id: price(line + "\n") for id, line in lines.items()}

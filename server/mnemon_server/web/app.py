@@ -15,9 +15,9 @@ from starlette.websockets import WebSocket
 
 from mnemon_protocol.errors import DomainError, NotFound
 from mnemon_server.host.host import Host
-from mnemon_server.web.gate import Gate, Turned
+from mnemon_server.web.gate import AccessDenied, Gate
 from mnemon_server.web.packs import PackShelf
-from mnemon_server.web.pages import Audience, Page, require_management
+from mnemon_server.web.pages import BrowserPage, OpenPages, require_management
 
 STATIC = Path(__file__).parent / "static"
 
@@ -33,10 +33,10 @@ _HEADERS = {
 }
 
 
-def build_app(host: Host, audience: Audience, shelf: PackShelf, gate: Gate) -> ASGIApp:
+def build_app(host: Host, audience: OpenPages, shelf: PackShelf, gate: Gate) -> ASGIApp:
     async def converse(socket: WebSocket) -> None:
         await socket.accept()
-        page = Page(socket, host, shelf, remote=socket.scope["remote"])
+        page = BrowserPage(socket, host, shelf, remote=socket.scope["remote"])
         audience.pages.add(page)
         try:
             await page.serve()
@@ -90,7 +90,7 @@ class _Guarded:
 
         try:
             answer = self._admit(HTTPConnection(scope))
-        except Turned as turned:
+        except AccessDenied as turned:
             if scope["type"] == "websocket":
                 await send({"type": "websocket.close"})
                 return
@@ -101,7 +101,7 @@ class _Guarded:
         gate, scope = self._gate, request.scope
         remote = gate.is_remote(request)
         if scope["type"] == "websocket" and scope["path"] != "/api/socket":
-            raise Turned(404, "There is no such socket.")
+            raise AccessDenied(404, "There is no such socket.")
         if scope["path"] == "/" and (token := request.query_params.get("token")):
             held = gate.exchange(token, remote=remote)
             response = _onward(request, f"./?key={held.key}")

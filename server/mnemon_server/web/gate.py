@@ -12,7 +12,7 @@ from mnemon_protocol.errors import InvalidParams
 _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
 
 
-class Turned(Exception):
+class AccessDenied(Exception):
     """The request is turned away, with this HTTP status and this text."""
 
     def __init__(self, status: int, reason: str) -> None:
@@ -58,13 +58,15 @@ class Gate:
         headers = request.headers
         host = headers.get("host", "").lower()
         if host not in self._loopback | self._trusted:
-            raise Turned(403, "This Host is not admitted. Behind a proxy, use --trusted-host.")
+            raise AccessDenied(
+                403, "This Host is not admitted. Behind a proxy, use --trusted-host."
+            )
         origin = headers.get("origin", "").lower()
         scheme, _, authority = origin.partition("://")
         trusted = scheme in ("http", "https") and authority in self._trusted
         reads_a_file = request.scope.get("method") in ("GET", "HEAD")
         if not (trusted or origin == f"http://{host}" or (reads_a_file and not origin)):
-            raise Turned(403, "This Origin is not admitted.")
+            raise AccessDenied(403, "This Origin is not admitted.")
         return trusted or host in self._trusted or any(name in headers for name in _PROXY_HEADERS)
 
     def exchange(self, token: str, *, remote: bool) -> Pass:
@@ -86,8 +88,10 @@ class Gate:
         raise _unknown_visitor()
 
 
-def _unknown_visitor() -> Turned:
-    return Turned(401, "Open the link that `mnemon-server ui` printed. It changes at each start.")
+def _unknown_visitor() -> AccessDenied:
+    return AccessDenied(
+        401, "Open the link that `mnemon-server ui` printed. It changes at each start."
+    )
 
 
 def _same(given: str, secret: str) -> bool:

@@ -21,11 +21,11 @@ from mnemon_server.rpc.request import as_rpc_error
 from mnemon_server.web.packs import PackShelf
 
 
-class Audience(NoPeer):
+class OpenPages(NoPeer):
     """Implements `Peer`. A page is told of changes, but has no model to lend."""
 
     def __init__(self) -> None:
-        self.pages: set[Page] = set()
+        self.pages: set[BrowserPage] = set()
 
     def notify(self, message: ServerMessage[R], params: R) -> None:
         body = messages.outgoing(message.name, serialize(params))
@@ -33,7 +33,7 @@ class Audience(NoPeer):
             listener.tell(body)
 
 
-class Page:
+class BrowserPage:
     def __init__(self, socket: WebSocket, host: Host, shelf: PackShelf, *, remote: bool) -> None:
         self._socket = socket
         self._host = host

@@ -13,7 +13,7 @@ from mnemon_server.host.host import Host
 from mnemon_server.web.app import STATIC, build_app
 from mnemon_server.web.gate import Gate
 from mnemon_server.web.packs import PackShelf
-from mnemon_server.web.pages import Audience
+from mnemon_server.web.pages import OpenPages
 
 _LOOPBACK = "127.0.0.1"
 
@@ -36,7 +36,7 @@ class Site:
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.port: int = self._listener.getsockname()[1]
         self.gate = Gate(self.port, trusted_hosts)
-        self.audience = Audience()
+        self.audience = OpenPages()
 
     def link(self, token: str) -> str:
         return f"http://{_LOOPBACK}:{self.port}/?token={token}"

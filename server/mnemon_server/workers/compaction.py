@@ -6,11 +6,11 @@ from mnemon_protocol.base import Model
 from mnemon_protocol.errors import Unavailable
 from mnemon_protocol.views import Item
 from mnemon_server.sources.runtime.entries import DELIMITER, MAX_ENTRY_BYTES, size_of, stored_form
-from mnemon_server.sources.runtime.merging import Merge, Plan
+from mnemon_server.sources.runtime.merging import EntryMerge, Plan
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.view.quoting import paragraphs
 from mnemon_server.workers.loop import MAINTENANCE_LIMIT, Role, Worker, data
-from mnemon_server.workers.replies import Unfit, require_each_once
+from mnemon_server.workers.replies import InvalidResult, require_each_once
 
 _PROMPT = (
     "A user's profile is full. Merge the entries that truly overlap and word them tightly, in "
@@ -29,16 +29,16 @@ class _Proposal(Model):
     compacted_entries: list[_Compacted]
 
 
-def merges_for(worker: Worker, plan: Plan, max_tokens: int) -> list[Merge]:
+def merges_for(worker: Worker, plan: Plan, max_tokens: int) -> list[EntryMerge]:
     numbered = dict(enumerate(plan.entries, 1))
 
-    def merges_of(proposal: _Proposal) -> list[Merge]:
+    def merges_of(proposal: _Proposal) -> list[EntryMerge]:
         results = proposal.compacted_entries
         if not results:
             raise Unavailable("The model found no safe way to merge entries.")
         require_each_once((n for each in results for n in each.source_indexes), len(numbered))
         merges = [
-            Merge(one_line(each.content), [numbered[number] for number in each.source_indexes])
+            EntryMerge(one_line(each.content), [numbered[number] for number in each.source_indexes])
             for each in results
         ]
         _check_texts(merges, plan)
@@ -52,11 +52,11 @@ def merges_for(worker: Worker, plan: Plan, max_tokens: int) -> list[Merge]:
     return merges_of(worker.work(role, briefing, check=merges_of))
 
 
-def _check_texts(merges: list[Merge], plan: Plan) -> None:
+def _check_texts(merges: list[EntryMerge], plan: Plan) -> None:
     texts = [merge.content for merge in merges]
     for content, sources in merges:
         is_anothers = content in plan.taken and all(each.content != content for each in sources)
         if not 0 < size_of(content) <= MAX_ENTRY_BYTES or is_anothers or texts.count(content) > 1:
-            raise Unfit("A result is empty, too long, or repeats another text.")
+            raise InvalidResult("A result is empty, too long, or repeats another text.")
     if (size := len(DELIMITER.join(map(stored_form, texts)).encode())) > plan.budget:
-        raise Unfit(f"The results take {size} bytes, and {plan.budget} are allowed.")
+        raise InvalidResult(f"The results take {size} bytes, and {plan.budget} are allowed.")

@@ -13,7 +13,7 @@ from mnemon_protocol.views import Item
 from mnemon_server.view.cost import cut
 from mnemon_server.view.quoting import paragraphs
 from mnemon_server.workers.loop import MAINTENANCE_LIMIT, Role, Worker, data
-from mnemon_server.workers.replies import Unfit, require_each_once
+from mnemon_server.workers.replies import InvalidResult, require_each_once
 
 _ROUTED_AT_MOST = 50
 _ENTRY_CHARACTERS = 384
@@ -77,7 +77,7 @@ def cold_index_for(worker: Worker, title: str, body: str, spaces: Sequence[Space
 
 def _require_listed(ids: Sequence[str], spaces: Sequence[Space]) -> None:
     if not {space.id for space in spaces}.issuperset(ids):
-        raise Unfit("A spaceId must be that of a listed space.")
+        raise InvalidResult("A spaceId must be that of a listed space.")
 
 
 def _listing(spaces: Sequence[Space]) -> str:

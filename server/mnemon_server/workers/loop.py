@@ -17,7 +17,7 @@ from mnemon_server.view.cost import tokens_in
 from mnemon_server.view.quoting import block_of, line_of, mentions, paragraphs
 from mnemon_server.view.tools import schema_of
 from mnemon_server.workers.models import LanguageModel
-from mnemon_server.workers.replies import Unfit, result_of
+from mnemon_server.workers.replies import InvalidResult, result_of
 
 T = TypeVar("T", bound=Model)
 
@@ -30,7 +30,7 @@ _DATA_RULE = (
 MAINTENANCE_LIMIT = "runtimeMemory.maintenanceMaxTokens"
 
 
-class Tools(Protocol):
+class ToolRunner(Protocol):
     definitions: list[ToolDefinition]
 
     def use(self, call: ToolCall) -> str:
@@ -72,7 +72,7 @@ class Worker:
         role: Role[T],
         briefing: str,
         *,
-        tools: Tools | None = None,
+        tools: ToolRunner | None = None,
         check: Callable[[T], object] = id,
         from_prose: Callable[[str, bool], T | None] = lambda text, is_last_chance: None,
     ) -> T:
@@ -103,10 +103,10 @@ class Worker:
             try:
                 if calls:
                     messages += (_answer(call, "There are no tools.") for call in calls)
-                    raise Unfit("It calls a tool, and there is none.")
+                    raise InvalidResult("It calls a tool, and there is none.")
                 result = result_of(text, role.result, from_prose, is_last_chance=not may_repair)
                 check(result)
-            except Unfit as fault:
+            except InvalidResult as fault:
                 if not may_repair:
                     raise Unavailable(f"The model's reply was unusable twice. {fault}") from None
                 may_repair = False
@@ -122,7 +122,7 @@ class Worker:
     def has_read(self, texts: Sequence[str]) -> bool:
         return any(mentions(message.content, texts) for message in list(self._messages))
 
-    def _complete(self, role: Role[T], tools: Tools | None) -> CompletionReply:
+    def _complete(self, role: Role[T], tools: ToolRunner | None) -> CompletionReply:
         """A reply that was cut off is never used: half a call or a sentence means another thing."""
         reply = self._ask(role, tools)
         if reply.truncated and role.max_tokens and not role.limit_setting:
@@ -134,7 +134,7 @@ class Worker:
             raise Unavailable(f"The model's reply was cut off for length, at {limit}.{advice}")
         return reply
 
-    def _ask(self, role: Role[T], tools: Tools | None) -> CompletionReply:
+    def _ask(self, role: Role[T], tools: ToolRunner | None) -> CompletionReply:
         control = self.caller.control.for_one_step()
         control.check()
         request = CompletionRequest(

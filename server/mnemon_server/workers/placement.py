@@ -14,7 +14,7 @@ from mnemon_protocol.views import Item
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.view.quoting import paragraphs
 from mnemon_server.workers.loop import Role, Worker, data
-from mnemon_server.workers.replies import Unfit
+from mnemon_server.workers.replies import InvalidResult
 
 _LOCAL = (NATIVE, "holographic", "byterover")
 """Any other counts as remote, since nothing shows where it sends its data."""
@@ -76,7 +76,7 @@ def choice_of(
 
     def check(choice: Choice) -> None:
         if all(each.id != choice.provider_id for each in candidates):
-            raise Unfit("The providerId must be that of a listed provider.")
+            raise InvalidResult("The providerId must be that of a listed provider.")
 
     listed = (
         Item(

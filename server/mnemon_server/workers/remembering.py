@@ -12,11 +12,11 @@ from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Caller, Operations
 from mnemon_server.sources.spaces.tools import COMPLETION, Remember
 from mnemon_server.view.quoting import paragraphs
-from mnemon_server.view.turn import Ground, Write
+from mnemon_server.view.turn import TurnContext, Write
 from mnemon_server.view.view import View
-from mnemon_server.workers.desk import Desk, Report
 from mnemon_server.workers.loop import Role, Worker, data, new_run_id
 from mnemon_server.workers.outcomes import outcome
+from mnemon_server.workers.worker_tools import WorkerReport, WritingTools
 
 REMEMBER = "mnemon_remember"
 CREATE_SPACE = "mnemon_space_create"
@@ -37,13 +37,13 @@ _WRITER = Role(
     "and dates exact, and add nothing.\n"
     "4. Save it with mnemon_remember, in the narrowest space that fits. Create a space only for a "
     "distinct, recurring topic that none covers.",
-    Report,
+    WorkerReport,
 )
 
 
 def save(
     worker: Worker,
-    ground: Ground,
+    ground: TurnContext,
     view: View,
     params: Remember,
     created: set[str] | None = None,
@@ -53,7 +53,9 @@ def save(
     """`view` is the most that the caller could reach, with the spaces that it has `created`.
     What `params` sets besides the text, the model cannot change."""
     tools = {*_READS, *_MOST_CALLS} - ({CREATE_SPACE} if params.space_id else set())
-    desk = Desk(worker, ground, view.narrowed(tools=tools), _Rules(params, in_project).admit)
+    desk = WritingTools(
+        worker, ground, view.narrowed(tools=tools), _Rules(params, in_project).admit
+    )
     if created is not None:
         desk.turn.created[view.tools[REMEMBER].source] = created
     wishes = params.model_dump_json(include={"space_id", "supersedes", "everywhere"})

@@ -13,7 +13,7 @@ T = TypeVar("T", bound=Model)
 _BRACES_TRIED = 32
 
 
-class Unfit(ValueError):
+class InvalidResult(ValueError):
     """A result breaks a rule. The message goes to the model, and holds no text of the model's."""
 
 
@@ -32,13 +32,13 @@ def result_of(
     is_prose = not text.removeprefix("```").removeprefix("json").lstrip().startswith("{")
     if is_prose and (rebuilt := from_prose(text, is_last_chance)):
         return rebuilt
-    raise Unfit(fault)
+    raise InvalidResult(fault)
 
 
 def require_each_once(numbers: Iterable[int], count: int) -> None:
     """For a result that must account for every one of the numbered items that it was given."""
     if sorted(numbers) != list(range(1, count + 1)):
-        raise Unfit(f"Each number from 1 to {count} must appear exactly once.")
+        raise InvalidResult(f"Each number from 1 to {count} must appear exactly once.")
 
 
 def _objects_in(text: str) -> Iterator[str]:

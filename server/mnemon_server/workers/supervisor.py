@@ -18,7 +18,7 @@ from mnemon_server.contracts.peer import Peer
 from mnemon_server.contracts.source import Done, Found
 from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.spaces.tools import Remember
-from mnemon_server.view.turn import Ground, Write
+from mnemon_server.view.turn import TurnContext, Write
 from mnemon_server.view.view import View
 from mnemon_server.workers import asking, remembering, tidying
 from mnemon_server.workers.held import Held, HeldWritesStore
@@ -40,7 +40,7 @@ _COMPLETION: dict[str, Completion] = {
 }
 
 
-class Crew:
+class ClientWorkers:
     """The workers of one client, which outlive a change of settings."""
 
     def __init__(self, peer: Peer) -> None:
@@ -71,7 +71,11 @@ class Crew:
 
 class Supervisor:
     def __init__(
-        self, crew: Crew, environment: Environment, ground: Ground, screen: Callable[[object], None]
+        self,
+        crew: ClientWorkers,
+        environment: Environment,
+        ground: TurnContext,
+        screen: Callable[[object], None],
     ) -> None:
         self.settings = environment.settings
         self.environment = environment

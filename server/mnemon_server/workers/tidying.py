@@ -12,7 +12,7 @@ from mnemon_server.view.quoting import paragraphs
 from mnemon_server.workers.held import Held
 from mnemon_server.workers.loop import Role, Worker, data
 from mnemon_server.workers.outcomes import outcome
-from mnemon_server.workers.replies import Unfit
+from mnemon_server.workers.replies import InvalidResult
 
 _SPACES = 20
 _SAMPLES = 6
@@ -52,7 +52,7 @@ def tidy(worker: Worker, operations: Operations, params: TidyParams) -> RunResul
     def check(proposal: _Proposal) -> None:
         ids = [update.space_id for update in proposal.updates]
         if len(set(ids)) < len(ids) or not chosen.keys() >= set(ids):
-            raise Unfit("Each spaceId must be that of a listed space, at most once.")
+            raise InvalidResult("Each spaceId must be that of a listed space, at most once.")
 
     receipts: list[RunReceipt] = []
     failure = None

@@ -3,12 +3,14 @@ from mnemon_protocol.base import Empty, Params
 from mnemon_protocol.views import SessionParams
 from mnemon_server.contracts.operations import Operation, Operations
 from mnemon_server.host.dispatch import handles
-from mnemon_server.host.layers import Layer
-from mnemon_server.host.supervision import Supervision
+from mnemon_server.host.layers import LayerRoot
+from mnemon_server.host.supervision import SupervisedRequests
 
 
 class AgentHandlers:
-    def __init__(self, supervision: Supervision, operations: Operations, personal: Layer) -> None:
+    def __init__(
+        self, supervision: SupervisedRequests, operations: Operations, personal: LayerRoot
+    ) -> None:
         self._personal = personal
         self._supervision, self._operations = supervision, operations
         self._supervisor = supervision.supervisor

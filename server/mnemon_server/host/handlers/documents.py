@@ -5,7 +5,7 @@ from mnemon_protocol import documents
 from mnemon_protocol.base import Params
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
-from mnemon_server.host.layers import Layer, Layers
+from mnemon_server.host.layers import LayerRoot, Layers
 from mnemon_server.host.paging import merged_page
 from mnemon_server.tiers import archiving
 from mnemon_server.tiers.call import Call
@@ -119,10 +119,10 @@ class DocumentHandlers:
 
         return best_hits(self._layers.each(search, params), params.limit)
 
-    def _holder(self, document_id: str) -> Layer:
+    def _holder(self, document_id: str) -> LayerRoot:
         return self._layers.holder(lambda tiers: tiers.documents.presence(document_id))
 
-    def _call(self, layer: Layer, operation: Operation) -> Call:
+    def _call(self, layer: LayerRoot, operation: Operation) -> Call:
         return Call(layer.tiers, operation, self._supervisor)
 
 

@@ -6,9 +6,9 @@ from mnemon_protocol import memories
 from mnemon_protocol.base import P, Problem, R, Written
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
-from mnemon_server.host.layers import Layer, Layers
+from mnemon_server.host.layers import LayerRoot, Layers
 from mnemon_server.host.paging import merged_page, reviewed_in_turn
-from mnemon_server.sources.spaces.recalling import select
+from mnemon_server.sources.spaces.reads.recall import select
 from mnemon_server.sources.spaces.store import SpaceStore
 from mnemon_server.tiers.tiers import Tiers
 
@@ -40,8 +40,8 @@ class MemoryHandlers:
         if self._layers.project is None:
             return self._layers.destination(params).run(store, params)
         items = [_with_defaults(item, params) for item in params.items]
-        chosen: dict[object, Layer] = {}
-        places: dict[Layer, list[int]] = {}
+        chosen: dict[object, LayerRoot] = {}
+        places: dict[LayerRoot, list[int]] = {}
         for place, item in enumerate(items):
             if (key := (item.space_id, item.everywhere, item.supersedes)) not in chosen:
                 chosen[key] = self._destination(item)
@@ -152,7 +152,7 @@ class MemoryHandlers:
     def restore(
         self, params: memories.RestoreParams, operation: Operation
     ) -> memories.RestoreResult:
-        ids_in: dict[Layer, list[str]] = {}
+        ids_in: dict[LayerRoot, list[str]] = {}
         for memory_id in dict.fromkeys(params.ids):
             ids_in.setdefault(self._holder(memory_id, params.space_id), []).append(memory_id)
         results: dict[str, memories.Stored] = {}
@@ -162,13 +162,13 @@ class MemoryHandlers:
             results.update(zip(ids, restored.results, strict=True))
         return memories.RestoreResult(results=[results[memory_id] for memory_id in params.ids])
 
-    def _destination(self, params: memories.RememberParams) -> Layer:
+    def _destination(self, params: memories.RememberParams) -> LayerRoot:
         """A correction joins what it corrects."""
         if params.supersedes:
             return self._holder(params.supersedes, params.space_id)
         return self._layers.destination(params)
 
-    def _holder(self, memory_id: str, space_id: str | None) -> Layer:
+    def _holder(self, memory_id: str, space_id: str | None) -> LayerRoot:
         return self._layers.holder(
             lambda tiers: tiers.spaces.presence(memory_id, space_id), space_id
         )

@@ -6,14 +6,14 @@ from mnemon_server.host.erasure import Eraser
 from mnemon_server.host.layers import Layers
 from mnemon_server.host.moving import move
 from mnemon_server.host.unsorted import suggestions_in
-from mnemon_server.projects.administration import Administration
+from mnemon_server.projects.administration import ProjectAdmin
 from mnemon_server.projects.identity import is_gone
 
 
 class ProjectHandlers:
     def __init__(self, layers: Layers, eraser: Eraser) -> None:
         self._layers, self._eraser = layers, eraser
-        self._projects = Administration(layers.locator)
+        self._projects = ProjectAdmin(layers.locator)
 
     @handles(projects.LIST)
     def list_projects(self, params: Params, operation: Operation) -> projects.ProjectList:

@@ -5,7 +5,7 @@ from mnemon_protocol.base import Params, R
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.layers import Layers
-from mnemon_server.sources.spaces.administration import Administration
+from mnemon_server.sources.spaces.management.provider_setup import ProviderSetup
 
 
 class ProviderHandlers:
@@ -69,7 +69,7 @@ class ProviderHandlers:
         self,
         params: providers.ProviderParams,
         operation: Operation,
-        action: Callable[[Administration], R],
+        action: Callable[[ProviderSetup], R],
         *,
         is_new: bool = False,
     ) -> R:

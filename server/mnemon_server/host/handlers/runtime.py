@@ -7,7 +7,7 @@ from mnemon_protocol.base import Params
 from mnemon_protocol.errors import Ambiguous, NotFound
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
-from mnemon_server.host.layers import Layer, Layers
+from mnemon_server.host.layers import LayerRoot, Layers
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.tiers.call import Call
 from mnemon_server.tiers.overflow import retire_copies, write_entry
@@ -41,7 +41,7 @@ class RuntimeHandlers:
     def remove(
         self, params: runtime.RemoveEntryParams, operation: Operation
     ) -> runtime.RuntimeResult:
-        def remove_from(layer: Layer) -> runtime.RuntimeResult:
+        def remove_from(layer: LayerRoot) -> runtime.RuntimeResult:
             retire_copies(self._call(layer, operation), params)
             return layer.label(layer.tiers.runtime.remove(params, operation))
 
@@ -62,10 +62,13 @@ class RuntimeHandlers:
         lists = [layer.tiers.runtime.list_entries() for layer in self._layers.all]
         last = self._listed
         if not (last and all(old is new for old, new in zip(last[0], lists, strict=True))):
-            self._listed = last = lists, _joined(list(map(Layer.label, self._layers.all, lists)))
+            self._listed = last = (
+                lists,
+                _joined(list(map(LayerRoot.label, self._layers.all, lists))),
+            )
         return last[1]
 
-    def _holders(self, params: runtime.EntryParams) -> list[Layer]:
+    def _holders(self, params: runtime.EntryParams) -> list[LayerRoot]:
         """The layer with the entry that is meant or, if none has it, every one that exists."""
         layers = list(self._layers.chosen(params))
         if len(layers) == 1:
@@ -82,7 +85,7 @@ class RuntimeHandlers:
         named = versioned or whole or [layer for layer, _ in found]
         return named[:1] or [layer for layer in layers if layer.exists()] or layers[-1:]
 
-    def _call(self, layer: Layer, operation: Operation) -> Call:
+    def _call(self, layer: LayerRoot, operation: Operation) -> Call:
         return Call(layer.tiers, operation, self._supervisor)
 
 

@@ -8,7 +8,7 @@ from mnemon_protocol.base import Params, Problem
 from mnemon_protocol.errors import DomainError, InvalidParams, SecretDetected, TooLarge
 from mnemon_server.contracts.operations import Caller, Operation, Operations
 from mnemon_server.host.dispatch import handles
-from mnemon_server.host.past import Past, Tally
+from mnemon_server.host.past import LearnCounts, Past
 from mnemon_server.sources.sessions import tables
 from mnemon_server.storage.clock import seconds_of
 
@@ -37,7 +37,7 @@ class SessionHandlers:
         is_kept = store.captures and self._past.writes_unasked
         if is_kept and (prompt or store.database.exists()):
             branch = params.branch or store.environment.branch()
-            part = writing.Part(
+            part = writing.ExchangePart(
                 session_id=params.session_id,
                 host=params.host or operation.caller.client,
                 at=seconds_of(params.at) if params.at else int(time.time()),
@@ -116,7 +116,7 @@ class SessionHandlers:
 
     @handles(sessions.LEARN)
     def learn(self, params: sessions.LearnParams, operation: Operation) -> sessions.Learned:
-        past, tally, report = self._past, Tally(), operation.control.progress
+        past, tally, report = self._past, LearnCounts(), operation.control.progress
         operation.control.step_aside()
         past.allow_every_host()
         past.sessions.expire()

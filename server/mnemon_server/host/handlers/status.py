@@ -11,19 +11,19 @@ from mnemon_server.host.dispatch import handles
 from mnemon_server.host.handlers.spaces import spaces_of
 from mnemon_server.host.layers import Layers
 from mnemon_server.host.unsorted import unsorted_in
-from mnemon_server.projects.administration import Administration
+from mnemon_server.projects.administration import ProjectAdmin
 from mnemon_server.storage.failures import FAILURES, going_on
 from mnemon_server.tiers.health import kept_at, kept_in, problems_of
 
 if TYPE_CHECKING:
-    from mnemon_server.host.supervision import Supervision
+    from mnemon_server.host.supervision import SupervisedRequests
 
 
 class StatusHandlers:
     def __init__(
         self,
         layers: Layers,
-        supervision: Callable[[], "Supervision"],
+        supervision: Callable[[], "SupervisedRequests"],
         pending_in_past: Callable[[], int],
     ) -> None:
         self._pending_in_past = pending_in_past
@@ -51,7 +51,7 @@ class StatusHandlers:
             storage_root=str(environment.root.path),
             storage_scope=environment.settings.storage_scope,
             workspace=str(environment.workspace.path) if environment.workspace else None,
-            project=locator.project and Administration(locator).describe(locator.project),
+            project=locator.project and ProjectAdmin(locator).describe(locator.project),
             personal_root=str(layers.base.tiers.root.path) if locator.is_layered else None,
             excluded=locator.location.excluded,
             unsorted=unsorted_in(layers),

@@ -13,14 +13,14 @@ from mnemon_server.host.layers import Layers
 from mnemon_server.host.syncing import syncing
 from mnemon_server.host.unsorted import unsorted_in
 from mnemon_server.projects.registry import Project
-from mnemon_server.sync.checkout import discard
+from mnemon_server.sync.clone import discard
 from mnemon_server.sync.conflicts import described, held_in
-from mnemon_server.sync.exchange import Exchange, Intake, exchange_all
-from mnemon_server.sync.records import Record
+from mnemon_server.sync.exchange import GitExchange, IncomingWriter, exchange_all
+from mnemon_server.sync.records import PortableRecord
+from mnemon_server.sync.remote_setup import planned
 from mnemon_server.sync.remotes import Remote, Remotes
 from mnemon_server.sync.replica import Replica
-from mnemon_server.sync.roots import Roots
-from mnemon_server.sync.setting_up import planned
+from mnemon_server.sync.roots import SyncedRoots
 
 
 class SyncHandlers:
@@ -38,7 +38,7 @@ class SyncHandlers:
             before = self._remote_of(key)
             remote = planned(roots, params, key, workspace.path if workspace else Path.cwd())
             layers.locator.register(project=params.project)
-            exchange = Exchange(roots, remote, self._intake(roots, operation), True)
+            exchange = GitExchange(roots, remote, self._intake(roots, operation), True)
             exchange.run()
             if exchange.error:
                 if remote.key_file and remote.key_file != (before and before.key_file):
@@ -101,7 +101,7 @@ class SyncHandlers:
     @contextmanager
     def _held(
         self, params: sync.HeldEntriesParams, control: Control
-    ) -> Iterator[tuple[Roots, Replica, list[Record]]]:
+    ) -> Iterator[tuple[SyncedRoots, Replica, list[PortableRecord]]]:
         with syncing(self._layers, control) as roots:
             if not held_in(self._layers.first.tiers.root):
                 raise NotFound("No entry waits for approval in this project.")
@@ -113,8 +113,8 @@ class SyncHandlers:
                 )
             yield roots, replica, [held[id] for id in params.ids]
 
-    def _intake(self, roots: Roots, operation: Operation) -> Intake:
-        return Intake(roots, operation, partial(self._eraser.erasing_in, operation))
+    def _intake(self, roots: SyncedRoots, operation: Operation) -> IncomingWriter:
+        return IncomingWriter(roots, operation, partial(self._eraser.erasing_in, operation))
 
     def _remote_of(self, key: str | None) -> Remote | None:
         return next((remote for remote in self._remotes.read() if remote.project == key), None)

@@ -4,14 +4,14 @@ from mnemon_protocol.errors import DomainError
 from mnemon_protocol.projects import PERSONAL
 from mnemon_server.contracts.operations import Control, Operation
 from mnemon_server.host.dispatch import Dispatcher, handles
-from mnemon_server.host.layers import Layer, Layers
+from mnemon_server.host.layers import LayerRoot, Layers
 from mnemon_server.packs.exporters.exporting import export
 from mnemon_server.packs.exporters.records import ExportedRoot
 from mnemon_server.packs.importers.file_names import FileNames
 from mnemon_server.packs.importers.importing import Import
 from mnemon_server.packs.importers.writing import Dispatch
 from mnemon_server.packs.stores import Stores
-from mnemon_server.projects.administration import Administration
+from mnemon_server.projects.administration import ProjectAdmin
 from mnemon_server.tiers.paths import export_target, located
 
 
@@ -70,7 +70,7 @@ class TransferHandlers:
         project = (
             None
             if params.project == PERSONAL
-            else Administration(layers.locator).find(params.project)
+            else ProjectAdmin(layers.locator).find(params.project)
         )
         with layers.opened(project) as layer:
             return export(
@@ -81,7 +81,7 @@ class TransferHandlers:
             )
 
     def _planned(
-        self, layer: Layer, params: transfer.ImportFileParams, operation: Operation
+        self, layer: LayerRoot, params: transfer.ImportFileParams, operation: Operation
     ) -> Import:
         tiers, is_project = layer.tiers, layer is self._layers.project
         path = located(tiers.environment, params.path)

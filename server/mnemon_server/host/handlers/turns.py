@@ -8,11 +8,11 @@ from mnemon_server.host.dispatch import handles
 from mnemon_server.host.paging import require_tick
 from mnemon_server.view.records import TurnRecords
 from mnemon_server.view.titles import with_titles
-from mnemon_server.view.turn import Ground
+from mnemon_server.view.turn import TurnContext
 from mnemon_server.view.turns import Turns
 
 if TYPE_CHECKING:
-    from mnemon_server.host.supervision import Supervision
+    from mnemon_server.host.supervision import SupervisedRequests
 
 
 class TurnHandlers:
@@ -20,8 +20,8 @@ class TurnHandlers:
         self,
         open_turns: Turns,
         records: TurnRecords,
-        ground: Callable[[], Ground],
-        supervision: Callable[[], "Supervision"],
+        ground: Callable[[], TurnContext],
+        supervision: Callable[[], "SupervisedRequests"],
     ) -> None:
         self._turns, self._records = open_turns, records
         self._ground, self._supervision = ground, supervision

@@ -4,13 +4,13 @@ from mnemon_protocol import views
 from mnemon_protocol.base import Empty
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
-from mnemon_server.view.turn import Ground
+from mnemon_server.view.turn import TurnContext
 from mnemon_server.view.turns import Turns
 
 
 class ViewHandlers:
     def __init__(
-        self, turns: Turns, ground: Callable[[], Ground], on_turn: Callable[[], None]
+        self, turns: Turns, ground: Callable[[], TurnContext], on_turn: Callable[[], None]
     ) -> None:
         self._turns, self._ground, self._on_turn = turns, ground, on_turn
 

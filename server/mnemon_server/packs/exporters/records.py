@@ -14,13 +14,15 @@ from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Browsing, Ledger, Record
 from mnemon_server.packs.stores import Stores
 from mnemon_server.sources.documents.folder import problem_of
-from mnemon_server.sources.spaces.catalog import Row
-from mnemon_server.sources.spaces.directory import reported
-from mnemon_server.sources.spaces.scanning import current_records
+from mnemon_server.sources.spaces.management.catalog import CatalogRow
+from mnemon_server.sources.spaces.management.directory import reported
+from mnemon_server.sources.spaces.records.scan import current_records
 
 Flat = dict[str, Any]
 
-_ARCHIVE = Row(LOCAL_ARCHIVE, "Runtime archive", "Entries that overflowed Runtime memory.", True)
+_ARCHIVE = CatalogRow(
+    LOCAL_ARCHIVE, "Runtime archive", "Entries that overflowed Runtime memory.", True
+)
 
 
 class ExportedRoot(NamedTuple):
@@ -127,7 +129,7 @@ def counted(kinds: Counter[str]) -> Counts:
     )
 
 
-def _space(row: Row) -> Flat:
+def _space(row: CatalogRow) -> Flat:
     fields = {"title": row.name, "description": row.description, "active": row.active}
     return {"record": "space", "spaceId": row.id} | fields
 

@@ -8,7 +8,7 @@ from typing import get_args
 
 from mnemon_protocol.errors import Ambiguous, InvalidParams
 from mnemon_protocol.transfer import DateOrder
-from mnemon_server.packs.importers.rows import Row
+from mnemon_server.packs.importers.rows import ImportRow
 
 DATE_FIELDS = ("createdAt", "updatedAt", "expiresAt")
 
@@ -26,7 +26,7 @@ _LONGEST = 64
 class Dates:
     """03/04/2026 is read in the order that the file's other dates, such as 25/04/2026, prove."""
 
-    def __init__(self, rows: Iterable[Row], order: DateOrder | None) -> None:
+    def __init__(self, rows: Iterable[ImportRow], order: DateOrder | None) -> None:
         self._orders: set[str] = {order} if order else set(get_args(DateOrder))
         if order is None:
             spelt = [

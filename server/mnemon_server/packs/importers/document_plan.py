@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from mnemon_protocol import documents
-from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.values import Values
 from mnemon_server.packs.importers.writing import Writing
 from mnemon_server.packs.stores import Stores
@@ -14,17 +14,17 @@ _BATCH_BYTES = 4 * 1024 * 1024
 
 
 class DocumentPlan:
-    def __init__(self, stores: Stores, values: Values, report: Report) -> None:
+    def __init__(self, stores: Stores, values: Values, report: ImportLog) -> None:
         self._values, self._report = values, report
         self._intake = stores.documents.intake()
         self._drafts: list[tuple[documents.ImportedDocument, Revision]] = []
         self._new: list[documents.ImportedDocument] = []
 
-    def has(self, row: Row) -> bool:
+    def has(self, row: ImportRow) -> bool:
         """Whether an earlier import made a document of this file."""
         return self._intake.knows(row.fields["id"])
 
-    def add(self, row: Row) -> bool:
+    def add(self, row: ImportRow) -> bool:
         with self._report.skipping(row.where):
             params = self._values.document(row)
             self._drafts.append((params, self._intake.draft(params)))

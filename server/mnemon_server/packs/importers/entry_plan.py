@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mnemon_protocol import memories, runtime
 from mnemon_protocol.errors import Capacity, NotFound, TooLarge
 from mnemon_protocol.runtime import LOCAL_ARCHIVE, AddEntryParams, Entry, Target
-from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.values import Values, labels
 from mnemon_server.packs.importers.writing import Writing
 from mnemon_server.packs.stores import Stores
@@ -26,13 +26,13 @@ LeftOut = dict[str, list[tuple[str, Capacity | TooLarge]]]
 
 
 class _Wanted(NamedTuple):
-    row: Row
+    row: ImportRow
     params: AddEntryParams
     goes_first: bool
 
 
 class EntryPlan:
-    def __init__(self, stores: Stores, values: Values, report: Report) -> None:
+    def __init__(self, stores: Stores, values: Values, report: ImportLog) -> None:
         self._values, self._report = values, report
         listed = stores.runtime.list_entries()
         self._stored = {(entry.target, entry.content): entry for entry in listed.entries}
@@ -50,7 +50,7 @@ class EntryPlan:
         self.left_out: LeftOut = {}
         """What a document could hold instead."""
 
-    def add(self, row: Row) -> None:
+    def add(self, row: ImportRow) -> None:
         with self._report.skipping(row.where):
             try:
                 self._add(row)
@@ -94,7 +94,7 @@ class EntryPlan:
                 runtime.REMOVE, runtime.RemoveEntryParams(target=entry.target, id=entry.id), items
             )
 
-    def _add(self, row: Row) -> None:
+    def _add(self, row: ImportRow) -> None:
         if row.fields["record"] == "source":
             self._files.update(labels(row.fields.get("importedFrom")))
             return
@@ -117,7 +117,7 @@ class EntryPlan:
         is_opening = any(self._positions[file] <= OPENING_RULES for file in files)
         self._wanted[key] = _Wanted(row, params, is_opening or params.importance == "critical")
 
-    def _leave_out(self, row: Row, refusal: Capacity | TooLarge) -> None:
+    def _leave_out(self, row: ImportRow, refusal: Capacity | TooLarge) -> None:
         self.left_out.setdefault(str(row.fields.get("partOf")), []).append((row.where, refusal))
 
     def _files_of(self, entry: Entry) -> list[str]:

@@ -13,7 +13,7 @@ from mnemon_server.packs.importers.entry_plan import EntryPlan, LeftOut
 from mnemon_server.packs.importers.file_names import FileNames
 from mnemon_server.packs.importers.memory_plan import MemoryPlan
 from mnemon_server.packs.importers.reading import read
-from mnemon_server.packs.importers.rows import Report, Row, Screen
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow, Screen
 from mnemon_server.packs.importers.values import Values
 from mnemon_server.packs.importers.writing import Dispatch, Writing
 from mnemon_server.packs.stores import Stores
@@ -48,7 +48,7 @@ class Import:
         personal: Stores | None = None,
     ) -> None:
         """`personal` takes what an export of ours marks so, where `stores` is a project's."""
-        self.report = Report(screen)
+        self.report = ImportLog(screen)
         self._stores, self._control = stores, control
         self._plans: list[MemoryPlan | EntryPlan | DocumentPlan] = []
         self._planned: list[tuple[Stores, list[MemoryPlan | EntryPlan | DocumentPlan]]] = []
@@ -65,7 +65,9 @@ class Import:
         if personal and rest:
             self._plan(personal, rest, None)
 
-    def _plan(self, stores: Stores, parts: dict[str, list[Row]], space_id: str | None) -> None:
+    def _plan(
+        self, stores: Stores, parts: dict[str, list[ImportRow]], space_id: str | None
+    ) -> None:
         self._stores, self._plans = stores, []
         self._planned.append((stores, self._plans))
         self._leave_out_own_archive(parts)
@@ -84,7 +86,7 @@ class Import:
             for plan in plans:
                 plan.write(writing)
 
-    def _parts(self, rows: Sequence[Row]) -> defaultdict[str, list[Row]]:
+    def _parts(self, rows: Sequence[ImportRow]) -> defaultdict[str, list[ImportRow]]:
         parts = defaultdict(list)
         for row in rows:
             if part := _PARTS.get(str(row.fields.get("record", "memory"))):
@@ -94,13 +96,13 @@ class Import:
                 self.report.skip(row.where, "invalidParams", message)
         return parts
 
-    def _leave_out_own_archive(self, parts: dict[str, list[Row]]) -> None:
+    def _leave_out_own_archive(self, parts: dict[str, list[ImportRow]]) -> None:
         """An export has the local archive as a space. The root that it came from needs no copy."""
 
-        def is_archived(row: Row) -> bool:
+        def is_archived(row: ImportRow) -> bool:
             return row.fields.get("spaceId") == LOCAL_ARCHIVE
 
-        def is_held(row: Row) -> bool:
+        def is_held(row: ImportRow) -> bool:
             return bool(self._stores.runtime.archived.get(str(row.fields.get("id"))))
 
         rest = [row for row in parts["memories"] if not (is_archived(row) and is_held(row))]
@@ -109,7 +111,7 @@ class Import:
         if not any(map(is_archived, rest)):
             parts["spaces"] = [row for row in parts["spaces"] if not is_archived(row)]
 
-    def _plan_memories(self, parts: dict[str, list[Row]], space_id: str | None) -> None:
+    def _plan_memories(self, parts: dict[str, list[ImportRow]], space_id: str | None) -> None:
         plan = MemoryPlan(self._stores, space_id, self._values, self.report)
         for row in parts["spaces"]:
             plan.add_space(row)
@@ -123,7 +125,7 @@ class Import:
         self._total += plan.settle()
         self._plans.append(plan)
 
-    def _plan_entries(self, rows: Sequence[Row]) -> LeftOut:
+    def _plan_entries(self, rows: Sequence[ImportRow]) -> LeftOut:
         plan = EntryPlan(self._stores, self._values, self.report)
         for row in rows:
             plan.add(row)
@@ -132,7 +134,7 @@ class Import:
         return plan.left_out
 
     def _plan_documents(
-        self, rows: Sequence[Row], instructions: Sequence[Row], left_out: LeftOut
+        self, rows: Sequence[ImportRow], instructions: Sequence[ImportRow], left_out: LeftOut
     ) -> None:
         """What an instruction file's document holds is taken from `left_out`."""
         plan = DocumentPlan(self._stores, self._values, self.report)
@@ -161,7 +163,7 @@ class Import:
         self._plans.append(plan)
 
 
-def _is_personal(row: Row) -> bool:
+def _is_personal(row: ImportRow) -> bool:
     fields = row.fields
     return "record" in fields and (
         fields.get("layer") == "personal" or fields.get("target") == "user"

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from mnemon_protocol.errors import InvalidParams, TooLarge
-from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.rules import Rule, cut
 from mnemon_server.packs.importers.text_files import read_text, with_plain_line_ends
 from mnemon_server.sources.documents.managed_file import FRONT_MATTER, key_blocks
@@ -69,22 +69,26 @@ class InstructionFile:
     """`whole` makes the row that keeps a file as a document, if its entries cannot hold it."""
 
     def __init__(
-        self, path: Path, name: str, report: Report, whole: Callable[[Path, str], Row] | None = None
+        self,
+        path: Path,
+        name: str,
+        report: ImportLog,
+        whole: Callable[[Path, str], ImportRow] | None = None,
     ) -> None:
         self._path, self._report, self._whole = path, report, whole
         self._name = name
         self._project = _project_of(path.parent.resolve())
         self._seen: set[Path] = set()
-        self._wholes: list[Row] = []
+        self._wholes: list[ImportRow] = []
         self._read = self._made = 0
 
-    def rows(self, where: str) -> list[Row]:
+    def rows(self, where: str) -> list[ImportRow]:
         rules = list(self._rules(self._path, where, (), 0))
         bans = [rule for _, _, rule in rules if _PROHIBITION.match(rule.text)]
-        rows = [Row(where, {"record": "source", "importedFrom": [self._name]})]
+        rows = [ImportRow(where, {"record": "source", "importedFrom": [self._name]})]
         for file, place, rule in rules:
             if rule.has_layout:
-                rows.append(Row(place, {"record": "block", "partOf": file}))
+                rows.append(ImportRow(place, {"record": "block", "partOf": file}))
             if rule.text:
                 path = " > ".join(rule.headings)
                 is_critical = (
@@ -99,7 +103,7 @@ class InstructionFile:
                     "importedFrom": [self._name],
                     "partOf": file,
                 }
-                rows.append(Row(place, entry))
+                rows.append(ImportRow(place, entry))
         return rows + self._wholes
 
     def _rules(
@@ -110,7 +114,7 @@ class InstructionFile:
         text = with_plain_line_ends(read_text(path))
         self._read = self._checked(self._read + len(text))
         if self._whole:
-            self._wholes.append(Row(where, self._whole(path, text).fields))
+            self._wholes.append(ImportRow(where, self._whole(path, text).fields))
         # Before it is cut, since a secret's name may be on another line than its value.
         text = self._report.redacted(where, text)
         if front_matter := FRONT_MATTER.match(text):

@@ -8,7 +8,7 @@ from typing import Any
 from mnemon_protocol.errors import InvalidParams, Unsupported
 from mnemon_server.packs.importers.knowledge_graph import graph_rows
 from mnemon_server.packs.importers.observations import observation, summary
-from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.text_files import with_plain_line_ends
 
 _LISTS = ("results", "memories", "items", "data")
@@ -16,17 +16,17 @@ _OPENERS = ("{", "[")
 _Item = tuple[str, Any]
 
 
-def read(text: str, report: Report) -> Iterator[Row]:
+def read(text: str, report: ImportLog) -> Iterator[ImportRow]:
     for where, item in _items(text, report):
         if isinstance(item, str):
-            yield Row(where, {"content": item})
+            yield ImportRow(where, {"content": item})
         elif not isinstance(item, dict):
             report.skip(where, "invalidParams", "It is neither an object nor a text.")
         elif "entityType" in item or "relationType" in item:
             with report.skipping(where):
                 yield from graph_rows(where, item)
         else:
-            yield Row(where, item)
+            yield ImportRow(where, item)
 
 
 def parsed(text: str) -> Any:
@@ -43,7 +43,7 @@ def _no_number(_: str) -> None:
     """pandas writes NaN for an empty cell."""
 
 
-def _items(text: str, report: Report) -> Iterator[_Item]:
+def _items(text: str, report: ImportLog) -> Iterator[_Item]:
     try:
         whole = parsed(text)
     except InvalidParams:

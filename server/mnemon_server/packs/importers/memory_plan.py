@@ -8,11 +8,11 @@ from mnemon_protocol import memories, spaces
 from mnemon_protocol.memories import LinkParams, RememberParams
 from mnemon_protocol.validation import build
 from mnemon_server.contracts.provider import Ledger, Record
-from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.values import Values, key_of, labels
 from mnemon_server.packs.importers.writing import Writing
 from mnemon_server.packs.stores import Stores
-from mnemon_server.sources.spaces.changes import is_current
+from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.storage.dsh_text import one_line
 
 # Other writers wait while a transaction runs.
@@ -49,7 +49,7 @@ class _Space:
 
 class MemoryPlan:
     def __init__(
-        self, stores: Stores, space_id: str | None, values: Values, report: Report
+        self, stores: Stores, space_id: str | None, values: Values, report: ImportLog
     ) -> None:
         self._directory, self._checkout = stores.spaces.directory, stores.environment.checkout
         self._values, self._report = values, report
@@ -57,15 +57,15 @@ class MemoryPlan:
         self._named: dict[str | None, _Space] = {}
         self._by_key: dict[tuple[str | None, str], tuple[_Space, _Memory]] = {}
         self._refused: set[tuple[str | None, str]] = set()
-        self._link_rows: list[Row] = []
+        self._link_rows: list[ImportRow] = []
 
-    def add_space(self, row: Row) -> None:
+    def add_space(self, row: ImportRow) -> None:
         """A space is known by its name, since another root gave it its id."""
         if self._chosen is None:
             with self._report.skipping(row.where):
                 self._named[_space_key(row)] = self._match(self._values.space(row))
 
-    def add_memory(self, row: Row) -> None:
+    def add_memory(self, row: ImportRow) -> None:
         key = _space_key(row), key_of(row.fields.get("id")) or row.where
         self._refused.add(key)
         if (state := str(row.fields.get("state")).lower()) in _RETIRED:
@@ -82,9 +82,9 @@ class MemoryPlan:
             self._refused.discard(key)
             for other in labels(row.fields.get("links")):
                 ends = {"spaceId": key[0], "sourceId": key[1], "targetId": other}
-                self.add_link(Row(row.where, ends))
+                self.add_link(ImportRow(row.where, ends))
 
-    def add_link(self, row: Row) -> None:
+    def add_link(self, row: ImportRow) -> None:
         self._link_rows.append(row)
 
     def settle(self) -> int:
@@ -139,14 +139,14 @@ class MemoryPlan:
         same = (r.id for r in rows if r.name == one_line(params.name) and r.id not in claimed)
         return _Space(next(same, None), params)
 
-    def _space_of(self, row: Row) -> _Space:
+    def _space_of(self, row: ImportRow) -> _Space:
         if self._chosen:
             return self._chosen
         if (key := _space_key(row)) not in self._named:
             self._named[key] = (
                 self._existing(key)
                 if key in self._directory.rows()
-                else self._match(self._values.space(Row(row.where, {"spaceId": key})))
+                else self._match(self._values.space(ImportRow(row.where, {"spaceId": key})))
             )
         return self._named[key]
 
@@ -195,7 +195,7 @@ class MemoryPlan:
                 message = "It was corrected or forgotten here. memories.restore brings it back."
                 self._report.skip(memory.where, "retired", message)
 
-    def _resolve(self, row: Row) -> None:
+    def _resolve(self, row: ImportRow) -> None:
         link = self._values.link(row)
         keys = [(_space_key(row), end) for end in (link.source_id, link.target_id)]
         ends = [self._by_key[key] for key in keys if key in self._by_key]
@@ -222,7 +222,7 @@ class MemoryPlan:
                     self._report.existing["link"] += 1
 
 
-def _space_key(row: Row) -> str | None:
+def _space_key(row: ImportRow) -> str | None:
     return key_of(row.fields.get("spaceId"))
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from mnemon_protocol.errors import InvalidParams
 from mnemon_server.packs.exporters.table import COLUMNS
-from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 
 OWNERS = ("user", "agent", "app", "run")
 """mem0 keeps its memories apart by these."""
@@ -42,7 +42,7 @@ def _plain(name: str) -> str:
 class Names:
     """`Created at`, `created_at` and `createdAt` are one name."""
 
-    def __init__(self, columns: Mapping[str, str], report: Report) -> None:
+    def __init__(self, columns: Mapping[str, str], report: ImportLog) -> None:
         self._report = report
         own = {_plain(field): field for field in _FIELDS}
         if unknown := [field for field in columns if _plain(field) not in own]:
@@ -58,7 +58,7 @@ class Names:
     def field_of(self, name: str) -> str | None:
         return self._fields.get(_plain(name))
 
-    def translate(self, row: Row) -> Row:
+    def translate(self, row: ImportRow) -> ImportRow:
         """Empty values are left out."""
         fields: dict[str, Any] = {}
         for name, field in self._layout(tuple(row.fields)):
@@ -75,7 +75,7 @@ class Names:
                 self._unused[name] = None
             else:
                 fields[field] = (*fields.get(field, ()), value) if field == "tags" else value
-        return Row(row.where, fields)
+        return ImportRow(row.where, fields)
 
     def report_unused(self) -> None:
         if names := [name[:40] for name in self._unused if _plain(name) not in _WITHOUT_MEANING]:

@@ -24,7 +24,7 @@ from mnemon_server.packs.importers.instructions import (
     is_rule_file,
 )
 from mnemon_server.packs.importers.json_files import parsed
-from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.text_files import read_text, with_plain_line_ends
 from mnemon_server.sources.documents.managed_file import FRONT_MATTER, key_blocks, value_of
 from mnemon_server.storage.dsh_text import one_line, utf16_length
@@ -37,8 +37,8 @@ _UPDATED = ("updated", "updated_at", "modified", "date modified")
 
 
 def read_file(
-    path: Path, to: MarkdownTier | None, files: FileNames, report: Report
-) -> Iterator[Row]:
+    path: Path, to: MarkdownTier | None, files: FileNames, report: ImportLog
+) -> Iterator[ImportRow]:
     if to is None and is_instruction_file(path):
         yield from _rules(path, path.name, files, report)
     else:
@@ -46,8 +46,8 @@ def read_file(
 
 
 def read_folder(
-    folder: Path, to: MarkdownTier | None, files: FileNames, report: Report, control: Control
-) -> Iterator[Row]:
+    folder: Path, to: MarkdownTier | None, files: FileNames, report: ImportLog, control: Control
+) -> Iterator[ImportRow]:
     instructions = [] if to else instruction_files_of(folder)
     paths, links, others = dict.fromkeys([*instructions, *_files_in(folder, report)]), [], []
     for done, path in enumerate(paths):
@@ -67,7 +67,7 @@ def read_folder(
     _pass_over(others, "Only Markdown is read from a folder", report)
 
 
-def _pass_over(names: list[str], reason: str, report: Report) -> None:
+def _pass_over(names: list[str], reason: str, report: ImportLog) -> None:
     if len(names) == 1:
         report.skip(names[0], "unsupported", f"{reason}.")
     elif names:
@@ -76,17 +76,17 @@ def _pass_over(names: list[str], reason: str, report: Report) -> None:
         report.skip(f"{len(names):,} files", "unsupported", f"{reason} ({most}).", len(names))
 
 
-def _rules(path: Path, where: str, files: FileNames, report: Report) -> list[Row]:
+def _rules(path: Path, where: str, files: FileNames, report: ImportLog) -> list[ImportRow]:
     return InstructionFile(path, files.name(path), report, partial(_whole, files)).rows(where)
 
 
-def _whole(files: FileNames, path: Path, text: str) -> Row:
+def _whole(files: FileNames, path: Path, text: str) -> ImportRow:
     title = _cut(f"{path.name} of {path.resolve().parent.name}", MAX_TITLE)
     fields = _note(path, path.name, text, files).fields
-    return Row(path.name, fields | {"record": "instructions", "title": title})
+    return ImportRow(path.name, fields | {"record": "instructions", "title": title})
 
 
-def _files_in(folder: Path, report: Report) -> Iterator[Path]:
+def _files_in(folder: Path, report: ImportLog) -> Iterator[Path]:
     """Hidden folders hold an editor's settings and its trash."""
 
     def unreadable(error: OSError) -> None:
@@ -108,8 +108,8 @@ def _name(path: Path, folder: Path) -> str:
 
 
 def _read(
-    path: Path, where: str, to: MarkdownTier | None, files: FileNames, report: Report
-) -> Iterator[Row]:
+    path: Path, where: str, to: MarkdownTier | None, files: FileNames, report: ImportLog
+) -> Iterator[ImportRow]:
     text = read_text(path)
     # An exported text may hold CRLF of its own. Only an editor puts one around our comment.
     if not MARK.search(text):
@@ -122,22 +122,22 @@ def _read(
         yield _note(path, where, text, files)
 
 
-def _exported(name: str, text: str, report: Report) -> Iterator[Row]:
+def _exported(name: str, text: str, report: ImportLog) -> Iterator[ImportRow]:
     for line, content, fields in blocks(text):
         with report.skipping(where := f"{name}, line {line}"):
             if fields is None or not isinstance(found := parsed(fields), dict):
                 raise InvalidParams(
                     "This text has no <!-- mnemon {...} --> comment after it. Move it above one."
                 )
-            yield Row(where, found | {"content": content})
+            yield ImportRow(where, found | {"content": content})
 
 
-def _note(path: Path, where: str, text: str, files: FileNames) -> Row:
+def _note(path: Path, where: str, text: str, files: FileNames) -> ImportRow:
     keys = _front_matter(text)
     title = keys.get("title") or Path(where).stem
     # Links name a note by its path, where that says more than its title.
     place = where if "/" in where or title != Path(where).stem else ""
-    return Row(
+    return ImportRow(
         where,
         {
             "record": "note",

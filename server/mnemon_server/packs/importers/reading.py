@@ -10,7 +10,7 @@ from mnemon_server.packs.importers import json_files, notes, tables
 from mnemon_server.packs.importers.file_names import FileNames
 from mnemon_server.packs.importers.instructions import is_instruction_file
 from mnemon_server.packs.importers.names import Names
-from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.text_files import read_text
 
 _FORMATS: dict[FileFormat, tuple[str, ...]] = {
@@ -21,8 +21,8 @@ _FORMATS: dict[FileFormat, tuple[str, ...]] = {
 
 
 def read(
-    path: Path, params: ImportFileParams, files: FileNames, report: Report, control: Control
-) -> Iterator[Row]:
+    path: Path, params: ImportFileParams, files: FileNames, report: ImportLog, control: Control
+) -> Iterator[ImportRow]:
     """Rows whose keys are our names for them."""
     if not path.exists():
         raise NotFound(f"There is no file or folder {path}.", path=str(path))

@@ -17,14 +17,14 @@ Screen = Callable[[object], None]
 _PLACES_SHOWN = 5
 
 
-class Row(NamedTuple):
+class ImportRow(NamedTuple):
     """One record as a file has it. Without the key `record`, it is a memory."""
 
     where: str
     fields: dict[str, Any]
 
 
-class Report:
+class ImportLog:
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
         self.added: Counter[str] = Counter()

@@ -11,7 +11,7 @@ from mnemon_protocol.errors import InvalidParams
 from mnemon_protocol.transfer import MAX_FILE_BYTES
 from mnemon_server.packs.exporters.table import unguarded
 from mnemon_server.packs.importers.names import Names
-from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.text_files import with_plain_line_ends
 
 _SEPARATORS = ",;\t|"
@@ -27,7 +27,7 @@ class _Header(NamedTuple):
     names: list[str]
 
 
-def read(text: str, names: Names, report: Report) -> Iterator[Row]:
+def read(text: str, names: Names, report: ImportLog) -> Iterator[ImportRow]:
     csv.field_size_limit(MAX_FILE_BYTES)
     source = io.StringIO(text, newline="")
     header = _find_header(source, names)
@@ -46,7 +46,7 @@ def read(text: str, names: Names, report: Report) -> Iterator[Row]:
             report.skip(f"line {line}", "invalidParams", message)
             continue
         values = map(unguarded, cells) if is_ours else map(with_plain_line_ends, trimmed)
-        yield Row(f"line {line}", dict(zip(header.names, values, strict=False)))
+        yield ImportRow(f"line {line}", dict(zip(header.names, values, strict=False)))
 
 
 def _rows(source: io.StringIO, separator: str) -> Iterator[tuple[int, list[str]]]:

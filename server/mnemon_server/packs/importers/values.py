@@ -14,7 +14,7 @@ from mnemon_protocol.validation import parse
 from mnemon_server.packs.importers.dates import Dates
 from mnemon_server.packs.importers.json_files import parsed
 from mnemon_server.packs.importers.names import OWNERS
-from mnemon_server.packs.importers.rows import Report, Row
+from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 
 P = TypeVar("P", bound=Params)
 
@@ -26,10 +26,10 @@ _LONGEST_TAG = 100
 class Values:
     """Each method raises if its row cannot be stored."""
 
-    def __init__(self, dates: Dates, report: Report) -> None:
+    def __init__(self, dates: Dates, report: ImportLog) -> None:
         self._dates, self._report = dates, report
 
-    def memory(self, row: Row) -> RememberParams:
+    def memory(self, row: ImportRow) -> RememberParams:
         fields = row.fields
         tags, entities = labels(fields.get("tags")), labels(fields.get("entities"))
         metadata = _metadata(fields.get("metadata"))
@@ -54,13 +54,13 @@ class Values:
             **self._dated(row, "createdAt", "expiresAt"),
         )
 
-    def link(self, row: Row) -> LinkParams:
+    def link(self, row: ImportRow) -> LinkParams:
         """Its ends are the file's own ids."""
         ends = {end: key_of(row.fields.get(end)) for end in ("sourceId", "targetId")}
         weight = _number(row.fields.get("weight"))
         return self._checked(LinkParams, row, "type", "reason", weight=weight, **ends)
 
-    def entry(self, row: Row) -> AddEntryParams:
+    def entry(self, row: ImportRow) -> AddEntryParams:
         return self._checked(
             AddEntryParams,
             row,
@@ -74,7 +74,7 @@ class Values:
             **self._dated(row, "createdAt"),
         )
 
-    def document(self, row: Row) -> ImportedDocument:
+    def document(self, row: ImportRow) -> ImportedDocument:
         fields, known_id = row.fields, str(row.fields.get("id"))
         is_note = fields["record"] != "document"
         return self._checked(
@@ -88,12 +88,12 @@ class Values:
             **self._note_dates(row) if is_note else self._dated(row, "createdAt", "updatedAt"),
         )
 
-    def space(self, row: Row) -> CreateSpaceParams:
+    def space(self, row: ImportRow) -> CreateSpaceParams:
         active = str(row.fields.get("active")).lower() != "false"
         name = row.fields.get("title") or key_of(row.fields.get("spaceId"))
         return self._checked(CreateSpaceParams, row, "description", name=name, active=active)
 
-    def _checked(self, model: type[P], row: Row, *copied: str, **values: object) -> P:
+    def _checked(self, model: type[P], row: ImportRow, *copied: str, **values: object) -> P:
         values |= {name: row.fields.get(name) for name in copied}
         given = {name: value for name, value in values.items() if value is not None}
         params = parse(model, given)
@@ -107,7 +107,7 @@ class Values:
             )
         return params
 
-    def _importance(self, row: Row) -> int | None:
+    def _importance(self, row: ImportRow) -> int | None:
         if (value := row.fields.get("importance")) is None:
             return None
         number = _number(_IMPORTANCE.get(str(value).strip().lower(), value))
@@ -117,10 +117,10 @@ class Values:
         self._report.note_at(row.where, "defaulted", message)
         return None
 
-    def _dated(self, row: Row, *names: str) -> dict[str, str]:
+    def _dated(self, row: ImportRow, *names: str) -> dict[str, str]:
         return {n: self._dates.read(n, row.fields[n]) for n in names if n in row.fields}
 
-    def _note_dates(self, row: Row) -> dict[str, str]:
+    def _note_dates(self, row: ImportRow) -> dict[str, str]:
         """A template's `{{date}}` must not cost the note, whose text keeps it anyway."""
         dates = {"updatedAt": _metadata(row.fields.get("metadata")).get("saved")}
         for name in ("createdAt", "updatedAt"):
@@ -130,7 +130,7 @@ class Values:
                 self._report.note("unreadDate", f"{row.where} has its file's date. Its {fault}")
         return {name: value for name, value in dates.items() if value}
 
-    def _as_tags(self, row: Row, metadata: dict[str, Any]) -> list[str]:
+    def _as_tags(self, row: ImportRow, metadata: dict[str, Any]) -> list[str]:
         tags = []
         for key, value in metadata.items():
             if isinstance(value, dict | list) or len(tag := f"{key}:{value}") > _LONGEST_TAG:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from mnemon_protocol.errors import Damaged, StorageFailed, Unavailable, Unsupported
 from mnemon_server.providers.native import schema
-from mnemon_server.providers.native.schema import Layout
+from mnemon_server.providers.native.schema import SchemaFeatures
 from mnemon_server.storage.database import (
     checkpoint,
     connect,
@@ -33,12 +33,12 @@ _WRITER_CACHE_KIB = 32_768
 _SMALLEST_PAGE = 512
 
 
-class Version(NamedTuple):
+class DataVersion(NamedTuple):
     """Differs after any commit by anyone."""
 
     opening: int
     data_version: int
-    layout: Layout
+    layout: SchemaFeatures
 
 
 class Database:
@@ -55,7 +55,7 @@ class Database:
         self._closed = False
         self._opening = 0
         self._stamp: Stamp | None = None
-        self._version: Version | None = None
+        self._version: DataVersion | None = None
         self._schema_version = 0
         self._watcher: sqlite3.Connection | None = None
         self._readers: list[sqlite3.Connection] = []
@@ -66,7 +66,7 @@ class Database:
         """The log as our last write left it."""
         self._tidier: threading.Timer | None = None
 
-    def version(self) -> Version:
+    def version(self) -> DataVersion:
         """Costs one `stat` and one pragma while nothing changes."""
         with self._lock:
             try:
@@ -76,7 +76,7 @@ class Database:
                 raise self._refusal(error) from error
 
     @contextmanager
-    def reading(self) -> Iterator[tuple[sqlite3.Connection, Layout]]:
+    def reading(self) -> Iterator[tuple[sqlite3.Connection, SchemaFeatures]]:
         """A connection of the caller's own, so that no long read or write holds up another."""
         try:
             with self._lock:
@@ -94,7 +94,7 @@ class Database:
             raise self._refusal(error) from error
 
     @contextmanager
-    def writing(self) -> Iterator[tuple[sqlite3.Connection, Layout]]:
+    def writing(self) -> Iterator[tuple[sqlite3.Connection, SchemaFeatures]]:
         """A transaction, under the lock that keeps a Pack import from swapping the file."""
         with self._root.pack_lock, self._write_lock:
             self._refuse_if_closed()
@@ -158,14 +158,14 @@ class Database:
                 self._writer.close()
                 self._writer = None
 
-    def _settled(self) -> Version | None:
+    def _settled(self) -> DataVersion | None:
         """The last version, if commits since then cannot have changed the file or its layout."""
         known = self._version
         if known and known.layout.extended and self._watcher and not is_outdated(self._watcher):
             return known if stamp(self.path) == self._stamp else None
         return None
 
-    def _check(self) -> Version:
+    def _check(self) -> DataVersion:
         path = self._locate()
         found, known = stamp(path), self._version
         is_same = path == self.path and _may_continue(self._stamp, found)
@@ -182,7 +182,7 @@ class Database:
         self._watcher = db = self._connect()
         return self._note(db, db.execute("PRAGMA data_version").fetchone()[0])
 
-    def _note(self, db: sqlite3.Connection, data_version: int) -> Version:
+    def _note(self, db: sqlite3.Connection, data_version: int) -> DataVersion:
         (schema_version,) = db.execute("PRAGMA schema_version").fetchone()
         layout = self._version.layout if self._version else None
         altered = schema_version != self._schema_version
@@ -191,7 +191,7 @@ class Database:
         if layout is None:
             self._disconnect()
             raise self._damaged("it lacks the tables of a memory store")
-        self._version = Version(self._opening, data_version, layout)
+        self._version = DataVersion(self._opening, data_version, layout)
         if self._writable and self._stamp:
             self._tidy_later()
         return self._version

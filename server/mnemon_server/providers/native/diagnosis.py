@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mnemon_protocol.base import Problem
-from mnemon_server.providers.native.census import Tally
 from mnemon_server.providers.native.schema import MOST_BEFORE_PRUNING
+from mnemon_server.providers.native.space_cache import CachedCounts
 
 _MOST_NAMED = 5
 _CHECK_CACHE_KIB = 65_536
@@ -20,7 +20,7 @@ _INTOLERABLE = {
 }
 
 
-def of_rows(tally: Tally, path: str) -> Iterator[Problem]:
+def of_rows(tally: CachedCounts, path: str) -> Iterator[Problem]:
     for memory_id in tally.malformed[:_MOST_NAMED]:
         yield Problem(
             kind="malformedRow",
@@ -30,7 +30,7 @@ def of_rows(tally: Tally, path: str) -> Iterator[Problem]:
         )
 
 
-def of_store(tally: Tally, path: str, pruned: int) -> Iterator[Problem]:
+def of_store(tally: CachedCounts, path: str, pruned: int) -> Iterator[Problem]:
     yield from of_rows(tally, path)
     if pruned:
         yield Problem(
@@ -47,7 +47,7 @@ def of_store(tally: Tally, path: str, pruned: int) -> Iterator[Problem]:
         )
 
 
-def of_crowding(tally: Tally, space_id: str) -> Problem:
+def of_crowding(tally: CachedCounts, space_id: str) -> Problem:
     return Problem(
         kind="pruning",
         message=f"The Go mnemon is pruning this store: above {MOST_BEFORE_PRUNING:,} memories it "

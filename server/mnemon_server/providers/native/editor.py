@@ -4,9 +4,9 @@ import sqlite3
 from collections.abc import Sequence
 
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Edge, Record, Standing
+from mnemon_server.contracts.provider import Edge, MemoryState, Record
 from mnemon_server.providers.indexing import SHORTEST_QUOTATION
-from mnemon_server.providers.native.reader import Reader
+from mnemon_server.providers.native.reader import NativeReader
 from mnemon_server.providers.native.rows import (
     AMONG,
     EDGE_COLUMNS,
@@ -15,7 +15,7 @@ from mnemon_server.providers.native.rows import (
     may_hold,
     standing_row,
 )
-from mnemon_server.providers.native.schema import FEED_LENGTH, IMMUNE_ACCESS_COUNT, Layout
+from mnemon_server.providers.native.schema import FEED_LENGTH, IMMUNE_ACCESS_COUNT, SchemaFeatures
 from mnemon_server.search.text import terms, words
 from mnemon_server.storage import carried_history, journal
 from mnemon_server.storage.clock import timestamp
@@ -32,14 +32,14 @@ _AWAKE = " AND ".join(
     for end in ("source_id", "target_id")
 )
 _SET_STANDING = "INSERT OR REPLACE INTO mnemon_server_standings VALUES (?, ?, ?, ?, ?, ?)"
-_PLAIN = Standing()
+_PLAIN = MemoryState()
 
 
-class Editor(Reader):
+class NativeEditor(NativeReader):
     """Implements `Editing`, `Keeping` and `Tagging`."""
 
     def __init__(
-        self, db: sqlite3.Connection, layout: Layout, space_id: str, operation: Operation
+        self, db: sqlite3.Connection, layout: SchemaFeatures, space_id: str, operation: Operation
     ) -> None:
         super().__init__(db, layout, space_id)
         self._operation = operation
@@ -68,7 +68,7 @@ class Editor(Reader):
             if record.standing.state != "current":
                 self.restate(record.id, record.standing)
 
-    def restate(self, memory_id: str, standing: Standing) -> None:
+    def restate(self, memory_id: str, standing: MemoryState) -> None:
         retired = standing.state != "current"
         query = "SELECT 1 FROM insights WHERE id = ? AND +deleted_at IS NOT NULL"
         is_returning = not retired and self._db.execute(query, [memory_id]).fetchone()
@@ -117,7 +117,7 @@ class Editor(Reader):
             [(*edge[:4], as_json(edge.details), self._now) for edge in edges],
         )
 
-    def copy_links(self, other: Reader, source_ids: Sequence[str]) -> None:
+    def copy_links(self, other: NativeReader, source_ids: Sequence[str]) -> None:
         """Row for row, which is several times quicker than reading them as edges."""
         rows = other._db.execute(
             f"SELECT {_EDGE_ROW} FROM edges WHERE source_id {AMONG}"
@@ -128,7 +128,7 @@ class Editor(Reader):
             f"INSERT OR IGNORE INTO edges ({_EDGE_ROW}) VALUES (?, ?, ?, ?, ?, ?)", rows
         )
 
-    def copy_history(self, other: Reader, subjects: Sequence[str]) -> None:
+    def copy_history(self, other: NativeReader, subjects: Sequence[str]) -> None:
         if other._layout.extended and subjects:
             carried_history.copy_steps(other._db, self._db, subjects)
 
@@ -179,7 +179,7 @@ class Editor(Reader):
         ):
             self._db.execute(statement, {"id": record.id, "arrival": record.arrival})
         # The id stays, so that an older copy of this space can be kept from bringing it back.
-        self._db.execute(_SET_STANDING, standing_row(record.id, Standing("erased")))
+        self._db.execute(_SET_STANDING, standing_row(record.id, MemoryState("erased")))
         self._scrub_journal("instr(subject, ?)", record.id)
 
     def _erase_quotations(self, text: str) -> None:

@@ -9,7 +9,7 @@ from collections import Counter
 from typing import NamedTuple
 
 from mnemon_server.providers.native.database import Database
-from mnemon_server.providers.native.reader import Reader
+from mnemon_server.providers.native.reader import NativeReader
 from mnemon_server.providers.native.rows import AMONG, as_json, elements
 from mnemon_server.storage.database import transaction
 
@@ -39,7 +39,7 @@ class EntityCounts:
             (last,) = db.execute("SELECT ifnull(max(rowid), 0) FROM insights").fetchone()
             if layout.extended:
                 self._sums = _Sums(counts, last, (opening, _rows_through(db, last)))
-            unlisted = Reader(db, layout, self._space_id).unlisted()
+            unlisted = NativeReader(db, layout, self._space_id).unlisted()
             return counts - _counted(db, AMONG, as_json(unlisted))
 
 

@@ -5,11 +5,11 @@ from datetime import datetime, timedelta
 
 from mnemon_protocol.memories import MemoryFilter
 from mnemon_server.providers.indexing import unsaid_labels
-from mnemon_server.providers.native.census import Census
 from mnemon_server.providers.native.database import Database
 from mnemon_server.providers.native.rows import AMONG, as_json, strings
 from mnemon_server.providers.native.schema import SOUND
-from mnemon_server.search.records import Filter, Record
+from mnemon_server.providers.native.space_cache import SpaceCache
+from mnemon_server.search.records import Filter, IndexRecord
 from mnemon_server.storage.database import transaction
 
 # A malformed row goes by another id, so that the index takes it up again once it is repaired.
@@ -20,7 +20,7 @@ _COLUMNS = f"rowid, {_ID}, content, created_at, category, source, tags, entities
 class MemoryFeed:
     """Implements `RisingFeed`. Retired memories are in it, since they can be restored."""
 
-    def __init__(self, database: Database, census: Census) -> None:
+    def __init__(self, database: Database, census: SpaceCache) -> None:
         self._database, self._census = database, census
 
     def revision(self) -> Hashable:
@@ -30,10 +30,10 @@ class MemoryFeed:
         with self._database.reading() as (db, _):
             return db.execute(f"SELECT rowid, {_ID} FROM insights ORDER BY rowid").fetchall()
 
-    def fetch(self, keys: Sequence[int]) -> list[Record]:
+    def fetch(self, keys: Sequence[int]) -> list[IndexRecord]:
         return self._records(f"rowid {AMONG}", [as_json(keys)])
 
-    def starting_at(self, key: int, limit: int) -> list[Record]:
+    def starting_at(self, key: int, limit: int) -> list[IndexRecord]:
         return self._records("rowid >= ? ORDER BY rowid LIMIT ?", [key, limit])
 
     def count_through(self, key: int) -> int:
@@ -43,16 +43,16 @@ class MemoryFeed:
             (later,) = db.execute("SELECT count(*) FROM insights WHERE rowid > ?", [key]).fetchone()
         return int(every - later)
 
-    def _records(self, condition: str, values: Sequence[object]) -> list[Record]:
+    def _records(self, condition: str, values: Sequence[object]) -> list[IndexRecord]:
         with self._database.reading() as (db, _):
             rows = db.execute(f"SELECT {_COLUMNS} FROM insights WHERE {condition}", values)
-            return [_record(*row) if row[1] else Record(row[0], "", "") for row in rows]
+            return [_record(*row) if row[1] else IndexRecord(row[0], "", "") for row in rows]
 
 
-def _record(key: int, memory_id: str, content: str, created_at: str, *labels: str) -> Record:
+def _record(key: int, memory_id: str, content: str, created_at: str, *labels: str) -> IndexRecord:
     category, source, tags, entities = labels[0], labels[1], *map(strings, labels[2:])
     facets = _facets(category, source, tags, entities)
-    return Record(
+    return IndexRecord(
         key, memory_id, content, created_at, unsaid_labels(content, tags, entities), facets
     )
 

@@ -16,15 +16,15 @@ from mnemon_server.contracts.provider import Match, Page, Position, Record, Sear
 from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.indexing import semantic_edges
 from mnemon_server.providers.native import diagnosis
-from mnemon_server.providers.native.census import Census, Watch
 from mnemon_server.providers.native.database import Database
-from mnemon_server.providers.native.editor import Editor
+from mnemon_server.providers.native.editor import NativeEditor
 from mnemon_server.providers.native.entity_counts import EntityCounts
 from mnemon_server.providers.native.feed import MemoryFeed, index_filter
 from mnemon_server.providers.native.identity import Identity
-from mnemon_server.providers.native.reader import Reader
+from mnemon_server.providers.native.reader import NativeReader
 from mnemon_server.providers.native.schema import MOST_BEFORE_PRUNING
-from mnemon_server.search.records import Filter, Hit, Neighbour
+from mnemon_server.providers.native.space_cache import DatabaseWatch, SpaceCache
+from mnemon_server.search.records import Filter, Hit, SimilarPair
 
 if TYPE_CHECKING:
     from mnemon_server.search.index import Index
@@ -46,7 +46,7 @@ class NativeLedger:
         self._database = Database(
             locate, environment.root, writable=environment.writable, is_new=identity.is_new
         )
-        self._census = Census(self._database, space_id)
+        self._census = SpaceCache(self._database, space_id)
         self._entities = EntityCounts(self._database, space_id)
         self._opening_index = threading.Lock()
         self._index: Index | None = None
@@ -101,14 +101,14 @@ class NativeLedger:
         return self._entities.current()
 
     @contextmanager
-    def reading(self) -> Iterator[Reader]:
+    def reading(self) -> Iterator[NativeReader]:
         with self._database.reading() as (db, layout):
-            yield Reader(db, layout, self._space_id)
+            yield NativeReader(db, layout, self._space_id)
 
     @contextmanager
-    def editing(self, operation: Operation) -> Iterator[Editor]:
+    def editing(self, operation: Operation) -> Iterator[NativeEditor]:
         with self._database.writing() as (db, layout):
-            yield (editor := Editor(db, layout, self._space_id, operation))
+            yield (editor := NativeEditor(db, layout, self._space_id, operation))
         self._identity.note(self._first_operation)
         if editor.has_erased:
             self.remove_traces(operation)
@@ -127,7 +127,7 @@ class NativeLedger:
             self._open_index().refresh()
 
     def watch(self) -> Callable[[], list[str] | None]:
-        return Watch(self._database, self._census)
+        return DatabaseWatch(self._database, self._census)
 
     def problems(self, *, thorough: bool) -> list[Problem]:
         tally = self._census.tally()
@@ -196,7 +196,7 @@ class NativeLedger:
             records = reader.at([hit.key for hit in hits])
         return [(hit, records[hit.key]) for hit in hits if hit.key in records]
 
-    def _link_neighbours(self, neighbours: Sequence[Neighbour]) -> None:
+    def _link_neighbours(self, neighbours: Sequence[SimilarPair]) -> None:
         # Mere reading must not change a file, nor take the write lock from the Go program just
         # after it stored a memory. So only what we stored is linked.
         with self._environment.root.pack_lock, suppress(Damaged):  # it may just have been deleted

@@ -26,7 +26,7 @@ from mnemon_server.providers.native.schema import (
     IMMUNE_ACCESS_COUNT,
     MALFORMED,
     SOUND,
-    Layout,
+    SchemaFeatures,
 )
 from mnemon_server.storage import journal
 from mnemon_server.storage.clock import timestamp
@@ -45,10 +45,10 @@ _MENTIONED = "insights.rowid IN (SELECT arrival FROM mnemon_server_mentions WHER
 Condition = tuple[str, Sequence[object]]
 
 
-class Reader:
+class NativeReader:
     """Implements `Reading`."""
 
-    def __init__(self, db: sqlite3.Connection, layout: Layout, space_id: str) -> None:
+    def __init__(self, db: sqlite3.Connection, layout: SchemaFeatures, space_id: str) -> None:
         self._db, self._layout, self._space_id = db, layout, space_id
         self._edge_tables = ("edges", "mnemon_server_dormant_edges")[: 1 + layout.extended]
         self._joined = f"insights LEFT JOIN {layout.standings} ON memory_id = id"

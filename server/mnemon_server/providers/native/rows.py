@@ -6,8 +6,8 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from mnemon_server.contracts.provider import Edge, Record, Standing
-from mnemon_server.providers.native.schema import BRANCH_TAG, BRANCH_TAGGED, Layout
+from mnemon_server.contracts.provider import Edge, MemoryState, Record
+from mnemon_server.providers.native.schema import BRANCH_TAG, BRANCH_TAGGED, SchemaFeatures
 from mnemon_server.storage.source_files import SourceFiles
 
 AMONG = "IN (SELECT value FROM json_each(?))"
@@ -20,7 +20,7 @@ def _logged(operation: str) -> str:
 
 
 @cache
-def state_column(layout: Layout) -> str:
+def state_column(layout: SchemaFeatures) -> str:
     """The Go program replaces a memory that is merely similar to its own, which for one of ours is
     no correction but a loss, like pruning.
 
@@ -52,7 +52,7 @@ _SUCCESSOR = f"""CASE
 
 
 @cache
-def record_columns(layout: Layout) -> str:
+def record_columns(layout: SchemaFeatures) -> str:
     return f"""id, content, created_at, category, importance, tags, entities, source,
     insights.rowid, {state_column(layout)}, {_SUCCESSOR}, expires_at, branches, source_files,
     memory_id IS NULL AND {BRANCH_TAGGED}"""
@@ -60,7 +60,7 @@ def record_columns(layout: Layout) -> str:
 
 EDGE_COLUMNS = "source_id, target_id, edge_type, weight, metadata"
 
-_PLAIN = Standing()
+_PLAIN = MemoryState()
 _PLAIN_ROW = ("current", None, None, None, None, 0)
 
 
@@ -99,10 +99,10 @@ def record_of(row: Sequence[Any]) -> Record:
     )
 
 
-def _standing_of(row: Sequence[Any], tags: list[str]) -> Standing:
+def _standing_of(row: Sequence[Any], tags: list[str]) -> MemoryState:
     state, successor, expires_at, branches, source_files, branch_tagged = row
     tagged = [tag.removeprefix(BRANCH_TAG) for tag in tags if tag.startswith(BRANCH_TAG)]
-    return Standing(
+    return MemoryState(
         state,
         successor,
         expires_at,
@@ -111,7 +111,7 @@ def _standing_of(row: Sequence[Any], tags: list[str]) -> Standing:
     )
 
 
-def standing_row(memory_id: str, standing: Standing) -> tuple[str | None, ...]:
+def standing_row(memory_id: str, standing: MemoryState) -> tuple[str | None, ...]:
     state, successor, expires_at, branches, files = standing
     scope = as_json(branches) if branches else None
     return (

@@ -146,7 +146,7 @@ KEEP_LINKS = """CREATE TRIGGER IF NOT EXISTS mnemon_server_unlinked AFTER DELETE
         old.edge_type, old.weight, old.metadata, old.created_at); END"""
 
 
-class Layout(NamedTuple):
+class SchemaFeatures(NamedTuple):
     """What one file has. Reading never migrates it, so queries adapt."""
 
     extended: bool
@@ -169,7 +169,7 @@ class Layout(NamedTuple):
         return f"insights INDEXED BY {index}" if self.extended else "insights"
 
 
-def layout_of(db: sqlite3.Connection) -> Layout | None:
+def layout_of(db: sqlite3.Connection) -> SchemaFeatures | None:
     """None if this is some other SQLite database."""
     kinds = dict(db.execute("SELECT name, type FROM sqlite_master"))
     tables = {name for name, kind in kinds.items() if kind == "table"}
@@ -181,7 +181,7 @@ def layout_of(db: sqlite3.Connection) -> Layout | None:
     ours = "mnemon_server_format" in tables
     newer = ours and is_newer(db)
     keeps_links, is_shared = "mnemon_server_unlinked" in kinds, "idx_insights_category" in kinds
-    return Layout(ours and not newer, newer, "stored_at" in columns, keeps_links, is_shared)
+    return SchemaFeatures(ours and not newer, newer, "stored_at" in columns, keeps_links, is_shared)
 
 
 def is_newer(db: sqlite3.Connection) -> bool:

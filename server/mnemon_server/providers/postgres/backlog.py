@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 
 from mnemon_protocol.errors import DomainError
 from mnemon_server.providers.postgres.pool import Pool
-from mnemon_server.providers.postgres.session import Session
+from mnemon_server.providers.postgres.session import SpaceSql
 from mnemon_server.providers.postgres.vectors import Vectors, signs_of
 from mnemon_server.search.embedding import Embedding
 from mnemon_server.search.neighbours import DIFFERING_SIGNS, among_packed
-from mnemon_server.search.records import Neighbour
+from mnemon_server.search.records import SimilarPair
 from mnemon_server.search.reranking import pack
 
 _BATCH = 64
@@ -27,7 +27,7 @@ class Backlog:
         pool: Pool,
         schema: str,
         embedding: Embedding,
-        on_neighbours: Callable[[Sequence[Neighbour]], None],
+        on_neighbours: Callable[[Sequence[SimilarPair]], None],
     ) -> None:
         self._pool, self._schema, self._embedding = pool, schema, embedding
         self._on_neighbours = on_neighbours
@@ -80,7 +80,7 @@ class Backlog:
             self._on_neighbours(found)
         return found is not None
 
-    def _embed_next(self, db: Session, vectors: Vectors) -> list[Neighbour] | None:
+    def _embed_next(self, db: SpaceSql, vectors: Vectors) -> list[SimilarPair] | None:
         last = vectors.last(db)
         waiting = db.execute(
             "SELECT arrival, content FROM space.memories WHERE arrival > $1"

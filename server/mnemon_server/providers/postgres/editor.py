@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Edge, Record, Standing
+from mnemon_server.contracts.provider import Edge, MemoryState, Record
 from mnemon_server.providers.indexing import SHORTEST_QUOTATION
 from mnemon_server.providers.postgres import schema, vocabulary
 from mnemon_server.providers.postgres.listener import CHANNEL
-from mnemon_server.providers.postgres.reader import Reader
+from mnemon_server.providers.postgres.reader import PostgresReader
 from mnemon_server.providers.postgres.rows import (
     RECORD_COLUMNS,
     STANDING_COLUMNS,
     digest,
     standing_row,
 )
-from mnemon_server.providers.postgres.session import Session
+from mnemon_server.providers.postgres.session import SpaceSql
 from mnemon_server.storage import journal
 from mnemon_server.storage.dsh_text import compact_json
 from mnemon_server.storage.journal import JournalRow, Step
@@ -24,10 +24,10 @@ _ARRIVAL = "(SELECT arrival FROM space.memories WHERE id = ?)"
 _ROWS_PER_STATEMENT = 2_000
 
 
-class Editor(Reader):
+class PostgresEditor(PostgresReader):
     """Implements `Editing` and `Tagging`."""
 
-    def __init__(self, db: Session, space_id: str, operation: Operation) -> None:
+    def __init__(self, db: SpaceSql, space_id: str, operation: Operation) -> None:
         super().__init__(db, space_id)
         self._operation = operation
         query = "SELECT version, last_arrival FROM space.head FOR UPDATE"
@@ -60,7 +60,7 @@ class Editor(Reader):
         self._last_arrival += len(records)
         self._growth += sum(record.standing.state == "current" for record in records)
 
-    def restate(self, memory_id: str, standing: Standing) -> None:
+    def restate(self, memory_id: str, standing: MemoryState) -> None:
         (was,) = self._db.execute(
             f"UPDATE space.memories m SET ({STANDING_COLUMNS}) = (?, ?, ?, ?, ?)"
             " FROM space.memories was WHERE m.id = ? AND was.arrival = m.arrival"

@@ -9,15 +9,15 @@ from mnemon_server.contracts.provider import Match, Search
 from mnemon_server.providers.indexing import unsaid_labels
 from mnemon_server.providers.postgres import schema
 from mnemon_server.providers.postgres.keywords import Keywords
-from mnemon_server.providers.postgres.reader import Reader
+from mnemon_server.providers.postgres.reader import PostgresReader
 from mnemon_server.providers.postgres.rows import offered
-from mnemon_server.providers.postgres.session import Row, Session, Values
+from mnemon_server.providers.postgres.session import QueryValues, Row, SpaceSql
 from mnemon_server.providers.postgres.vectors import Vectors, signs_of
 from mnemon_server.search import reranking
 from mnemon_server.search.embedding import Embedding
 from mnemon_server.search.encoders import Encoded
 from mnemon_server.search.query import dates_in
-from mnemon_server.search.records import Record
+from mnemon_server.search.records import IndexRecord
 from mnemon_server.search.shortlist import cohesion_of
 
 _SEEDS = 40
@@ -34,12 +34,12 @@ _MEANING, _DATE = 2.0, 0.4
 """Beside 1 for all of the query's words."""
 
 
-class Finder:
+class PostgresSearch:
     """One search."""
 
     def __init__(
         self,
-        db: Session,
+        db: SpaceSql,
         search: Search,
         embedding: Embedding,
         encoded: Encoded | None,
@@ -57,7 +57,7 @@ class Finder:
             self._table, self._signs = vectors.table, signs_of(encoded.vector - centre)
             self._centre = centre if self._keywords.size > _WHOLE_SPACE else None
 
-    def candidates(self, reader: Reader) -> list[Match]:
+    def candidates(self, reader: PostgresReader) -> list[Match]:
         search, size = self._search, self._keywords.size
         arrivals, cohesion = self._shortlist() if size > _WHOLE_SPACE else (range(size + 1), None)
         hits = reranking.rerank(
@@ -106,7 +106,7 @@ class Finder:
         """All that a narrow filter admits, which a walk through HNSW might never meet."""
         if not (self._search.filter and self._table):
             return None
-        value = Values()
+        value = QueryValues()
         query = f"SELECT arrival FROM space.memories m WHERE {self._offered(value)}"
         found = self._db.execute(f"{query} LIMIT {_FEW_ADMITTED}", value).column()
         return found if len(found) < _FEW_ADMITTED else None
@@ -120,7 +120,7 @@ class Finder:
         ]
         if not spans:
             return set()
-        value = Values()
+        value = QueryValues()
         since, until = map(value, zip(*spans, strict=True))
         query = (
             f"SELECT arrival FROM unnest({since}::text[], {until}::text[]) days(since, until),"
@@ -132,7 +132,7 @@ class Finder:
 
     def _rough(self, arrivals: Sequence[int], nearest: int = 0) -> dict[int, float]:
         """A score from words and signs for those memories, and for the `nearest` in meaning."""
-        value = Values()
+        value = QueryValues()
         share, offered = self._keywords.share(value), self._offered(value)
         these = f"m.arrival = ANY({value(arrivals)}::bigint[]) AND {offered}"
         if not (self._table and self._encoded):
@@ -157,8 +157,8 @@ class Finder:
             for key, words, far in self._db.execute(query, value)
         }
 
-    def _fetched(self, arrivals: list[int]) -> list[reranking.Candidate]:
-        value = Values()
+    def _fetched(self, arrivals: list[int]) -> list[reranking.FirstStageHit]:
+        value = QueryValues()
         packed = self._table and f"(SELECT packed FROM {self._table} WHERE arrival = m.arrival)"
         rows = self._db.execute(
             "SELECT arrival, content, created_at, nullif(tags || entities, '{}'),"
@@ -168,8 +168,8 @@ class Finder:
         ).fetchall()
         fresh = self._embedded_now([row for row in rows if row[-1] is None])
         return [
-            reranking.Candidate(
-                Record(key, "", text, time, unsaid_labels(text, labels or ())),
+            reranking.FirstStageHit(
+                IndexRecord(key, "", text, time, unsaid_labels(text, labels or ())),
                 vectors or fresh.get(key),
             )
             for key, text, time, labels, vectors in rows
@@ -182,7 +182,7 @@ class Finder:
         encoded = self._embedding.encode_texts([row[1] for row in rows]) or []
         return {row[0]: reranking.pack(each) for row, each in zip(rows, encoded, strict=False)}
 
-    def _offered(self, value: Values) -> str:
+    def _offered(self, value: QueryValues) -> str:
         return offered(self._search.filter, self._search.branch, value)
 
 

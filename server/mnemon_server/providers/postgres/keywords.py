@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from mnemon_protocol.memories import MemoryFilter
 from mnemon_server.providers.postgres.rows import offered
-from mnemon_server.providers.postgres.session import Session, Values
+from mnemon_server.providers.postgres.session import QueryValues, SpaceSql
 from mnemon_server.providers.postgres.vocabulary import hashes_of, spelt_like
 from mnemon_server.search.text import query_terms
 
@@ -28,7 +28,7 @@ class Term(NamedTuple):
 class Keywords:
     """The terms of one text, and how rare each is in the space."""
 
-    def __init__(self, db: Session, text: str, *, respell: bool = False) -> None:
+    def __init__(self, db: SpaceSql, text: str, *, respell: bool = False) -> None:
         self._db, asked = db, hashes_of(query_terms(text))
         self.version, self.size, found = db.execute(
             "SELECT version, last_arrival, ARRAY(SELECT ARRAY[term, holders] FROM space.terms"
@@ -45,7 +45,7 @@ class Keywords:
             for term, holders in found[:_MOST_SCORED]
         ]
 
-    def share(self, value: Values) -> str:
+    def share(self, value: QueryValues) -> str:
         """SQL for the part of the text, by weight, that `m` holds."""
         total = sum(term.weight for term in self._terms)
         parts = [
@@ -74,7 +74,7 @@ class Keywords:
     def _matching(
         self, tsquery: str, after: int, limit: int, wanted: MemoryFilter | None, branch: str | None
     ) -> dict[int, float]:
-        value = Values()
+        value = QueryValues()
         recent = f"AND arrival > {value(after)}" if after else ""
         rows = self._db.execute(
             f"SELECT arrival, {self.share(value)} AS share FROM space.memories m"

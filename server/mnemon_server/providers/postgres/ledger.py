@@ -14,12 +14,12 @@ from mnemon_server.contracts.provider import Match, Page, Position, Search, Shel
 from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.indexing import semantic_edges
 from mnemon_server.providers.postgres import schema, scrubbing
-from mnemon_server.providers.postgres.editor import Editor
+from mnemon_server.providers.postgres.editor import PostgresEditor
 from mnemon_server.providers.postgres.keywords import Keywords
 from mnemon_server.providers.postgres.listener import Listener
-from mnemon_server.providers.postgres.reader import Reader
-from mnemon_server.providers.postgres.session import Session
-from mnemon_server.search.records import Neighbour
+from mnemon_server.providers.postgres.reader import PostgresReader
+from mnemon_server.providers.postgres.session import SpaceSql
+from mnemon_server.search.records import SimilarPair
 
 if TYPE_CHECKING:
     from mnemon_server.providers.postgres.backlog import Backlog
@@ -56,7 +56,7 @@ class PostgresLedger:
             with self.reading() as reader:
                 found = reader.containing(search.text, search.filter, search.branch, search.limit)
             return [Match(record, 1.0) for record in found]
-        from mnemon_server.providers.postgres.finder import Finder
+        from mnemon_server.providers.postgres.finder import PostgresSearch
 
         encoded = self._embedding.encode_query(search.text) if search.mode == "smart" else None
         if encoded and not self._has_searched:
@@ -66,8 +66,8 @@ class PostgresLedger:
                 self._backlog.wait(_BACKLOG_SECONDS)
         vectors = self._own_vectors() if encoded and encoded.legibility else None
         with self._session() as db:
-            finder = Finder(db, search, self._embedding, encoded, vectors)
-            candidates = finder.candidates(Reader(db, self._space_id))
+            finder = PostgresSearch(db, search, self._embedding, encoded, vectors)
+            candidates = finder.candidates(PostgresReader(db, self._space_id))
         if finder.waiting:
             self._embed()
         return candidates
@@ -75,7 +75,7 @@ class PostgresLedger:
     def resembling(self, text: str, limit: int, branch: str | None) -> dict[str, str]:
         with self._session() as db:
             arrivals = [*Keywords(db, text).best(limit, None, branch)]
-            records = Reader(db, self._space_id).at(arrivals) if arrivals else {}
+            records = PostgresReader(db, self._space_id).at(arrivals) if arrivals else {}
         return {records[key].id: records[key].content for key in arrivals if key in records}
 
     def browse(
@@ -89,15 +89,15 @@ class PostgresLedger:
             return reader.entity_counts()
 
     @contextmanager
-    def reading(self) -> Iterator[Reader]:
+    def reading(self) -> Iterator[PostgresReader]:
         with self._session() as db:
-            yield Reader(db, self._space_id)
+            yield PostgresReader(db, self._space_id)
 
     @contextmanager
-    def editing(self, operation: Operation) -> Iterator[Editor]:
+    def editing(self, operation: Operation) -> Iterator[PostgresEditor]:
         self._migrate()
         with self._pool.transaction(self._schema) as db:
-            yield (editor := Editor(db, self._space_id, operation))
+            yield (editor := PostgresEditor(db, self._space_id, operation))
             editor.finish()
         if editor.has_added:
             self._embed()
@@ -183,7 +183,7 @@ class PostgresLedger:
             self._backlog.close()
 
     @contextmanager
-    def _session(self) -> Iterator[Session]:
+    def _session(self) -> Iterator[SpaceSql]:
         self._migrate()
         with self._pool.session(self._schema) as db:
             yield db
@@ -219,6 +219,6 @@ class PostgresLedger:
                 self._backlog = Backlog(self._pool, self._schema, self._embedding, self._link)
         self._backlog.wake()
 
-    def _link(self, neighbours: Sequence[Neighbour]) -> None:
+    def _link(self, neighbours: Sequence[SimilarPair]) -> None:
         with self.editing(Operation("link", Caller("index"))) as editor:
             editor.link(semantic_edges(editor, neighbours))

@@ -23,7 +23,7 @@ from mnemon_protocol.errors import (
     StorageFailed,
     Unavailable,
 )
-from mnemon_server.providers.postgres.session import Row, Session
+from mnemon_server.providers.postgres.session import Row, SpaceSql
 from mnemon_server.providers.postgres.settings import PostgresSettings
 
 _CONNECT_SECONDS = 3
@@ -67,7 +67,7 @@ class Pool:
         self._closed = False
 
     @contextmanager
-    def session(self, schema: str, *, hurried: bool = False) -> Iterator[Session]:
+    def session(self, schema: str, *, hurried: bool = False) -> Iterator[SpaceSql]:
         """Each statement commits by itself. If `hurried`, a silent server is soon given up."""
         if not self._free.acquire(timeout=self._settings.timeout_ms / 1000):
             raise Busy(f"Every connection to {self._name} stayed in use. Raise `poolSize`.")
@@ -77,7 +77,7 @@ class Pool:
             connection.patience = (
                 min(self._patience, _HURRIED_SECONDS) if hurried else self._patience
             )
-            yield Session(connection, schema)
+            yield SpaceSql(connection, schema)
         except psycopg.Error as error:
             raise self._refusal(error) from None
         finally:
@@ -86,7 +86,7 @@ class Pool:
             self._free.release()
 
     @contextmanager
-    def transaction(self, schema: str) -> Iterator[Session]:
+    def transaction(self, schema: str) -> Iterator[SpaceSql]:
         with self.session(schema) as session:
             session.connection.execute("BEGIN")
             try:

@@ -8,7 +8,7 @@ from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.postgres import schema
 from mnemon_server.providers.postgres.ledger import PostgresLedger
 from mnemon_server.providers.postgres.listener import CHANNEL, Listener
-from mnemon_server.providers.postgres.session import Session
+from mnemon_server.providers.postgres.session import SpaceSql
 from mnemon_server.providers.postgres.settings import PostgresSettings
 
 
@@ -82,7 +82,7 @@ class PostgresProvider:
                 [schema.NAME_PATTERN],
             ).column()
             query = "SELECT id, name, description FROM space.head WHERE is_set_aside = $1"
-            heads = [Session(db.connection, each).execute(query, [set_aside]) for each in schemas]
+            heads = [SpaceSql(db.connection, each).execute(query, [set_aside]) for each in schemas]
         return [
             Namespace(key, name or key, description, space_id=key)
             for head in heads

@@ -18,7 +18,7 @@ from mnemon_server.providers.postgres.rows import (
     on_shelf,
     record_of,
 )
-from mnemon_server.providers.postgres.session import Session, Values
+from mnemon_server.providers.postgres.session import QueryValues, SpaceSql
 from mnemon_server.storage import journal
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.journal import JournalRow, Reversal
@@ -26,10 +26,10 @@ from mnemon_server.storage.journal import JournalRow, Reversal
 _ARRIVALS = "ARRAY(SELECT arrival FROM space.memories WHERE id = ANY($1))"
 
 
-class Reader:
+class PostgresReader:
     """Implements `Reading`."""
 
-    def __init__(self, db: Session, space_id: str) -> None:
+    def __init__(self, db: SpaceSql, space_id: str) -> None:
         self._db, self._space_id = db, space_id
 
     def get(self, ids: Sequence[str]) -> dict[str, Record]:
@@ -57,7 +57,7 @@ class Reader:
         self, text: str, wanted: MemoryFilter | None, branch: str | None, limit: int
     ) -> list[Record]:
         """Whatever its ASCII case, as in a native space."""
-        value = Values()
+        value = QueryValues()
         return self._records(
             f'strpos(lower(content COLLATE "C"), lower({value(text)} COLLATE "C")) > 0'
             f" AND {offered(wanted, branch, value)}"
@@ -106,7 +106,7 @@ class Reader:
         ).column()
 
     def entity_counts(self) -> Counter[str]:
-        value = Values()
+        value = QueryValues()
         rows = self._db.execute(
             "SELECT name, count(DISTINCT arrival) FROM space.memories m, unnest(entities) name"
             f" WHERE {on_shelf('current', value)} GROUP BY name",
@@ -115,7 +115,7 @@ class Reader:
         return Counter(dict(rows))
 
     def page(self, wanted: MemoryFilter, shelf: Shelf, before: Position | None, limit: int) -> Page:
-        value = Values()
+        value = QueryValues()
         condition = on_shelf(shelf, value) + admitted(wanted, value)
         if wanted.narrows or shelf not in ("current", "unretired"):
             query = f"SELECT count(*) FROM space.memories m WHERE {condition}"

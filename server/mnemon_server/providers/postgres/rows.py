@@ -5,8 +5,8 @@ from hashlib import blake2b
 from typing import Any
 
 from mnemon_protocol.memories import MemoryFilter
-from mnemon_server.contracts.provider import Record, Shelf, Standing
-from mnemon_server.providers.postgres.session import Values
+from mnemon_server.contracts.provider import MemoryState, Record, Shelf
+from mnemon_server.providers.postgres.session import QueryValues
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.source_files import SourceFiles
 
@@ -18,7 +18,7 @@ RECORD_COLUMNS = (
 UNRETIRED = "m.state = 'current'"
 NEWEST_FIRST = "ORDER BY m.created_at DESC, m.arrival DESC"
 
-_PLAIN = Standing()
+_PLAIN = MemoryState()
 _PLAIN_ROW = ("current", None, None, None, None)
 
 
@@ -46,18 +46,18 @@ def record_of(row: Sequence[Any]) -> Record:
     )
 
 
-def _standing_of(row: Sequence[Any]) -> Standing:
+def _standing_of(row: Sequence[Any]) -> MemoryState:
     state, successor, expires_at, branches, files = row
     source_files = SourceFiles.model_validate_json(files) if files else None
-    return Standing(state, successor, expires_at, tuple(branches or ()), source_files)
+    return MemoryState(state, successor, expires_at, tuple(branches or ()), source_files)
 
 
-def standing_row(standing: Standing) -> tuple[object, ...]:
+def standing_row(standing: MemoryState) -> tuple[object, ...]:
     files = standing.source_files
     return *standing[:3], standing.branches or None, files.model_dump_json() if files else None
 
 
-def on_shelf(shelf: Shelf, value: Values) -> str:
+def on_shelf(shelf: Shelf, value: QueryValues) -> str:
     match shelf:
         case "current":
             return f"{UNRETIRED} AND (m.expires_at > {value(timestamp('seconds'))}) IS NOT FALSE"
@@ -71,13 +71,13 @@ def on_shelf(shelf: Shelf, value: Values) -> str:
             return "m.state <> 'current' AND m.state = 'pruned'"
 
 
-def offered(wanted: MemoryFilter | None, branch: str | None, value: Values) -> str:
-    """As `Standing.is_offered`."""
+def offered(wanted: MemoryFilter | None, branch: str | None, value: QueryValues) -> str:
+    """As `MemoryState.is_offered`."""
     scope = f" AND ({value(branch)} = ANY(m.branches)) IS NOT FALSE" if branch else ""
     return on_shelf("current", value) + scope + (admitted(wanted, value) if wanted else "")
 
 
-def admitted(wanted: MemoryFilter, value: Values) -> str:
+def admitted(wanted: MemoryFilter, value: QueryValues) -> str:
     """To be appended to another condition."""
     given = {
         "m.category = {}": wanted.category,

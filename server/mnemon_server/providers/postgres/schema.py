@@ -3,7 +3,7 @@
 from hashlib import sha256
 
 from mnemon_protocol.errors import Unavailable, Unsupported
-from mnemon_server.providers.postgres.session import Session
+from mnemon_server.providers.postgres.session import SpaceSql
 
 NAME_PATTERN = "^mnemon_[0-9a-f]{24}$"
 _OLDEST_PGVECTOR = [0, 8]
@@ -74,7 +74,7 @@ def schema_of(space_id: str) -> str:
     return f"mnemon_{sha256(space_id.encode()).hexdigest()[:24]}"
 
 
-def check_server(session: Session) -> None:
+def check_server(session: SpaceSql) -> None:
     encoding, pgvector = session.execute(
         "SELECT current_setting('server_encoding'), (SELECT coalesce(installed_version,"
         " default_version) FROM pg_available_extensions WHERE name = 'vector')"
@@ -85,12 +85,12 @@ def check_server(session: Session) -> None:
         raise Unavailable(f"The server needs pgvector 0.8 or newer, and has {pgvector or 'none'}.")
 
 
-def exists(session: Session) -> bool:
+def exists(session: SpaceSql) -> bool:
     query = "SELECT 1 FROM pg_namespace WHERE nspname = $1"
     return session.execute(query, [session.schema]).fetchone() is not None
 
 
-def create(session: Session, space_id: str) -> None:
+def create(session: SpaceSql, space_id: str) -> None:
     """In a transaction. It does nothing if the space exists."""
     session.execute("SELECT pg_advisory_xact_lock(hashtext('mnemon-server'))")
     if exists(session):
@@ -102,7 +102,7 @@ def create(session: Session, space_id: str) -> None:
     session.execute("INSERT INTO space.head VALUES ($1, $2)", [len(MIGRATIONS), space_id])
 
 
-def migrate(session: Session) -> None:
+def migrate(session: SpaceSql) -> None:
     """In a transaction, so that a space has had all of a migration or none."""
     (version,) = session.execute("SELECT version FROM space.head FOR UPDATE").fetchone()
     if version < len(MIGRATIONS):
@@ -123,7 +123,7 @@ def check_version(version: int) -> None:
         )
 
 
-def _apply(session: Session, version: int) -> None:
+def _apply(session: SpaceSql, version: int) -> None:
     for migration in MIGRATIONS[version:]:
         for statement in migration:
             session.execute(statement)

@@ -2,7 +2,7 @@
 
 import time
 
-from mnemon_server.providers.postgres.session import Session
+from mnemon_server.providers.postgres.session import SpaceSql
 
 _TABLES_WITH_TEXT = ("memories", "changes", "edges")
 _PATIENCE_SECONDS = 5
@@ -18,7 +18,7 @@ def command(schema: str) -> str:
     return f"VACUUM FULL {', '.join(f'{schema}.{table}' for table in _TABLES_WITH_TEXT)}"
 
 
-def rewrite_tables(db: Session) -> str | None:
+def rewrite_tables(db: SpaceSql) -> str | None:
     """Outside a transaction. Gives the cause if old rows may remain."""
     (now,) = db.execute("SELECT pg_current_xact_id()::xid::text").fetchone()
     deadline = time.monotonic() + _PATIENCE_SECONDS

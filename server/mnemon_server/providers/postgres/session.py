@@ -35,7 +35,7 @@ class Rows:
         return [row[0] for row in self._rows]
 
 
-class Session:
+class SpaceSql:
     """In a query, `space.` is this space's schema, and a value is `$1` or `?`."""
 
     def __init__(self, connection: "Connection[Row]", schema: str) -> None:
@@ -59,7 +59,7 @@ class Session:
             self.connection.cursor().executemany(_translated(query, self.schema), escaped)
 
 
-class Values(list[object]):
+class QueryValues(list[object]):
     """The values of a query that is put together: calling it with one gives its placeholder."""
 
     def __call__(self, value: object) -> str:

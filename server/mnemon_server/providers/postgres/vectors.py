@@ -7,7 +7,7 @@ final ranking needs.
 from collections.abc import Sequence
 from hashlib import sha256
 
-from mnemon_server.providers.postgres.session import Session
+from mnemon_server.providers.postgres.session import SpaceSql
 from mnemon_server.search.arrays import Floats
 from mnemon_server.search.reranking import centre_of
 
@@ -26,7 +26,7 @@ class Vectors:
         self._exists = False
         self._centre: tuple[int, Floats] | None = None
 
-    def last(self, db: Session) -> int | None:
+    def last(self, db: SpaceSql) -> int | None:
         """Memories are embedded in order, up to this arrival. None if there is no table yet."""
         if not self._exists:
             known = db.execute("SELECT 1 FROM space.models WHERE identity = $1", [self.identity])
@@ -35,7 +35,7 @@ class Vectors:
             self._exists = True
         return int(db.execute(f"SELECT coalesce(max(arrival), 0) FROM {self.table}").fetchone()[0])
 
-    def centre(self, db: Session, last: int, dimension: int) -> Floats:
+    def centre(self, db: SpaceSql, last: int, dimension: int) -> Floats:
         """From a sample, which is drawn again once the space has grown by a quarter."""
         if self._centre is None or last > 1.25 * self._centre[0]:
             sample = db.execute(
@@ -45,12 +45,12 @@ class Vectors:
             self._centre = last, centre_of(sample, dimension)
         return self._centre[1]
 
-    def claim(self, db: Session) -> bool:
+    def claim(self, db: SpaceSql) -> bool:
         """Whether this transaction is the one that embeds for this model."""
         query = "SELECT pg_try_advisory_xact_lock(hashtextextended($1, 0))"
         return bool(db.execute(query, [db.schema + self._name]).fetchone()[0])
 
-    def create(self, db: Session, dimension: int) -> None:
+    def create(self, db: SpaceSql, dimension: int) -> None:
         db.execute(
             f"""CREATE TABLE {self.table} (
                 arrival bigint PRIMARY KEY REFERENCES space.memories ON DELETE CASCADE,
@@ -59,7 +59,7 @@ class Vectors:
         db.execute(f"CREATE INDEX ON {self.table} USING hnsw (signs bit_hamming_ops)")
         db.execute("INSERT INTO space.models VALUES ($1, $2)", [self.identity, self._name])
 
-    def add(self, db: Session, rows: Sequence[tuple[int, str, bytes]]) -> None:
+    def add(self, db: SpaceSql, rows: Sequence[tuple[int, str, bytes]]) -> None:
         """Each is an arrival, its signs and its packed vectors. An erased memory is passed over."""
         db.executemany(
             f"INSERT INTO {self.table} SELECT arrival, $2::varbit, $3 FROM space.memories"
@@ -67,7 +67,7 @@ class Vectors:
             rows,
         )
 
-    def near_earlier(self, db: Session, first: int, differing: int) -> list[tuple[int, bytes]]:
+    def near_earlier(self, db: SpaceSql, first: int, differing: int) -> list[tuple[int, bytes]]:
         """The earlier vectors that are close to any from the arrival `first` on."""
         return db.execute(
             f"""SELECT arrival, packed FROM {self.table} WHERE arrival < $1 AND arrival = ANY(ARRAY(

@@ -8,7 +8,7 @@ from functools import lru_cache
 from mnemon_server.contracts.provider import Record
 from mnemon_server.providers.indexing import unsaid_labels
 from mnemon_server.providers.postgres.rows import digest
-from mnemon_server.providers.postgres.session import Session
+from mnemon_server.providers.postgres.session import SpaceSql
 from mnemon_server.search.text import pieces, terms, words
 
 _TERM_MASK, _PIECE_MASK = (1 << 40) - 1, (1 << 31) - 1
@@ -25,7 +25,7 @@ def hashes_of(found: Sequence[str]) -> dict[int, str]:
     return {_hash(term): term for term in found}
 
 
-def enter(db: Session, records: Sequence[Record], first_arrival: int) -> list[str]:
+def enter(db: SpaceSql, records: Sequence[Record], first_arrival: int) -> list[str]:
     """Counts their terms, and gives each one's `tsvector`."""
     texts = [" ".join([r.content, *unsaid_labels(r.content, r.tags, r.entities)]) for r in records]
     held = [hashes_of(terms(text) or words(text)) for text in texts]
@@ -47,14 +47,14 @@ def enter(db: Session, records: Sequence[Record], first_arrival: int) -> list[st
     return [" ".join(f"{key:x}" for key in own) for own in held]
 
 
-def withdraw(db: Session, lexemes: Sequence[str]) -> None:
+def withdraw(db: SpaceSql, lexemes: Sequence[str]) -> None:
     """Of a memory that is erased, or is about to be entered anew."""
     among, hashes = "term = ANY($1::bigint[])", [[int(each, 16) for each in lexemes]]
     db.execute(f"DELETE FROM space.terms WHERE {among} AND holders = 1", hashes)
     db.execute(f"UPDATE space.terms SET holders = holders - 1 WHERE {among}", hashes)
 
 
-def spelt_like(db: Session, term: str) -> list[tuple[int, int]]:
+def spelt_like(db: SpaceSql, term: str) -> list[tuple[int, int]]:
     """For a typo or an inflection: the nearest terms of the space, and how many hold each."""
     if not (count := len(set(pieces(term)))):
         return []

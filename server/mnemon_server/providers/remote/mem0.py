@@ -55,7 +55,7 @@ class Connection(Params):
         return self
 
 
-class Memories(RemoteSpace):
+class Mem0Space(RemoteSpace):
     """Implements `Remembering` and `Forgetting`."""
 
     def __init__(
@@ -126,7 +126,7 @@ class Memories(RemoteSpace):
 
 class Mem0(RemoteService):
     about = About(
-        "Mem0", "The Mem0 platform, or a self-hosted server.", Memories, Config, Connection
+        "Mem0", "The Mem0 platform, or a self-hosted server.", Mem0Space, Config, Connection
     )
 
     def __init__(self, environment: Environment, config: Config) -> None:
@@ -134,8 +134,8 @@ class Mem0(RemoteService):
         authorization = {"Authorization": "Token "} if self._is_platform else {"X-API-Key": ""}
         super().__init__(environment, config, authorization)
 
-    def open(self, space_id: str, connection: Mapping[str, object]) -> Memories:
-        return Memories(
+    def open(self, space_id: str, connection: Mapping[str, object]) -> Mem0Space:
+        return Mem0Space(
             self.http, space_id, Connection.model_validate(connection), self._is_platform
         )
 

@@ -52,7 +52,7 @@ class Connection(Params):
     actor_peer_id: _Identity = Field(default=DEFAULT_AGENT, title="Actor peer")
 
 
-class Folder(RemoteSpace):
+class VikingFolder(RemoteSpace):
     """Implements `ExactRemembering`."""
 
     def __init__(self, service: "OpenViking", space_id: str, connection: Connection) -> None:
@@ -171,7 +171,7 @@ class Folder(RemoteSpace):
 
 class OpenViking(RemoteService):
     about = About(
-        "OpenViking", "Markdown memories in a context database.", Folder, Config, Connection
+        "OpenViking", "Markdown memories in a context database.", VikingFolder, Config, Connection
     )
 
     def __init__(self, environment: Environment, config: Config) -> None:
@@ -179,8 +179,8 @@ class OpenViking(RemoteService):
         self._named_account = config.account
         self.labels = LocalLabels(environment.root, "openviking")
 
-    def open(self, space_id: str, connection: Mapping[str, object]) -> Folder:
-        return Folder(self, space_id, Connection.model_validate(connection))
+    def open(self, space_id: str, connection: Mapping[str, object]) -> VikingFolder:
+        return VikingFolder(self, space_id, Connection.model_validate(connection))
 
     def namespaces(self) -> list[Namespace]:
         """Only in trusted mode does a key reach the memories of other users."""

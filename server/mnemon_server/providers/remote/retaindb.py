@@ -43,7 +43,7 @@ class Connection(Params):
     user_id: Name = Field(default=DEFAULT_USER, title="User", description="`*` for any.")
 
 
-class Project(RemoteSpace):
+class RetainDBSpace(RemoteSpace):
     """Implements `Remembering` and `Forgetting`. Local rewrites text, so no write is exact."""
 
     def __init__(
@@ -148,15 +148,17 @@ class Project(RemoteSpace):
 
 
 class RetainDB(RemoteService):
-    about = About("RetainDB", "Typed memories in projects.", Project, Config, Connection)
+    about = About("RetainDB", "Typed memories in projects.", RetainDBSpace, Config, Connection)
 
     def __init__(self, environment: Environment, config: Config) -> None:
         authorization = {"Authorization": "Bearer ", "X-API-Key": ""}
         super().__init__(environment, config, authorization)
         self._labels = LocalLabels(environment.root, "retaindb")
 
-    def open(self, space_id: str, connection: Mapping[str, object]) -> Project:
-        return Project(self.http, space_id, Connection.model_validate(connection), self._labels)
+    def open(self, space_id: str, connection: Mapping[str, object]) -> RetainDBSpace:
+        return RetainDBSpace(
+            self.http, space_id, Connection.model_validate(connection), self._labels
+        )
 
     def namespaces(self) -> list[Namespace]:
         with self.http.read("GET", "/v1/projects") as found:

@@ -24,13 +24,13 @@ _TEXTS_AT_ONCE = 4
 _WIDENED_BY = 5
 
 
-class Query(NamedTuple):
+class FullTextQuery(NamedTuple):
     hashes: Sequence[str]
     vector: Floats | None
     legibility: float = 1.0
 
 
-class Passage(NamedTuple):
+class FullTextPassage(NamedTuple):
     key: int
     text: int
     start: int
@@ -39,13 +39,13 @@ class Passage(NamedTuple):
     """Comparable within one search."""
 
 
-class Match(NamedTuple):
+class FullTextMatch(NamedTuple):
     record: int
     score: float
     """From 0 to 1: an estimate of the chance that the record is on the query's subject."""
-    passage: Passage
+    passage: FullTextPassage
     """Its best."""
-    signals: scores.Signals
+    signals: scores.FullTextSignals
 
 
 class Scope(NamedTuple):
@@ -66,7 +66,7 @@ class FullTextIndex:
         self._database, self._embedding, self._text_of = database, embedding, text_of
         self._columns: Columns | None = None
 
-    def query(self, text: str, scope: Scope, gist: str = "") -> Query:
+    def query(self, text: str, scope: Scope, gist: str = "") -> FullTextQuery:
         """The model reads `gist` in place of a long text.
 
         This also embeds what was just written, so that it is found by meaning.
@@ -76,13 +76,13 @@ class FullTextIndex:
         del terms[_MOST_TERMS * 2 // 3 : max(0, len(terms) - _MOST_TERMS // 3)]
         encoded = self._embedding.encode_query(gist or _ends(text, _EMBEDDED_CHARACTERS))
         if encoded is None:
-            return Query(terms, None)
+            return FullTextQuery(terms, None)
         if self._database.writable and self._embedding.is_local:
             with suppress(sqlite3.OperationalError):  # a full disk must not stop a search
                 self._embed_few(scope)
-        return Query(terms, encoded.vector, encoded.legibility)
+        return FullTextQuery(terms, encoded.vector, encoded.legibility)
 
-    def widened(self, query: Query, passages: Sequence[Passage]) -> Query:
+    def widened(self, query: FullTextQuery, passages: Sequence[FullTextPassage]) -> FullTextQuery:
         """The query together with the first few of these passages. It asks nothing of the model."""
         with self._database.reading() as db:
             places, vectors = self._current(db).vectors_of(np.array([p.key for p in passages]))
@@ -93,9 +93,9 @@ class FullTextIndex:
         vector = query.vector
         if vector is not None and len(vectors):
             vector = scores.unit(vector + 3 * vectors[:_WIDENED_BY].mean(axis=0))
-        return Query(hashes[:_MOST_TERMS], vector, query.legibility)
+        return FullTextQuery(hashes[:_MOST_TERMS], vector, query.legibility)
 
-    def search(self, query: Query, scope: Scope, limit: int) -> list[Match]:
+    def search(self, query: FullTextQuery, scope: Scope, limit: int) -> list[FullTextMatch]:
         with self._database.reading() as db:
             columns = self._current(db)
             allowed = _allowed(columns, scope)
@@ -107,12 +107,12 @@ class FullTextIndex:
             passages, cosines = self._measured(db, columns, query, listed, words)
         found = scores.of_records(columns.records[listed], listed, cosines, words, query.legibility)
         return [
-            Match(record, score, passages[key], signals)
+            FullTextMatch(record, score, passages[key], signals)
             for record, key, score, signals in found
             if key in passages  # it may have been removed
         ][:limit]
 
-    def passages_of(self, record: int, query: Query) -> list[Passage]:
+    def passages_of(self, record: int, query: FullTextQuery) -> list[FullTextPassage]:
         with self._database.reading() as db:
             columns = self._current(db)
             keys = integers(db, "key", "passages WHERE record = ?", record)
@@ -173,10 +173,10 @@ class FullTextIndex:
         self,
         db: sqlite3.Connection,
         columns: Columns,
-        query: Query,
+        query: FullTextQuery,
         keys: Integers,
         words: scores.Words,
-    ) -> tuple[dict[int, Passage], Floats]:
+    ) -> tuple[dict[int, FullTextPassage], Floats]:
         """By key, the passages that still exist. And for each key a cosine, or NaN."""
         cosines = np.full(len(keys), np.nan, np.float32)
         if query.vector is not None:
@@ -186,7 +186,7 @@ class FullTextIndex:
         totals = scores.of_passages(cosines, words.of_passages[keys], query.legibility)
         by_key = dict(zip(keys.tolist(), totals.tolist(), strict=True))
         passages = {
-            key: Passage(key, text, start, stop, by_key[key])
+            key: FullTextPassage(key, text, start, stop, by_key[key])
             for key, text, start, stop in _places(db, [*by_key])
         }
         return passages, cosines

@@ -17,7 +17,7 @@ _NEIGHBOURS, _HUB_EFFECT = 10, 0.4
 _FEWEST_FOR_HUBS, _MOST_FOR_HUBS = 100, 300
 
 
-class Signals(NamedTuple):
+class FullTextSignals(NamedTuple):
     meaning: float
     """The best cosine of one of its passages."""
     words: float
@@ -28,7 +28,7 @@ class Signals(NamedTuple):
     """How far it is ahead of the fifth record."""
 
 
-_WEIGHTS = np.array(Signals(meaning=11, words=1, support=4, lead=5))
+_WEIGHTS = np.array(FullTextSignals(meaning=11, words=1, support=4, lead=5))
 _BIAS = -8.6
 """Rounded from a logistic fit to the cases of `tests/bench/past`."""
 
@@ -90,7 +90,7 @@ def of_passages(cosines: Floats, words: Floats, legibility: float) -> Floats:
 
 def of_records(
     records: Integers, keys: Integers, cosines: Floats, words: Words, legibility: float
-) -> list[tuple[int, int, float, Signals]]:
+) -> list[tuple[int, int, float, FullTextSignals]]:
     """Best first: each record with the key of its best passage, its score and its signals."""
     if not len(keys):
         return []
@@ -117,7 +117,7 @@ def of_records(
             int(found[i]),
             int(keys[order[starts[i]]]),
             float(chances[i]),
-            Signals(*signals[i].tolist()),
+            FullTextSignals(*signals[i].tolist()),
         )
         for i in np.lexsort((-found, -chances))
     ]

@@ -5,7 +5,7 @@ import sqlite3
 from mnemon_protocol.commits import CommitHit
 from mnemon_server.search.arrays import NO_POSITIONS, Integers
 from mnemon_server.search.fulltext.columns import integers
-from mnemon_server.search.fulltext.index import Match, Scope
+from mnemon_server.search.fulltext.index import FullTextMatch, Scope
 from mnemon_server.sources.commits.store import CommitStore, commit_at
 from mnemon_server.view.queries import queries_in
 
@@ -77,6 +77,6 @@ def _worth(hit: CommitHit) -> float:
     return hit.score * max(_BARE_WORTH, fit**2)
 
 
-def _hit(db: sqlite3.Connection, match: Match, follows: str | None = None) -> CommitHit:
+def _hit(db: sqlite3.Connection, match: FullTextMatch, follows: str | None = None) -> CommitHit:
     commit = commit_at(db, match.record)
     return CommitHit(**dict(commit), score=round(match.score, 4), follows=follows)

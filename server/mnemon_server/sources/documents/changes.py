@@ -15,14 +15,19 @@ from mnemon_protocol.errors import Capacity, Conflict, RevisionConflict
 from mnemon_protocol.memories import MAX_CONTENT
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Environment, UndoPlan
-from mnemon_server.sources.documents import drafts, past
-from mnemon_server.sources.documents.chores import Chores
-from mnemon_server.sources.documents.folder import Folder, Missing, Unreadable
+from mnemon_server.sources.documents import drafts, history
+from mnemon_server.sources.documents.background import BackgroundWrites
+from mnemon_server.sources.documents.folder import DocumentFolder, Missing, Unreadable
 from mnemon_server.sources.documents.ledger import DocumentJournal
-from mnemon_server.sources.documents.reader import Reader, Sighting
-from mnemon_server.sources.documents.records import CAPACITY_BYTES, Record, not_found, size_of
-from mnemon_server.sources.documents.revisions import Notes, Revision
-from mnemon_server.sources.documents.writer import Change, Writer
+from mnemon_server.sources.documents.reader import DocumentReader, FileSnapshot
+from mnemon_server.sources.documents.records import (
+    CAPACITY_BYTES,
+    DocumentRecord,
+    not_found,
+    size_of,
+)
+from mnemon_server.sources.documents.revisions import ExtraFields, Revision
+from mnemon_server.sources.documents.writer import DocumentChange, Writer
 from mnemon_server.storage.files import remove, stamp
 from mnemon_server.storage.journal import ERASED, Step, in_the_way
 
@@ -30,7 +35,7 @@ Screen = Callable[[str, str], None]
 """Takes a body that the request did not spell out and the body before it, and may refuse."""
 
 
-class Full(Capacity):
+class DocumentsFull(Capacity):
     """`candidates` are the least recently used documents whose archiving would make room."""
 
     def __init__(self, used: int, projected: int, candidates: list[str]) -> None:
@@ -45,7 +50,7 @@ class Full(Capacity):
         self.candidates = candidates
 
 
-def check_revision(record: Record, expected: int | None) -> None:
+def check_revision(record: DocumentRecord, expected: int | None) -> None:
     if expected not in (None, record.revision):
         raise RevisionConflict(
             f"Document {record.id} is at revision {record.revision}, not {expected}. "
@@ -56,21 +61,21 @@ def check_revision(record: Record, expected: int | None) -> None:
         )
 
 
-def check_active(record: Record, expected: int | None) -> None:
+def check_active(record: DocumentRecord, expected: int | None) -> None:
     check_revision(record, expected)
     if record.status != "active":
         raise Conflict(f"Document {record.id} is archived. Restore it first.", id=record.id)
 
 
-class Changes:
+class DocumentEdits:
     def __init__(
         self,
         environment: Environment,
-        folder: Folder,
+        folder: DocumentFolder,
         journal: DocumentJournal,
-        reader: Reader,
+        reader: DocumentReader,
         writer: Writer,
-        chores: Chores,
+        chores: BackgroundWrites,
         after_commit: Callable[[], None],
     ) -> None:
         self._environment = environment
@@ -106,7 +111,7 @@ class Changes:
                     raise Conflict("Another import has just stored one of these. Try again.")
                 seen = self._sight_again(base) if base else None
                 numbered = drafts.numbered(each, self._next_number(each, seen))
-                changes.append(Change("imported", seen, numbered))
+                changes.append(DocumentChange("imported", seen, numbered))
             self._commit(changes, operation)
 
     def update(
@@ -144,7 +149,9 @@ class Changes:
         with self._writer.locked():
             seen, last = self._standing(params, tolerated=Missing)
             if params.to_revision is not None:
-                last = _as_of(last, past.revision_of(self._journal, params.id, params.to_revision))
+                last = _as_of(
+                    last, history.revision_of(self._journal, params.id, params.to_revision)
+                )
             elif seen and seen.record.status == "active" and self._folder.has_text(seen.record):
                 raise Conflict(f"Document {params.id} is active already.", id=params.id)
             if not last.body:
@@ -162,7 +169,7 @@ class Changes:
             seen, _ = self._standing(params, tolerated=Unreadable)
             if seen is None:
                 raise not_found(params.id)
-            self._commit([Change.removal("deleted", seen)], operation)
+            self._commit([DocumentChange.removal("deleted", seen)], operation)
 
     def erase(self, params: DocumentParams, operation: Operation) -> None:
         """The ledger goes last, so an erase that was cut short can be asked for again."""
@@ -170,7 +177,7 @@ class Changes:
             seen, last = self._standing(params, tolerated=Unreadable)
             operation.control.begin_commit()
             if seen:
-                self._commit([Change.removal(ERASED, seen)], operation)
+                self._commit([DocumentChange.removal(ERASED, seen)], operation)
             names = {last.record.filename, last.record.relative_path.rpartition("/")[2]}
             for path in self._folder.unlisted():
                 if any(name in path.name for name in (*names, "index.json")):
@@ -213,7 +220,7 @@ class Changes:
 
         return [UndoPlan(reversal.written_ns, apply)]
 
-    def _undoing(self, steps: Sequence[Step], operation: Operation | None) -> list[Change]:
+    def _undoing(self, steps: Sequence[Step], operation: Operation | None) -> list[DocumentChange]:
         changes = []
         for step in steps:
             record = self._folder.index().records.get(step.subject)
@@ -223,7 +230,7 @@ class Changes:
             if step.after is not None:
                 changes.append(self._change(step.action, seen, self._earlier(step), operation))
             elif seen:
-                changes.append(Change.removal(step.action, seen))
+                changes.append(DocumentChange.removal(step.action, seen))
         self._check_capacity(changes)
         return changes
 
@@ -236,12 +243,12 @@ class Changes:
         raise Conflict(message, id=step.subject)
 
     @contextmanager
-    def _still_at(self, base: Revision) -> Iterator[Sighting]:
+    def _still_at(self, base: Revision) -> Iterator[FileSnapshot]:
         """Drafts are made before the lock is taken, since hashing source files may be slow."""
         with self._writer.locked():
             yield self._sight_again(base)
 
-    def _sight_again(self, base: Revision) -> Sighting:
+    def _sight_again(self, base: Revision) -> FileSnapshot:
         seen = self._reader.sight(self._folder.index().record(base.record.id))
         check_revision(seen.revision.record, base.record.revision)
         if seen.revision.state != base.state:
@@ -251,7 +258,7 @@ class Changes:
 
     def _standing(
         self, params: DocumentParams, tolerated: type[Unreadable]
-    ) -> tuple[Sighting | None, Revision]:
+    ) -> tuple[FileSnapshot | None, Revision]:
         """The document in the index, if it is there, and its text from the file or from history."""
         record = self._folder.index().records.get(params.id)
         if record is None:
@@ -260,15 +267,15 @@ class Changes:
             seen = self._reader.sight(record)
         except tolerated:
             found = stamp(self._folder.root.path / record.relative_path)
-            seen = Sighting(record, found, self._from_history(record), in_step=False)
+            seen = FileSnapshot(record, found, self._from_history(record), in_step=False)
         check_revision(seen.revision.record, params.revision)
         return seen, seen.revision
 
-    def _from_history(self, record: Record) -> Revision:
+    def _from_history(self, record: DocumentRecord) -> Revision:
         with self._journal.ledger() as ledger:
             row = ledger.latest(record.id)
             if row is None:
-                return Revision(record, Notes(), "")
+                return Revision(record, ExtraFields(), "")
             last = ledger.with_body(row.header)
         return last if last.record.revision >= record.revision else replace(last, record=record)
 
@@ -279,7 +286,7 @@ class Changes:
             return ledger.with_body(row.header)
 
     def _save(
-        self, action: str, seen: Sighting | None, draft: Revision, operation: Operation
+        self, action: str, seen: FileSnapshot | None, draft: Revision, operation: Operation
     ) -> Revision:
         change = self._change(action, seen, draft, operation)
         if seen and change.revision.state == seen.revision.state and self._is_on_disk(seen):
@@ -287,28 +294,28 @@ class Changes:
         self._commit([change], operation)
         return change.revision
 
-    def _is_on_disk(self, seen: Sighting) -> bool:
+    def _is_on_disk(self, seen: FileSnapshot) -> bool:
         return seen.in_step or self._folder.has_text(seen.record)
 
-    def _commit(self, changes: Sequence[Change], operation: Operation) -> None:
+    def _commit(self, changes: Sequence[DocumentChange], operation: Operation) -> None:
         self._check_capacity(changes)
         self._writer.commit(changes, operation)
         self._after_commit()
 
     def _change(
-        self, action: str, seen: Sighting | None, draft: Revision, operation: Operation | None
-    ) -> Change:
+        self, action: str, seen: FileSnapshot | None, draft: Revision, operation: Operation | None
+    ) -> DocumentChange:
         number = self._next_number(draft, seen)
         session_id = operation.caller.session_id if operation else None
-        return Change(action, seen, drafts.finished(draft, number, session_id))
+        return DocumentChange(action, seen, drafts.finished(draft, number, session_id))
 
-    def _next_number(self, draft: Revision, seen: Sighting | None) -> int:
+    def _next_number(self, draft: Revision, seen: FileSnapshot | None) -> int:
         with self._journal.ledger() as ledger:
             latest = ledger.latest(draft.record.id)
         earlier = [latest and latest.header, seen and seen.revision]
         return 1 + max((header.record.revision for header in earlier if header), default=0)
 
-    def _check_capacity(self, changes: Sequence[Change]) -> None:
+    def _check_capacity(self, changes: Sequence[DocumentChange]) -> None:
         """A change that frees room is always allowed, even if it leaves the tier over its limit."""
         active = self._folder.index().by_status["active"]
         changed = {change.revision.record.id for change in changes}
@@ -317,9 +324,11 @@ class Changes:
         used = size_of(active)
         projected = size_of(others) + size_of([each for each in written if each.status == "active"])
         if projected > max(used, CAPACITY_BYTES):
-            raise Full(used, projected, self._least_used(others, projected - CAPACITY_BYTES))
+            raise DocumentsFull(
+                used, projected, self._least_used(others, projected - CAPACITY_BYTES)
+            )
 
-    def _least_used(self, records: Sequence[Record], bytes_needed: int) -> list[str]:
+    def _least_used(self, records: Sequence[DocumentRecord], bytes_needed: int) -> list[str]:
         uses = self._chores.uses()
         chosen: list[str] = []
         for record in sorted(records, key=lambda record: _last_use(record, uses)):
@@ -337,5 +346,5 @@ def _as_of(current: Revision, earlier: Revision) -> Revision:
     return replace(earlier, record=current.record.model_copy(update=said))
 
 
-def _last_use(record: Record, uses: Mapping[str, str]) -> tuple[str, str]:
+def _last_use(record: DocumentRecord, uses: Mapping[str, str]) -> tuple[str, str]:
     return max(record.last_accessed_at, uses.get(record.id, "")), record.updated_at

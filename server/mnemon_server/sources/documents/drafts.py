@@ -17,8 +17,8 @@ from mnemon_protocol.documents import (
 from mnemon_protocol.errors import Ambiguous, InvalidParams, NotFound, TooLarge
 from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.documents.managed_file import filename_for, normal_body
-from mnemon_server.sources.documents.records import Record
-from mnemon_server.sources.documents.revisions import Notes, Revision
+from mnemon_server.sources.documents.records import DocumentRecord
+from mnemon_server.sources.documents.revisions import ExtraFields, Revision
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.dsh_text import one_line, utf16_length
 from mnemon_server.storage.source_files import SourceFiles
@@ -36,7 +36,7 @@ def created(params: NewDocument, environment: Environment, known_id: str | None 
     document_id, now = known_id or str(uuid.uuid4()), timestamp()
     title = _title(params.title)
     filename = filename_for(title, document_id)
-    record = Record(
+    record = DocumentRecord(
         id=document_id,
         title=title,
         description=_line("description", params.description, MAX_DESCRIPTION),
@@ -53,7 +53,7 @@ def created(params: NewDocument, environment: Environment, known_id: str | None 
         size_bytes=0,
         memory_body_ids=[],
     )
-    draft = Revision(record, Notes(workspace=project_of(environment)), _body(params.content))
+    draft = Revision(record, ExtraFields(workspace=project_of(environment)), _body(params.content))
     return _resting_on(draft, params.source_paths or [], environment)
 
 

@@ -16,8 +16,8 @@ from mnemon_protocol.errors import DomainError
 from mnemon_server.contracts.store import Environment
 from mnemon_server.search.collection import Collection, Passage
 from mnemon_server.sources.documents.excerpts import Excerpts
-from mnemon_server.sources.documents.folder import Folder
-from mnemon_server.sources.documents.reader import Reader
+from mnemon_server.sources.documents.folder import DocumentFolder
+from mnemon_server.sources.documents.reader import DocumentReader
 from mnemon_server.sources.documents.revisions import Revision
 from mnemon_server.storage.checkout import Checkout
 
@@ -30,14 +30,18 @@ class _Found(NamedTuple):
     passage: int
 
 
-class _Shelf:
+class _ListScope:
     """The documents of one status, as the `Contents` of a collection.
 
     Archived ones have a shelf of their own, so that a growing archive slows no ordinary search.
     """
 
     def __init__(
-        self, status: DocumentStatus, environment: Environment, folder: Folder, reader: Reader
+        self,
+        status: DocumentStatus,
+        environment: Environment,
+        folder: DocumentFolder,
+        reader: DocumentReader,
     ) -> None:
         self._status, self._folder, self._reader = status, folder, reader
         self.revisions: dict[str, Revision] = {}
@@ -78,11 +82,13 @@ class _Shelf:
         self._versions = {name: revision.state for name, revision in revisions.items()}
 
 
-class Finder:
-    def __init__(self, environment: Environment, folder: Folder, reader: Reader) -> None:
+class DocumentFinder:
+    def __init__(
+        self, environment: Environment, folder: DocumentFolder, reader: DocumentReader
+    ) -> None:
         self._environment, self._folder, self._reader = environment, folder, reader
         self._lock = threading.Lock()
-        self._shelves: dict[DocumentStatus, _Shelf] = {}
+        self._shelves: dict[DocumentStatus, _ListScope] = {}
 
     def search(self, params: SearchDocumentsParams) -> DocumentHits:
         index = self._folder.index()
@@ -118,15 +124,15 @@ class Finder:
         for shelf in list(self._shelves.values()):
             shelf.collection.index.close()
 
-    def _shelf(self, status: DocumentStatus) -> _Shelf:
+    def _shelf(self, status: DocumentStatus) -> _ListScope:
         with self._lock:
             if status not in self._shelves:
-                self._shelves[status] = _Shelf(
+                self._shelves[status] = _ListScope(
                     status, self._environment, self._folder, self._reader
                 )
             return self._shelves[status]
 
-    def _search(self, shelf: _Shelf, params: SearchDocumentsParams) -> list[_Found]:
+    def _search(self, shelf: _ListScope, params: SearchDocumentsParams) -> list[_Found]:
         """Other workspaces are searched apart, so that they cannot crowd this one out."""
         everyone = self._folder.index().records.keys()
         hidden = set() if params.ids is None else everyone - set(params.ids)
@@ -146,7 +152,9 @@ class Finder:
         own = [each for each in found if each.revision.record.id not in foreign]
         return own + [each._replace(score=each.score * _OTHER_WORKSPACE_WEIGHT) for each in others]
 
-    def _rank(self, shelf: _Shelf, params: SearchDocumentsParams, hidden: set[str]) -> list[_Found]:
+    def _rank(
+        self, shelf: _ListScope, params: SearchDocumentsParams, hidden: set[str]
+    ) -> list[_Found]:
         if not params.query.strip():
             shelf.versions()
             return [

@@ -12,7 +12,7 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.documents import MAX_BODY_BYTES
 from mnemon_protocol.errors import Damaged, DomainError
 from mnemon_server.sources.documents import managed_file
-from mnemon_server.sources.documents.records import Index, Record
+from mnemon_server.sources.documents.records import DocumentIndex, DocumentRecord
 from mnemon_server.storage.files import Stamp, replace_atomically, stamp
 from mnemon_server.storage.root import Root
 from mnemon_server.storage.systems import patiently
@@ -29,21 +29,21 @@ def problem_of(error: DomainError) -> Problem:
 class Unreadable(Damaged):
     """One document's file cannot be served. The others can."""
 
-    def __init__(self, record: Record, fault: str) -> None:
+    def __init__(self, record: DocumentRecord, fault: str) -> None:
         super().__init__(f"{record.relative_path} {fault}", id=record.id, path=record.relative_path)
 
 
 class Missing(Unreadable):
     """There is no text in the file, which is also so for a moment while some editors save."""
 
-    def __init__(self, record: Record, state: str = "missing") -> None:
+    def __init__(self, record: DocumentRecord, state: str = "missing") -> None:
         advice = "Put it back, or call documents.restore for the last text in its history."
         super().__init__(record, f"is {state}. {advice}")
 
 
 class File(NamedTuple):
     data: bytes
-    saved: managed_file.Saved
+    saved: managed_file.FileContents
 
 
 def lasting(found: Stamp | None) -> Stamp | None:
@@ -57,17 +57,21 @@ def lasting(found: Stamp | None) -> Stamp | None:
     return found if min(abs(now - found.modified_ns), abs(now - found.changed_ns)) > tick else None
 
 
-class Folder:
+class DocumentFolder:
     def __init__(self, root: Root) -> None:
         self.root = root
         self.index_path = root.documents / "index.json"
         self._index_name = str(self.index_path)
         self._root_name = str(root.path)
-        self._no_index = Index()
+        self._no_index = DocumentIndex()
         self._sound: dict[str, Stamp | None] = {}
-        self._loaded: tuple[Stamp | None, bytes | None, Index] = (None, None, self._no_index)
+        self._loaded: tuple[Stamp | None, bytes | None, DocumentIndex] = (
+            None,
+            None,
+            self._no_index,
+        )
 
-    def index(self) -> Index:
+    def index(self) -> DocumentIndex:
         """One `stat`, and the same object, while the file stays the same."""
         found = stamp(self._index_name)
         known, known_data, index = self._loaded
@@ -76,30 +80,30 @@ class Folder:
         if found != known:
             found, data = lasting(found), patiently(self.index_path.read_bytes)
             if data != known_data:
-                index = Index.parse(self.index_path, data, index)
+                index = DocumentIndex.parse(self.index_path, data, index)
             self._loaded = (found, data, index)
         return index
 
-    def write_records(self, changed: Mapping[str, Record | None]) -> None:
+    def write_records(self, changed: Mapping[str, DocumentRecord | None]) -> None:
         self.write_index(self.index().with_records(changed))
 
-    def write_index(self, index: Index) -> None:
+    def write_index(self, index: DocumentIndex) -> None:
         data = index.file_bytes()
         replace_atomically(self.index_path, data)
         self._loaded = (None, data, index)  # the next read compares the bytes, and need not parse
 
-    def name_of(self, record: Record) -> str:
+    def name_of(self, record: DocumentRecord) -> str:
         """Its path as text, unchecked. A `Path` costs more to build than a file does to `stat`."""
         return f"{self._root_name}/{record.relative_path}"
 
-    def path_of(self, record: Record) -> Path:
+    def path_of(self, record: DocumentRecord) -> Path:
         self._status(record)
         return Path(self.name_of(record))
 
-    def stamp_of(self, record: Record) -> Stamp | None:
+    def stamp_of(self, record: DocumentRecord) -> Stamp | None:
         return stamp(self.name_of(record)) if self._status(record) else None
 
-    def check(self, record: Record) -> None:
+    def check(self, record: DocumentRecord) -> None:
         """Raise if the file cannot be served. It is read only if it has changed since it passed."""
         found = self._checked_status(record)
         seen = Stamp(found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
@@ -108,7 +112,7 @@ class Folder:
             self.read(record)
             self._sound[record.id] = settled
 
-    def _checked_status(self, record: Record) -> os.stat_result:
+    def _checked_status(self, record: DocumentRecord) -> os.stat_result:
         """Raises what can be told without reading the file."""
         if (found := self._status(record)) is None:
             raise Missing(record)
@@ -120,7 +124,7 @@ class Folder:
             raise _too_large(record)
         return found
 
-    def read(self, record: Record) -> File:
+    def read(self, record: DocumentRecord) -> File:
         try:
             self._checked_status(record)
             with open(self.name_of(record), "rb") as file:  # noqa: PTH123 - see `name_of`
@@ -139,10 +143,10 @@ class Folder:
             raise _too_large(record)
         return File(data, saved)
 
-    def has_text(self, record: Record) -> bool:
+    def has_text(self, record: DocumentRecord) -> bool:
         return self._body(record) is not None
 
-    def holds(self, record: Record) -> bool:
+    def holds(self, record: DocumentRecord) -> bool:
         """Whether the record's file has the record's body."""
         return managed_file.body_hash(self._body(record) or "") == record.content_hash
 
@@ -155,7 +159,7 @@ class Folder:
                 paths += [folder / n for n in names if f"documents/{status}/{n}" not in listed]
         return [path for path in paths if not path.is_dir()]
 
-    def _status(self, record: Record) -> os.stat_result | None:
+    def _status(self, record: DocumentRecord) -> os.stat_result | None:
         """None if there is no such file."""
         name, found = self.name_of(record), None
         with suppress(FileNotFoundError, NotADirectoryError):
@@ -166,12 +170,12 @@ class Folder:
             return found
         return None
 
-    def _body(self, record: Record) -> str | None:
+    def _body(self, record: DocumentRecord) -> str | None:
         try:
             return self.read(record).saved.body
         except Unreadable:
             return None
 
 
-def _too_large(record: Record) -> Unreadable:
+def _too_large(record: DocumentRecord) -> Unreadable:
     return Unreadable(record, f"has a body over {MAX_BODY_BYTES:,} bytes. Shorten or split it.")

@@ -5,16 +5,18 @@ from collections.abc import Callable, Iterator
 
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Damaged
-from mnemon_server.sources.documents.folder import Folder, Unreadable
+from mnemon_server.sources.documents.folder import DocumentFolder, Unreadable
 from mnemon_server.sources.documents.ledger import DocumentJournal
-from mnemon_server.sources.documents.records import CAPACITY_BYTES, Record, size_of
+from mnemon_server.sources.documents.records import CAPACITY_BYTES, DocumentRecord, size_of
 from mnemon_server.storage.failures import going_on
 
 _NAMES_SHOWN = 10
 _MANAGED_NAME = re.compile(r"-[0-9a-f]{8}\.md$")
 
 
-def problems_of(folder: Folder, journal: DocumentJournal, *, thorough: bool) -> list[Problem]:
+def problems_of(
+    folder: DocumentFolder, journal: DocumentJournal, *, thorough: bool
+) -> list[Problem]:
     problems: list[Problem] = []
     for found in (
         _of_documents(folder, thorough),
@@ -26,7 +28,7 @@ def problems_of(folder: Folder, journal: DocumentJournal, *, thorough: bool) -> 
     return list(dict.fromkeys(problems))
 
 
-def _of_documents(folder: Folder, thorough: bool) -> Iterator[Problem]:
+def _of_documents(folder: DocumentFolder, thorough: bool) -> Iterator[Problem]:
     index = folder.index()
     yield from index.problems
     for record in index.by_status["all"]:
@@ -40,7 +42,7 @@ def _of_documents(folder: Folder, thorough: bool) -> Iterator[Problem]:
 
 
 def of_file(
-    look: Callable[[Record], object], record: Record, outcome: str = ""
+    look: Callable[[DocumentRecord], object], record: DocumentRecord, outcome: str = ""
 ) -> Iterator[Problem]:
     try:
         look(record)
@@ -49,7 +51,7 @@ def of_file(
 
 
 def of_lost_records(
-    folder: Folder, journal: DocumentJournal, *, thorough: bool
+    folder: DocumentFolder, journal: DocumentJournal, *, thorough: bool
 ) -> Iterator[Problem]:
     """The signs that the index is gone, or was replaced by one that lists too little."""
     if not folder.index_path.exists():

@@ -13,8 +13,8 @@ from typing import Any, NamedTuple
 from mnemon_protocol.history import Origin
 from mnemon_server.sources.documents import bodies
 from mnemon_server.sources.documents.bodies import Bodies
-from mnemon_server.sources.documents.records import Record
-from mnemon_server.sources.documents.revisions import Header, Notes, Revision
+from mnemon_server.sources.documents.records import DocumentRecord
+from mnemon_server.sources.documents.revisions import ExtraFields, Header, Revision
 from mnemon_server.storage import journal
 from mnemon_server.storage.dsh_text import trim
 from mnemon_server.storage.file_journal import FileJournal
@@ -36,7 +36,7 @@ _TABLES = (
 )
 
 
-class Row(NamedTuple):
+class RevisionRow(NamedTuple):
     seq: int
     header: Header
     action: str
@@ -44,17 +44,17 @@ class Row(NamedTuple):
     client: str | None
 
 
-class Ledger:
+class RevisionLog:
     """Reads as empty until something has been journalled."""
 
     def __init__(self, db: sqlite3.Connection | None) -> None:
         self._db = db
 
-    def page(self, document_id: str, limit: int = -1, before_seq: int = 0) -> list[Row]:
+    def page(self, document_id: str, limit: int = -1, before_seq: int = 0) -> list[RevisionRow]:
         """Newest first."""
         return self._rows(" AND seq < ?", document_id, limit, [before_seq or _LAST])
 
-    def latest(self, document_id: str, **equal: str | int) -> Row | None:
+    def latest(self, document_id: str, **equal: str | int) -> RevisionRow | None:
         return next(iter(self._rows(_matching(equal), document_id, 1, equal.values())), None)
 
     def with_body(self, header: Header) -> Revision:
@@ -163,7 +163,7 @@ class Ledger:
 
     def _rows(
         self, conditions: str, document_id: str, limit: int, values: Iterable[object]
-    ) -> list[Row]:
+    ) -> list[RevisionRow]:
         rows = self._run(
             "SELECT seq, record, notes, action, operation_id, client FROM revisions"
             f" WHERE document_id = ?{conditions} ORDER BY seq DESC LIMIT ?",
@@ -172,9 +172,12 @@ class Ledger:
             limit,
         )
         return [
-            Row(
+            RevisionRow(
                 seq,
-                Header(Record.model_validate_json(record), Notes.model_validate_json(notes)),
+                Header(
+                    DocumentRecord.model_validate_json(record),
+                    ExtraFields.model_validate_json(notes),
+                ),
                 *by,
             )
             for seq, record, notes, *by in rows
@@ -195,6 +198,6 @@ class DocumentJournal(FileJournal):
         super().__init__(folder, "documents", writable=writable, tables=_TABLES)
 
     @contextmanager
-    def ledger(self, *, write: bool = False) -> Iterator[Ledger]:
+    def ledger(self, *, write: bool = False) -> Iterator[RevisionLog]:
         with self.writing() if write else self.reading() as db:
-            yield Ledger(db)
+            yield RevisionLog(db)

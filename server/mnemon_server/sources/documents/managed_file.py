@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from mnemon_protocol.documents import MAX_DESCRIPTION, MAX_TITLE
-from mnemon_server.sources.documents.records import Record
+from mnemon_server.sources.documents.records import DocumentRecord
 from mnemon_server.storage.dsh_text import (
     WHITESPACE,
     compact_json,
@@ -25,7 +25,7 @@ _NEXT_KEY = re.compile(r"^(?=[^\s-])", re.MULTILINE)
 _KEYS_OF_OURS_ALONE = {"content_hash", "memory_body_ids"}
 
 
-class Saved(NamedTuple):
+class FileContents(NamedTuple):
     """What a file says."""
 
     body: str
@@ -61,11 +61,11 @@ def body_hash(body: str) -> str:
     return sha256_hex(trim(body))
 
 
-def render(record: Record, own_keys: str, body: str) -> bytes:
+def render(record: DocumentRecord, own_keys: str, body: str) -> bytes:
     return _layout("".join(_managed_keys(record).values()) + own_keys, body)
 
 
-def parse(data: bytes, record: Record) -> Saved:
+def parse(data: bytes, record: DocumentRecord) -> FileContents:
     """Raises `UnicodeDecodeError`."""
     whole = data.decode()
     text = trim(whole)
@@ -79,11 +79,11 @@ def parse(data: bytes, record: Record) -> Saved:
         # Any front matter here is the body's own.
         is_cut_short = not match and render(record, "", "").startswith(data)
         body = "" if is_cut_short else normal_body(indent_of(whole) + text)
-        return Saved(body, {}, "", False, len(body.encode()))
+        return FileContents(body, {}, "", False, len(body.encode()))
     managed, body = _managed_keys(record), normal_body(text[match.end() :])
     edited = {key: found[key] for key in _READERS if found.get(key, managed[key]) != managed[key]}
     values = {key: _READERS[key](value_of(block)) for key, block in edited.items()}
-    return Saved(
+    return FileContents(
         body,
         {key: value for key, value in values.items() if value not in (None, getattr(record, key))},
         "".join(block for key, block in blocks if key not in managed),
@@ -96,7 +96,7 @@ def _layout(keys: str, body: str) -> bytes:
     return f"---\n{keys}---\n\n{body}\n".encode()
 
 
-def _managed_keys(record: Record) -> dict[str, str]:
+def _managed_keys(record: DocumentRecord) -> dict[str, str]:
     scalars = ("id", "title", "description", "status", "created_at", "updated_at", "content_hash")
     blocks = {key: f"{key}: {compact_json(getattr(record, key))}\n" for key in scalars}
     for key in ("source_paths", "session_ids", "memory_body_ids"):

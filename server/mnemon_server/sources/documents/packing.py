@@ -11,17 +11,22 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.documents import DocumentParams
 from mnemon_protocol.errors import Capacity, Damaged, Unsupported
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.packing import Draft, Intake, Outcome
+from mnemon_server.contracts.packing import Draft, IncomingPack, Outcome
 from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.documents import bodies, drafts, health
-from mnemon_server.sources.documents.folder import Folder, Unreadable, problem_of
-from mnemon_server.sources.documents.ledger import DocumentJournal, Ledger
+from mnemon_server.sources.documents.folder import DocumentFolder, Unreadable, problem_of
+from mnemon_server.sources.documents.ledger import DocumentJournal, RevisionLog
 from mnemon_server.sources.documents.managed_file import body_hash, filename_for
-from mnemon_server.sources.documents.reader import Reader, Sighting
-from mnemon_server.sources.documents.records import CAPACITY_BYTES, Index, Record, size_of
-from mnemon_server.sources.documents.revisions import Notes, Revision
+from mnemon_server.sources.documents.reader import DocumentReader, FileSnapshot
+from mnemon_server.sources.documents.records import (
+    CAPACITY_BYTES,
+    DocumentIndex,
+    DocumentRecord,
+    size_of,
+)
+from mnemon_server.sources.documents.revisions import ExtraFields, Revision
 from mnemon_server.sources.documents.store import DocumentStore, erased_hashes
-from mnemon_server.sources.documents.writer import Change, Writer
+from mnemon_server.sources.documents.writer import DocumentChange, Writer
 from mnemon_server.storage import carried_history
 from mnemon_server.storage.carried_history import DROPPED, IMPORTED, Removals
 from mnemon_server.storage.database import files_if_damaged
@@ -39,31 +44,33 @@ class _Side:
     """The documents of one root, read one at a time so that no body stays in memory."""
 
     def __init__(self, root: Root, *, writable: bool) -> None:
-        self.folder = Folder(root)
+        self.folder = DocumentFolder(root)
         self.journal = DocumentJournal(root.state, writable=writable)
-        reader = Reader(self.folder, self.journal, writable=writable, on_edit=lambda _: None)
+        reader = DocumentReader(
+            self.folder, self.journal, writable=writable, on_edit=lambda _: None
+        )
         self._reader, self.writer = reader, Writer(self.folder, self.journal, reader)
 
-    def records(self) -> dict[str, Record]:
+    def records(self) -> dict[str, DocumentRecord]:
         return self.folder.index().records
 
-    def sight(self, record: Record) -> Sighting:
+    def sight(self, record: DocumentRecord) -> FileSnapshot:
         seen = self._reader.sight(record)
         self._reader.forget(record.id)
         return seen
 
-    def last_known(self, record: Record) -> Sighting:
+    def last_known(self, record: DocumentRecord) -> FileSnapshot:
         """Of a file that cannot be read, the text in history; else an empty body."""
         try:
             return self.sight(record)
         except Unreadable:
             with self.journal.ledger() as ledger:
                 row = ledger.latest(record.id)
-                last = ledger.with_body(row.header) if row else Revision(record, Notes(), "")
+                last = ledger.with_body(row.header) if row else Revision(record, ExtraFields(), "")
             found = stamp(self.folder.root.path / record.relative_path)
-            return Sighting(record, found, last, in_step=False)
+            return FileSnapshot(record, found, last, in_step=False)
 
-    def has_had(self, record: Record) -> bool:
+    def has_had(self, record: DocumentRecord) -> bool:
         """Whether this version is in history, other than by an import that was taken back."""
         with self.journal.ledger() as ledger:
             rows = ledger.page(record.id)
@@ -90,7 +97,7 @@ class DocumentPacking:
         self._environment = environment
 
     def export(self, draft: Draft) -> int:
-        records: dict[str, Record] = {}
+        records: dict[str, DocumentRecord] = {}
         with self._here(writing=self._environment.writable) as here:
             held = here.folder.index()
             draft.problems += held.problems
@@ -118,13 +125,13 @@ class DocumentPacking:
                 problem = Problem(kind=Unsupported.kind, message=message, tier="documents")
                 draft.problems.append(problem)
         make_folder(draft.root.documents)
-        index = Index(unknown_fields=held.unknown_fields).with_records(records)
+        index = DocumentIndex(unknown_fields=held.unknown_fields).with_records(records)
         (draft.root.documents / "index.json").write_bytes(index.file_bytes())
         return len(records)
 
     def check(self, packed: Root) -> int:
         for row in json.loads((packed.documents / "index.json").read_bytes())["documents"]:
-            if Index([row]).problems:  # one at a time, so that the first bad one ends it
+            if DocumentIndex([row]).problems:  # one at a time, so that the first bad one ends it
                 raise ValueError("a record of documents/index.json is not valid")
         with closing(_Side(packed, writable=False)) as side:
             if side.folder.index().problems:
@@ -149,19 +156,19 @@ class DocumentPacking:
         root = self._environment.root
         paths = files_if_damaged(DocumentJournal(root.state, writable=False).path)
         try:
-            Folder(root).index()
+            DocumentFolder(root).index()
         except Damaged:
             names = ("active", "archived", "index.json")
             paths += [path for name in names if (path := root.documents / name).exists()]
         return paths
 
-    def take_in(self, intake: Intake) -> None:
+    def take_in(self, intake: IncomingPack) -> None:
         with (
             self._here(writing=not intake.dry_run) as here,
             closing(_Side(intake.root, writable=False)) as packed,
         ):
             merge = _Merge(here, packed, intake)
-            batch: list[Change] = []
+            batch: list[DocumentChange] = []
             for change in merge.changes():
                 batch.append(change)
                 if size_of(each.revision.record for each in batch) > _BATCH_BYTES:
@@ -195,7 +202,7 @@ class DocumentPacking:
 
 
 class _Merge:
-    def __init__(self, here: _Side, packed: _Side, intake: Intake) -> None:
+    def __init__(self, here: _Side, packed: _Side, intake: IncomingPack) -> None:
         self._here, self._packed, self._intake = here, packed, intake
         self._held = dict(here.records())
         self._filenames = {record.filename.lower(): record.id for record in self._held.values()}
@@ -203,28 +210,28 @@ class _Merge:
         with here.journal.reading() as db:
             self._removals: Removals = carried_history.removals(db)
 
-    def changes(self) -> Iterator[Change]:
+    def changes(self) -> Iterator[DocumentChange]:
         """Removals come first, since they make room."""
         arriving = self._packed.records()
         for record in self._held.values():
             if self._intake.replacing and record.id not in arriving:
                 self._count("removed")
                 self._room += _active_size(record)
-                yield Change.removal(DROPPED, self._here.last_known(record))
+                yield DocumentChange.removal(DROPPED, self._here.last_known(record))
         if not self._intake.dry_run:
             self._carry_history()
         for record in arriving.values():
             outcome, seen, revision = self._decide(self._packed.sight(record).revision)
             self._count(outcome)
             if outcome != "skipped":
-                yield Change(IMPORTED, seen, self._placed(revision, seen))
+                yield DocumentChange(IMPORTED, seen, self._placed(revision, seen))
 
-    def commit(self, changes: Sequence[Change]) -> None:
+    def commit(self, changes: Sequence[DocumentChange]) -> None:
         self._intake.screen([each.revision.body for each in changes if not each.removes])
         if changes and not self._intake.dry_run:
             self._here.writer.commit(changes, self._intake.operation)
 
-    def _decide(self, theirs: Revision) -> tuple[Outcome, Sighting | None, Revision]:
+    def _decide(self, theirs: Revision) -> tuple[Outcome, FileSnapshot | None, Revision]:
         record, replacing = theirs.record, self._intake.replacing
         if record.id not in self._held:
             is_unwanted = self._removals.keeps_out(record.id, replacing=replacing)
@@ -250,7 +257,7 @@ class _Merge:
             return "skipped", seen, theirs
         return "copied", None, _rewritten(theirs, id=copy_id, filename=_filename(record, copy_id))
 
-    def _placed(self, revision: Revision, seen: Sighting | None) -> Revision:
+    def _placed(self, revision: Revision, seen: FileSnapshot | None) -> Revision:
         """Under a file name and a revision number that are free here, and archived if need be."""
         record = revision.record
         filename = seen.record.filename if seen else record.filename
@@ -275,7 +282,7 @@ class _Merge:
                 return
             current = {record.id: record.revision for record in self._packed.records().values()}
             with self._here.journal.writing() as db:
-                ours = Ledger(db)
+                ours = RevisionLog(db)
                 known = carried_history.subjects(db) | ours.document_ids() | self._held.keys()
                 carried_history.copy_steps(source, db, carried_history.subjects(source) - known)
                 for document_id in theirs.document_ids() - known:
@@ -287,15 +294,15 @@ class _Merge:
         self._intake.counts[outcome]["documents"] += 1
 
 
-def _version(record: Record) -> tuple[str, ...]:
+def _version(record: DocumentRecord) -> tuple[str, ...]:
     return record.content_hash, record.title, record.description
 
 
-def _active_size(record: Record) -> int:
+def _active_size(record: DocumentRecord) -> int:
     return record.size_bytes if record.status == "active" else 0
 
 
-def _filename(record: Record, document_id: str) -> str:
+def _filename(record: DocumentRecord, document_id: str) -> str:
     return filename_for(record.title, re.sub("[^a-z0-9]", "0", document_id))
 
 

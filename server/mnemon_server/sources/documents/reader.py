@@ -13,17 +13,17 @@ from typing import NamedTuple
 from mnemon_protocol.base import Problem
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.sources.documents.folder import (
+    DocumentFolder,
     File,
-    Folder,
     Missing,
     Unreadable,
     lasting,
     problem_of,
 )
-from mnemon_server.sources.documents.ledger import EDITED, DocumentJournal, Ledger, Row
+from mnemon_server.sources.documents.ledger import EDITED, DocumentJournal, RevisionLog, RevisionRow
 from mnemon_server.sources.documents.managed_file import body_hash, indent_of
-from mnemon_server.sources.documents.records import Record
-from mnemon_server.sources.documents.revisions import Header, Notes, Revision
+from mnemon_server.sources.documents.records import DocumentRecord
+from mnemon_server.sources.documents.revisions import ExtraFields, Header, Revision
 from mnemon_server.storage.clock import Clock, timestamp
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.files import Stamp, stamp
@@ -33,10 +33,10 @@ _SAVE_SECONDS = 0.25
 _POLL_SECONDS = 0.01
 
 
-class Sighting(NamedTuple):
+class FileSnapshot(NamedTuple):
     """A document as its file stood at one moment."""
 
-    record: Record
+    record: DocumentRecord
     stamp: Stamp | None
     revision: Revision
     in_step: bool
@@ -46,27 +46,27 @@ class Sighting(NamedTuple):
 class _Cached(NamedTuple):
     path: str
     stamp: Stamp
-    sighting: Sighting
+    sighting: FileSnapshot
 
 
 class _Look(NamedTuple):
-    record: Record
+    record: DocumentRecord
     stamp: Stamp | None
     lasting: bool
     file: File
 
 
 class _Match(NamedTuple):
-    sighting: Sighting
+    sighting: FileSnapshot
     is_new: bool
     """The ledger lacks this revision."""
     previous: Header | None
 
 
-class Reader:
+class DocumentReader:
     def __init__(
         self,
-        folder: Folder,
+        folder: DocumentFolder,
         journal: DocumentJournal,
         *,
         writable: bool,
@@ -78,7 +78,7 @@ class Reader:
         self._on_edit = on_edit
         self._cache: dict[str, _Cached] = {}
 
-    def many(self, records: Sequence[Record]) -> tuple[dict[str, Revision], list[Problem]]:
+    def many(self, records: Sequence[DocumentRecord]) -> tuple[dict[str, Revision], list[Problem]]:
         """By id. One `stat` for each document that has not changed."""
         revisions: dict[str, Revision] = {}
         looks: list[_Look] = []
@@ -111,36 +111,36 @@ class Reader:
                     raise
                 time.sleep(_POLL_SECONDS)
 
-    def sight(self, record: Record) -> Sighting:
+    def sight(self, record: DocumentRecord) -> FileSnapshot:
         """Reads the file, whatever is cached."""
         return self._identify([self._look(record)])[0]
 
     def forget(self, document_id: str) -> None:
         self._cache.pop(document_id, None)
 
-    def _unchanged(self, record: Record) -> Sighting | None:
+    def _unchanged(self, record: DocumentRecord) -> FileSnapshot | None:
         cached = self._cache.get(record.id)
         if not cached or cached.sighting.record is not record or stamp(cached.path) != cached.stamp:
             return None
         return self._report(cached.sighting)
 
-    def _report(self, sighting: Sighting) -> Sighting:
+    def _report(self, sighting: FileSnapshot) -> FileSnapshot:
         if not sighting.in_step and self._writable:
             self._on_edit(sighting.record.id)
         return sighting
 
-    def _look(self, record: Record) -> _Look:
+    def _look(self, record: DocumentRecord) -> _Look:
         found = self._folder.stamp_of(record)
         return _Look(record, found, lasting(found) is not None, self._folder.read(record))
 
-    def _identify(self, looks: Sequence[_Look]) -> list[Sighting]:
+    def _identify(self, looks: Sequence[_Look]) -> list[FileSnapshot]:
         if not looks:
             return []
         try:
             with self._journal.ledger() as ledger:
                 matches = [_match(ledger, look) for look in looks]
         except FAILURES:  # `problems` reports it; the files still read
-            return [_match(Ledger(None), look).sighting for look in looks]
+            return [_match(RevisionLog(None), look).sighting for look in looks]
         if self._writable and any(match.is_new for match in matches):
             with suppress(*FAILURES):
                 matches = self._note(looks)
@@ -169,7 +169,7 @@ class Reader:
         )
 
 
-def _match(ledger: Ledger, look: _Look) -> _Match:
+def _match(ledger: RevisionLog, look: _Look) -> _Match:
     """Which revision the file holds: one that the ledger knows, or the next."""
     record, saved = look.record, look.file.saved
     latest = ledger.latest(record.id)
@@ -180,7 +180,7 @@ def _match(ledger: Ledger, look: _Look) -> _Match:
     edited = _differs(look, indexed) or (ahead is not None and ahead.action == EDITED)
     known = ahead if edited else indexed
     seen = _as_edit(look, ahead.header.record if ahead else record) if edited else record
-    notes = basis.header.notes if (basis := known or latest) else Notes()
+    notes = basis.header.notes if (basis := known or latest) else ExtraFields()
     revision = Revision(
         seen, notes.carried_to(seen, saved.own_keys).of_body(saved.body), saved.body
     )
@@ -190,10 +190,10 @@ def _match(ledger: Ledger, look: _Look) -> _Match:
     data = look.file.data
     in_step = not edited and len(data) == record.size_bytes and data.startswith(b"---\n")
     previous = latest.header if latest else None
-    return _Match(Sighting(record, look.stamp, revision, in_step), is_new, previous)
+    return _Match(FileSnapshot(record, look.stamp, revision, in_step), is_new, previous)
 
 
-def _differs(look: _Look, indexed: Row | None) -> bool:
+def _differs(look: _Look, indexed: RevisionRow | None) -> bool:
     """A BOM, CRLF or blank lines at the end make no difference."""
     record, saved = look.record, look.file.saved
     return not (
@@ -206,14 +206,14 @@ def _differs(look: _Look, indexed: Row | None) -> bool:
     )
 
 
-def _as_edit(look: _Look, last: Record) -> Record:
+def _as_edit(look: _Look, last: DocumentRecord) -> DocumentRecord:
     saved, now = look.file.saved, timestamp()
     fields = {"revision": last.revision + 1, "updated_at": now, "last_accessed_at": now}
-    notes = Notes(own_keys=saved.own_keys)
+    notes = ExtraFields(own_keys=saved.own_keys)
     return Revision.of(look.record, notes, saved.body, **fields, **saved.changed_fields).record
 
 
-def _add(ledger: Ledger, match: _Match, clock: Clock) -> _Match:
+def _add(ledger: RevisionLog, match: _Match, clock: Clock) -> _Match:
     indexed, revision = match.sighting.record, match.sighting.revision
     edited = revision.record is not indexed
     if match.previous is None and not edited:
@@ -221,7 +221,7 @@ def _add(ledger: Ledger, match: _Match, clock: Clock) -> _Match:
     else:
         action, client = (EDITED, "an editor") if edited else ("updated", "another program")
         origin = Operation("documents.update", Caller(client), clock).origin
-        before = match.previous or Header(indexed, Notes())
+        before = match.previous or Header(indexed, ExtraFields())
         ledger.add(revision, action, origin)
         ledger.add_step(
             origin, Step(indexed.id, action, revision.record.title, before.state, revision.state)

@@ -26,7 +26,7 @@ def _without_old_prefix(path: object) -> object:
     return path.removeprefix(".mnemon/") if isinstance(path, str) else path
 
 
-class Record(Model):
+class DocumentRecord(Model):
     """The fields stand in the order in which dsh-mnemon hashes them. Unknown ones are kept."""
 
     model_config = ConfigDict(extra="allow")
@@ -65,30 +65,30 @@ def not_found(document_id: str) -> NotFound:
     return NotFound(message, id=document_id)
 
 
-def size_of(records: Iterable[Record]) -> int:
+def size_of(records: Iterable[DocumentRecord]) -> int:
     return sum(record.size_bytes for record in records)
 
 
 PLACE_PREFIX = "created "
 
 
-def place_of(record: Record) -> str:
+def place_of(record: DocumentRecord) -> str:
     """Sorts by age. As a cursor it outlasts the record that it came from."""
     return f"{PLACE_PREFIX}{record.created_at} {record.id}"
 
 
-class Index:
+class DocumentIndex:
     """One state of the file. A row that is no valid record is reported, and written back as is."""
 
     def __init__(
         self,
         rows: Sequence[Any] = (),
-        earlier: "Index | None" = None,
+        earlier: "DocumentIndex | None" = None,
         unknown_fields: Mapping[str, Any] | None = None,
     ) -> None:
         self.unknown_fields = unknown_fields or {}
         """The file's own keys that other programs added."""
-        self.records: dict[str, Record] = {}
+        self.records: dict[str, DocumentRecord] = {}
         self.problems: list[Problem] = []
         self.paths: set[str] = set()
         self._rows = rows
@@ -106,7 +106,7 @@ class Index:
             self.paths.add(record.relative_path)
 
     @classmethod
-    def parse(cls, path: Path, data: bytes, earlier: "Index | None") -> "Index":
+    def parse(cls, path: Path, data: bytes, earlier: "DocumentIndex | None") -> "DocumentIndex":
         try:
             content = json.loads(data)
             version, rows = content["version"], content["documents"]
@@ -123,12 +123,12 @@ class Index:
         del content["version"], content["documents"]
         return cls(rows, earlier, content)
 
-    def record(self, document_id: str) -> Record:
+    def record(self, document_id: str) -> DocumentRecord:
         if document_id not in self.records:
             raise not_found(document_id)
         return self.records[document_id]
 
-    def with_records(self, changed: Mapping[str, Record | None]) -> "Index":
+    def with_records(self, changed: Mapping[str, DocumentRecord | None]) -> "DocumentIndex":
         """With those records added, replaced or, for None, removed."""
         rows = dict(enumerate(self._rows))
         for spare, (document_id, record) in enumerate(changed.items(), len(rows)):
@@ -139,18 +139,18 @@ class Index:
                 rows[position] = record.model_dump() | (held.model_extra or {} if held else {})
             else:
                 rows.pop(position, None)
-        return Index(list(rows.values()), self, self.unknown_fields)
+        return DocumentIndex(list(rows.values()), self, self.unknown_fields)
 
-    def with_unknown_fields(self, fields: Mapping[str, Any]) -> "Index":
+    def with_unknown_fields(self, fields: Mapping[str, Any]) -> "DocumentIndex":
         """Those of an imported index, where this one has none of that name."""
-        return Index(self._rows, self, {**fields, **self.unknown_fields})
+        return DocumentIndex(self._rows, self, {**fields, **self.unknown_fields})
 
     def file_bytes(self) -> bytes:
         file = {"version": FORMAT_VERSION, "documents": self._rows, **self.unknown_fields}
         return shared_json(file)
 
     @cached_property
-    def by_status(self) -> dict[str, list[Record]]:
+    def by_status(self) -> dict[str, list[DocumentRecord]]:
         """Each list is in the order of `place_of`."""
         records = sorted(self.records.values(), key=place_of)
         return {
@@ -168,7 +168,7 @@ class Index:
             revision=sha256(content).hexdigest(),
         )
 
-    def _record_of(self, row: object) -> Record | None:
+    def _record_of(self, row: object) -> DocumentRecord | None:
         """An unchanged row keeps its object, by which caches know it."""
         key = str(row.get("id")) if isinstance(row, dict) else ""
         if (position := self._positions.get(key)) is None:
@@ -176,9 +176,9 @@ class Index:
         return self.records[key] if (known := self._rows[position]) is row or known == row else None
 
 
-def _validate(row: object) -> Record:
+def _validate(row: object) -> DocumentRecord:
     try:
-        record = Record.model_validate(row, strict=True, by_name=False)
+        record = DocumentRecord.model_validate(row, strict=True, by_name=False)
         to_json(record.model_extra)
         return record
     except PydanticSerializationError:

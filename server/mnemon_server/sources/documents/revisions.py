@@ -8,14 +8,14 @@ from mnemon_protocol.base import Model, optional
 from mnemon_protocol.documents import Document
 from mnemon_server.sources.documents.managed_file import body_hash, indent_of, render
 from mnemon_server.sources.documents.outline import Outline
-from mnemon_server.sources.documents.records import Record
+from mnemon_server.sources.documents.records import DocumentRecord
 from mnemon_server.sources.documents.wiki import tags_in
 from mnemon_server.storage.checkout import Checkout
 from mnemon_server.storage.dsh_text import sha256_hex
 from mnemon_server.storage.source_files import SourceFiles
 
 
-class Notes(Model):
+class ExtraFields(Model):
     """What dsh-mnemon's index has no place for."""
 
     own_keys: str = ""
@@ -23,10 +23,10 @@ class Notes(Model):
     source_files: SourceFiles | None = None
     indent: str | None = optional("Of the body's first line, which its hash leaves out.")
 
-    def of_body(self, body: str) -> "Notes":
+    def of_body(self, body: str) -> "ExtraFields":
         return self.model_copy(update={"indent": indent_of(body) or None})
 
-    def carried_to(self, record: Record, own_keys: str) -> "Notes":
+    def carried_to(self, record: DocumentRecord, own_keys: str) -> "ExtraFields":
         """After a change by another program, which may have dropped some `sourcePaths`."""
         files = self.source_files
         if files:
@@ -34,15 +34,15 @@ class Notes(Model):
                 path: files.hashes[path] for path in record.source_paths if path in files.hashes
             }
             files = SourceFiles(workspace=files.workspace, hashes=kept)
-        return Notes(own_keys=own_keys, workspace=self.workspace, source_files=files)
+        return ExtraFields(own_keys=own_keys, workspace=self.workspace, source_files=files)
 
 
 @dataclass(frozen=True)
 class Header:
     """A revision without its body."""
 
-    record: Record
-    notes: Notes
+    record: DocumentRecord
+    notes: ExtraFields
 
     @cached_property
     def state(self) -> str:
@@ -78,7 +78,7 @@ class Revision(Header):
     """Empty only if the file was lost before we had read it."""
 
     @classmethod
-    def of(cls, record: Record, notes: Notes, body: str, **fields: Any) -> "Revision":
+    def of(cls, record: DocumentRecord, notes: ExtraFields, body: str, **fields: Any) -> "Revision":
         """`record` with those fields changed, and the path, hash and size that follow from them."""
         record = record.model_copy(update=fields | {"content_hash": body_hash(body)})
         derived = {

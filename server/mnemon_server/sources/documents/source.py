@@ -40,7 +40,7 @@ _NOTHING = Params()
 
 
 @dataclass(frozen=True)
-class Grant:
+class DocumentsGrant:
     ids: DocumentIds
     quality: RecallQuality
 
@@ -82,7 +82,7 @@ class Management(Params):
         return self
 
 
-def _search(access: Access[Grant], input: Search) -> Found:
+def _search(access: Access[DocumentsGrant], input: Search) -> Found:
     pinned = access.grant.ids
     ids = [*pinned.active, *(pinned.archived if input.include_archived else ()), *access.created]
     if not ids:
@@ -112,14 +112,14 @@ def _search(access: Access[Grant], input: Search) -> Found:
     return Found(items, problems=hits.problems)
 
 
-def _suggestions(access: Access[Grant], search: documents.SearchDocumentsParams) -> Found:
+def _suggestions(access: Access[DocumentsGrant], search: documents.SearchDocumentsParams) -> Found:
     blank = {"query": "", "limit": _SUGGESTIONS, "include_archived": False}
     latest = access.call(documents.SEARCH, search.model_copy(update=blank)).results
     items = [_item(d, d.description or d.title, "suggestion") for d in latest]
     return Found(items, note="Nothing matched. These documents changed last." if items else "")
 
 
-def _read(access: Access[Grant], input: Reading) -> Found:
+def _read(access: Access[DocumentsGrant], input: Reading) -> Found:
     _require(access, input.id, [*access.grant.ids.active, *access.grant.ids.archived])
     # Half, since the budget counts a character outside the BMP as two.
     length = max(1, min(_PAGE, access.budget.max_evidence_characters // 2))
@@ -130,12 +130,12 @@ def _read(access: Access[Grant], input: Reading) -> Found:
     return Found([_item(text, text.content)], note=more)
 
 
-def _create(access: Access[Grant], input: Creation) -> Done:
+def _create(access: Access[DocumentsGrant], input: Creation) -> Done:
     params = build(documents.CreateDocumentParams, **dict(input), make_room=False)
     return _done(access, "created", access.call(documents.CREATE, params))
 
 
-def _manage(access: Access[Grant], input: Management) -> Done:
+def _manage(access: Access[DocumentsGrant], input: Management) -> Done:
     # Archiving leaves a memory that points to the document, so it is a write to the spaces too.
     may_archive = not access.delegated and DURABLE_EVIDENCE in access.writable_roles
     fields = {name: value for name, value in input if value is not None and name != "action"}
@@ -154,19 +154,19 @@ def _manage(access: Access[Grant], input: Management) -> Done:
     return _done(access, "archived", access.call(documents.ARCHIVE, params))
 
 
-def _revision_read(access: Access[Grant], id: str) -> object:
+def _revision_read(access: Access[DocumentsGrant], id: str) -> object:
     """An edit made since the model read the document must not be overwritten."""
     if seen := access.seen.get(id):
         return seen.provenance["revision"]
     return access.call(documents.GET, documents.GetDocumentParams(id=id, length=1)).revision
 
 
-def _require(access: Access[Grant], id: str, granted: list[str]) -> None:
+def _require(access: Access[DocumentsGrant], id: str, granted: list[str]) -> None:
     if id not in granted and id not in access.created:
         raise NotInView("This turn has no such document. Take an id from a search.", id=id[:200])
 
 
-def _done(access: Access[Grant], action: str, saved: documents.SavedDocument) -> Done:
+def _done(access: Access[DocumentsGrant], action: str, saved: documents.SavedDocument) -> Done:
     access.created.add(saved.id)
     details = {"action": action} | saved.model_dump(include={"id", "revision", "archived", "layer"})
     return Done(_item(saved, saved.title), details, operation_id=saved.operation_id)
@@ -190,7 +190,7 @@ def _item(document: Document, text: str, *labels: str) -> Item:
     )
 
 
-class DocumentsSource(Source[Grant]):
+class DocumentsSource(Source[DocumentsGrant]):
     """Markdown records of the project, searched and read through tools."""
 
     role = NARRATIVE
@@ -235,14 +235,14 @@ class DocumentsSource(Source[Grant]):
         ),
     )
 
-    def facts(self, caller: Caller) -> Facts[Grant]:
+    def facts(self, caller: Caller) -> Facts[DocumentsGrant]:
         ids = self.context.operations.call(documents.IDS, _NOTHING, caller)
-        return Facts(ids.revision, Grant(ids, self.context.settings.recall_quality))
+        return Facts(ids.revision, DocumentsGrant(ids, self.context.settings.recall_quality))
 
-    def project(self, grant: Grant) -> Projection:
+    def project(self, grant: DocumentsGrant) -> Projection:
         return Projection(cover=f"Active documents: {len(grant.ids.active)}.")
 
-    def citing(self, access: Access[Grant], path: str) -> Sequence[Item]:
+    def citing(self, access: Access[DocumentsGrant], path: str) -> Sequence[Item]:
         """The opening of each, the latest first. A tool reads the rest."""
         listed = access.call(documents.LIST, documents.ListDocumentsParams(source_path=path)).items
         granted = [each for each in listed if each.id in access.grant.ids.active]

@@ -24,27 +24,27 @@ from mnemon_protocol.errors import Damaged, DomainError, InvalidParams, NotFound
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Environment, Presence, UndoPlan
-from mnemon_server.sources.documents import health, past, wiki
-from mnemon_server.sources.documents.changes import Changes
-from mnemon_server.sources.documents.chores import Chores
-from mnemon_server.sources.documents.folder import Folder
-from mnemon_server.sources.documents.intake import Intake
+from mnemon_server.sources.documents import health, history, wiki
+from mnemon_server.sources.documents.background import BackgroundWrites
+from mnemon_server.sources.documents.changes import DocumentEdits
+from mnemon_server.sources.documents.folder import DocumentFolder
+from mnemon_server.sources.documents.import_plan import DocumentImportPlan
 from mnemon_server.sources.documents.ledger import DocumentJournal
 from mnemon_server.sources.documents.managed_file import body_hash, normal_body
-from mnemon_server.sources.documents.reader import Reader
+from mnemon_server.sources.documents.reader import DocumentReader
 from mnemon_server.sources.documents.records import (
     CAPACITY_BYTES,
     PLACE_PREFIX,
-    Record,
+    DocumentRecord,
     place_of,
     size_of,
 )
-from mnemon_server.sources.documents.revisions import Header, Notes, Revision
+from mnemon_server.sources.documents.revisions import ExtraFields, Header, Revision
 from mnemon_server.sources.documents.writer import Writer
 from mnemon_server.storage.failures import FAILURES
 
 if TYPE_CHECKING:
-    from mnemon_server.sources.documents.finder import Finder
+    from mnemon_server.sources.documents.finder import DocumentFinder
 
 
 class DocumentStore:
@@ -52,17 +52,21 @@ class DocumentStore:
 
     def __init__(self, environment: Environment) -> None:
         self._environment, self._checkout = environment, environment.checkout
-        self._folder = folder = Folder(environment.root)
+        self._folder = folder = DocumentFolder(environment.root)
         writable = environment.writable
         self._journal = journal = DocumentJournal(environment.root.state, writable=writable)
-        self._chores = Chores(folder, journal, lambda document_id: self._writer.adopt(document_id))
-        self._reader = Reader(folder, journal, writable=writable, on_edit=self._chores.note_edit)
+        self._chores = BackgroundWrites(
+            folder, journal, lambda document_id: self._writer.adopt(document_id)
+        )
+        self._reader = DocumentReader(
+            folder, journal, writable=writable, on_edit=self._chores.note_edit
+        )
         self._writer: Writer = Writer(folder, journal, self._reader)
-        self.changes = Changes(
+        self.changes = DocumentEdits(
             environment, folder, journal, self._reader, self._writer, self._chores, self._reindex
         )
         self._lock = threading.Lock()
-        self._finder: Finder | None = None
+        self._finder: DocumentFinder | None = None
 
     def ids(self) -> DocumentIds:
         return self._folder.index().ids
@@ -126,7 +130,7 @@ class DocumentStore:
         revisions, problems = self._reader.many(page)
         return DocumentPage(
             items=[
-                (revisions.get(each.id) or Header(each, Notes())).describe(self._checkout)
+                (revisions.get(each.id) or Header(each, ExtraFields())).describe(self._checkout)
                 for each in page
             ],
             total=len(records),
@@ -146,9 +150,9 @@ class DocumentStore:
     def revisions(self, params: DocumentHistoryParams) -> DocumentHistory:
         record = self._folder.index().records.get(params.id)
         self._reader.many([record] if record else [])
-        return past.history_of(self._journal, params, indexed=record is not None)
+        return history.history_of(self._journal, params, indexed=record is not None)
 
-    def records_of(self, document_id: str) -> list[Record]:
+    def records_of(self, document_id: str) -> list[DocumentRecord]:
         """Of each revision in history."""
         with self._journal.ledger() as ledger:
             return [row.header.record for row in ledger.page(document_id)]
@@ -157,8 +161,10 @@ class DocumentStore:
         with self._journal.ledger() as ledger:
             return ledger.removals()
 
-    def intake(self) -> Intake:
-        return Intake(self._environment, self._folder.index(), self._journal, self._reader)
+    def intake(self) -> DocumentImportPlan:
+        return DocumentImportPlan(
+            self._environment, self._folder.index(), self._journal, self._reader
+        )
 
     def erase(self, params: DocumentParams, operation: Operation) -> None:
         self.changes.erase(params, operation)
@@ -234,19 +240,19 @@ class DocumentStore:
             self._finder.close()
         self._journal.close()
 
-    def _records(self) -> list[Record]:
+    def _records(self) -> list[DocumentRecord]:
         """History can be read while the index is damaged."""
         with suppress(Damaged):
             return list(self._folder.index().records.values())
         return []
 
-    def _citing(self, records: Sequence[Record], path: str) -> list[Record]:
+    def _citing(self, records: Sequence[DocumentRecord], path: str) -> list[DocumentRecord]:
         """Another project may have a file of that name. dsh-mnemon's documents name no project."""
         name = Path(path).name
         alike = [r for r in records if any(each.endswith(name) for each in r.source_paths)]
         revisions, _ = self._reader.many(alike)
 
-        def cites(record: Record) -> bool:
+        def cites(record: DocumentRecord) -> bool:
             files = revisions[record.id].notes.source_files if record.id in revisions else None
             if files is None:
                 return path in record.source_paths
@@ -261,7 +267,7 @@ class DocumentStore:
         with suppress(NotFound, Damaged):
             if (current := self.current(document_id)).record.revision == number:
                 return current
-        return past.revision_of(self._journal, document_id, number)
+        return history.revision_of(self._journal, document_id, number)
 
     def _marks(self) -> dict[str, tuple[int, str]] | None:
         """What a client can see of each document; nothing at all while the index is damaged."""
@@ -282,12 +288,12 @@ class DocumentStore:
         if self._finder or self._environment.embedding.state == "ready":
             self._find().refresh()
 
-    def _find(self) -> "Finder":
-        from mnemon_server.sources.documents.finder import Finder
+    def _find(self) -> "DocumentFinder":
+        from mnemon_server.sources.documents.finder import DocumentFinder
 
         with self._lock:
             if self._finder is None:
-                self._finder = Finder(self._environment, self._folder, self._reader)
+                self._finder = DocumentFinder(self._environment, self._folder, self._reader)
             return self._finder
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 from mnemon_protocol.documents import DocumentLink
 from mnemon_server.sources.documents.managed_file import FRONT_MATTER, key_blocks, value_of
-from mnemon_server.sources.documents.records import Record
+from mnemon_server.sources.documents.records import DocumentRecord
 
 _MOST = 200
 _CODE = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)|`[^`\n]*+`", re.MULTILINE | re.DOTALL)
@@ -36,13 +36,13 @@ def is_among(tag: str, tags: Iterable[str]) -> bool:
     return any(f"{each.casefold()}/".startswith(wanted) for each in tags)
 
 
-def links_in(body: str, records: Iterable[Record]) -> list[DocumentLink]:
+def links_in(body: str, records: Iterable[DocumentRecord]) -> list[DocumentLink]:
     names = list(dict.fromkeys(name.strip() for name in _LINK.findall(_CODE.sub("", body))))
     ids = _by_name(records) if names else {}
     return [DocumentLink(name=name, id=ids.get(_key(name))) for name in names[:_MOST]]
 
 
-def _by_name(records: Iterable[Record]) -> dict[str, str]:
+def _by_name(records: Iterable[DocumentRecord]) -> dict[str, str]:
     """An imported note without a description has its path there. A title outranks a file name."""
     titles: dict[str, str] = {}
     paths: dict[str, str] = {}

@@ -14,10 +14,10 @@ from typing import NamedTuple
 
 from mnemon_protocol.errors import Conflict, RevisionConflict
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.sources.documents.folder import Folder
-from mnemon_server.sources.documents.ledger import EDITED, DocumentJournal, Ledger, Row
-from mnemon_server.sources.documents.reader import Reader, Sighting
-from mnemon_server.sources.documents.records import Record
+from mnemon_server.sources.documents.folder import DocumentFolder
+from mnemon_server.sources.documents.ledger import EDITED, DocumentJournal, RevisionLog, RevisionRow
+from mnemon_server.sources.documents.reader import DocumentReader, FileSnapshot
+from mnemon_server.sources.documents.records import DocumentRecord
 from mnemon_server.sources.documents.revisions import Revision
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.files import make_folder, remove, replace_atomically, sync_folder
@@ -26,15 +26,15 @@ from mnemon_server.storage.journal import Step
 _WRITERS = 16
 
 
-class Change(NamedTuple):
+class DocumentChange(NamedTuple):
     action: str
-    before: Sighting | None
+    before: FileSnapshot | None
     revision: Revision
     """What the document becomes. For a removal, its last text under the next number."""
     removes: bool = False
 
     @classmethod
-    def removal(cls, action: str, seen: Sighting) -> "Change":
+    def removal(cls, action: str, seen: FileSnapshot) -> "DocumentChange":
         last = seen.revision
         fields = {"revision": last.record.revision + 1, "updated_at": timestamp()}
         return cls(action, seen, replace(last, record=last.record.model_copy(update=fields)), True)
@@ -52,7 +52,9 @@ class Change(NamedTuple):
 
 
 class Writer:
-    def __init__(self, folder: Folder, journal: DocumentJournal, reader: Reader) -> None:
+    def __init__(
+        self, folder: DocumentFolder, journal: DocumentJournal, reader: DocumentReader
+    ) -> None:
         self._folder = folder
         self._journal = journal
         self._reader = reader
@@ -64,7 +66,7 @@ class Writer:
             self._journal.settle(self._settle)
             yield
 
-    def commit(self, changes: Sequence[Change], operation: Operation) -> None:
+    def commit(self, changes: Sequence[DocumentChange], operation: Operation) -> None:
         """Inside `locked`. Changes that are not in place share one write of the index."""
         operation.control.begin_commit()
         if moves := [change for change in changes if not change.in_place]:
@@ -80,13 +82,17 @@ class Writer:
             if not seen.in_step:
                 found = seen.revision
                 self._write(
-                    [Change(EDITED, seen, Revision.of(found.record, found.notes, found.body))]
+                    [
+                        DocumentChange(
+                            EDITED, seen, Revision.of(found.record, found.notes, found.body)
+                        )
+                    ]
                 )
 
-    def _commit_together(self, changes: Sequence[Change], operation: Operation) -> None:
+    def _commit_together(self, changes: Sequence[DocumentChange], operation: Operation) -> None:
         def keep_revisions(db: sqlite3.Connection) -> None:
             for change in changes:
-                Ledger(db).add(change.revision, change.action, operation.origin)
+                RevisionLog(db).add(change.revision, change.action, operation.origin)
 
         def take_back_and_settle(steps: list[Step]) -> bool:
             self._take_back(changes[0])
@@ -96,7 +102,7 @@ class Writer:
         with self._journal.intent(operation.origin, steps, take_back_and_settle, keep_revisions):
             self._write(changes)
 
-    def _write(self, changes: Sequence[Change]) -> None:
+    def _write(self, changes: Sequence[DocumentChange]) -> None:
         for status in ("active", "archived"):
             make_folder(self._folder.root.documents / status)
         self._write_bodies([change for change in changes if not change.removes])
@@ -109,7 +115,7 @@ class Writer:
                 hashed = {"content_hash": change.before.revision.record.content_hash}
                 self._sweep(change.before.record.model_copy(update=hashed))
 
-    def _write_bodies(self, changes: Sequence[Change]) -> None:
+    def _write_bodies(self, changes: Sequence[DocumentChange]) -> None:
         """Syncs that wait together share a flush of the disk, and others wait for our lock."""
         if len(changes) == 1:
             self._write_body(changes[0])
@@ -118,7 +124,7 @@ class Writer:
             for _ in pool.map(self._write_body, changes):
                 self._lock.touch()
 
-    def _write_body(self, change: Change) -> None:
+    def _write_body(self, change: DocumentChange) -> None:
         record, before = change.revision.record, change.before
 
         def refuse_if_saved_meanwhile() -> None:
@@ -134,7 +140,7 @@ class Writer:
             raise Conflict(f"Another file is at {path}. Move it away first.", id=record.id)
         replace_atomically(path, change.revision.file_bytes(), last_check=refuse_if_saved_meanwhile)
 
-    def _sweep(self, record: Record) -> None:
+    def _sweep(self, record: DocumentRecord) -> None:
         """Remove a file that the index does not name, unless it has text that we lack."""
         if record.relative_path not in self._folder.index().paths and self._folder.holds(record):
             path = self._folder.path_of(record)
@@ -153,7 +159,7 @@ class Writer:
             and self._folder.read(record).data == revision.file_bytes()
         )
 
-    def _take_back(self, change: Change) -> None:
+    def _take_back(self, change: DocumentChange) -> None:
         """The caller is about to hear of a failure, so the new text must not stay."""
         if change.before and self._is_half_written(change.revision):
             path = self._folder.path_of(change.before.record)
@@ -181,7 +187,7 @@ class Writer:
             self._drop([row for _, row in intended])
         return happened
 
-    def _has_landed(self, step: Step, row: Row) -> bool:
+    def _has_landed(self, step: Step, row: RevisionRow) -> bool:
         indexed, record = self._folder.index().records.get(step.subject), row.header.record
         if step.after is None or indexed is None:
             return step.after is None and indexed is None
@@ -189,7 +195,7 @@ class Writer:
             return indexed.essence() == record.essence()
         return indexed.revision > record.revision
 
-    def _drop(self, rows: Sequence[Row]) -> None:
+    def _drop(self, rows: Sequence[RevisionRow]) -> None:
         with self._journal.ledger(write=True) as ledger:
             for row in rows:
                 ledger.remove(row.header.record.id, "seq", [row.seq])

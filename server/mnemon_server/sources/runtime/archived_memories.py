@@ -13,10 +13,17 @@ from mnemon_protocol.memories import (
 )
 from mnemon_protocol.runtime import AddEntryParams, Entry, Importance
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Match, Page, Position, Record, Search, Shelf, Standing
+from mnemon_server.contracts.provider import (
+    Match,
+    MemoryState,
+    Page,
+    Position,
+    Record,
+    Search,
+    Shelf,
+)
 from mnemon_server.contracts.store import Environment
-from mnemon_server.search.records import Filter, Hit
-from mnemon_server.search.records import Record as IndexRecord
+from mnemon_server.search.records import Filter, Hit, IndexRecord
 from mnemon_server.sources.runtime.archive import LocalArchive
 from mnemon_server.storage.clock import timestamp
 
@@ -65,7 +72,7 @@ def _as_record(entry: Entry) -> Record:
         memory.importance,
         memory.tags,
         source=memory.source,
-        standing=Standing(branches=tuple(entry.branches or ())),
+        standing=MemoryState(branches=tuple(entry.branches or ())),
         arrival=_key(entry.id),
     )
 

@@ -21,7 +21,7 @@ _PROBLEMS_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Contents:
+class EntryFileContents:
     entries: Sequence[Entry] = ()
     unreadable: Sequence[object] = ()
     """Records that are no valid entry. Every write keeps them, for a person to mend."""
@@ -54,29 +54,29 @@ class EntryFile:
         self.path = folder / "memories.json"
         self._cached = CachedFile(self.path, self._parse)
 
-    def peek(self) -> Contents:
+    def peek(self) -> EntryFileContents:
         """Damage is part of the result."""
         return self._cached.read()
 
-    def read(self) -> Contents:
+    def read(self) -> EntryFileContents:
         contents = self.peek()
         if damage := contents.damage:
             raise type(damage)(damage.message, **damage.facts)
         return contents
 
-    def write(self, contents: Contents) -> None:
+    def write(self, contents: EntryFileContents) -> None:
         """The Markdown goes first: only the JSON is ever read back, so it is the commit."""
         self.derive_markdown(contents)
         records = [*map(to_record, contents.entries), *contents.unreadable]
         file = {"version": FORMAT_VERSION, "entries": records, **contents.unknown_fields}
         replace_atomically(self.path, shared_json(file))
 
-    def derive_markdown(self, contents: Contents) -> None:
+    def derive_markdown(self, contents: EntryFileContents) -> None:
         for path, data in self.outdated_markdown(contents).items():
             replace_atomically(path, data, durable=False)
 
     def outdated_markdown(
-        self, contents: Contents, targets: Sequence[Target] = TARGETS
+        self, contents: EntryFileContents, targets: Sequence[Target] = TARGETS
     ) -> dict[Path, bytes]:
         """The files that do not match `contents`, each with what it should hold."""
         outdated = {}
@@ -88,11 +88,11 @@ class EntryFile:
                     del outdated[path]
         return outdated
 
-    def _parse(self, data: bytes | None) -> Contents:
+    def _parse(self, data: bytes | None) -> EntryFileContents:
         try:
             records, unknown = ([], {}) if data is None else self._split(data)
         except DomainError as error:
-            return Contents(problems=[Problem.of(error, tier="runtime")], damage=error)
+            return EntryFileContents(problems=[Problem.of(error, tier="runtime")], damage=error)
         entries, unreadable, problems = [], [], []
         for number, record in enumerate(records, 1):
             try:
@@ -102,7 +102,7 @@ class EntryFile:
                 message = f"Entry {number} of {self.path} is kept but not used: {fault}. Mend it."
                 problems.append(Problem(kind=Damaged.kind, message=message, tier="runtime"))
         shown = problems[:_PROBLEMS_SHOWN]
-        return Contents(self._mend(entries), unreadable, shown, None, entries, unknown)
+        return EntryFileContents(self._mend(entries), unreadable, shown, None, entries, unknown)
 
     def _split(self, data: bytes) -> tuple[list[object], dict[str, object]]:
         """The records, and the keys that we do not know."""

@@ -10,7 +10,7 @@ from mnemon_server.contracts.operations import Operation
 from mnemon_server.sources.runtime import edits
 from mnemon_server.sources.runtime.edits import Move
 from mnemon_server.sources.runtime.entries import stored_form
-from mnemon_server.sources.runtime.ledger import Ledger, entry_in
+from mnemon_server.sources.runtime.ledger import TargetEntries, entry_in
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.storage.journal import ERASED
 
@@ -34,7 +34,7 @@ _LINEAGE = f"""
     {_STATES} WHERE subject IN lineage"""
 
 
-def entry_to_erase(ledger: Ledger, params: RemoveEntryParams) -> Entry:
+def entry_to_erase(ledger: TargetEntries, params: RemoveEntryParams) -> Entry:
     """Someone who first removed an entry, or saw it overflow, can still erase it."""
     for entries in (ledger.entries(), list(ledger.archived().values())):
         if edits.candidates(entries, params):
@@ -54,12 +54,14 @@ def entry_to_erase(ledger: Ledger, params: RemoveEntryParams) -> Entry:
     return entry
 
 
-def with_earlier_wordings(ledger: Ledger, ids: Iterable[str]) -> dict[str, Entry]:
+def with_earlier_wordings(ledger: TargetEntries, ids: Iterable[str]) -> dict[str, Entry]:
     """What the journal still spells of these entries, and of those that they replaced."""
     return {entry.id: entry for _, entry in _journalled(ledger, _LINEAGE, json.dumps(list(ids)))}
 
 
-def erase(ledger: Ledger, texts: Collection[str], operation: Operation, *, in_use: bool) -> bool:
+def erase(
+    ledger: TargetEntries, texts: Collection[str], operation: Operation, *, in_use: bool
+) -> bool:
     """With the lock held. Entries in use stay unless `in_use` is set. Whether anything went."""
     held = [*ledger.entries(), *ledger.archived().values()]
     holders = [] if operation.spares_current else [e for e in held if e.content in texts]
@@ -80,7 +82,7 @@ def erase(ledger: Ledger, texts: Collection[str], operation: Operation, *, in_us
     return bool(past or doomed)
 
 
-def remaining(ledger: Ledger, texts: Collection[str]) -> list[Problem]:
+def remaining(ledger: TargetEntries, texts: Collection[str]) -> list[Problem]:
     """An entry in use was added on purpose, so erasing the same text elsewhere only names it."""
     message = f"A `{ledger.target}` entry has the same text. Erase it too, with runtime.remove."
     return [
@@ -90,14 +92,14 @@ def remaining(ledger: Ledger, texts: Collection[str]) -> list[Problem]:
     ]
 
 
-def _journalled(ledger: Ledger, query: str, argument: str) -> list[tuple[str, Entry]]:
+def _journalled(ledger: TargetEntries, query: str, argument: str) -> list[tuple[str, Entry]]:
     """The action and the entry of each step that `query` finds."""
     with ledger.journal.reading() as db:
         rows = db.execute(query, (argument,)).fetchall() if db else []
     return [(action, entry) for action, state in rows if (entry := entry_in(state))]
 
 
-def _clear_leftovers(ledger: Ledger, texts: Sequence[str]) -> None:
+def _clear_leftovers(ledger: TargetEntries, texts: Sequence[str]) -> None:
     ledger.remove_temporary_files()
     if ledger.file.path.exists():
         ledger.file.derive_markdown(ledger.file.read())

@@ -6,7 +6,7 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Capacity, Damaged
 from mnemon_server.sources.runtime import hand_edits
 from mnemon_server.sources.runtime.entries import used_bytes
-from mnemon_server.sources.runtime.ledger import Ledger
+from mnemon_server.sources.runtime.ledger import TargetEntries
 from mnemon_server.storage.files import stamp
 
 _LAST_SEEN = """
@@ -14,7 +14,7 @@ _LAST_SEEN = """
     WHERE after IS NOT NULL AND (json_extract(after, '$.archivedAt') IS NOT NULL) = ?"""
 
 
-def problems_of(ledger: Ledger, *, thorough: bool) -> Iterator[Problem]:
+def problems_of(ledger: TargetEntries, *, thorough: bool) -> Iterator[Problem]:
     contents = ledger.file.peek()
     yield from contents.problems
     if (used := used_bytes(contents.of(ledger.target))) > ledger.limit:
@@ -40,7 +40,7 @@ def problems_of(ledger: Ledger, *, thorough: bool) -> Iterator[Problem]:
             )
 
 
-def of_missing_files(ledger: Ledger, *, thorough: bool) -> Iterator[Problem]:
+def of_missing_files(ledger: TargetEntries, *, thorough: bool) -> Iterator[Problem]:
     """A missing file reads as empty, so only history or a derived file shows that it was lost."""
     path = ledger.file.path
     if not path.exists():
@@ -65,7 +65,7 @@ def of_missing_files(ledger: Ledger, *, thorough: bool) -> Iterator[Problem]:
         yield _problem(Damaged.kind, message)
 
 
-def _last_seen(ledger: Ledger, *, archived: bool) -> int:
+def _last_seen(ledger: TargetEntries, *, archived: bool) -> int:
     """How many entries history last saw in use, or in the local archive."""
     with ledger.journal.reading() as db:
         return int(db.execute(_LAST_SEEN, (archived,)).fetchone()[0]) if db else 0

@@ -21,7 +21,7 @@ from mnemon_server.sources.runtime.entries import (
     revised,
     to_record,
 )
-from mnemon_server.sources.runtime.entry_file import Contents, EntryFile
+from mnemon_server.sources.runtime.entry_file import EntryFile, EntryFileContents
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.dsh_text import compact_json
 from mnemon_server.storage.failures import FAILURES
@@ -37,7 +37,7 @@ _LAST_STATES = """
         WHERE subject IN (SELECT value FROM json_each(?)) GROUP BY subject)"""
 
 
-class Ledger:
+class TargetEntries:
     def __init__(
         self,
         root: Root,
@@ -125,7 +125,7 @@ class Ledger:
                 for path in folder.glob(f".{name}.*.tmp"):
                     path.unlink(missing_ok=True)
 
-    def _write(self, contents: Contents) -> None:
+    def _write(self, contents: EntryFileContents) -> None:
         for path, derived in self.file.outdated_markdown(self.file.read()).items():
             hand_edits.keep(self.root, path, derived)
         self.file.write(contents)

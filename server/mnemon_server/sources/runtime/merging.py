@@ -17,7 +17,7 @@ _FILL = 0.7
 """Leaves room, so that the next entry does not need a merge again."""
 
 
-class Merge(NamedTuple):
+class EntryMerge(NamedTuple):
     content: str
     sources: Sequence[Entry]
 
@@ -41,7 +41,7 @@ class Plan:
         self.budget = room - pinned - DELIMITER_BYTES
         """In bytes, for all that becomes of `entries`."""
 
-    def commit(self, merges: Sequence[Merge], operation: Operation) -> RuntimeResult:
+    def commit(self, merges: Sequence[EntryMerge], operation: Operation) -> RuntimeResult:
         """The merges and the pending change land together, or not at all."""
         ledger, pending = self._store.profile, self._pending
         with ledger.locked():

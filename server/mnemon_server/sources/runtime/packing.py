@@ -12,7 +12,7 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Capacity, Damaged, InvalidParams, TooLarge, Unsupported
 from mnemon_protocol.runtime import Entry, Target
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.packing import Draft, Intake, Outcome, on_payload
+from mnemon_server.contracts.packing import Draft, IncomingPack, Outcome, on_payload
 from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.runtime import edits, erasure, health
 from mnemon_server.sources.runtime.archive import LocalArchive, line_of
@@ -26,8 +26,8 @@ from mnemon_server.sources.runtime.entries import (
     from_record,
     used_bytes,
 )
-from mnemon_server.sources.runtime.entry_file import Contents, EntryFile
-from mnemon_server.sources.runtime.ledger import Ledger, entry_in
+from mnemon_server.sources.runtime.entry_file import EntryFile, EntryFileContents
+from mnemon_server.sources.runtime.ledger import TargetEntries, entry_in
 from mnemon_server.sources.runtime.store import RuntimeStore
 from mnemon_server.storage import carried_history
 from mnemon_server.storage.carried_history import DROPPED, IMPORTED
@@ -65,7 +65,7 @@ class RuntimePacking:
         entries = _packable(contents.entries, draft)
         make_folder(draft.root.runtime)
         EntryFile(draft.root.runtime, list).write(
-            Contents(entries, unknown_fields=contents.unknown_fields)
+            EntryFileContents(entries, unknown_fields=contents.unknown_fields)
         )
         draft.problems += contents.problems
         if not draft.complete:
@@ -98,7 +98,7 @@ class RuntimePacking:
             paths += [file.path, *file.path.parent.glob("*.md")]
         return paths
 
-    def take_in(self, intake: Intake) -> None:
+    def take_in(self, intake: IncomingPack) -> None:
         with closing(self._store_of(intake.root)) as packed:
             arriving = [
                 *packed.list_entries().entries,
@@ -127,7 +127,9 @@ class RuntimePacking:
                 found |= erasure.erase(ledger, contents, operation, in_use=True)
         return found
 
-    def _plan(self, arriving: Sequence[Entry], wordings: _Wordings, intake: Intake) -> list[Move]:
+    def _plan(
+        self, arriving: Sequence[Entry], wordings: _Wordings, intake: IncomingPack
+    ) -> list[Move]:
         held = {**self._memory.archived(), **self._memory.file.read().by_id}
         wanted = {entry.id: entry for entry in arriving}
         for ledger in self._ledgers.values():
@@ -155,7 +157,7 @@ class RuntimePacking:
         return moves
 
     def _within_user_limit(
-        self, wanted: dict[str, Entry], moves: list[Move], intake: Intake
+        self, wanted: dict[str, Entry], moves: list[Move], intake: IncomingPack
     ) -> dict[str, Entry]:
         """A profile never goes to a space, so what does not fit of the Pack's is archived here."""
         ledger = self._ledgers["user"]
@@ -177,7 +179,7 @@ class RuntimePacking:
     def _store_of(self, packed: Root) -> RuntimeStore:
         return RuntimeStore(on_payload(self._environment, packed, writable=False))
 
-    def _lost_in_zip(self, contents: Contents) -> list[Problem]:
+    def _lost_in_zip(self, contents: EntryFileContents) -> list[Problem]:
         scoped = sum(bool(entry.branches) for entry in contents.entries)
         archived = len(self._memory.archived())
         losses = {
@@ -299,7 +301,9 @@ def _scoped_text(entry: Entry) -> tuple[str, ...]:
     return entry.content, *(entry.branches or ())
 
 
-def _replacing(intake: Intake, held: dict[str, Entry], wanted: dict[str, Entry]) -> list[Move]:
+def _replacing(
+    intake: IncomingPack, held: dict[str, Entry], wanted: dict[str, Entry]
+) -> list[Move]:
     """A Pack that cannot carry the local archive leaves it alone."""
     moves = [
         Move(DROPPED, entry, None)
@@ -313,7 +317,7 @@ def _replacing(intake: Intake, held: dict[str, Entry], wanted: dict[str, Entry])
     return moves
 
 
-def _carry_history(packed: Ledger, ledger: Ledger) -> None:
+def _carry_history(packed: TargetEntries, ledger: TargetEntries) -> None:
     """Only of entries that are new here, so that nothing erased here comes back as history."""
     with packed.journal.reading() as source:
         if source:

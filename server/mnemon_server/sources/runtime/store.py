@@ -27,8 +27,8 @@ from mnemon_server.sources.runtime.archive import LocalArchive
 from mnemon_server.sources.runtime.archived_memories import ArchivedMemories
 from mnemon_server.sources.runtime.edits import Edit, Move
 from mnemon_server.sources.runtime.entries import ArchivedEntry, used_bytes
-from mnemon_server.sources.runtime.entry_file import Contents
-from mnemon_server.sources.runtime.ledger import Ledger
+from mnemon_server.sources.runtime.entry_file import EntryFileContents
+from mnemon_server.sources.runtime.ledger import TargetEntries
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.storage.failures import going_on
 
@@ -39,23 +39,23 @@ class RuntimeStore:
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         limits, writable = environment.settings.runtime_memory, environment.writable
-        self.profile = Ledger(
+        self.profile = TargetEntries(
             environment.user_root, "user", limits.user_limit_bytes, writable=writable
         )
         archive = LocalArchive(environment.root)
-        self._memory = Ledger(
+        self._memory = TargetEntries(
             environment.root, "memory", limits.memory_limit_bytes, archive, writable=writable
         )
         self.archived = ArchivedMemories(environment, archive, self._forget_archived)
-        self._ledgers: dict[Target, Ledger] = {"user": self.profile, "memory": self._memory}
+        self._ledgers: dict[Target, TargetEntries] = {"user": self.profile, "memory": self._memory}
         self._is_split = environment.user_root is not environment.root
         self.in_root = dict(self._ledgers)
         """What a Pack covers. Beside a global profile, the root's own `user` entries are hidden."""
         if self._is_split:
             limit = limits.user_limit_bytes
-            self.in_root["user"] = Ledger(environment.root, "user", limit, writable=writable)
+            self.in_root["user"] = TargetEntries(environment.root, "user", limit, writable=writable)
         self._every_ledger = list(dict.fromkeys([self.profile, *self.in_root.values()]))
-        self._listed: tuple[Contents, Contents, RuntimeList] | None = None
+        self._listed: tuple[EntryFileContents, EntryFileContents, RuntimeList] | None = None
 
     def list_entries(self) -> RuntimeList:
         """Takes no lock, and gives the very same object while nothing has changed."""
@@ -67,7 +67,7 @@ class RuntimeStore:
         visible = memory
         if self._is_split:
             problems = [*user.problems, *memory.problems]
-            visible = Contents(user.of("user") + memory.of("memory"), problems=problems)
+            visible = EntryFileContents(user.of("user") + memory.of("memory"), problems=problems)
         listing = RuntimeList(
             entries=list(visible.entries),
             revision=visible.revision,

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from mnemon_protocol.sessions import EvidenceParams, SearchSessionsParams, SessionHit
-from mnemon_server.search.fulltext.index import Match, Query, Scope
+from mnemon_server.search.fulltext.index import FullTextMatch, FullTextQuery, Scope
 from mnemon_server.sources.sessions import excerpts, tables
 from mnemon_server.sources.sessions.store import SessionStore, active_in, period_of
 from mnemon_server.view.queries import queries_in
@@ -21,7 +21,7 @@ _USEFUL_CHARACTERS = 650
 
 
 class _Given(NamedTuple):
-    match: Match
+    match: FullTextMatch
     chance: float
     follows: int = 0
     """The key of the session that it may overrule."""
@@ -64,7 +64,7 @@ def relevant(store: SessionStore, params: EvidenceParams, scope: Scope) -> list[
 
 
 def _with_later(
-    store: SessionStore, ranked: Sequence[Match], query: Query, scope: Scope
+    store: SessionStore, ranked: Sequence[FullTextMatch], query: FullTextQuery, scope: Scope
 ) -> list[_Given]:
     """A close runner-up is as likely to hold the rule, and so to have been overruled."""
     given: dict[int, _Given] = {}
@@ -82,7 +82,9 @@ def _with_later(
     return [*given.values()]
 
 
-def _later(store: SessionStore, first: Match, query: Query, scope: Scope) -> list[Match]:
+def _later(
+    store: SessionStore, first: FullTextMatch, query: FullTextQuery, scope: Scope
+) -> list[FullTextMatch]:
     """They are sought by what the earlier one said, which they resemble more than the prompt."""
     with store.database.reading() as db:
         after = "SELECT key FROM sessions WHERE (ended, key) > (SELECT ended, key FROM sessions "
@@ -113,7 +115,7 @@ def _shares(room: int, claims: Sequence[float], sizes: Sequence[int]) -> list[in
     return shares
 
 
-def _hit(store: SessionStore, match: Match, query: Query, room: int) -> SessionHit:
+def _hit(store: SessionStore, match: FullTextMatch, query: FullTextQuery, room: int) -> SessionHit:
     with store.database.reading() as db:
         session, rows = tables.described(db, match.record), tables.exchanges_of(db, match.record)
         scores = {(p.text, p.start): p.score for p in store.index.passages_of(match.record, query)}

@@ -21,7 +21,7 @@ _HOOK_SECONDS = 2
 
 
 @dataclass(frozen=True)
-class Part:
+class ExchangePart:
     """An exchange or some of one, after `privacy` has had its say."""
 
     session_id: str
@@ -43,7 +43,7 @@ class Added(NamedTuple):
     is_new: bool
 
 
-def add(db: sqlite3.Connection, part: Part) -> Added | None:
+def add(db: sqlite3.Connection, part: ExchangePart) -> Added | None:
     """None if nothing of it is kept."""
     if _is_erased(db, digest(part.session_id), part.mark):
         return None
@@ -102,7 +102,7 @@ def _is_erased(db: sqlite3.Connection, one: str, other: str | None = None) -> bo
     return db.execute(select, (one, other)).fetchone() is not None
 
 
-def _session(db: sqlite3.Connection, part: Part) -> tuple[int, int | None]:
+def _session(db: sqlite3.Connection, part: ExchangePart) -> tuple[int, int | None]:
     now, select = int(time.time()), "SELECT key, latest FROM sessions WHERE id = ?"
     if not db.execute("UPDATE sessions SET stored=? WHERE id=?", (now, part.session_id)).rowcount:
         insert = "INSERT INTO sessions (id, host, stored) VALUES (?, ?, ?)"
@@ -111,7 +111,9 @@ def _session(db: sqlite3.Connection, part: Part) -> tuple[int, int | None]:
     return key, latest
 
 
-def _known(db: sqlite3.Connection, session: int, latest: int | None, part: Part) -> int | None:
+def _known(
+    db: sqlite3.Connection, session: int, latest: int | None, part: ExchangePart
+) -> int | None:
     """The stored exchange that this is a part of."""
 
     def first(condition: str, *arguments: object) -> int | None:
@@ -136,7 +138,7 @@ def _known(db: sqlite3.Connection, session: int, latest: int | None, part: Part)
     return first(f"{same[0]} AND (turn = ? OR {is_open})", *same[1:], part.turn)
 
 
-def _insert(db: sqlite3.Connection, session: int, part: Part) -> int:
+def _insert(db: sqlite3.Connection, session: int, part: ExchangePart) -> int:
     assert part.prompt
     db.execute("UPDATE sessions SET numbered = numbered + 1 WHERE key = ?", (session,))
     key = db.execute(
@@ -149,7 +151,7 @@ def _insert(db: sqlite3.Connection, session: int, part: Part) -> int:
     return key
 
 
-def _extend(db: sqlite3.Connection, key: int, part: Part) -> int:
+def _extend(db: sqlite3.Connection, key: int, part: ExchangePart) -> int:
     """Gives the key of the exchange that stays: one that repeats another word for word goes."""
     session, at, prompt, is_memory, before, listed = db.execute(
         "SELECT session, at, digest, is_memory, answer, files FROM exchanges WHERE key = ?", (key,)

@@ -11,16 +11,16 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Damaged, Unsupported
 from mnemon_protocol.spaces import NATIVE
 from mnemon_server.contracts.operations import Caller, Operation
-from mnemon_server.contracts.packing import Draft, Intake, on_payload
+from mnemon_server.contracts.packing import Draft, IncomingPack, on_payload
 from mnemon_server.contracts.provider import Diagnosing, FileHosting, FileLedger
 from mnemon_server.contracts.store import Environment
-from mnemon_server.sources.spaces import erasure
-from mnemon_server.sources.spaces.catalog import Catalog, Row
-from mnemon_server.sources.spaces.changes import changing
-from mnemon_server.sources.spaces.directory import Directory, reported
-from mnemon_server.sources.spaces.lifecycle import Deleted, set_aside_by
-from mnemon_server.sources.spaces.pack_merge import PackMerge
+from mnemon_server.sources.spaces.management.catalog import Catalog, CatalogRow
+from mnemon_server.sources.spaces.management.directory import Directory, reported
+from mnemon_server.sources.spaces.management.lifecycle import Deleted, set_aside_by
+from mnemon_server.sources.spaces.records.transaction import changing
 from mnemon_server.sources.spaces.store import SpaceStore
+from mnemon_server.sources.spaces.transfer.pack_merge import PackMerge
+from mnemon_server.sources.spaces.writes import erasure
 from mnemon_server.storage.carried_history import DROPPED, IMPORTED
 from mnemon_server.storage.database import files_if_damaged
 from mnemon_server.storage.files import make_folder, sync_file, sync_folder
@@ -86,7 +86,7 @@ class SpacePacking:
             paths += found
         return paths + files_if_damaged(self._lifecycle.journal.path)
 
-    def take_in(self, intake: Intake) -> None:
+    def take_in(self, intake: IncomingPack) -> None:
         arriving = {row.id: _within_limits(row) for row in Catalog(intake.root).rows()}
         erased, held = self._erased_ids(), self._native_rows()
         missing = {key for key in held if not self._files.path_of(key).exists()}
@@ -124,7 +124,9 @@ class SpacePacking:
             if key.endswith(f".{operation_id}"):
                 shutil.rmtree(self._files.folder_set_aside(key))
 
-    def _merge(self, ours: Row, theirs: Row, packed: FileLedger, intake: Intake) -> None:
+    def _merge(
+        self, ours: CatalogRow, theirs: CatalogRow, packed: FileLedger, intake: IncomingPack
+    ) -> None:
         is_restated = intake.replacing and ours[:4] != theirs[:4]
         intake.counts["updated" if is_restated else "skipped"]["spaces"] += 1
         if is_restated:
@@ -136,7 +138,7 @@ class SpacePacking:
             intake.operation.problems.append(problem)
         PackMerge(packed, self._ledger(ours), intake).run()
 
-    def _adopt(self, row: Row, count: int, intake: Intake) -> None:
+    def _adopt(self, row: CatalogRow, count: int, intake: IncomingPack) -> None:
         """It arrives the way a deleted space comes back, which a crash cannot leave half done."""
         files = self._files_in(intake.root)
         path = files.path_of(row.id)
@@ -157,7 +159,7 @@ class SpacePacking:
         sync_folder(folder)
         self._commit(IMPORTED, kept, row._replace(name=self._lifecycle.free_name(row)), intake)
 
-    def _was_deleted_since(self, row: Row, intake: Intake) -> bool:
+    def _was_deleted_since(self, row: CatalogRow, intake: IncomingPack) -> bool:
         deleted_at = self._lifecycle.deleted_at(row.id)
         if intake.replacing or deleted_at is None or deleted_at < intake.exported_at:
             return False
@@ -169,9 +171,11 @@ class SpacePacking:
         intake.operation.problems.append(problem)
         return True
 
-    def _commit(self, action: str, before: Row | Deleted, to: Row | None, intake: Intake) -> None:
+    def _commit(
+        self, action: str, before: CatalogRow | Deleted, to: CatalogRow | None, intake: IncomingPack
+    ) -> None:
         if not intake.dry_run:
-            space_id = cast(Row, to or before).id
+            space_id = cast(CatalogRow, to or before).id
             after = to or set_aside_by(space_id, intake.operation)
             with self._lifecycle.locked():
                 self._lifecycle.commit(action, before, after, intake.operation)
@@ -191,14 +195,14 @@ class SpacePacking:
     def _files_in(self, root: Root) -> FileHosting:
         return _files_of(Directory(on_payload(self._environment, root)))
 
-    def _native_rows(self) -> dict[str, Row]:
+    def _native_rows(self) -> dict[str, CatalogRow]:
         return {key: r for key, r in self._directory.rows().items() if r.provider_id == NATIVE}
 
-    def _ledger(self, row: Row) -> FileLedger:
+    def _ledger(self, row: CatalogRow) -> FileLedger:
         return cast(FileLedger, self._directory.driver(row))
 
     @contextmanager
-    def _packed(self, root: Root, row: Row) -> Iterator[FileLedger]:
+    def _packed(self, root: Root, row: CatalogRow) -> Iterator[FileLedger]:
         with closing(Directory(on_payload(self._environment, root))) as directory:
             yield cast(FileLedger, directory.driver(row))
 
@@ -207,7 +211,7 @@ def _files_of(directory: Directory) -> FileHosting:
     return cast(FileHosting, directory.native)
 
 
-def _within_limits(row: Row) -> Row:
+def _within_limits(row: CatalogRow) -> CatalogRow:
     return row._replace(name=row.name[:100], description=row.description[:1_000])
 
 

@@ -9,7 +9,7 @@ from mnemon_protocol.turns import Activity
 from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Caller
 from mnemon_server.contracts.source import DURABLE_EVIDENCE, Access, Facts, Projection, Source
-from mnemon_server.sources.spaces.tools import TOOLS, Grant, item_of
+from mnemon_server.sources.spaces.tools import TOOLS, SpacesGrant, item_of
 from mnemon_server.storage.workspace import Workspace
 
 _NOTHING = Params()
@@ -17,17 +17,17 @@ _MOST_CITING = 8
 _OPTIONAL_CAPABILITIES = ("related", "link", "forget")
 
 
-class SpacesSource(Source[Grant]):
+class SpacesSource(Source[SpacesGrant]):
     """Long-term memories, recalled through tools."""
 
     role = DURABLE_EVIDENCE
     tools = TOOLS
 
-    def facts(self, caller: Caller) -> Facts[Grant]:
+    def facts(self, caller: Caller) -> Facts[SpacesGrant]:
         listed = self.context.operations.call(spaces.LIST, _NOTHING, caller).items
         active = [space for space in listed if space.active]
         personal = tuple(space.id for space in listed if space.layer == "personal")
-        grant = Grant(tuple(s.id for s in active), tuple(s.id for s in listed), personal)
+        grant = SpacesGrant(tuple(s.id for s in active), tuple(s.id for s in listed), personal)
         # With no space yet every tool stays, so that the first write does not change the tools.
         withheld = {
             id: "No active space's Provider can do that."
@@ -36,10 +36,10 @@ class SpacesSource(Source[Grant]):
         }
         return Facts(sha256(repr(grant).encode()).hexdigest()[:16], grant, withheld)
 
-    def project(self, grant: Grant) -> Projection:
+    def project(self, grant: SpacesGrant) -> Projection:
         return Projection(cover=f"Active memory spaces: {len(grant.active)} of {len(grant.known)}.")
 
-    def citing(self, access: Access[Grant], path: str) -> Sequence[Item]:
+    def citing(self, access: Access[SpacesGrant], path: str) -> Sequence[Item]:
         listed = access.call(memories.LIST, memories.ListMemoriesParams(source_path=path)).items
         folder = self.context.workspace
         branch = Workspace.at(folder).branch() if folder else None

@@ -20,27 +20,22 @@ from mnemon_server.contracts.provider import (
     Scrubbing,
 )
 from mnemon_server.contracts.store import Environment, Presence, UndoPlan
-from mnemon_server.sources.spaces import (
-    browsing,
-    changes,
-    erasure,
-    handing_over,
-    overflowed,
-    review,
-    revising,
-)
-from mnemon_server.sources.spaces.catalog import Row
-from mnemon_server.sources.spaces.directory import Directory, reported
-from mnemon_server.sources.spaces.lifecycle import Lifecycle
-from mnemon_server.sources.spaces.recalling import Recalling
-from mnemon_server.sources.spaces.storing import Storing
-from mnemon_server.sources.spaces.uploads import Uploads
-from mnemon_server.sources.spaces.watching import Watch
+from mnemon_server.sources.spaces.management.catalog import CatalogRow
+from mnemon_server.sources.spaces.management.directory import Directory, reported
+from mnemon_server.sources.spaces.management.lifecycle import Lifecycle
+from mnemon_server.sources.spaces.management.watch import SpacesWatch
+from mnemon_server.sources.spaces.reads import browse, review
+from mnemon_server.sources.spaces.reads.recall import SpacesRecall
+from mnemon_server.sources.spaces.records import transaction
+from mnemon_server.sources.spaces.transfer import memory_move
+from mnemon_server.sources.spaces.transfer.uploads import Uploads
+from mnemon_server.sources.spaces.writes import edits, erasure, overflow_copies
+from mnemon_server.sources.spaces.writes.writer import MemoryWriter
 from mnemon_server.storage.root import DEFAULT_SPACE
 
 if TYPE_CHECKING:
-    from mnemon_server.sources.spaces.administration import Administration
-    from mnemon_server.sources.spaces.merging import Merging
+    from mnemon_server.sources.spaces.management.provider_setup import ProviderSetup
+    from mnemon_server.sources.spaces.transfer.space_merge import SpaceMerge
 
 
 class SpaceStore:
@@ -49,9 +44,9 @@ class SpaceStore:
     def __init__(self, environment: Environment, archive: Archive | None = None) -> None:
         self.directory = Directory(environment, archive)
         self.lifecycle = Lifecycle(self.directory)
-        self._storing = Storing(self.directory, self.lifecycle)
+        self._storing = MemoryWriter(self.directory, self.lifecycle)
         self._uploads = Uploads(self.directory)
-        self._recalling = Recalling(self.directory)
+        self._recalling = SpacesRecall(self.directory)
 
     def list_spaces(self) -> spaces.SpaceList:
         self.lifecycle.settle()
@@ -68,7 +63,7 @@ class SpaceStore:
         self, params: spaces.UpdateSpaceParams, operation: Operation
     ) -> spaces.SavedSpace:
         if params.active and not (row := self.directory.row(params.space_id)).active:
-            from mnemon_server.sources.spaces.reactivating import take_retirements
+            from mnemon_server.sources.spaces.transfer.reactivation import take_retirements
 
             self.lifecycle.check_update(params)
             take_retirements(self.directory, row, operation)
@@ -90,7 +85,7 @@ class SpaceStore:
         return self.directory.archive_space(among)
 
     def copies_of(self, entry: memories.RememberParams) -> list[memories.ForgetParams]:
-        return overflowed.copies_of(self.directory, entry)
+        return overflow_copies.copies_of(self.directory, entry)
 
     def remember(
         self, params: memories.RememberParams, operation: Operation
@@ -103,7 +98,7 @@ class SpaceStore:
         return memories.ImportResult(results=self._storing.import_memories(params, operation))
 
     def forget(self, params: memories.ForgetParams, operation: Operation) -> memories.ForgetResult:
-        return revising.forget(self.directory, params, operation)
+        return edits.forget(self.directory, params, operation)
 
     def recall(self, params: memories.RecallParams) -> memories.RecallResult:
         return self._recalling.recall(params)
@@ -119,7 +114,7 @@ class SpaceStore:
     def movable(
         self, space_id: str | None, ids: Sequence[str] | None
     ) -> Iterator[tuple[str, list[Record]]]:
-        return handing_over.movable(self.directory, space_id, ids)
+        return memory_move.movable(self.directory, space_id, ids)
 
     def hand_over(
         self,
@@ -138,12 +133,12 @@ class SpaceStore:
         )
         target = taker.directory.able(row, Ledger, "take exact copies")
         if archive := self.directory.archive_of("", space_id):
-            taker.import_memories(handing_over.as_imported(records, row.id), operation)
+            taker.import_memories(memory_move.as_imported(records, row.id), operation)
             for record in records:
                 archive.remove(record.id, operation, erase=False)
             return list(records)
         source = self.directory.able(self.directory.row(space_id), Ledger, "hand memories over")
-        return handing_over.hand_over(source, records, target, operation)
+        return memory_move.hand_over(source, records, target, operation)
 
     def cited_folders(self) -> Iterator[str]:
         """For each memory that cites files, the folder that they were in."""
@@ -163,48 +158,48 @@ class SpaceStore:
             if self.directory.service_of(space_id):
                 return Presence.RETIRED
             with suppress(Ambiguous):
-                if not changes.is_current(self.directory.locate(memory_id, space_id).record):
+                if not transaction.is_current(self.directory.locate(memory_id, space_id).record):
                     return Presence.RETIRED
             return Presence.CURRENT
         return Presence.ABSENT
 
     def get(self, params: memories.MemoryParams) -> memories.Memory:
-        return browsing.get(self.directory, params)
+        return browse.get(self.directory, params)
 
     def versions(self, params: memories.MemoryParams) -> memories.Versions:
-        return browsing.versions(self.directory, params)
+        return browse.versions(self.directory, params)
 
     def related(self, params: memories.RelatedParams) -> memories.RelatedResult:
-        return browsing.related(self.directory, params)
+        return browse.related(self.directory, params)
 
     def entity_counts(self, params: memories.EntitiesParams) -> tuple[Counter[str], list[Problem]]:
-        return browsing.entity_counts(self.directory, params)
+        return browse.entity_counts(self.directory, params)
 
     def graph(self, params: memories.GraphParams) -> memories.Graph:
-        return browsing.graph(self.directory, params)
+        return browse.graph(self.directory, params)
 
     def review(self, params: memories.ReviewParams, control: Control) -> memories.Review:
         return review.review(self.directory, params, control)
 
     def link(self, params: memories.LinkParams, operation: Operation) -> memories.LinkResult:
-        return revising.link(self.directory, params, operation)
+        return edits.link(self.directory, params, operation)
 
     def import_links(self, params: memories.ImportLinksParams, operation: Operation) -> None:
         ledger = self.directory.able(self.directory.row(params.space_id), Ledger, "link memories")
-        revising.link_all(ledger, params.items, operation)
+        edits.link_all(ledger, params.items, operation)
 
     def confirm(self, params: memories.MemoryParams, operation: Operation) -> memories.SavedMemory:
-        return revising.confirm(self.directory, params, operation)
+        return edits.confirm(self.directory, params, operation)
 
     def restore(
         self, params: memories.RestoreParams, operation: Operation
     ) -> memories.RestoreResult:
-        return memories.RestoreResult(results=revising.restore(self.directory, params, operation))
+        return memories.RestoreResult(results=edits.restore(self.directory, params, operation))
 
-    def providers(self, operation: Operation) -> "Administration":
-        from mnemon_server.sources.spaces.administration import Administration
+    def providers(self, operation: Operation) -> "ProviderSetup":
+        from mnemon_server.sources.spaces.management.provider_setup import ProviderSetup
 
-        return Administration(self.directory, operation)
+        return ProviderSetup(self.directory, operation)
 
     def has_provider(self, provider_id: str) -> bool:
         """Whether settings for it are saved in this root."""
@@ -214,7 +209,7 @@ class SpaceStore:
         self.directory.check_exact(space_id)
 
     def list_memories(self, params: memories.ListMemoriesParams) -> memories.MemoryPage:
-        return browsing.page(self.directory, params)
+        return browse.page(self.directory, params)
 
     def warm_up(self) -> None:
         """Open the active spaces, so that the first recall need not."""
@@ -257,7 +252,7 @@ class SpaceStore:
         return items
 
     def plan_undo(self, operation_ids: Sequence[str]) -> list[UndoPlan]:
-        from mnemon_server.sources.spaces.undoing import plan_undo
+        from mnemon_server.sources.spaces.undo import plan_undo
 
         plans = plan_undo(self.directory, self.lifecycle, operation_ids)
         return plans + self._uploads.plan_undo(operation_ids)
@@ -270,17 +265,17 @@ class SpaceStore:
             driver.remove_traces(operation)
 
     def watch(self) -> Callable[[], list[str] | None]:
-        return Watch(self.directory)
+        return SpacesWatch(self.directory)
 
     def close(self) -> None:
         self.directory.close()
         self.lifecycle.journal.close()
         self._uploads.journal.close()
 
-    def _merging(self, operation: Operation) -> "Merging":
-        from mnemon_server.sources.spaces.merging import Merging
+    def _merging(self, operation: Operation) -> "SpaceMerge":
+        from mnemon_server.sources.spaces.transfer.space_merge import SpaceMerge
 
-        return Merging(self.directory, self.lifecycle, self._uploads, operation)
+        return SpaceMerge(self.directory, self.lifecycle, self._uploads, operation)
 
-    def _saved(self, row: Row, operation: Operation) -> spaces.SavedSpace:
+    def _saved(self, row: CatalogRow, operation: Operation) -> spaces.SavedSpace:
         return spaces.SavedSpace(**dict(self.directory.describe(row, operation.problems)))

@@ -37,7 +37,7 @@ COMPLETION: dict[str, Completion] = {
 
 
 @dataclass(frozen=True)
-class Grant:
+class SpacesGrant:
     active: tuple[str, ...]
     """May be read."""
     known: tuple[str, ...]
@@ -106,7 +106,7 @@ class Merge(Params):
     deactivate_sources: bool = True
 
 
-def _recall(access: Access[Grant], input: Recall) -> Found:
+def _recall(access: Access[SpacesGrant], input: Recall) -> Found:
     readable = _readable(access)
     _require(input.space_ids or [], readable)
     fields = input.model_dump(exclude={"since", "until"}, by_alias=False)
@@ -124,13 +124,13 @@ def _recall(access: Access[Grant], input: Recall) -> Found:
     return Found(items, problems=recalled.problems)
 
 
-def _related(access: Access[Grant], input: Related) -> Found:
+def _related(access: Access[SpacesGrant], input: Related) -> Found:
     fields = dict(input) | {"space_id": _space_of(access, input.id, input.space_id)}
     related = access.call(memories.RELATED, build(memories.RelatedParams, **fields, limit=20))
     return Found([item_of(access, memory) for memory in related.results])
 
 
-def _directory(access: Access[Grant], input: Params) -> Found:
+def _directory(access: Access[SpacesGrant], input: Params) -> Found:
     listing, readable, known = access.call(spaces.LIST, input), _readable(access), _known(access)
     items = [
         Item(
@@ -148,7 +148,7 @@ def _directory(access: Access[Grant], input: Params) -> Found:
     return Found(items)
 
 
-def _health(access: Access[Grant], input: Params) -> Found:
+def _health(access: Access[SpacesGrant], input: Params) -> Found:
     """Kinds only: a problem's message may hold a path."""
     health = access.call(status.STATUS, input)
     kinds = ", ".join(sorted({problem.kind for problem in health.problems})) or "none"
@@ -157,7 +157,7 @@ def _health(access: Access[Grant], input: Params) -> Found:
     return Found(note=f"Memories: {count}. Embedding: {health.embedding.state}. Problems: {kinds}.")
 
 
-def _remember(access: Access[Grant], input: Remember) -> Done:
+def _remember(access: Access[SpacesGrant], input: Remember) -> Done:
     fields = {name: value for name, value in input if value is not None}
     fields["space_id"] = _destination(access, input)
     if not _only_relabels(access, input):
@@ -181,7 +181,7 @@ def _remember(access: Access[Grant], input: Remember) -> Done:
     )
 
 
-def _only_relabels(access: Access[Grant], input: Remember) -> bool:
+def _only_relabels(access: Access[SpacesGrant], input: Remember) -> bool:
     """Then the words are still those of whoever said them."""
     if not input.supersedes:
         return False
@@ -192,7 +192,7 @@ def _only_relabels(access: Access[Grant], input: Remember) -> bool:
     return False
 
 
-def _destination(access: Access[Grant], input: Remember) -> str | None:
+def _destination(access: Access[SpacesGrant], input: Remember) -> str | None:
     """None leaves the choice to the store, once it is sure to choose within the grant."""
     old_space = input.supersedes and _space_of(access, input.supersedes, input.space_id)
     if old_space and old_space not in _ARCHIVES:
@@ -216,7 +216,7 @@ def _destination(access: Access[Grant], input: Remember) -> str | None:
     return None
 
 
-def _link(access: Access[Grant], input: Link) -> Done:
+def _link(access: Access[SpacesGrant], input: Link) -> Done:
     space_id = _space_of(access, input.source_id, input.space_id)
     params = build(memories.LinkParams, **dict(input) | {"space_id": space_id})
     result = access.call(memories.LINK, params)
@@ -226,7 +226,7 @@ def _link(access: Access[Grant], input: Link) -> Done:
     )
 
 
-def _forget(access: Access[Grant], input: OneMemory) -> Done:
+def _forget(access: Access[SpacesGrant], input: OneMemory) -> Done:
     space_id = _space_of(access, input.id, input.space_id)
     result = access.call(
         memories.FORGET, build(memories.ForgetParams, id=input.id, space_id=space_id)
@@ -235,7 +235,7 @@ def _forget(access: Access[Grant], input: OneMemory) -> Done:
     return Done(_known_item(access, input.id, space_id), details, operation_id=result.operation_id)
 
 
-def _create_space(access: Access[Grant], input: NewSpace) -> Done:
+def _create_space(access: Access[SpacesGrant], input: NewSpace) -> Done:
     fields = input.model_dump(by_alias=False)
     space = access.call(spaces.CREATE, build(spaces.CreateSpaceParams, **fields))
     access.created.add(space.id)
@@ -243,14 +243,14 @@ def _create_space(access: Access[Grant], input: NewSpace) -> Done:
     return Done(Item(id=space.id, text=space.name), details, operation_id=space.operation_id)
 
 
-def _update_space(access: Access[Grant], input: SpaceChange) -> Done:
+def _update_space(access: Access[SpacesGrant], input: SpaceChange) -> Done:
     _require([input.space_id], _known(access))
     space = access.call(spaces.UPDATE, build(spaces.UpdateSpaceParams, **dict(input)))
     details = {"action": "updated", "spaceId": space.id}
     return Done(Item(id=space.id, text=space.name), details, operation_id=space.operation_id)
 
 
-def _merge_spaces(access: Access[Grant], input: Merge) -> Done:
+def _merge_spaces(access: Access[SpacesGrant], input: Merge) -> Done:
     _require([input.target_space_id], _known(access))
     # Merging out of a space that the turn cannot read would be a way to read it.
     _require(input.source_space_ids, _readable(access))
@@ -260,15 +260,15 @@ def _merge_spaces(access: Access[Grant], input: Merge) -> Done:
     return Done(item, details, operation_id=merged.operation_id)
 
 
-def _readable(access: Access[Grant]) -> list[str]:
+def _readable(access: Access[SpacesGrant]) -> list[str]:
     return [*_active(access), *_ARCHIVES]
 
 
-def _active(access: Access[Grant]) -> list[str]:
+def _active(access: Access[SpacesGrant]) -> list[str]:
     return [*access.grant.active, *sorted(access.created.difference(access.grant.known))]
 
 
-def _known(access: Access[Grant]) -> list[str]:
+def _known(access: Access[SpacesGrant]) -> list[str]:
     return [*access.grant.known, *access.created]
 
 
@@ -277,7 +277,7 @@ def _require(ids: list[str], granted: list[str]) -> None:
         raise NotInView("This turn cannot use that space. See mnemon_spaces.", space_id=id[:200])
 
 
-def _space_of(access: Access[Grant], id: str, named: str | None) -> str:
+def _space_of(access: Access[SpacesGrant], id: str, named: str | None) -> str:
     """The readable space that holds a memory."""
     readable = _readable(access)
     seen = access.seen[id].provenance.get("spaceId") if id in access.seen else None
@@ -297,11 +297,11 @@ def _space_of(access: Access[Grant], id: str, named: str | None) -> str:
     return holders[0]
 
 
-def _known_item(access: Access[Grant], id: str, space_id: str) -> Item:
+def _known_item(access: Access[SpacesGrant], id: str, space_id: str) -> Item:
     return access.seen.get(id) or Item(id=id, text="", provenance={"spaceId": space_id})
 
 
-def _result(access: Access[Grant], memory: memories.Recalled) -> Item:
+def _result(access: Access[SpacesGrant], memory: memories.Recalled) -> Item:
     item = item_of(access, memory)
     labels = [*item.labels, *["older"] * bool(memory.older_than)]
     return item.model_copy(
@@ -309,7 +309,7 @@ def _result(access: Access[Grant], memory: memories.Recalled) -> Item:
     )
 
 
-def item_of(access: Access[Grant], memory: Memory) -> Item:
+def item_of(access: Access[SpacesGrant], memory: Memory) -> Item:
     peers = [
         id
         for id in access.grant.active

@@ -10,9 +10,9 @@ from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Caller
 from mnemon_server.view.quoting import block_of, line_of, paragraphs
 from mnemon_server.view.turn import Write
-from mnemon_server.workers.desk import Desk, Report
 from mnemon_server.workers.loop import Role, data
 from mnemon_server.workers.supervisor import Supervisor
+from mnemon_server.workers.worker_tools import WorkerReport, WritingTools
 
 _RUNTIME = "mnemon_runtime_memory"
 _SEARCH = "mnemon_document_search"
@@ -31,7 +31,7 @@ _REVIEWER = Role(
     "runbook. Search the documents first, and create none if one covers it.\n"
     "You may make one change to target user, and either one change to target memory or one "
     "document.",
-    Report,
+    WorkerReport,
 )
 
 
@@ -55,7 +55,7 @@ def review(
             data("conversation", said),
             "Decide whether anything in it should be kept.",
         )
-        desk = Desk(worker, supervisor.ground, view, _Rules().admit)
+        desk = WritingTools(worker, supervisor.ground, view, _Rules().admit)
         role = replace(_REVIEWER, max_tokens=rules.max_tokens, limit_setting="idleReview.maxTokens")
         result = desk.work(role, briefing)
     is_partial = result.failure and result.action in ("stored", "updated")

@@ -25,7 +25,7 @@ from mnemon_server.workers.outcomes import outcome
 from mnemon_server.workers.review import activity, progress
 from mnemon_server.workers.review.progress import Progress
 from mnemon_server.workers.review.reviewer import REVIEW_TOOLS, review, tools_within
-from mnemon_server.workers.review.transcript import Transcript
+from mnemon_server.workers.review.transcript import RecentMessages
 from mnemon_server.workers.supervisor import Supervisor
 
 _SESSIONS_KEPT = 200
@@ -39,7 +39,7 @@ _log = logging.getLogger(__name__)
 class _Session:
     root: Root
     progress: Progress
-    transcript: Transcript = field(default_factory=Transcript)
+    transcript: RecentMessages = field(default_factory=RecentMessages)
     reach: Collection[str] = ()
     taken: set[str] = field(default_factory=set)
     """Of a captured session, the turns that this process has been given."""
@@ -203,7 +203,7 @@ class Reviews:
                     return
                 saved = progress.load(session.root, session.progress.session_id)
                 if session.taken and (not saved or saved.attempts > session.progress.attempts):
-                    session.transcript = Transcript()  # erased, or another process was quicker
+                    session.transcript = RecentMessages()  # erased, or another process was quicker
                     session.taken.clear()
                     return
                 control = session.running = Control()

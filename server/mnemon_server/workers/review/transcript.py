@@ -10,7 +10,7 @@ from mnemon_protocol.views import Item
 _MESSAGES_KEPT = 128
 
 
-class Transcript:
+class RecentMessages:
     def __init__(self) -> None:
         self._items: list[Item] = []
         self._last_turn: list[Item] = []

@@ -15,7 +15,7 @@ class NotUnderstood(ValueError):
     """Raised for a line of a kind that should say something, in a shape that is not known."""
 
 
-class Place(Model):
+class ParserState(Model):
     """What reading must remember to go on in the middle of a transcript."""
 
     session_id: str
@@ -40,7 +40,7 @@ class RawExchange:
 
 
 class Conversation:
-    def __init__(self, place: Place, at: int) -> None:
+    def __init__(self, place: ParserState, at: int) -> None:
         """`at` dates the lines that have no time."""
         self.session_id, self.folder, self.branch = place.session_id, place.folder, place.branch
         self.is_subagent = False
@@ -81,11 +81,11 @@ class Conversation:
         if isinstance(path, str) and (exchange := self._open()):
             exchange.files.append(path)
 
-    def take(self, *, is_end: bool) -> tuple[list[RawExchange], Place]:
+    def take(self, *, is_end: bool) -> tuple[list[RawExchange], ParserState]:
         if is_end and self._may_be_last:
             self._settle_draft()
         taken, self._exchanges, self.characters = self._exchanges, [], 0
-        return taken, Place(
+        return taken, ParserState(
             session_id=self.session_id,
             folder=self.folder,
             branch=self.branch,

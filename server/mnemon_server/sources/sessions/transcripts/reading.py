@@ -11,7 +11,11 @@ from pathlib import Path
 from mnemon_protocol.base import Model
 from mnemon_server.sources.sessions import privacy, tables, writing
 from mnemon_server.sources.sessions.store import SessionStore
-from mnemon_server.sources.sessions.transcripts.conversation import Conversation, Place, RawExchange
+from mnemon_server.sources.sessions.transcripts.conversation import (
+    Conversation,
+    ParserState,
+    RawExchange,
+)
 from mnemon_server.sources.sessions.transcripts.locations import HOSTS, SAYS_NOTHING, Transcript
 from mnemon_server.storage.workspace import Workspace
 
@@ -24,13 +28,13 @@ _LATEST_TIME = 1 << 35
 
 class _Bookmark(Model):
     position: int = 0
-    place: Place | None = None
+    place: ParserState | None = None
     foreign_to: str | None = None
     """For another project's transcript, a digest of the folders that this one had at the time."""
 
 
 @dataclass
-class Tally:
+class ReadCounts:
     exchanges: int = 0
     skipped_lines: int = 0
 
@@ -51,9 +55,9 @@ class TranscriptReader:
         self._digest = tables.digest(*sorted(self.tops), "", *sorted(excluded))
         self.is_ours = cache(self._belongs)
         self._relative = lru_cache(maxsize=4_096)(self._path_in_project)
-        self._parts: list[writing.Part] = []
+        self._parts: list[writing.ExchangePart] = []
         self._marks: dict[str, _Bookmark] = {}
-        self.tally = Tally()
+        self.tally = ReadCounts()
 
     def unread(self, hosts: Collection[str]) -> list[tuple[Transcript, _Bookmark]]:
         """Newest first."""
@@ -86,7 +90,9 @@ class TranscriptReader:
 
     def _read(self, transcript: Transcript, mark: _Bookmark) -> Iterator[int]:
         """Yields its position now and then."""
-        place = mark.place or Place(session_id=transcript.session_id, folder=transcript.folder)
+        place = mark.place or ParserState(
+            session_id=transcript.session_id, folder=transcript.folder
+        )
         said, position = Conversation(place, int(transcript.modified)), mark.position
         for count, (line, position) in enumerate(transcript.lines_from(mark.position), 1):
             try:
@@ -108,7 +114,11 @@ class TranscriptReader:
             self._save(transcript, position, *said.take(is_end=True))
 
     def _save(
-        self, transcript: Transcript, position: int, exchanges: Sequence[RawExchange], place: Place
+        self,
+        transcript: Transcript,
+        position: int,
+        exchanges: Sequence[RawExchange],
+        place: ParserState,
     ) -> None:
         self._parts += [
             self._part(transcript.host, place, exchange)
@@ -131,9 +141,9 @@ class TranscriptReader:
                 tables.note_progress(db, name, mark.model_dump_json(exclude_none=True))
         self.tally.exchanges += sum(each.is_new for each in added if each)
 
-    def _part(self, host: str, place: Place, exchange: RawExchange) -> writing.Part:
+    def _part(self, host: str, place: ParserState, exchange: RawExchange) -> writing.ExchangePart:
         files = [self._relative(path, exchange.folder) for path in dict.fromkeys(exchange.files)]
-        return writing.Part(
+        return writing.ExchangePart(
             session_id=privacy.printable(place.session_id)[:200],
             host=host,
             at=exchange.at if 0 <= exchange.at < _LATEST_TIME else int(time.time()),

@@ -1,0 +1,68 @@
+"""A document's earlier revisions, as the ledger has them."""
+
+from collections.abc import Iterable
+
+from mnemon_protocol.documents import (
+    MAX_DIFF,
+    DocumentHistory,
+    DocumentHistoryParams,
+    DocumentRevision,
+)
+from mnemon_protocol.errors import NotFound
+from mnemon_server.sources.documents.ledger import DocumentJournal, RevisionRow
+from mnemon_server.sources.documents.records import not_found
+from mnemon_server.sources.documents.revisions import Revision
+
+
+def revision_of(journal: DocumentJournal, document_id: str, number: int) -> Revision:
+    with journal.ledger() as ledger:
+        row = ledger.latest(document_id, revision=number)
+        if row and (revision := ledger.with_body(row.header)).body:
+            return revision
+    raise NotFound(
+        f"Revision {number} of document {document_id} is not in history. "
+        "documents.history lists those that are.",
+        id=document_id,
+    )
+
+
+def history_of(
+    journal: DocumentJournal, params: DocumentHistoryParams, *, indexed: bool
+) -> DocumentHistory:
+    from mnemon_server.sources.documents.diffs import unified_diff
+
+    def body_of(row: RevisionRow) -> str:
+        with journal.ledger() as ledger:
+            return ledger.with_body(row.header).body
+
+    with journal.ledger() as ledger:
+        rows = ledger.page(params.id, params.limit + 1, int(params.cursor or 0))
+    if not (rows or indexed or params.cursor):
+        raise not_found(params.id)
+    items = []
+    after = body_of(rows[0]) if rows else ""
+    for row, earlier in zip(rows[: params.limit], [*rows[1:], None], strict=False):
+        before = body_of(earlier) if earlier else ""
+        items.append(_item(row, unified_diff(before, after)))
+        after = before
+    more = len(rows) > params.limit
+    return DocumentHistory(items=items, next_cursor=str(rows[-2].seq) if more else None)
+
+
+def _item(row: RevisionRow, diff_lines: Iterable[str]) -> DocumentRevision:
+    lines, size = [], 0
+    for line in diff_lines:
+        lines.append(line)
+        if (size := size + len(line)) > MAX_DIFF:
+            break
+    record = row.header.record
+    return DocumentRevision(
+        revision=record.revision,
+        action=row.action,
+        at=record.updated_at,
+        title=record.title,
+        client=row.client,
+        operation_id=row.operation_id,
+        diff="".join(lines)[:MAX_DIFF],
+        diff_cut=size > MAX_DIFF,
+    )

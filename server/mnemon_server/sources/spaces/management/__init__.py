@@ -1,0 +1,1 @@
+"""Which spaces exist, and the Providers that keep them."""

@@ -1,0 +1,1 @@
+"""Recall, listing and review."""

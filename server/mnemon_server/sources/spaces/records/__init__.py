@@ -1,0 +1,1 @@
+"""The memories of one space: transactions, scans, duplicates, conflicts and links."""

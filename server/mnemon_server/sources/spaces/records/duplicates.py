@@ -1,0 +1,43 @@
+"""A text that is stored again joins the memory that has it, and nothing said with it is lost."""
+
+from collections.abc import Iterable, Sequence
+
+from mnemon_server.contracts.provider import MemoryState, Record
+from mnemon_server.sources.spaces.records.transaction import SpaceTransaction, is_current, with_tags
+
+
+def match_twins(
+    changes: SpaceTransaction,
+    records: Sequence[Record],
+    holders: Iterable[Record],
+    *,
+    relying: bool,
+) -> tuple[list[Record], list[Record]]:
+    """For each record the one that will hold its text; and those that still have to be added.
+
+    `holders` are the stored memories with those texts. See `SpaceTransaction.keep` for `relying`.
+    """
+    stored = {twin.content: twin for twin in holders if is_current(twin)}
+    new: dict[str, Record] = {}
+    kept, met = [], {}
+    for record in records:
+        if twin := stored.get(record.content):
+            changes.restate(twin, "extended", widened(twin.standing, record.standing))
+            changes.add_tags(twin, record.tags)
+            met[twin.id] = twin
+        elif (twin := new.setdefault(record.content, record)) is not record:
+            twin.standing = widened(twin.standing, record.standing)
+            twin.tags = with_tags(twin.tags, record.tags)
+        kept.append(twin)
+    changes.keep([*met.values()], relying=relying)
+    return kept, list(new.values())
+
+
+def widened(old: MemoryState, new: MemoryState) -> MemoryState:
+    """Said twice, a text holds where and as long as either says, so skipping loses nothing."""
+    scoped = old.branches and new.branches
+    return MemoryState(
+        expires_at=old.expires_at and new.expires_at and max(old.expires_at, new.expires_at),
+        branches=tuple(dict.fromkeys(old.branches + new.branches)) if scoped else (),
+        source_files=new.source_files or old.source_files,
+    )

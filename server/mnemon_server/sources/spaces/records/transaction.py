@@ -1,0 +1,220 @@
+"""Journalled changes to the memories of one space, and their reversal."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any, TypeVar, cast
+
+from pydantic import TypeAdapter, ValidationError
+
+from mnemon_protocol.errors import Damaged
+from mnemon_protocol.memories import MAX_TAGS
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.contracts.provider import (
+    Edge,
+    Editing,
+    Keeping,
+    Ledger,
+    MemoryState,
+    Reading,
+    Record,
+    Tagging,
+)
+from mnemon_server.storage.dsh_text import compact_json
+from mnemon_server.storage.journal import ERASED, Step, in_the_way
+
+T = TypeVar("T")
+
+KEPT, RELEASED = "kept", "released"
+"""The actions of a step by which an operation begins, or ceases, to rely on a memory."""
+
+_PLAIN = MemoryState()
+_LINK, _TAGS = "link ", "tags "
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+class UnreadableStep(Damaged):
+    """The space itself can be read, so an undo must not pass over it."""
+
+
+class SpaceTransaction:
+    """One transaction. Whatever goes through these methods can be undone."""
+
+    def __init__(self, editor: Editing) -> None:
+        self.editor = editor
+        self.steps: list[Step] = []
+
+    def add(self, records: Sequence[Record]) -> None:
+        self.editor.add(records)
+        self.steps += [Step(r.id, "stored", r.content, None, _spelt(r.standing)) for r in records]
+
+    def restate(self, record: Record, action: str, standing: MemoryState) -> None:
+        if standing != record.standing:
+            self.editor.restate(record.id, standing)
+            before, record.standing = _spelt(record.standing), standing
+            self.steps.append(Step(record.id, action, record.content, before, _spelt(standing)))
+
+    def keep(self, records: Sequence[Record], *, relying: bool = False) -> None:
+        """Someone has vouched for these. An operation is `relying` if it gives up a text because
+        they hold it: until it is undone, what stored them cannot be."""
+        if records and isinstance(self.editor, Keeping):
+            self.editor.keep(records)
+        for record in records if relying else ():
+            state = _spelt(record.standing)
+            self.steps.append(Step(record.id, KEPT, record.content, state, state))
+
+    def add_tags(self, record: Record, tags: Sequence[str]) -> None:
+        if tags and (joined := with_tags(record.tags, tags)) != record.tags:
+            self.retag(record, "tagged", joined)
+
+    def retag(self, record: Record, action: str, tags: list[str]) -> None:
+        if isinstance(self.editor, Tagging):
+            self.editor.retag(record, tags)
+            states, record.tags = (compact_json(record.tags), compact_json(tags)), tags
+            self.steps.append(Step(_TAGS + record.id, action, record.content, *states))
+
+    def link(self, edge: Edge) -> None:
+        if (before := self.editor.edge(*edge[:3])) != edge:
+            self.editor.link([edge])
+            subject = subject_of(edge)
+            states = _spelt_edge(before), _spelt_edge(edge)
+            self.steps.append(Step(subject, "linked", edge.type, *states))
+
+    def unlink(self, edge: Edge) -> None:
+        self.editor.unlink(*edge[:3])
+        subject = subject_of(edge)
+        self.steps.append(Step(subject, "unlinked", edge.type, _spelt_edge(edge), None))
+
+    def erase(self, records: Sequence[Record]) -> None:
+        self.editor.journal([Step(record.id, ERASED, "", None, None) for record in records])
+        self.editor.erase(records)
+
+    def reverse(self, steps: Sequence[Step]) -> list[str]:
+        """Gives the texts that are current again."""
+        records = check_reversal(self.editor, steps)
+        returned = []
+        for step in steps:
+            if step.subject.startswith(_TAGS):
+                tagged = records[step.subject.removeprefix(_TAGS)]
+                self.retag(tagged, step.action, _read(list[str], step.after or "[]"))
+            elif step.before == step.after:
+                continue
+            elif record := records.get(step.subject):
+                standing = standing_in(step.after) or record.standing._replace(state="undone")
+                self.restate(record, step.action, standing)
+                returned += [record.content] if standing.state == "current" else []
+            else:
+                ends = _ends(step.subject)
+                self.editor.unlink(*ends)
+                if step.after:
+                    self.editor.link(
+                        [Edge(*ends, *_read(tuple[float, dict[str, str]], step.after))]
+                    )
+                self.steps.append(step)
+        return returned
+
+
+@contextmanager
+def changing(ledger: Ledger, operation: Operation) -> Iterator[SpaceTransaction]:
+    with ledger.editing(operation) as editor:
+        yield (changes := SpaceTransaction(editor))
+        operation.control.begin_commit()
+        editor.journal(changes.steps)
+
+
+def is_current(record: Record) -> bool:
+    """Expired or not. The Go program's newest releases leave a corrected row undeleted."""
+    return record.standing.state == "current" and not record.standing.superseded_by
+
+
+def settled(standing: MemoryState) -> MemoryState:
+    """With a correction spelt as we spell it. See `is_current`."""
+    is_corrected = standing.state == "current" and standing.superseded_by
+    return standing._replace(state="superseded") if is_corrected else standing
+
+
+def subject_of(edge: Edge) -> str:
+    return _LINK + compact_json(edge[:3])
+
+
+def memories_in(subject: str) -> Sequence[str]:
+    return _ends(subject)[:2] if subject.startswith(_LINK) else [subject.removeprefix(_TAGS)]
+
+
+def with_tags(tags: list[str], more: Sequence[str]) -> list[str]:
+    """As many of `more` as a memory has room for."""
+    new = [tag for tag in dict.fromkeys(more) if tag not in tags]
+    return tags + new[: max(0, MAX_TAGS - len(tags))]
+
+
+def check_reversal(reader: Reading, steps: Sequence[Step]) -> dict[str, Record]:
+    """The memories that the steps concern. Raises `Conflict` if any has changed since."""
+    records = reader.get([step.subject.removeprefix(_TAGS) for step in steps])
+    returning, leaving = [], set()
+    for step in steps:
+        if step.subject.startswith(_LINK):
+            if _spelt_edge(reader.edge(*_ends(step.subject))) != step.before:
+                raise in_the_way(step.subject)
+            continue
+        record = records.get(step.subject.removeprefix(_TAGS))
+        if record and step.subject.startswith(_TAGS):
+            if compact_json(record.tags) != step.before:
+                raise in_the_way(record.id)
+            continue
+        if record is None or _spelt(record.standing) != step.before:
+            raise in_the_way(step.subject)
+        if not _is_current_in(step.after):
+            leaving.add(record.id)
+        elif not is_current(record):
+            returning.append(record.content)
+    for twin in reader.holding(returning):
+        if is_current(twin) and twin.id not in leaving:
+            raise in_the_way(twin.id)
+    return records
+
+
+def journalled_links(subjects_like: Callable[[str], list[str]]) -> dict[tuple[str, str, str], str]:
+    """The links that someone made or removed, by their ends, each with its name in the journal."""
+    return {_ends(subject): subject for subject in subjects_like(f"{_LINK}*")}
+
+
+def departures(steps: Sequence[Step]) -> int:
+    """By how many memories the steps shrink their space."""
+    of_memories = (step for step in steps if not step.subject.startswith((_LINK, _TAGS)))
+    return sum(_is_current_in(s.before) - _is_current_in(s.after) for s in of_memories)
+
+
+def _is_current_in(spelt: str | None) -> bool:
+    return (standing := standing_in(spelt)) is not None and standing.state == "current"
+
+
+def _spelt(standing: MemoryState) -> str | None:
+    """A memory whose storing was undone counts as absent."""
+    if standing == _PLAIN:
+        return "[]"
+    if standing.state == "undone":
+        return None
+    files = standing.source_files
+    return compact_json([*standing[:-1], files and files.model_dump()])
+
+
+def standing_in(spelt: str | None) -> MemoryState | None:
+    if spelt is None or spelt == "[]":
+        return _PLAIN if spelt else None
+    return _read(MemoryState, spelt)
+
+
+def _spelt_edge(edge: Edge | None) -> str | None:
+    return compact_json([edge.weight, edge.details]) if edge else None
+
+
+def _ends(subject: str) -> tuple[str, str, str]:
+    return _read(tuple[str, str, str], subject.removeprefix(_LINK))
+
+
+def _read(shape: type[T], spelt: str) -> T:
+    """A journal may have come in a Pack that another program made."""
+    try:
+        return cast(T, _adapter(shape).validate_json(spelt))
+    except ValidationError:
+        raise UnreadableStep("A step in the history of this space cannot be read.") from None

@@ -1,0 +1,1 @@
+"""Copying memories from one space to another."""

@@ -1,0 +1,80 @@
+"""Moving chosen memories to another space, which may be in another root."""
+
+from collections.abc import Iterator, Sequence
+from typing import cast
+
+from mnemon_protocol.memories import Category, ImportParams, RememberParams
+from mnemon_protocol.spaces import NATIVE
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.contracts.provider import Browsing, Ledger, Reading, Record
+from mnemon_server.sources.spaces.management.directory import ARCHIVE_ROW, Directory
+from mnemon_server.sources.spaces.records.scan import current_records
+from mnemon_server.sources.spaces.records.transaction import changing, is_current
+from mnemon_server.sources.spaces.transfer.receiver import JOINING, Receiver
+
+
+def movable(
+    directory: Directory, space_id: str | None, ids: Sequence[str] | None
+) -> Iterator[tuple[str, list[Record]]]:
+    """The current memories of each space. One that a team may share counts only if it is named."""
+    for row in directory.searched([space_id] if space_id else None):
+        if row is ARCHIVE_ROW:
+            yield row.id, current_records(directory.able(row, Browsing, "list its memories"))
+        elif space_id or row.provider_id == NATIVE:
+            ledger = directory.able(row, Ledger, "hand memories over")
+            if ids is None:
+                yield row.id, current_records(ledger)
+                continue
+            with ledger.reading() as reader:
+                named = [*filter(is_current, reader.get(ids).values())]
+            yield row.id, named
+
+
+def hand_over(
+    source: Ledger, records: Sequence[Record], target: Ledger, operation: Operation
+) -> list[Record]:
+    """Gives those that moved. One that was erased in the target stays where it is."""
+    ids = [record.id for record in records]
+    with source.reading() as reader:
+        versions, edges = _earlier_versions(reader, ids), reader.every_edge_from(ids)
+    receiver = Receiver(target, JOINING, operation)
+    for generation in (records, *versions):
+        receiver.take(generation)
+    moved = [record for record in records if record.id in receiver.homes]
+    with changing(target, operation) as changes:
+        homes = changes.editor.get([receiver.homes[record.id] for record in moved])
+        for record in moved:  # a merge respects that it was retired here; a move is asked for
+            if not is_current(home := homes[receiver.homes[record.id]]):
+                changes.restate(home, "restored", record.standing)
+    receiver.take_links(ids, edges, lambda subjects: [])
+    with changing(source, operation) as changes:
+        for record in moved:
+            changes.restate(record, "moved", record.standing._replace(state="forgotten"))
+    return moved
+
+
+def as_imported(records: Sequence[Record], space_id: str) -> ImportParams:
+    """For the local archive's, whose ids would go on naming the archive."""
+    items = [
+        RememberParams.model_construct(
+            content=record.content,
+            category=cast(Category, record.category),
+            importance=record.importance,
+            tags=record.tags,
+            source=record.source,
+            created_at=record.created_at,
+            branches=list(record.standing.branches) or None,
+        )
+        for record in records
+    ]
+    return ImportParams.model_construct(items=items, space_id=space_id)
+
+
+def _earlier_versions(reader: Reading, ids: Sequence[str]) -> list[list[Record]]:
+    """Their predecessors, then those memories' own, and so on."""
+    generations: list[list[Record]] = []
+    seen = set(ids)
+    while found := [r for id in ids for r in reader.corrected_by(id) if r.id not in seen]:
+        generations.append(found)
+        seen.update(ids := [record.id for record in found])
+    return generations

@@ -1,0 +1,30 @@
+"""The memories that are copies of a Runtime entry, left by an overflow."""
+
+from mnemon_protocol.history import ListHistoryParams
+from mnemon_protocol.memories import ForgetParams, RememberParams
+from mnemon_protocol.table import family_of
+from mnemon_server.contracts.provider import Ledger, Reading, Record
+from mnemon_server.sources.spaces.management.directory import Directory
+from mnemon_server.sources.spaces.records.transaction import is_current
+
+
+def copies_of(directory: Directory, entry: RememberParams) -> list[ForgetParams]:
+    """In the active spaces. `entry` is spelt as an overflow would store it."""
+    marks = (entry.category, entry.source, set(entry.branches or ()))
+    copies = []
+    for space, ledger in directory.each_able(Ledger, directory.selected(None)):
+        with ledger.reading() as reader:
+            copies += [
+                ForgetParams(id=record.id, space_id=space.id)
+                for record in reader.holding([entry.content])
+                if is_current(record)
+                and (record.category, record.source, set(record.standing.branches)) == marks
+                and not _was_asked_for(reader, record)
+            ]
+    return copies
+
+
+def _was_asked_for(reader: Reading, record: Record) -> bool:
+    """To remember a text and then remove its entry is to move it, not to withdraw it."""
+    operations = reader.history(ListHistoryParams(id=record.id))
+    return any(family_of(operation.method) == "memories" for operation in operations)
