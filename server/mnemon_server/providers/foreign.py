@@ -7,7 +7,7 @@ from math import isfinite
 from typing import get_args
 
 from mnemon_protocol.memories import Category, MemoryFilter
-from mnemon_server.contracts.provider import Match, Page, Position, Record, Shelf
+from mnemon_server.contracts.provider import ListScope, Match, Page, Position, Record
 
 _UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
 
@@ -51,12 +51,12 @@ def candidates(scored: Iterable[tuple[Record | None, object]]) -> list[Match]:
 def page_of(
     records: Iterable[Record],
     wanted: MemoryFilter,
-    shelf: Shelf,
+    scope: ListScope,
     before: Position | None,
     limit: int,
 ) -> Page:
     """Such a store shows only what is current."""
-    if shelf not in ("current", "unretired"):
+    if scope not in ("current", "unretired"):
         return Page([], 0)
     matches = sorted(filter(wanted.admits, records), key=lambda each: each.position, reverse=True)
     later = [each for each in matches if before is None or each.position < before]

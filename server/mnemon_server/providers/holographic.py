@@ -19,6 +19,7 @@ from mnemon_protocol.memories import MemoryFilter, RememberParams, Stored
 from mnemon_server.contracts.provider import (
     About,
     Edge,
+    ListScope,
     Match,
     Namespace,
     Neighbour,
@@ -26,7 +27,6 @@ from mnemon_server.contracts.provider import (
     Position,
     Record,
     Search,
-    Shelf,
     no_such_memory,
 )
 from mnemon_server.contracts.store import Environment
@@ -97,9 +97,9 @@ class FactFile:
         return sorted(found, key=lambda each: -(each.score or 0))[: search.limit]
 
     def browse(
-        self, wanted: MemoryFilter, shelf: Shelf, before: Position | None, limit: int
+        self, wanted: MemoryFilter, scope: ListScope, before: Position | None, limit: int
     ) -> Page:
-        return page_of((fact.record for fact in self._trusted()), wanted, shelf, before, limit)
+        return page_of((fact.record for fact in self._trusted()), wanted, scope, before, limit)
 
     def count(self) -> int:
         return len(self._read().facts)

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from mnemon_server.contracts.provider import Edge, Reading
+from mnemon_server.contracts.ledger import Reading
+from mnemon_server.contracts.provider import Edge
 from mnemon_server.search.records import SimilarPair
 
 SHORTEST_QUOTATION = 12
@@ -17,7 +18,7 @@ def unsaid_labels(content: str, *labels: Sequence[str]) -> list[str]:
 def semantic_edges(reader: Reading, neighbours: Sequence[SimilarPair]) -> list[Edge]:
     """They follow the vectors. Like them they are derived, so no journal has them."""
     records = reader.at([key for pair in neighbours for key in pair[:2]])
-    ids = {key: record.id for key, record in records.items() if record.standing.state == "current"}
+    ids = {key: record.id for key, record in records.items() if record.status.state == "current"}
     linked = {edge[:3] for edge in reader.every_edge_from([*ids.values()])}
     return [
         Edge(

@@ -2,6 +2,7 @@
 
 from mnemon_protocol.base import Params, optional
 from mnemon_protocol.views import Budget, Item
+from mnemon_server.contracts.ledger import Hosting, Ledger
 from mnemon_server.contracts.operations import Caller, Operations
 from mnemon_server.contracts.provider import (
     About,
@@ -12,8 +13,6 @@ from mnemon_server.contracts.provider import (
     Edge,
     ExactRemembering,
     Forgetting,
-    Hosting,
-    Ledger,
     Match,
     Namespace,
     Neighbour,

@@ -8,8 +8,8 @@ from pathlib import Path
 from mnemon_protocol.base import Problem, Tier
 from mnemon_protocol.runtime import Entry, Target
 from mnemon_protocol.spaces import NATIVE
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Ledger
 from mnemon_server.sources.runtime import erasure
 from mnemon_server.sources.runtime.archived_memories import as_remembered
 from mnemon_server.sources.runtime.edits import Move, in_use

@@ -9,8 +9,9 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from mnemon_server.contracts.ledger import Reading
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Edge, MemoryState, Reading, Record
+from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
 from mnemon_server.providers.native.ledger import NativeLedger
 from mnemon_server.sources.spaces.records.duplicates import widened
 from mnemon_server.sources.spaces.records.linker import Linker
@@ -48,7 +49,7 @@ class PortableMemories:
         with self._ledger.reading() as reader:
             records = reader.get([*ids.values()])
             erased = set(reader.erased([id for id in ids.values() if id not in records]))
-            forgotten = [id for id, each in records.items() if each.standing.state == "forgotten"]
+            forgotten = [id for id, each in records.items() if each.status.state == "forgotten"]
             steps = sorted(reader.journal_of(forgotten), key=lambda step: step.written_ns)
             actions = {step.subject: step.action for step in steps}
             return {
@@ -67,7 +68,7 @@ class PortableMemories:
                 edge = reader.edge(source_id, target_id, kind)
                 if len(ends) < 2 and not reader.erased([source_id, target_id]):
                     found[key] = NoValue.ABSENT
-                elif any(end.standing.state == "pruned" for end in ends):
+                elif any(end.status.state == "pruned" for end in ends):
                     found[key] = NoValue.SET_ASIDE
                 elif edge and not edge.is_automatic and all(map(is_current, ends)):
                     found[key] = {"weight": edge.weight, "details": dict(edge.details)}
@@ -91,8 +92,8 @@ class PortableMemories:
                     diverged.append(key)
                 else:
                     action = _MOVED if value.get("gone") == _MOVED else COPIED
-                    if (standing := self._standing(value, ours.standing)) != settled(ours.standing):
-                        changes.restate(ours, action, standing)
+                    if (status := self._status(value, ours.status)) != settled(ours.status):
+                        changes.restate(ours, action, status)
                     if "gone" not in value and value.get("tags", []) != ours.tags:
                         changes.retag(ours, "tagged", value.get("tags", []))
             # On copies, since the entities that it completes would pass for a local change.
@@ -129,24 +130,24 @@ class PortableMemories:
             for twins in by_text.values():
                 kept, *others = sorted(twins, key=lambda record: record.id)
                 for other in others:
-                    changes.restate(kept, "extended", widened(kept.standing, other.standing))
+                    changes.restate(kept, "extended", widened(kept.status, other.status))
                     changes.add_tags(kept, other.tags)
                     for edge in changes.editor.edges([other.id]):
                         source_id, target_id = (kept.id if e == other.id else e for e in edge[:2])
                         if not (edge.is_automatic or source_id == target_id):
                             changes.link(Edge(source_id, target_id, *edge[2:]))
-                    changes.restate(other, "joined", other.standing._replace(state="forgotten"))
+                    changes.restate(other, "joined", other.status._replace(state="forgotten"))
 
     def _take_new_text(self, changes: SpaceTransaction, ours: Record, value: Value) -> None:
         """Someone edited the row by hand. A memory's text never changes, so it is a correction."""
         new_id = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{ours.id} {value['content']}"))
         if not (changes.editor.get([new_id]) or changes.editor.erased([new_id])):
             changes.add([self._record(new_id, value)])
-        corrected = ours.standing._replace(state="superseded", superseded_by=new_id)
+        corrected = ours.status._replace(state="superseded", superseded_by=new_id)
         changes.restate(ours, "superseded", corrected)
 
     def _value(self, reader: Reading, record: Record, action: str | None) -> Local:
-        state, successor, expires_at, branches, files = settled(record.standing)
+        state, successor, expires_at, branches, files = settled(record.status)
         if state == "pruned":
             return NoValue.SET_ASIDE
         if state != "current" and not (state == "superseded" and successor):
@@ -169,13 +170,13 @@ class PortableMemories:
             "source": record.source,
         } | {name: each for name, each in optional.items() if each}
 
-    def _standing(self, value: Value, ours: MemoryState) -> MemoryState:
+    def _status(self, value: Value, ours: MemoryStatus) -> MemoryStatus:
         successor = value.get("successor")
         if "gone" in value:
             return ours._replace(
                 state="superseded" if successor else "forgotten", superseded_by=successor
             )
-        return MemoryState(
+        return MemoryStatus(
             "superseded" if successor else "current",
             successor,
             value.get("expiresAt"),
@@ -191,13 +192,13 @@ class PortableMemories:
             tags=value.get("tags", []),
             entities=value.get("entities", []),
             source=value["source"],
-            standing=self._standing(value, MemoryState()),
+            status=self._status(value, MemoryStatus()),
         )
 
 
 def _leads_to_current(reader: Reading, record: Record) -> bool:
     seen = {record.id}
-    while (successor := record.standing.superseded_by) and successor not in seen:
+    while (successor := record.status.superseded_by) and successor not in seen:
         seen.add(successor)
         record = reader.get([successor]).get(successor, record)
     return is_current(record)

@@ -137,7 +137,7 @@ def _choose(source: Tiers, target: Tiers, wanted: MoveSelection) -> _Chosen:
                 for record in records
                 if params.admits(record) and not is_cold_index(record.content)
                 if wanted.admits(
-                    record.id, record.content, record.created_at, record.standing.source_files
+                    record.id, record.content, record.created_at, record.status.source_files
                 )
             ]
             if kept and (is_across or space_id != params.to_space_id):

@@ -16,7 +16,7 @@ from starlette.websockets import WebSocket
 from mnemon_protocol.errors import DomainError, NotFound
 from mnemon_server.host.host import Host
 from mnemon_server.web.gate import AccessDenied, Gate
-from mnemon_server.web.packs import PackShelf
+from mnemon_server.web.packs import PackFiles
 from mnemon_server.web.pages import BrowserPage, OpenPages, require_management
 
 STATIC = Path(__file__).parent / "static"
@@ -33,10 +33,10 @@ _HEADERS = {
 }
 
 
-def build_app(host: Host, audience: OpenPages, shelf: PackShelf, gate: Gate) -> ASGIApp:
+def build_app(host: Host, audience: OpenPages, pack_files: PackFiles, gate: Gate) -> ASGIApp:
     async def converse(socket: WebSocket) -> None:
         await socket.accept()
-        page = BrowserPage(socket, host, shelf, remote=socket.scope["remote"])
+        page = BrowserPage(socket, host, pack_files, remote=socket.scope["remote"])
         audience.pages.add(page)
         try:
             await page.serve()
@@ -45,11 +45,11 @@ def build_app(host: Host, audience: OpenPages, shelf: PackShelf, gate: Gate) -> 
 
     async def upload(request: Request) -> Response:
         require_management(host, remote=request.scope["remote"])
-        return PlainTextResponse(await shelf.add(request.stream()))
+        return PlainTextResponse(await pack_files.add(request.stream()))
 
     async def download(request: Request) -> Response:
         require_management(host, remote=request.scope["remote"])
-        path = shelf.path_of(request.path_params["handle"])
+        path = pack_files.path_of(request.path_params["handle"])
         if not path.is_file():
             raise NotFound("Nothing was exported under this handle.")
         return FileResponse(path, headers={"content-disposition": "attachment"})

@@ -13,7 +13,7 @@ _KEPT = 8
 _SPARE_BYTES = 256 * 1024 * 1024
 
 
-class PackShelf:
+class PackFiles:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._paths: dict[str, Path] = {}

@@ -18,7 +18,7 @@ from mnemon_server.rpc import messages
 from mnemon_server.rpc.messages import Id, Json, RpcError
 from mnemon_server.rpc.peer import serialize
 from mnemon_server.rpc.request import as_rpc_error
-from mnemon_server.web.packs import PackShelf
+from mnemon_server.web.packs import PackFiles
 
 
 class OpenPages(NoPeer):
@@ -34,10 +34,12 @@ class OpenPages(NoPeer):
 
 
 class BrowserPage:
-    def __init__(self, socket: WebSocket, host: Host, shelf: PackShelf, *, remote: bool) -> None:
+    def __init__(
+        self, socket: WebSocket, host: Host, pack_files: PackFiles, *, remote: bool
+    ) -> None:
         self._socket = socket
         self._host = host
-        self._shelf = shelf
+        self._shelf = pack_files
         self._remote = remote
         self._loop = asyncio.get_running_loop()
         self._running: dict[asyncio.Task[None], tuple[Id, Control]] = {}

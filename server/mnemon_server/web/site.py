@@ -12,7 +12,7 @@ from mnemon_protocol.framing import MAX_FRAME_BYTES
 from mnemon_server.host.host import Host
 from mnemon_server.web.app import STATIC, build_app
 from mnemon_server.web.gate import Gate
-from mnemon_server.web.packs import PackShelf
+from mnemon_server.web.packs import PackFiles
 from mnemon_server.web.pages import OpenPages
 
 _LOOPBACK = "127.0.0.1"
@@ -46,7 +46,7 @@ class Site:
         threading.Thread(target=host.warm_up, name="warm-up", daemon=True).start()
         with self._listener:
             config = uvicorn.Config(
-                build_app(host, self.audience, PackShelf(pack_folder), self.gate),
+                build_app(host, self.audience, PackFiles(pack_folder), self.gate),
                 ws="websockets-sansio",
                 ws_max_size=MAX_FRAME_BYTES,
                 ws_per_message_deflate=False,

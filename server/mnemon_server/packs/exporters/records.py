@@ -10,8 +10,9 @@ from mnemon_protocol.errors import DomainError
 from mnemon_protocol.memories import ListMemoriesParams, Memory
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.transfer import Counts, ExportFileParams
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Browsing, Ledger, Record
+from mnemon_server.contracts.provider import Browsing, Record
 from mnemon_server.packs.stores import Stores
 from mnemon_server.sources.documents.folder import problem_of
 from mnemon_server.sources.spaces.management.catalog import CatalogRow

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from mnemon_protocol import memories, spaces
 from mnemon_protocol.memories import LinkParams, RememberParams
 from mnemon_protocol.validation import build
-from mnemon_server.contracts.provider import Ledger, Record
+from mnemon_server.contracts.ledger import Ledger
+from mnemon_server.contracts.provider import Record
 from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.values import Values, key_of, labels
 from mnemon_server.packs.importers.writing import Writing
@@ -185,7 +186,7 @@ class MemoryPlan:
             memory = space.by_text[record.content]
             if is_current(record):
                 memory.stored_id = record.id
-            elif record.standing.state not in ("undone", "pruned"):
+            elif record.status.state not in ("undone", "pruned"):
                 memory.is_wanted = False
         for memory in space.by_text.values():
             if memory.stored_id:

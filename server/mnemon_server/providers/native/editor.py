@@ -4,7 +4,7 @@ import sqlite3
 from collections.abc import Sequence
 
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Edge, MemoryState, Record
+from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
 from mnemon_server.providers.indexing import SHORTEST_QUOTATION
 from mnemon_server.providers.native.reader import NativeReader
 from mnemon_server.providers.native.rows import (
@@ -13,7 +13,7 @@ from mnemon_server.providers.native.rows import (
     as_json,
     elements,
     may_hold,
-    standing_row,
+    status_row,
 )
 from mnemon_server.providers.native.schema import FEED_LENGTH, IMMUNE_ACCESS_COUNT, SchemaFeatures
 from mnemon_server.search.text import terms, words
@@ -31,8 +31,8 @@ _AWAKE = " AND ".join(
     f"EXISTS (SELECT 1 FROM insights WHERE id = {end} AND +deleted_at IS NULL)"
     for end in ("source_id", "target_id")
 )
-_SET_STANDING = "INSERT OR REPLACE INTO mnemon_server_standings VALUES (?, ?, ?, ?, ?, ?)"
-_PLAIN = MemoryState()
+_SET_STATUS = "INSERT OR REPLACE INTO mnemon_server_standings VALUES (?, ?, ?, ?, ?, ?)"
+_PLAIN = MemoryStatus()
 
 
 class NativeEditor(NativeReader):
@@ -58,21 +58,21 @@ class NativeEditor(NativeReader):
             [self._insight_row(record) for record in records],
         )
         self._db.executemany(
-            _SET_STANDING, [standing_row(r.id, r.standing) for r in records if r.standing != _PLAIN]
+            _SET_STATUS, [status_row(r.id, r.status) for r in records if r.status != _PLAIN]
         )
         if len(records) == 1:
             self._log("remember", records[0].id, records[0].content)
         else:
             self._log("import", "", f"{len(records)} memories")
         for record in records:
-            if record.standing.state != "current":
-                self.restate(record.id, record.standing)
+            if record.status.state != "current":
+                self.restate(record.id, record.status)
 
-    def restate(self, memory_id: str, standing: MemoryState) -> None:
-        retired = standing.state != "current"
+    def restate(self, memory_id: str, status: MemoryStatus) -> None:
+        retired = status.state != "current"
         query = "SELECT 1 FROM insights WHERE id = ? AND +deleted_at IS NOT NULL"
         is_returning = not retired and self._db.execute(query, [memory_id]).fetchone()
-        self._db.execute(_SET_STANDING, standing_row(memory_id, standing))
+        self._db.execute(_SET_STATUS, status_row(memory_id, status))
         self._db.execute(
             "UPDATE insights SET deleted_at = ?, updated_at = ?,"
             f" access_count = max(ifnull(access_count, 0), {IMMUNE_ACCESS_COUNT}) WHERE id = ?",
@@ -90,7 +90,7 @@ class NativeEditor(NativeReader):
         self._db.execute(
             "DELETE FROM edges WHERE target_id = ? AND edge_type = 'supersedes'"
             " AND source_id IS NOT ?",
-            (memory_id, successor := standing.superseded_by),
+            (memory_id, successor := status.superseded_by),
         )
         if successor and not self.edge(successor, memory_id, "supersedes"):
             self.link([Edge(successor, memory_id, "supersedes", 1.0, {})])
@@ -102,7 +102,7 @@ class NativeEditor(NativeReader):
             [as_json([record.id for record in records])],
         )
         for record in self.get([memory_id for (memory_id,) in exposed]).values():
-            self.restate(record.id, record.standing)
+            self.restate(record.id, record.status)
 
     def retag(self, record: Record, tags: Sequence[str]) -> None:
         self.has_added = True  # the row arrives anew
@@ -179,7 +179,7 @@ class NativeEditor(NativeReader):
         ):
             self._db.execute(statement, {"id": record.id, "arrival": record.arrival})
         # The id stays, so that an older copy of this space can be kept from bringing it back.
-        self._db.execute(_SET_STANDING, standing_row(record.id, MemoryState("erased")))
+        self._db.execute(_SET_STATUS, status_row(record.id, MemoryStatus("erased")))
         self._scrub_journal("instr(subject, ?)", record.id)
 
     def _erase_quotations(self, text: str) -> None:

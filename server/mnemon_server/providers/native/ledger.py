@@ -12,7 +12,7 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Damaged
 from mnemon_protocol.memories import MemoryFilter
 from mnemon_server.contracts.operations import Caller, Operation
-from mnemon_server.contracts.provider import Match, Page, Position, Record, Search, Shelf
+from mnemon_server.contracts.provider import ListScope, Match, Page, Position, Record, Search
 from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.indexing import semantic_edges
 from mnemon_server.providers.native import diagnosis
@@ -88,13 +88,13 @@ class NativeLedger:
         return next((Match(record, hit.score) for hit, record in self._with_records(hits)), None)
 
     def browse(
-        self, wanted: MemoryFilter, shelf: Shelf, before: Position | None, limit: int
+        self, wanted: MemoryFilter, scope: ListScope, before: Position | None, limit: int
     ) -> Page:
         with self.reading() as reader:
-            if wanted.narrows or shelf not in ("current", "unretired"):
-                return reader.page(wanted, shelf, before, limit)
-            records = reader.newest(shelf, before, limit)
-            withheld = len(reader.withheld()) if shelf == "current" else 0
+            if wanted.narrows or scope not in ("current", "unretired"):
+                return reader.page(wanted, scope, before, limit)
+            records = reader.newest(scope, before, limit)
+            withheld = len(reader.withheld()) if scope == "current" else 0
         return Page(records, self.count() - withheld)
 
     def entity_counts(self) -> Counter[str]:

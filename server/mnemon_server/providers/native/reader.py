@@ -7,7 +7,7 @@ from typing import Any
 
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
 from mnemon_protocol.memories import MemoryFilter
-from mnemon_server.contracts.provider import Edge, Page, Position, Record, Shelf
+from mnemon_server.contracts.provider import Edge, ListScope, Page, Position, Record
 from mnemon_server.providers.native.rows import (
     AMONG,
     EDGE_COLUMNS,
@@ -51,7 +51,7 @@ class NativeReader:
     def __init__(self, db: sqlite3.Connection, layout: SchemaFeatures, space_id: str) -> None:
         self._db, self._layout, self._space_id = db, layout, space_id
         self._edge_tables = ("edges", "mnemon_server_dormant_edges")[: 1 + layout.extended]
-        self._joined = f"insights LEFT JOIN {layout.standings} ON memory_id = id"
+        self._joined = f"insights LEFT JOIN {layout.statuses} ON memory_id = id"
 
     def get(self, ids: Sequence[str]) -> dict[str, Record]:
         return {record.id: record for record in self._records(f"id {AMONG}", [as_json(ids)])}
@@ -101,12 +101,12 @@ class NativeReader:
         return [arrival for (arrival,) in rows]
 
     def every_erased(self) -> list[str]:
-        query = f"SELECT memory_id FROM {self._layout.standings} WHERE state = 'erased'"
+        query = f"SELECT memory_id FROM {self._layout.statuses} WHERE state = 'erased'"
         return [memory_id for (memory_id,) in self._db.execute(query)]
 
     def erased(self, ids: Sequence[str]) -> list[str]:
         rows = self._db.execute(
-            f"SELECT memory_id FROM {self._layout.standings}"
+            f"SELECT memory_id FROM {self._layout.statuses}"
             f" WHERE memory_id {AMONG} AND state = 'erased'",
             [as_json(ids)],
         )
@@ -156,7 +156,7 @@ class NativeReader:
 
     def corrected_by_any(self, ids: Sequence[str]) -> list[str]:
         rows = self._db.execute(
-            f"SELECT memory_id FROM {self._layout.standings} WHERE superseded_by {AMONG} UNION"
+            f"SELECT memory_id FROM {self._layout.statuses} WHERE superseded_by {AMONG} UNION"
             f" SELECT target_id FROM edges WHERE source_id {AMONG} AND +edge_type = 'supersedes'",
             (as_json(ids), as_json(ids)),
         )
@@ -203,22 +203,20 @@ class NativeReader:
 
     def corrected_by(self, memory_id: str) -> list[Record]:
         found = self._records(
-            f"""id IN (SELECT memory_id FROM {self._layout.standings} WHERE superseded_by = ?
+            f"""id IN (SELECT memory_id FROM {self._layout.statuses} WHERE superseded_by = ?
                 UNION SELECT insight_id {REPLACEMENTS} AND detail = ?
                 UNION SELECT target_id FROM edges WHERE source_id = ?)""",
             [memory_id, REPLACED_BY + memory_id, memory_id],
             NEWEST_FIRST,
         )
-        return [record for record in found if record.standing.superseded_by == memory_id]
+        return [record for record in found if record.status.superseded_by == memory_id]
 
     def resting_on(self, file: Path) -> list[Record]:
-        naming = (
-            f"FROM {self._layout.standings} WHERE source_files >= '' AND instr(source_files, ?)"
-        )
+        naming = f"FROM {self._layout.statuses} WHERE source_files >= '' AND instr(source_files, ?)"
         found = self._records(
             f"{UNRETIRED} AND id IN (SELECT memory_id {naming})", [as_json(file.name)[1:]]
         )
-        return [record for record in found if record.standing.rests_on(file)]
+        return [record for record in found if record.status.rests_on(file)]
 
     def preceding(self, created_at: str, limit: int) -> dict[str, str]:
         rows = self._db.execute(
@@ -237,13 +235,15 @@ class NativeReader:
         )
         return [memory_id for (memory_id,) in rows]
 
-    def newest(self, shelf: Shelf, before: Position | None, limit: int) -> list[Record]:
-        condition, values = _all_of([self._shelf(shelf), _older_than(before, "insights.rowid")])
+    def newest(self, scope: ListScope, before: Position | None, limit: int) -> list[Record]:
+        condition, values = _all_of([self._shelf(scope), _older_than(before, "insights.rowid")])
         return self._records(condition, [*values, limit], f"{NEWEST_FIRST} LIMIT ?")
 
-    def page(self, wanted: MemoryFilter, shelf: Shelf, before: Position | None, limit: int) -> Page:
+    def page(
+        self, wanted: MemoryFilter, scope: ListScope, before: Position | None, limit: int
+    ) -> Page:
         """One pass gives the total and the page. Going by date to a rare match is far slower."""
-        condition, values = _all_of([*self._conditions(wanted), self._shelf(shelf)])
+        condition, values = _all_of([*self._conditions(wanted), self._shelf(scope)])
         older, place = _older_than(before, "arrival")
         total, arrivals = self._db.execute(
             "WITH found AS (SELECT created_at, insights.rowid AS arrival"
@@ -273,7 +273,7 @@ class NativeReader:
 
     def restricted(self) -> list[Record]:
         """The unretired memories that an expiry or a branch scope may hide."""
-        scoped = f"SELECT memory_id FROM {self._layout.standings} WHERE"
+        scoped = f"SELECT memory_id FROM {self._layout.statuses} WHERE"
         tagged = self._layout.insights_by("mnemon_server_branch_tagged")
         return self._records(
             f"""{UNRETIRED} AND id IN ({scoped} expires_at >= '' UNION ALL {scoped} branches >= ''
@@ -316,7 +316,7 @@ class NativeReader:
         return f"SELECT {column} FROM {table} WHERE {MALFORMED}"
 
     def _expired(self) -> Condition:
-        query = f"SELECT memory_id FROM {self._layout.standings} WHERE expires_at <= ?"
+        query = f"SELECT memory_id FROM {self._layout.statuses} WHERE expires_at <= ?"
         return query, [timestamp("seconds")]
 
     def _withheld(self) -> Condition:
@@ -324,18 +324,18 @@ class NativeReader:
         among = f"id IN ({expired} UNION ALL {_CORRECTED})"
         return f"SELECT rowid FROM insights WHERE {among} AND {UNRETIRED} AND {SOUND}", now
 
-    def _shelf(self, shelf: Shelf) -> Condition:
+    def _shelf(self, scope: ListScope) -> Condition:
         (expired, now), (withheld, _) = self._expired(), self._withheld()
         # An index knows the few unsound rows; testing every row would double the time.
         unretired = f"{UNRETIRED} AND insights.rowid NOT IN ({self._malformed('rowid')})"
-        shelves: dict[Shelf, Condition] = {
+        shelves: dict[ListScope, Condition] = {
             "current": (f"{unretired} AND insights.rowid NOT IN ({withheld})", now),
             "expired": (f"{unretired} AND id IN ({expired})", now),
             "unretired": (unretired, ()),
             "retired": (f"{RETIRED} AND {SOUND}", ()),
             "pruned": (f"{RETIRED} AND {SOUND} AND {state_column(self._layout)} = 'pruned'", ()),
         }
-        return shelves[shelf]
+        return shelves[scope]
 
     def _conditions(self, wanted: MemoryFilter) -> list[Condition]:
         given = [

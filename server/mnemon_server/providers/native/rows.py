@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic_core import from_json, to_json
 
-from mnemon_server.contracts.provider import Edge, MemoryState, Record
+from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
 from mnemon_server.providers.native.schema import BRANCH_TAG, BRANCH_TAGGED, SchemaFeatures
 from mnemon_server.storage.source_files import SourceFiles
 
@@ -60,7 +60,7 @@ def record_columns(layout: SchemaFeatures) -> str:
 
 EDGE_COLUMNS = "source_id, target_id, edge_type, weight, metadata"
 
-_PLAIN = MemoryState()
+_PLAIN = MemoryStatus()
 _PLAIN_ROW = ("current", None, None, None, None, 0)
 
 
@@ -92,17 +92,17 @@ def strings(text: Any) -> list[str]:
 def record_of(row: Sequence[Any]) -> Record:
     memory_id, content, created_at, category, importance, tags, entities, source, arrival = row[:9]
     tags = strings(tags)
-    standing = _PLAIN if row[9:] == _PLAIN_ROW else _standing_of(row[9:], tags)
+    status = _PLAIN if row[9:] == _PLAIN_ROW else _status_of(row[9:], tags)
     labels = tags, strings(entities)
     return Record(
-        memory_id, content, created_at, category, importance, *labels, source, standing, arrival
+        memory_id, content, created_at, category, importance, *labels, source, status, arrival
     )
 
 
-def _standing_of(row: Sequence[Any], tags: list[str]) -> MemoryState:
+def _status_of(row: Sequence[Any], tags: list[str]) -> MemoryStatus:
     state, successor, expires_at, branches, source_files, branch_tagged = row
     tagged = [tag.removeprefix(BRANCH_TAG) for tag in tags if tag.startswith(BRANCH_TAG)]
-    return MemoryState(
+    return MemoryStatus(
         state,
         successor,
         expires_at,
@@ -111,8 +111,8 @@ def _standing_of(row: Sequence[Any], tags: list[str]) -> MemoryState:
     )
 
 
-def standing_row(memory_id: str, standing: MemoryState) -> tuple[str | None, ...]:
-    state, successor, expires_at, branches, files = standing
+def status_row(memory_id: str, status: MemoryStatus) -> tuple[str | None, ...]:
+    state, successor, expires_at, branches, files = status
     scope = as_json(branches) if branches else None
     return (
         memory_id,

@@ -59,7 +59,7 @@ BRANCH_TAG = "branch:"
 BRANCH_TAGGED = f"""category = 'context' AND source = 'agent' AND instr(tags, '"{BRANCH_TAG}')"""
 """How dsh-mnemon archives a Runtime entry that is limited to git branches."""
 
-STANDING_COLUMNS = "memory_id, state, superseded_by, expires_at, branches, source_files"
+STATUS_COLUMNS = "memory_id, state, superseded_by, expires_at, branches, source_files"
 
 
 _DESCRIBING = "content, category, importance, tags, entities, source, created_at"
@@ -88,7 +88,7 @@ _OURS = (
     "CREATE TABLE mnemon_server_format (version INTEGER NOT NULL)",
     f"INSERT INTO mnemon_server_format VALUES ({FORMAT_VERSION})",
     *journal.TABLES,
-    # Only memories with more to say than `insights` can hold have a row here.
+    # A `MemoryStatus`, for the memories whose status `insights` cannot hold.
     """CREATE TABLE mnemon_server_standings (
         memory_id TEXT PRIMARY KEY, state TEXT NOT NULL, superseded_by TEXT, expires_at TEXT,
         branches TEXT, source_files TEXT) WITHOUT ROWID""",
@@ -160,8 +160,8 @@ class SchemaFeatures(NamedTuple):
     """The Go program has opened it."""
 
     @property
-    def standings(self) -> str:
-        blank = ", ".join(f"NULL AS {column}" for column in STANDING_COLUMNS.split(", "))
+    def statuses(self) -> str:
+        blank = ", ".join(f"NULL AS {column}" for column in STATUS_COLUMNS.split(", "))
         return "mnemon_server_standings" if self.extended else f"(SELECT {blank} WHERE 0)"
 
     def insights_by(self, index: str) -> str:

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Hashable
 from typing import NamedTuple
 
-from mnemon_server.contracts.provider import MemoryState
+from mnemon_server.contracts.provider import MemoryStatus
 from mnemon_server.providers.native.database import Database, DataVersion
 from mnemon_server.providers.native.reader import NativeReader
 from mnemon_server.storage.clock import timestamp
@@ -64,7 +64,7 @@ class SpaceCache:
         self._followed: CachedCounts | None = None
         self._retired: set[int] = set()
         self._retirements = 0
-        self._restricted: dict[int, MemoryState] = {}
+        self._restricted: dict[int, MemoryStatus] = {}
         self._hidden: frozenset[int] = frozenset()
         self._hidden_on: str | None = None
         self._hidden_until = ""
@@ -119,25 +119,25 @@ class SpaceCache:
             if (changed := _changes(db, since, _MOST_FOLLOWED)) is None:
                 self._retired, self._hidden_until = reader.retired_arrivals(), ""
                 self._retirements += 1
-                self._restricted = {each.arrival: each.standing for each in reader.restricted()}
+                self._restricted = {each.arrival: each.status for each in reader.restricted()}
             else:
                 records = reader.at(reader.special_among(list(changed)))
                 for arrival in changed:
                     record = records.get(arrival)
-                    self._note(arrival, record.standing if record else MemoryState())
+                    self._note(arrival, record.status if record else MemoryStatus())
         self._followed = tally
 
-    def _note(self, arrival: int, standing: MemoryState) -> None:
-        self._retirements += arrival in self._retired or standing.state != "current"
+    def _note(self, arrival: int, status: MemoryStatus) -> None:
+        self._retirements += arrival in self._retired or status.state != "current"
         if arrival in self._retired or arrival in self._restricted:
             self._retired.discard(arrival)
             self._restricted.pop(arrival, None)
             self._hidden_until = ""
-        if standing.state != "current":
+        if status.state != "current":
             self._retired.add(arrival)
             self._hidden_until = ""
-        elif standing.expires_at or standing.branches:
-            self._restricted[arrival] = standing
+        elif status.expires_at or status.branches:
+            self._restricted[arrival] = status
             self._hidden_until = ""
 
 

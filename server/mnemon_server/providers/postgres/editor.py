@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Edge, MemoryState, Record
+from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
 from mnemon_server.providers.indexing import SHORTEST_QUOTATION
 from mnemon_server.providers.postgres import schema, vocabulary
 from mnemon_server.providers.postgres.listener import CHANNEL
 from mnemon_server.providers.postgres.reader import PostgresReader
 from mnemon_server.providers.postgres.rows import (
     RECORD_COLUMNS,
-    STANDING_COLUMNS,
+    STATUS_COLUMNS,
     digest,
-    standing_row,
+    status_row,
 )
 from mnemon_server.providers.postgres.session import SpaceSql
 from mnemon_server.storage import journal
@@ -45,7 +45,7 @@ class PostgresEditor(PostgresReader):
         for arrival, r in enumerate(records, first):
             mentions += [(digest(entity), arrival) for entity in set(r.entities)]
             labels = r.category, r.importance, r.tags, r.entities, r.source
-            stored = r.id, r.content, r.created_at, *labels, arrival, *standing_row(r.standing)
+            stored = r.id, r.content, r.created_at, *labels, arrival, *status_row(r.status)
             rows.append((*stored, digest(r.content), indexed[arrival - first]))
         self._db.executemany(
             f"INSERT INTO space.memories ({RECORD_COLUMNS}, digest, terms, novelty)"
@@ -58,16 +58,16 @@ class PostgresEditor(PostgresReader):
                 [*zip(*mentions, strict=True)],
             )
         self._last_arrival += len(records)
-        self._growth += sum(record.standing.state == "current" for record in records)
+        self._growth += sum(record.status.state == "current" for record in records)
 
-    def restate(self, memory_id: str, standing: MemoryState) -> None:
+    def restate(self, memory_id: str, status: MemoryStatus) -> None:
         (was,) = self._db.execute(
-            f"UPDATE space.memories m SET ({STANDING_COLUMNS}) = (?, ?, ?, ?, ?)"
+            f"UPDATE space.memories m SET ({STATUS_COLUMNS}) = (?, ?, ?, ?, ?)"
             " FROM space.memories was WHERE m.id = ? AND was.arrival = m.arrival"
             " RETURNING was.state",
-            [*standing_row(standing), memory_id],
+            [*status_row(status), memory_id],
         ).fetchone()
-        self._growth += (standing.state == "current") - (was == "current")
+        self._growth += (status.state == "current") - (was == "current")
         self._has_changed = True
 
     def retag(self, record: Record, tags: Sequence[str]) -> None:
@@ -148,7 +148,7 @@ class PostgresEditor(PostgresReader):
             "DELETE FROM space.memories WHERE arrival = $1 RETURNING tsvector_to_array(terms)", at
         ).fetchone()
         vocabulary.withdraw(self._db, terms)
-        self._growth -= record.standing.state == "current"
+        self._growth -= record.status.state == "current"
 
     def _erase_quotations(self, quoted: str) -> None:
         self._db.execute(

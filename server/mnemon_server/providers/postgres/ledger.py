@@ -10,7 +10,7 @@ from mnemon_protocol.base import MAX_PAGE, Problem
 from mnemon_protocol.errors import DomainError
 from mnemon_protocol.memories import MemoryFilter
 from mnemon_server.contracts.operations import Caller, Operation
-from mnemon_server.contracts.provider import Match, Page, Position, Search, Shelf
+from mnemon_server.contracts.provider import ListScope, Match, Page, Position, Search
 from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.indexing import semantic_edges
 from mnemon_server.providers.postgres import schema, scrubbing
@@ -79,10 +79,10 @@ class PostgresLedger:
         return {records[key].id: records[key].content for key in arrivals if key in records}
 
     def browse(
-        self, wanted: MemoryFilter, shelf: Shelf, before: Position | None, limit: int
+        self, wanted: MemoryFilter, scope: ListScope, before: Position | None, limit: int
     ) -> Page:
         with self.reading() as reader:
-            return reader.page(wanted, shelf, before, limit)
+            return reader.page(wanted, scope, before, limit)
 
     def entity_counts(self) -> Counter[str]:
         with self.reading() as reader:

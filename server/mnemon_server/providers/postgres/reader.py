@@ -7,7 +7,7 @@ from pathlib import Path
 
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
 from mnemon_protocol.memories import MemoryFilter
-from mnemon_server.contracts.provider import Edge, Page, Position, Record, Shelf
+from mnemon_server.contracts.provider import Edge, ListScope, Page, Position, Record
 from mnemon_server.providers.postgres.rows import (
     NEWEST_FIRST,
     RECORD_COLUMNS,
@@ -88,7 +88,7 @@ class PostgresReader:
             f"{UNRETIRED} AND source_files IS NOT NULL AND strpos(source_files, $1) > 0",
             [json.dumps(file.name, ensure_ascii=False)[1:]],
         )
-        return [record for record in found if record.standing.rests_on(file)]
+        return [record for record in found if record.status.rests_on(file)]
 
     def preceding(self, created_at: str, limit: int) -> dict[str, str]:
         rows = self._db.execute(
@@ -114,17 +114,19 @@ class PostgresReader:
         )
         return Counter(dict(rows))
 
-    def page(self, wanted: MemoryFilter, shelf: Shelf, before: Position | None, limit: int) -> Page:
+    def page(
+        self, wanted: MemoryFilter, scope: ListScope, before: Position | None, limit: int
+    ) -> Page:
         value = QueryValues()
-        condition = on_shelf(shelf, value) + admitted(wanted, value)
-        if wanted.narrows or shelf not in ("current", "unretired"):
+        condition = on_shelf(scope, value) + admitted(wanted, value)
+        if wanted.narrows or scope not in ("current", "unretired"):
             query = f"SELECT count(*) FROM space.memories m WHERE {condition}"
             (total,) = self._db.execute(query, value).fetchone()
         else:
             (total,) = self._db.execute(
                 "SELECT unretired - (SELECT count(*) FROM space.memories m"
                 f" WHERE {UNRETIRED} AND expires_at <= $1) FROM space.head",
-                [timestamp("seconds") if shelf == "current" else None],
+                [timestamp("seconds") if scope == "current" else None],
             ).fetchone()
         if before:
             condition += f" AND (created_at, arrival) < ({value(before[0])}, {value(before[1])})"

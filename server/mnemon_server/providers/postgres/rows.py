@@ -5,20 +5,20 @@ from hashlib import blake2b
 from typing import Any
 
 from mnemon_protocol.memories import MemoryFilter
-from mnemon_server.contracts.provider import MemoryState, Record, Shelf
+from mnemon_server.contracts.provider import ListScope, MemoryStatus, Record
 from mnemon_server.providers.postgres.session import QueryValues
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.source_files import SourceFiles
 
-STANDING_COLUMNS = "state, superseded_by, expires_at, branches, source_files"
+STATUS_COLUMNS = "state, superseded_by, expires_at, branches, source_files"
 RECORD_COLUMNS = (
     "id, content, created_at, category, importance, tags, entities, source, arrival, "
-    + STANDING_COLUMNS
+    + STATUS_COLUMNS
 )
 UNRETIRED = "m.state = 'current'"
 NEWEST_FIRST = "ORDER BY m.created_at DESC, m.arrival DESC"
 
-_PLAIN = MemoryState()
+_PLAIN = MemoryStatus()
 _PLAIN_ROW = ("current", None, None, None, None)
 
 
@@ -31,7 +31,7 @@ def digest(text: str) -> int:
 
 def record_of(row: Sequence[Any]) -> Record:
     memory_id, content, created_at, category, importance, tags, entities, source, arrival = row[:9]
-    standing = _PLAIN if row[9:] == _PLAIN_ROW else _standing_of(row[9:])
+    status = _PLAIN if row[9:] == _PLAIN_ROW else _status_of(row[9:])
     return Record(
         memory_id,
         content,
@@ -41,24 +41,24 @@ def record_of(row: Sequence[Any]) -> Record:
         tags,
         entities,
         source,
-        standing,
+        status,
         arrival,
     )
 
 
-def _standing_of(row: Sequence[Any]) -> MemoryState:
+def _status_of(row: Sequence[Any]) -> MemoryStatus:
     state, successor, expires_at, branches, files = row
     source_files = SourceFiles.model_validate_json(files) if files else None
-    return MemoryState(state, successor, expires_at, tuple(branches or ()), source_files)
+    return MemoryStatus(state, successor, expires_at, tuple(branches or ()), source_files)
 
 
-def standing_row(standing: MemoryState) -> tuple[object, ...]:
-    files = standing.source_files
-    return *standing[:3], standing.branches or None, files.model_dump_json() if files else None
+def status_row(status: MemoryStatus) -> tuple[object, ...]:
+    files = status.source_files
+    return *status[:3], status.branches or None, files.model_dump_json() if files else None
 
 
-def on_shelf(shelf: Shelf, value: QueryValues) -> str:
-    match shelf:
+def on_shelf(scope: ListScope, value: QueryValues) -> str:
+    match scope:
         case "current":
             return f"{UNRETIRED} AND (m.expires_at > {value(timestamp('seconds'))}) IS NOT FALSE"
         case "expired":
@@ -72,7 +72,7 @@ def on_shelf(shelf: Shelf, value: QueryValues) -> str:
 
 
 def offered(wanted: MemoryFilter | None, branch: str | None, value: QueryValues) -> str:
-    """As `MemoryState.is_offered`."""
+    """As `MemoryStatus.is_offered`."""
     scope = f" AND ({value(branch)} = ANY(m.branches)) IS NOT FALSE" if branch else ""
     return on_shelf("current", value) + scope + (admitted(wanted, value) if wanted else "")
 

@@ -8,12 +8,12 @@ from typing import Any, ClassVar, Literal
 from mnemon_protocol.memories import MemoryFilter, RememberParams, Stored
 from mnemon_server.contracts.provider import (
     About,
+    ListScope,
     Match,
     Page,
     Position,
     Record,
     Search,
-    Shelf,
 )
 from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.foreign import page_of
@@ -68,13 +68,13 @@ class RemoteSpace(ABC):
         return found
 
     def browse(
-        self, wanted: MemoryFilter, shelf: Shelf, before: Position | None, limit: int
+        self, wanted: MemoryFilter, scope: ListScope, before: Position | None, limit: int
     ) -> Page:
         """No service knows our filters or our order, so the first page reads the whole space."""
         fresh_until, records = self._last_listing
         if before is None or time.monotonic() >= fresh_until:
             records = self._listing()
-        return page_of(records, wanted, shelf, before, limit)
+        return page_of(records, wanted, scope, before, limit)
 
     def count(self) -> int | None:
         return self._count

@@ -30,10 +30,10 @@ class _Found(NamedTuple):
     passage: int
 
 
-class _ListScope:
-    """The documents of one status, as the `Contents` of a collection.
+class _Searchable:
+    """The documents of one status, as the `PassageSupplier` of a collection.
 
-    Archived ones have a shelf of their own, so that a growing archive slows no ordinary search.
+    Archived ones have an index of their own, so that a growing archive slows no ordinary search.
     """
 
     def __init__(
@@ -88,59 +88,60 @@ class DocumentFinder:
     ) -> None:
         self._environment, self._folder, self._reader = environment, folder, reader
         self._lock = threading.Lock()
-        self._shelves: dict[DocumentStatus, _ListScope] = {}
+        self._collections: dict[DocumentStatus, _Searchable] = {}
 
     def search(self, params: SearchDocumentsParams) -> DocumentHits:
         index = self._folder.index()
         statuses: list[DocumentStatus] = ["active", "archived"]
-        shelves = [
-            self._shelf(status)
+        collections = [
+            self._searchable(status)
             for status in statuses[: 1 + params.include_archived]
             if index.by_status[status]
         ]
-        found = [each for shelf in shelves for each in self._search(shelf, params)]
+        found = [each for searchable in collections for each in self._search(searchable, params)]
         found.sort(key=lambda each: (each.score, each.revision.record.updated_at), reverse=True)
         excerpts = Excerpts(params.query, params.excerpt_characters)
         return DocumentHits(
             results=[
                 _hit(each, excerpts, self._environment.checkout) for each in found[: params.limit]
             ],
-            problems=index.problems + [problem for shelf in shelves for problem in shelf.problems],
+            problems=index.problems
+            + [problem for searchable in collections for problem in searchable.problems],
         )
 
     def pending(self) -> int:
         """The index counts passages, so this may be too high; it is 0 exactly when all is done."""
-        passages = self._shelf("active").collection.index.pending
+        passages = self._searchable("active").collection.index.pending
         return min(passages, len(self._folder.index().by_status["active"]))
 
     def refresh(self) -> None:
-        self._shelf("active").collection.index.refresh()
+        self._searchable("active").collection.index.refresh()
 
     def erase(self) -> None:
         for status in ("active", "archived"):
-            self._shelf(status).collection.index.erase()
+            self._searchable(status).collection.index.erase()
 
     def close(self) -> None:
-        for shelf in list(self._shelves.values()):
-            shelf.collection.index.close()
+        for searchable in list(self._collections.values()):
+            searchable.collection.index.close()
 
-    def _shelf(self, status: DocumentStatus) -> _ListScope:
+    def _searchable(self, status: DocumentStatus) -> _Searchable:
         with self._lock:
-            if status not in self._shelves:
-                self._shelves[status] = _ListScope(
+            if status not in self._collections:
+                self._collections[status] = _Searchable(
                     status, self._environment, self._folder, self._reader
                 )
-            return self._shelves[status]
+            return self._collections[status]
 
-    def _search(self, shelf: _ListScope, params: SearchDocumentsParams) -> list[_Found]:
+    def _search(self, searchable: _Searchable, params: SearchDocumentsParams) -> list[_Found]:
         """Other workspaces are searched apart, so that they cannot crowd this one out."""
         everyone = self._folder.index().records.keys()
         hidden = set() if params.ids is None else everyone - set(params.ids)
-        found = self._rank(shelf, params, hidden)
+        found = self._rank(searchable, params, hidden)
         checkout = self._environment.checkout
         foreign = {
             name
-            for workspace, names in shelf.by_workspace.items()
+            for workspace, names in searchable.by_workspace.items()
             if workspace and checkout.top and not checkout.is_ours(workspace)
             for name in names
         }
@@ -148,21 +149,23 @@ class DocumentFinder:
         if not others:
             return found
         if len(found) >= params.limit:
-            found = self._rank(shelf, params, hidden | foreign)
+            found = self._rank(searchable, params, hidden | foreign)
         own = [each for each in found if each.revision.record.id not in foreign]
         return own + [each._replace(score=each.score * _OTHER_WORKSPACE_WEIGHT) for each in others]
 
     def _rank(
-        self, shelf: _ListScope, params: SearchDocumentsParams, hidden: set[str]
+        self, searchable: _Searchable, params: SearchDocumentsParams, hidden: set[str]
     ) -> list[_Found]:
         if not params.query.strip():
-            shelf.versions()
+            searchable.versions()
             return [
-                _Found(1, each, 0) for name, each in shelf.revisions.items() if name not in hidden
+                _Found(1, each, 0)
+                for name, each in searchable.revisions.items()
+                if name not in hidden
             ]
         floor = self._environment.settings.recall_quality.low_score_threshold
-        hits = shelf.collection.search(params.query, params.limit, hidden=hidden)
-        revisions = shelf.revisions
+        hits = searchable.collection.search(params.query, params.limit, hidden=hidden)
+        revisions = searchable.revisions
         return [
             _Found(hit.score, revisions[hit.name], hit.number)
             for hit in hits

@@ -14,13 +14,13 @@ from mnemon_protocol.memories import (
 from mnemon_protocol.runtime import AddEntryParams, Entry, Importance
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import (
+    ListScope,
     Match,
-    MemoryState,
+    MemoryStatus,
     Page,
     Position,
     Record,
     Search,
-    Shelf,
 )
 from mnemon_server.contracts.store import Environment
 from mnemon_server.search.records import Filter, Hit, IndexRecord
@@ -72,7 +72,7 @@ def _as_record(entry: Entry) -> Record:
         memory.importance,
         memory.tags,
         source=memory.source,
-        standing=MemoryState(branches=tuple(entry.branches or ())),
+        status=MemoryStatus(branches=tuple(entry.branches or ())),
         arrival=_key(entry.id),
     )
 
@@ -146,10 +146,10 @@ class ArchivedMemories:
         return len(self._archive.read())
 
     def browse(
-        self, wanted: MemoryFilter, shelf: Shelf, before: Position | None, limit: int
+        self, wanted: MemoryFilter, scope: ListScope, before: Position | None, limit: int
     ) -> Page:
         """Of every branch. Nothing here expires, and what is forgotten is gone."""
-        held = self._feed.memories().values() if shelf in ("current", "unretired") else ()
+        held = self._feed.memories().values() if scope in ("current", "unretired") else ()
         records = sorted(filter(wanted.admits, held), key=lambda r: r.position, reverse=True)
         return Page([r for r in records if not before or r.position < before][:limit], len(records))
 
@@ -222,7 +222,7 @@ class ArchivedMemories:
             keys = frozenset(
                 key
                 for key, memory in memories.items()
-                if not (holds_on(branch, memory.standing.branches) and params.admits(memory))
+                if not (holds_on(branch, memory.status.branches) and params.admits(memory))
             )
             self._hidden = last = (memories, asked, keys)
         return last[2]

@@ -10,9 +10,10 @@ from typing import cast
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Damaged, Unsupported
 from mnemon_protocol.spaces import NATIVE
+from mnemon_server.contracts.ledger import FileHosting, FileLedger
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.contracts.packing import Draft, IncomingPack, on_payload
-from mnemon_server.contracts.provider import Diagnosing, FileHosting, FileLedger
+from mnemon_server.contracts.provider import Diagnosing
 from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.spaces.management.catalog import Catalog, CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, reported

@@ -9,16 +9,9 @@ from mnemon_protocol import memories, spaces
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Ambiguous, NotFound
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
+from mnemon_server.contracts.ledger import Indexing, Ledger, Scrubbing
 from mnemon_server.contracts.operations import Control, Operation
-from mnemon_server.contracts.provider import (
-    Archive,
-    Diagnosing,
-    Indexing,
-    Ledger,
-    Probing,
-    Record,
-    Scrubbing,
-)
+from mnemon_server.contracts.provider import Archive, Diagnosing, Probing, Record
 from mnemon_server.contracts.store import Environment, Presence, UndoPlan
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, reported
@@ -143,9 +136,7 @@ class SpaceStore:
     def cited_folders(self) -> Iterator[str]:
         """For each memory that cites files, the folder that they were in."""
         for _, records in self.movable(None, None):
-            yield from (
-                files.workspace for each in records if (files := each.standing.source_files)
-            )
+            yield from (files.workspace for each in records if (files := each.status.source_files))
 
     def space_ids(self) -> Collection[str]:
         return self.directory.rows().keys()

@@ -7,8 +7,8 @@ from functools import partial
 
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Conflict, Damaged, NotFound, Unavailable
+from mnemon_server.contracts.ledger import Ledger, Reading
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Ledger, Reading
 from mnemon_server.contracts.store import UndoPlan
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory
@@ -93,7 +93,7 @@ def _without_withdrawn(reader: Reading, steps: Sequence[Step], sharers: Counter[
     """A move that was undone leaves its target the history of memories that are not there."""
     shared = [step for step in steps if sharers[step.subject] > 1 and step.before is not None]
     held = reader.get([key for step in shared for key in memories_in(step.subject)])
-    present = {key for key, record in held.items() if record.standing.state != "undone"}
+    present = {key for key, record in held.items() if record.status.state != "undone"}
     withdrawn = {s.subject for s in shared if not present.issuperset(memories_in(s.subject))}
     return [step for step in steps if step.subject not in withdrawn]
 
@@ -108,7 +108,7 @@ def _refuse_if_copied(
         rows = reader.journal_of([key for step in steps for key in memories_in(step.subject)])
         copied = [r.subject for r in rows if is_by_copy(r) and r.written_ns > share.written_ns]
         for record in reader.get(copied).values():
-            if record.standing.state != "undone":
+            if record.status.state != "undone":
                 raise Conflict(
                     f"The memory {record.id} has since been copied into {space.name}, so nothing "
                     "was undone. Undo that merge first, or change the memory there.",

@@ -12,6 +12,7 @@ from mnemon_protocol.errors import Ambiguous, NotFound, Unsupported
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.spaces import NATIVE, Space
 from mnemon_server.contracts.deadline import is_hurried
+from mnemon_server.contracts.ledger import Hosting, Ledger
 from mnemon_server.contracts.provider import (
     Archive,
     Browsing,
@@ -19,8 +20,6 @@ from mnemon_server.contracts.provider import (
     Driver,
     ExactRemembering,
     Forgetting,
-    Hosting,
-    Ledger,
     Provider,
     Record,
     Relating,
@@ -327,4 +326,4 @@ def _lookup(row: CatalogRow, ledger: Ledger, memory_id: str) -> list[Located]:
 
 
 def _preference(found: Located) -> tuple[bool, bool]:
-    return found.space.active, found.record.standing.state == "current"
+    return found.space.active, found.record.status.state == "current"

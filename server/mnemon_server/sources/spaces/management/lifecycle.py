@@ -11,8 +11,8 @@ from typing import NamedTuple
 from mnemon_protocol.base import Params
 from mnemon_protocol.errors import Conflict, DomainError, Unsupported
 from mnemon_protocol.spaces import NATIVE, CreateSpaceParams, UpdateSpaceParams
+from mnemon_server.contracts.ledger import FileHosting, Hosting, Ledger, Naming
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import FileHosting, Hosting, Ledger, Naming
 from mnemon_server.contracts.store import UndoPlan
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory
@@ -219,7 +219,7 @@ class Lifecycle:
             return gained
         ledger = self._directory.able(row, Ledger, "list its memories")
         later = (record for batch in every_record(ledger, after=last_arrival) for record in batch)
-        return max(gained, sum(record.standing.state == "current" for record in later))
+        return max(gained, sum(record.status.state == "current" for record in later))
 
     @contextmanager
     def locked(self) -> Iterator[None]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from mnemon_protocol.memories import MemoryFilter
-from mnemon_server.contracts.provider import Ledger
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.sources.spaces.management.directory import Directory, reported
 
 _MOST_NAMED = 1_000

@@ -11,15 +11,15 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import InvalidParams, NotFound
 from mnemon_protocol.memories import Memory, MemoryFilter, MemoryParams
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.provider import (
     Browsing,
     Edge,
-    Ledger,
+    ListScope,
     Page,
     Position,
     Record,
     Relating,
-    Shelf,
 )
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, archived, reported
@@ -55,7 +55,7 @@ def listing(
     directory: Directory,
     space_id: str | None,
     wanted: MemoryFilter,
-    shelf: Shelf,
+    scope: ListScope,
     limit: int,
     cursor: str | None = None,
     source_path: str | None = None,
@@ -68,10 +68,10 @@ def listing(
         with reported(problems, space.id, unless=bool(space_id)):
             before = _position(cursor, space.id)
             if source_path:
-                page = _resting_on(directory, space, source_path, wanted, shelf, before)
+                page = _resting_on(directory, space, source_path, wanted, scope, before)
             else:
                 driver = directory.able(space, Browsing, "list its memories")
-                page = driver.browse(wanted, shelf, before, limit + 1)
+                page = driver.browse(wanted, scope, before, limit + 1)
             items += [Listed(space, record) for record in page.records]
             total += page.total
             problems += directory.skipped(space)
@@ -109,7 +109,7 @@ def get(directory: Directory, params: MemoryParams) -> Memory:
     space, _, record = directory.locate(params.id, params.space_id)
     if not is_current(record):
         raise retired(record)
-    if record.standing.is_expired(timestamp("seconds")):
+    if record.status.is_expired(timestamp("seconds")):
         message = f"The memory {record.id} has expired. memories.versions still shows it."
         raise NotFound(message, id=record.id)
     return directory.present(Memory, record, space.id)
@@ -119,7 +119,7 @@ def versions(directory: Directory, params: MemoryParams) -> memories.Versions:
     space, ledger, record = directory.locate(params.id, params.space_id)
     with ledger.reading() as reader:
         later = {record.id: record}
-        while (successor := record.standing.superseded_by) and successor not in later:
+        while (successor := record.status.superseded_by) and successor not in later:
             if successor not in (found := reader.get([successor])):
                 break
             record = later[successor] = found[successor]
@@ -160,7 +160,7 @@ def related(directory: Directory, params: memories.RelatedParams) -> memories.Re
                     reached.setdefault(end, edge.type)
             seen.update(reached)
             records = reader.get(list(reached))
-            offered = {k for k, r in records.items() if r.standing.is_offered(now, branch)}
+            offered = {k for k, r in records.items() if r.status.is_offered(now, branch)}
             frontier = [key for key in reached if key in offered][: params.limit - len(results)]
             results += [
                 directory.present(
@@ -232,10 +232,10 @@ def _resting_on(
     space: CatalogRow,
     path: str,
     wanted: MemoryFilter,
-    shelf: Shelf,
+    scope: ListScope,
     before: Position | None,
 ) -> Page:
-    if shelf not in ("current", "expired"):
+    if scope not in ("current", "expired"):
         raise InvalidParams("sourcePath lists only current or expired memories")
     if not directory.can(space, Ledger):
         return Page([], 0)
@@ -245,8 +245,8 @@ def _resting_on(
     records = [
         record
         for record in records
-        if record.standing.is_expired(now) == (shelf == "expired")
-        and directory.environment.checkout.cites(record.standing.source_files, path)
+        if record.status.is_expired(now) == (scope == "expired")
+        and directory.environment.checkout.cites(record.status.source_files, path)
         and (not wanted.narrows or wanted.admits(record))
     ]
     return Page([r for r in records if not before or r.position < before], len(records))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from mnemon_protocol.memories import Finding, MemoryFilter
-from mnemon_server.contracts.provider import Ledger
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, reported
 from mnemon_server.sources.spaces.reads.browse import Listed
@@ -22,9 +22,9 @@ def pruned_findings(
         with reported([], space.id):  # the review's own listing reports it
             records = ledger.browse(MemoryFilter(), "pruned", None, limit).records
             with ledger.reading() as reader:
-                similar = reader.get([r.standing.superseded_by or "" for r in records])
+                similar = reader.get([r.status.superseded_by or "" for r in records])
             for record in records:
-                other = similar.get(record.standing.superseded_by or "")
+                other = similar.get(record.status.superseded_by or "")
                 shown = [Listed(space, r).memory(directory) for r in (other, record) if r]
                 reason = _REPLACED if other else _PRUNED
                 findings.append(Finding(kind="pruned", reason=reason, memories=shown))

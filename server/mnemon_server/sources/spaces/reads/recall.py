@@ -15,7 +15,8 @@ from mnemon_protocol.memories import Recalled, RecallParams, RecallResult
 from mnemon_protocol.settings import RecallPolicy, RecallQuality, Settings
 from mnemon_protocol.spaces import NATIVE
 from mnemon_server.contracts import deadline
-from mnemon_server.contracts.provider import Driver, Ledger, Match, Search
+from mnemon_server.contracts.ledger import Ledger
+from mnemon_server.contracts.provider import Driver, Match, Search
 from mnemon_server.search.records import NOISE
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, reported
@@ -127,7 +128,7 @@ class SpacesRecall:
     ) -> Iterator[Recalled]:
         now = timestamp("seconds")
         for record, score, explain, vector in candidates:
-            if record.standing.is_offered(now, search.branch) and isfinite(score or 0):
+            if record.status.is_offered(now, search.branch) and isfinite(score or 0):
                 if score and 0 < score < 1:
                     score, explain = _with_importance(score, explain, record.importance)
                 relevance = self._relevance(score)

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from itertools import islice
 
 from mnemon_protocol.memories import Finding, MemoryFilter, Review, ReviewParams
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Control
-from mnemon_server.contracts.provider import Ledger
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, reported
 from mnemon_server.sources.spaces.reads.browse import Listed, listing
@@ -29,7 +29,7 @@ def review(directory: Directory, params: ReviewParams, control: Control) -> Revi
     for done, item in enumerate(each for each in found.items if is_current(each.record)):
         control.progress(done, len(found.items), "Comparing")
         memory = item.memory(directory)
-        if item.record.standing.is_expired(now):
+        if item.record.status.is_expired(now):
             reason = f"It expired at {memory.expires_at}."
             findings.append(Finding(kind="expired", reason=reason, memories=[memory]))
             continue

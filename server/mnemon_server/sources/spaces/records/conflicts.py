@@ -6,7 +6,8 @@ from functools import lru_cache
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
-from mnemon_server.contracts.provider import Comparing, Ledger, Record
+from mnemon_server.contracts.ledger import Comparing, Ledger
+from mnemon_server.contracts.provider import Record
 from mnemon_server.search.stopwords import STOPWORDS
 from mnemon_server.search.text import stem, words
 from mnemon_server.sources.spaces.records.transaction import is_current

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from mnemon_server.contracts.provider import MemoryState, Record
+from mnemon_server.contracts.provider import MemoryStatus, Record
 from mnemon_server.sources.spaces.records.transaction import SpaceTransaction, is_current, with_tags
 
 
@@ -22,21 +22,21 @@ def match_twins(
     kept, met = [], {}
     for record in records:
         if twin := stored.get(record.content):
-            changes.restate(twin, "extended", widened(twin.standing, record.standing))
+            changes.restate(twin, "extended", widened(twin.status, record.status))
             changes.add_tags(twin, record.tags)
             met[twin.id] = twin
         elif (twin := new.setdefault(record.content, record)) is not record:
-            twin.standing = widened(twin.standing, record.standing)
+            twin.status = widened(twin.status, record.status)
             twin.tags = with_tags(twin.tags, record.tags)
         kept.append(twin)
     changes.keep([*met.values()], relying=relying)
     return kept, list(new.values())
 
 
-def widened(old: MemoryState, new: MemoryState) -> MemoryState:
+def widened(old: MemoryStatus, new: MemoryStatus) -> MemoryStatus:
     """Said twice, a text holds where and as long as either says, so skipping loses nothing."""
     scoped = old.branches and new.branches
-    return MemoryState(
+    return MemoryStatus(
         expires_at=old.expires_at and new.expires_at and max(old.expires_at, new.expires_at),
         branches=tuple(dict.fromkeys(old.branches + new.branches)) if scoped else (),
         source_files=new.source_files or old.source_files,

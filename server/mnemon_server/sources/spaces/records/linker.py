@@ -9,7 +9,8 @@ from collections.abc import Iterator, Sequence
 from functools import cached_property
 from itertools import islice
 
-from mnemon_server.contracts.provider import Edge, Reading, Record
+from mnemon_server.contracts.ledger import Reading
+from mnemon_server.contracts.provider import Edge, Record
 from mnemon_server.search.text import terms
 from mnemon_server.sources.spaces.records.entities import MOST_ENTITIES, names_in
 

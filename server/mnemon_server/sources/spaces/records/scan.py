@@ -3,16 +3,17 @@
 from collections.abc import Iterator
 
 from mnemon_protocol.memories import MemoryFilter
-from mnemon_server.contracts.provider import Browsing, Ledger, Record, Shelf
+from mnemon_server.contracts.ledger import Ledger
+from mnemon_server.contracts.provider import Browsing, ListScope, Record
 from mnemon_server.sources.spaces.records.transaction import is_current
 
 _BATCH = 1_000
 
 
-def pages(source: Browsing, shelf: Shelf, size: int = _BATCH) -> Iterator[list[Record]]:
+def pages(source: Browsing, scope: ListScope, size: int = _BATCH) -> Iterator[list[Record]]:
     """Newest first."""
     before = None
-    while page := source.browse(MemoryFilter(), shelf, before, size).records:
+    while page := source.browse(MemoryFilter(), scope, before, size).records:
         yield page
         before = page[-1].position
 

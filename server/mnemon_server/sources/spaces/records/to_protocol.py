@@ -3,24 +3,24 @@
 from typing import Any, TypeVar
 
 from mnemon_protocol.memories import Memory
-from mnemon_server.contracts.provider import MemoryState, Record
+from mnemon_server.contracts.provider import MemoryStatus, Record
 from mnemon_server.storage.checkout import Checkout
 
 M = TypeVar("M", bound=Memory)
 
-_PLAIN = MemoryState()
+_PLAIN = MemoryStatus()
 
 
 def presented(shape: type[M], record: Record, space_id: str, checkout: Checkout, **more: Any) -> M:
-    if (standing := record.standing) != _PLAIN:
-        files = standing.source_files
+    if (status := record.status) != _PLAIN:
+        files = status.source_files
         more.update(
-            branches=list(standing.branches) or None,
+            branches=list(status.branches) or None,
             source_paths=list(files.hashes) if files else None,
             stale=checkout.is_stale(files) or None,
-            expires_at=standing.expires_at,
-            state=None if standing.state == "current" else standing.state,
-            superseded_by=standing.superseded_by,
+            expires_at=status.expires_at,
+            state=None if status.state == "current" else status.state,
+            superseded_by=status.superseded_by,
         )
     return shape(
         id=record.id,

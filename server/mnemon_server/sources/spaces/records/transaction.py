@@ -9,17 +9,9 @@ from pydantic import TypeAdapter, ValidationError
 
 from mnemon_protocol.errors import Damaged
 from mnemon_protocol.memories import MAX_TAGS
+from mnemon_server.contracts.ledger import Editing, Keeping, Ledger, Reading, Tagging
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import (
-    Edge,
-    Editing,
-    Keeping,
-    Ledger,
-    MemoryState,
-    Reading,
-    Record,
-    Tagging,
-)
+from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
 from mnemon_server.storage.dsh_text import compact_json
 from mnemon_server.storage.journal import ERASED, Step, in_the_way
 
@@ -28,7 +20,7 @@ T = TypeVar("T")
 KEPT, RELEASED = "kept", "released"
 """The actions of a step by which an operation begins, or ceases, to rely on a memory."""
 
-_PLAIN = MemoryState()
+_PLAIN = MemoryStatus()
 _LINK, _TAGS = "link ", "tags "
 _adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
 
@@ -46,13 +38,13 @@ class SpaceTransaction:
 
     def add(self, records: Sequence[Record]) -> None:
         self.editor.add(records)
-        self.steps += [Step(r.id, "stored", r.content, None, _spelt(r.standing)) for r in records]
+        self.steps += [Step(r.id, "stored", r.content, None, _spelt(r.status)) for r in records]
 
-    def restate(self, record: Record, action: str, standing: MemoryState) -> None:
-        if standing != record.standing:
-            self.editor.restate(record.id, standing)
-            before, record.standing = _spelt(record.standing), standing
-            self.steps.append(Step(record.id, action, record.content, before, _spelt(standing)))
+    def restate(self, record: Record, action: str, status: MemoryStatus) -> None:
+        if status != record.status:
+            self.editor.restate(record.id, status)
+            before, record.status = _spelt(record.status), status
+            self.steps.append(Step(record.id, action, record.content, before, _spelt(status)))
 
     def keep(self, records: Sequence[Record], *, relying: bool = False) -> None:
         """Someone has vouched for these. An operation is `relying` if it gives up a text because
@@ -60,7 +52,7 @@ class SpaceTransaction:
         if records and isinstance(self.editor, Keeping):
             self.editor.keep(records)
         for record in records if relying else ():
-            state = _spelt(record.standing)
+            state = _spelt(record.status)
             self.steps.append(Step(record.id, KEPT, record.content, state, state))
 
     def add_tags(self, record: Record, tags: Sequence[str]) -> None:
@@ -100,9 +92,9 @@ class SpaceTransaction:
             elif step.before == step.after:
                 continue
             elif record := records.get(step.subject):
-                standing = standing_in(step.after) or record.standing._replace(state="undone")
-                self.restate(record, step.action, standing)
-                returned += [record.content] if standing.state == "current" else []
+                status = status_in(step.after) or record.status._replace(state="undone")
+                self.restate(record, step.action, status)
+                returned += [record.content] if status.state == "current" else []
             else:
                 ends = _ends(step.subject)
                 self.editor.unlink(*ends)
@@ -124,13 +116,13 @@ def changing(ledger: Ledger, operation: Operation) -> Iterator[SpaceTransaction]
 
 def is_current(record: Record) -> bool:
     """Expired or not. The Go program's newest releases leave a corrected row undeleted."""
-    return record.standing.state == "current" and not record.standing.superseded_by
+    return record.status.state == "current" and not record.status.superseded_by
 
 
-def settled(standing: MemoryState) -> MemoryState:
+def settled(status: MemoryStatus) -> MemoryStatus:
     """With a correction spelt as we spell it. See `is_current`."""
-    is_corrected = standing.state == "current" and standing.superseded_by
-    return standing._replace(state="superseded") if is_corrected else standing
+    is_corrected = status.state == "current" and status.superseded_by
+    return status._replace(state="superseded") if is_corrected else status
 
 
 def subject_of(edge: Edge) -> str:
@@ -161,7 +153,7 @@ def check_reversal(reader: Reading, steps: Sequence[Step]) -> dict[str, Record]:
             if compact_json(record.tags) != step.before:
                 raise in_the_way(record.id)
             continue
-        if record is None or _spelt(record.standing) != step.before:
+        if record is None or _spelt(record.status) != step.before:
             raise in_the_way(step.subject)
         if not _is_current_in(step.after):
             leaving.add(record.id)
@@ -185,23 +177,23 @@ def departures(steps: Sequence[Step]) -> int:
 
 
 def _is_current_in(spelt: str | None) -> bool:
-    return (standing := standing_in(spelt)) is not None and standing.state == "current"
+    return (status := status_in(spelt)) is not None and status.state == "current"
 
 
-def _spelt(standing: MemoryState) -> str | None:
+def _spelt(status: MemoryStatus) -> str | None:
     """A memory whose storing was undone counts as absent."""
-    if standing == _PLAIN:
+    if status == _PLAIN:
         return "[]"
-    if standing.state == "undone":
+    if status.state == "undone":
         return None
-    files = standing.source_files
-    return compact_json([*standing[:-1], files and files.model_dump()])
+    files = status.source_files
+    return compact_json([*status[:-1], files and files.model_dump()])
 
 
-def standing_in(spelt: str | None) -> MemoryState | None:
+def status_in(spelt: str | None) -> MemoryStatus | None:
     if spelt is None or spelt == "[]":
         return _PLAIN if spelt else None
-    return _read(MemoryState, spelt)
+    return _read(MemoryStatus, spelt)
 
 
 def _spelt_edge(edge: Edge | None) -> str | None:

@@ -5,8 +5,9 @@ from contextlib import AbstractContextManager, nullcontext
 from dataclasses import replace
 from typing import Protocol
 
+from mnemon_server.contracts.ledger import BulkWriting, Ledger
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Browsing, BulkWriting, Ledger, Record
+from mnemon_server.contracts.provider import Browsing, Record
 from mnemon_server.sources.spaces.records.scan import current_records, every_record
 from mnemon_server.sources.spaces.records.transaction import is_current, memories_in
 from mnemon_server.sources.spaces.transfer.receiver import JOINING, Policy, Receiver
@@ -145,7 +146,7 @@ class ServiceCopy:
         before, self._listed = self._listed, {r.id: r for r in current_records(self._source)}
         records = [record for key, record in self._listed.items() if key not in before]
         records += [
-            replace(record, standing=record.standing._replace(state="forgotten"))
+            replace(record, status=record.status._replace(state="forgotten"))
             for key, record in before.items()
             if key not in self._listed and key in self._receiver.added
         ]

@@ -5,8 +5,9 @@ from typing import cast
 
 from mnemon_protocol.memories import Category, ImportParams, RememberParams
 from mnemon_protocol.spaces import NATIVE
+from mnemon_server.contracts.ledger import Ledger, Reading
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Browsing, Ledger, Reading, Record
+from mnemon_server.contracts.provider import Browsing, Record
 from mnemon_server.sources.spaces.management.directory import ARCHIVE_ROW, Directory
 from mnemon_server.sources.spaces.records.scan import current_records
 from mnemon_server.sources.spaces.records.transaction import changing, is_current
@@ -45,11 +46,11 @@ def hand_over(
         homes = changes.editor.get([receiver.homes[record.id] for record in moved])
         for record in moved:  # a merge respects that it was retired here; a move is asked for
             if not is_current(home := homes[receiver.homes[record.id]]):
-                changes.restate(home, "restored", record.standing)
+                changes.restate(home, "restored", record.status)
     receiver.take_links(ids, edges, lambda subjects: [])
     with changing(source, operation) as changes:
         for record in moved:
-            changes.restate(record, "moved", record.standing._replace(state="forgotten"))
+            changes.restate(record, "moved", record.status._replace(state="forgotten"))
     return moved
 
 
@@ -63,7 +64,7 @@ def as_imported(records: Sequence[Record], space_id: str) -> ImportParams:
             tags=record.tags,
             source=record.source,
             created_at=record.created_at,
-            branches=list(record.standing.branches) or None,
+            branches=list(record.status.branches) or None,
         )
         for record in records
     ]

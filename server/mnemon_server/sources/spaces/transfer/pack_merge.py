@@ -8,15 +8,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import cast
 
+from mnemon_server.contracts.ledger import FileEditing, FileLedger, FileReading
 from mnemon_server.contracts.packing import IncomingPack
-from mnemon_server.contracts.provider import (
-    Edge,
-    FileEditing,
-    FileLedger,
-    FileReading,
-    MemoryState,
-    Record,
-)
+from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
 from mnemon_server.sources.spaces.records.duplicates import widened
 from mnemon_server.sources.spaces.records.scan import every_record
 from mnemon_server.sources.spaces.records.transaction import (
@@ -34,7 +28,7 @@ from mnemon_server.storage.carried_history import DROPPED, IMPORTED
 # But each commit rewrites much of every index, so small batches make the whole slow.
 _BATCH = 5_000
 
-Restatement = tuple[Record, MemoryState]
+Restatement = tuple[Record, MemoryStatus]
 Ends = tuple[str, str, str]
 
 
@@ -70,9 +64,9 @@ class PackMerge:
         """Only a correction that this import brings applies, so one taken back here stays so."""
         counts = self._intake.counts
         while due := [
-            (ours, standing._replace(superseded_by=successor))
-            for ours, standing in self._corrected.values()
-            if (successor := self._arrived_as(standing.superseded_by or ""))
+            (ours, status._replace(superseded_by=successor))
+            for ours, status in self._corrected.values()
+            if (successor := self._arrived_as(status.superseded_by or ""))
         ]:
             self._apply([], due)
             retired = {self._corrected.pop(ours.id)[0].id for ours, _ in due}
@@ -101,27 +95,27 @@ class PackMerge:
         with self._packed.reading() as reader:
             theirs = reader.get([record.id for record in batch])
         self._unlinkable.update(record.id for record in batch if record.id not in theirs)
-        missing = [r for r in batch if r.standing.state == "current" and r.id not in theirs]
+        missing = [r for r in batch if r.status.state == "current" and r.id not in theirs]
         self._intake.counts["removed"]["memories"] += len(missing)
-        self._apply([], [(r, r.standing._replace(state="undone")) for r in missing], DROPPED)
+        self._apply([], [(r, r.status._replace(state="undone")) for r in missing], DROPPED)
 
     def _take(self, batch: Sequence[Record], *, match_twins: bool) -> None:
         with self._here.reading() as reader:
             known = reader.get([record.id for record in batch])
-        absent = [r for r in batch if r.id not in known or known[r.id].standing.state == "undone"]
+        absent = [r for r in batch if r.id not in known or known[r.id].status.state == "undone"]
         twins = self._twins_of(absent) if match_twins else {}
         absent_ids, counts = {record.id for record in absent}, self._intake.counts
         new: list[Record] = []
         restated: list[Restatement] = []
         for record in batch:
-            ours, theirs = known.get(record.id), settled(record.standing)
+            ours, theirs = known.get(record.id), settled(record.status)
             if ours and record.id not in absent_ids:
                 restated += self._reconcile(ours, theirs)
             elif is_current(record) and (twin := twins.get(record.content)):
                 counts["skipped"]["memories"] += 1
                 self._twins[record.id] = twin.id
                 if is_current(twin):
-                    restated.append((twin, widened(twin.standing, theirs)))
+                    restated.append((twin, widened(twin.status, theirs)))
                 else:
                     self._unlinkable.add(twin.id)
             elif theirs.state != "undone":
@@ -129,7 +123,7 @@ class PackMerge:
                 self._added.add(record.id)
                 if ours is None:
                     is_plain = is_current(record)
-                    ours = record if is_plain else replace(record, standing=_as_current(theirs))
+                    ours = record if is_plain else replace(record, status=_as_current(theirs))
                     new.append(ours)
                 restated.append((ours, theirs))
             if theirs.state != "current":
@@ -145,14 +139,14 @@ class PackMerge:
                 for record in changes.editor.get([*due]).values():
                     changes.add_tags(record, due[record.id])
 
-    def _reconcile(self, ours: Record, theirs: MemoryState) -> list[Restatement]:
+    def _reconcile(self, ours: Record, theirs: MemoryStatus) -> list[Restatement]:
         """A memory that both sides know. Pruning is nobody's decision, so it gives way."""
-        is_back = ours.standing.state == "pruned" and theirs.state == "current"
-        if is_back or (self._intake.replacing and settled(ours.standing) != theirs):
+        is_back = ours.status.state == "pruned" and theirs.state == "current"
+        if is_back or (self._intake.replacing and settled(ours.status) != theirs):
             self._intake.counts["updated"]["memories"] += 1
             return [(ours, theirs)]
         if is_current(ours) and theirs.superseded_by:
-            retired = ours.standing._replace(state="superseded", superseded_by=theirs.superseded_by)
+            retired = ours.status._replace(state="superseded", superseded_by=theirs.superseded_by)
             self._corrected[ours.id] = ours, retired
         elif theirs.state == "current":
             self._intake.counts["skipped"]["memories"] += 1
@@ -166,18 +160,18 @@ class PackMerge:
             holders = reader.holding([record.content for record in records])
         with self._packed.reading() as reader:
             shared = reader.get([holder.id for holder in holders])
-        retired = [h for h in holders if h.standing.state in DELIBERATE and h.id not in shared]
+        retired = [h for h in holders if h.status.state in DELIBERATE and h.id not in shared]
         return {holder.content: holder for holder in (*retired, *filter(is_current, holders))}
 
     def _apply(
         self, new: Sequence[Record], restated: Sequence[Restatement], action: str = IMPORTED
     ) -> None:
-        restated = [(record, to) for record, to in restated if record.standing != to]
+        restated = [(record, to) for record, to in restated if record.status != to]
         if (new or restated) and not self._intake.dry_run:
             with self._changing() as (changes, editor, packed):
                 changes.add(new)
-                for record, standing in restated:
-                    changes.restate(record, action, standing)
+                for record, status in restated:
+                    changes.restate(record, action, status)
                 editor.copy_history(packed, [step.subject for step in changes.steps])
 
     @contextmanager
@@ -232,11 +226,11 @@ class PackMerge:
         return Edge(source_id, target_id, *edge[2:])
 
     def _is_linkable(self, ends: Ends) -> bool:
-        """A correction travels as a standing; older stores do not even take it as a link."""
+        """A correction travels as a status; older stores do not even take it as a link."""
         source_id, target_id, type = ends
         is_sound = source_id != target_id and type != "supersedes"
         return is_sound and self._unlinkable.isdisjoint((source_id, target_id))
 
 
-def _as_current(standing: MemoryState) -> MemoryState:
-    return standing._replace(state="current", superseded_by=None)
+def _as_current(status: MemoryStatus) -> MemoryStatus:
+    return status._replace(state="current", superseded_by=None)

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from mnemon_server.contracts.ledger import Ledger, Reading
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Ledger, Reading, Record
+from mnemon_server.contracts.provider import Record
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, reported
 from mnemon_server.sources.spaces.records.scan import pages
@@ -19,7 +20,7 @@ def take_retirements(directory: Directory, space: CatalogRow, operation: Operati
         for other_id, other in ledgers.items():
             with reported(operation.problems, other_id):
                 for page in pages(other, "retired", _PAGE):
-                    retired = [r for r in page if settled(r.standing).state in DELIBERATE]
+                    retired = [r for r in page if settled(r.status).state in DELIBERATE]
                     _take(retired, other, here, operation)
 
 
@@ -37,13 +38,13 @@ def _take(retired: Sequence[Record], other: Ledger, here: Ledger, operation: Ope
         # One that was restored or stored here since is wanted. The Go program's have no journal.
         is_later = changed_at.get(ours.id, 0) > retired_at.get(theirs.id, float("inf"))
         if theirs.content == ours.content and not is_later:
-            due[ours.id] = settled(theirs.standing)
+            due[ours.id] = settled(theirs.status)
     if due:
         with changing(here, operation) as changes:
             for ours in filter(is_current, changes.editor.get([*due]).values()):
                 state, successor = due[ours.id][:2]
                 changes.restate(
-                    ours, state, ours.standing._replace(state=state, superseded_by=successor)
+                    ours, state, ours.status._replace(state=state, superseded_by=successor)
                 )
 
 

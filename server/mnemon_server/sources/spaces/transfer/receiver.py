@@ -12,8 +12,9 @@ from typing import NamedTuple
 
 from mnemon_protocol.errors import Conflict
 from mnemon_protocol.spaces import MERGE, MOVE
+from mnemon_server.contracts.ledger import Ledger, Reading
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Edge, Ledger, MemoryState, Reading, Record
+from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
 from mnemon_server.sources.spaces.records.duplicates import match_twins
 from mnemon_server.sources.spaces.records.transaction import (
     KEPT,
@@ -22,7 +23,7 @@ from mnemon_server.sources.spaces.records.transaction import (
     is_current,
     memories_in,
     settled,
-    standing_in,
+    status_in,
     subject_of,
 )
 from mnemon_server.storage.journal import JournalRow
@@ -45,7 +46,7 @@ JOINING = Policy(joins_texts=True, takes_the_past=False)
 EXACT = Policy(joins_texts=False, takes_the_past=True)
 
 
-def merged(ours: MemoryState, theirs: MemoryState, base: MemoryState | None) -> MemoryState:
+def merged(ours: MemoryStatus, theirs: MemoryStatus, base: MemoryStatus | None) -> MemoryStatus:
     """For a memory that both sides have. `base` is how it was last copied here, if it was."""
     if ours.state == "undone" or (ours.state == "pruned" and theirs.state == "current"):
         return theirs
@@ -134,8 +135,8 @@ class Receiver:
             for edge in unlinked:
                 changes.unlink(edge)
             for record in held.values():
-                if record.standing.state != "current":
-                    editor.restate(record.id, record.standing)  # puts its new links to sleep
+                if record.status.state != "current":
+                    editor.restate(record.id, record.status)  # puts its new links to sleep
         self.links_added += len(new) + len(linked)
 
     def take_history(self, rows: Sequence[JournalRow]) -> None:
@@ -152,16 +153,16 @@ class Receiver:
 
     def _portable(self, record: Record) -> Record | None:
         record = _as_sent(record)
-        if successor := record.standing.superseded_by:
+        if successor := record.status.superseded_by:
             if home := self.homes.get(successor):
-                record.standing = record.standing._replace(superseded_by=home)
+                record.status = record.status._replace(superseded_by=home)
             elif not self._policy.takes_the_past:
                 self._earlier[successor].add(record.id)
         return record
 
     def _is_wanted(self, record: Record) -> bool:
         """Of those that are not here."""
-        state, successor = record.standing[:2]
+        state, successor = record.status[:2]
         is_version = state == "superseded" and record.id not in self._earlier.get(
             successor or "", ()
         )
@@ -172,23 +173,21 @@ class Receiver:
         erased = set(editor.erased([record.id for record in records]))
         sent = self._told_apart(editor, [record for record in records if record.id not in erased])
         held = editor.get([record.id for record in sent.values()])
-        differing = [
-            r.id for r in sent.values() if r.id in held and held[r.id].standing != r.standing
-        ]
+        differing = [r.id for r in sent.values() if r.id in held and held[r.id].status != r.status]
         bases = _bases(editor, differing)
         arriving: dict[str, Record] = {}
         for key, record in sent.items():
             ours = held.get(record.id)
-            if ours is None or ours.standing.state == "undone":
+            if ours is None or ours.status.state == "undone":
                 if self._is_wanted(record):
                     arriving[key] = record
                 continue
-            standing = merged(settled(ours.standing), record.standing, bases.get(ours.id))
-            if standing.state == "current" and not is_current(ours):
+            status = merged(settled(ours.status), record.status, bases.get(ours.id))
+            if status.state == "current" and not is_current(ours):
                 arriving[key] = record
                 continue
-            if standing != settled(ours.standing):
-                changes.restate(ours, COPIED, standing)
+            if status != settled(ours.status):
+                changes.restate(ours, COPIED, status)
             if is_current(ours):
                 changes.add_tags(ours, record.tags)
                 changes.keep([] if key in self.homes else [ours], relying=True)
@@ -198,7 +197,7 @@ class Receiver:
         changes.add([record for record in arriving.values() if record.id not in held])
         for key, record in arriving.items():
             if ours := held.get(record.id):
-                changes.restate(ours, "stored", record.standing)
+                changes.restate(ours, "stored", record.status)
                 changes.add_tags(ours, record.tags)
             self.homes[key] = record.id
         self.added.update(arriving)
@@ -226,7 +225,7 @@ class Receiver:
         """Takes out of `arriving` those whose text is here, or was retired since it was joined."""
         current = {key: record for key, record in arriving.items() if is_current(record)}
         holders = changes.editor.holding([record.content for record in current.values()])
-        retired = [holder for holder in holders if holder.standing.state in DELIBERATE]
+        retired = [holder for holder in holders if holder.status.state in DELIBERATE]
         given_up = {each.content: each for each in joined_among(changes.editor, retired)}
         for holder in filter(is_current, holders):
             given_up.pop(holder.content, None)
@@ -239,7 +238,7 @@ class Receiver:
                 del arriving[key]
 
     def _rehomed(self, edge: Edge) -> Edge | None:
-        """A correction travels as a standing, not as a link."""
+        """A correction travels as a status, not as a link."""
         source_id, target_id = self.homes.get(edge.source_id), self.homes.get(edge.target_id)
         if source_id and target_id and source_id != target_id and edge.type != "supersedes":
             return Edge(source_id, target_id, *edge[2:])
@@ -269,11 +268,11 @@ def _as_sent(record: Record) -> Record:
         *kind,
         *labels,
         record.source,
-        settled(record.standing),
+        settled(record.status),
     )
 
 
-def _bases(reader: Reading, ids: Sequence[str]) -> dict[str, MemoryState | None]:
+def _bases(reader: Reading, ids: Sequence[str]) -> dict[str, MemoryStatus | None]:
     rows = sorted(reader.journal_of(ids), key=lambda row: row.written_ns)
     copies = (row for row in rows if is_by_copy(row) and row.action in ("stored", COPIED))
-    return {row.subject: standing_in(row.after) for row in copies}
+    return {row.subject: status_in(row.after) for row in copies}

@@ -6,8 +6,9 @@ from typing import get_args
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Conflict, Unsupported
 from mnemon_protocol.memories import Category, RememberParams
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Browsing, ExactRemembering, Ledger, Record
+from mnemon_server.contracts.provider import Browsing, ExactRemembering, Record
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory
 from mnemon_server.sources.spaces.records.scan import current_records
@@ -72,7 +73,7 @@ class ServiceUpload:
 
 
 def _as_params(record: Record) -> RememberParams:
-    if record.standing.expires_at or record.standing.branches:
+    if record.status.expires_at or record.status.branches:
         raise Unsupported(
             f"The memory {record.id} has an expiry or branches, which the target cannot keep. "
             "Nothing was copied.",

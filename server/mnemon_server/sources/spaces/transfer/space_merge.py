@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from mnemon_protocol import spaces
 from mnemon_protocol.errors import Conflict, InvalidParams
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Browsing, ExactRemembering, Ledger
+from mnemon_server.contracts.provider import Browsing, ExactRemembering
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, reported
 from mnemon_server.sources.spaces.management.lifecycle import Lifecycle

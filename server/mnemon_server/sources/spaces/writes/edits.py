@@ -17,15 +17,9 @@ from mnemon_protocol.memories import (
     Stored,
 )
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
+from mnemon_server.contracts.ledger import Ledger, Reading
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import (
-    Edge,
-    Forgetting,
-    Ledger,
-    Reading,
-    Record,
-    no_such_memory,
-)
+from mnemon_server.contracts.provider import Edge, Forgetting, Record, no_such_memory
 from mnemon_server.sources.spaces.management.directory import Directory, Located
 from mnemon_server.sources.spaces.records.transaction import SpaceTransaction, changing, is_current
 from mnemon_server.sources.spaces.writes import erasure
@@ -58,12 +52,12 @@ def _forget(directory: Directory, params: ForgetParams, changing: Transactions) 
     space, ledger, _ = directory.locate(params.id, params.space_id)
     with changing(ledger) as changes:
         record = _stored(changes.editor, params.id)
-        if record.standing.state not in ("current", "pruned"):
+        if record.status.state not in ("current", "pruned"):
             raise retired(record)
-        standing = record.standing._replace(state="forgotten")
-        if record.standing.state == "pruned":  # what replaced it as similar is no version of it
-            standing = standing._replace(superseded_by=None)
-        changes.restate(record, "forgotten", standing)
+        status = record.status._replace(state="forgotten")
+        if record.status.state == "pruned":  # what replaced it as similar is no version of it
+            status = status._replace(superseded_by=None)
+        changes.restate(record, "forgotten", status)
     return ForgetResult(id=params.id, space_id=space.id, action="forgotten")
 
 
@@ -97,20 +91,20 @@ def _restore(changes: SpaceTransaction, memory_id: str, space_id: str) -> Stored
         if is_current(twin) and not (latest and latest.id == twin.id):
             return Stored(id=twin.id, space_id=space_id, action="skipped")
     if latest:
-        state: State = "forgotten" if latest.standing.state == "forgotten" else "superseded"
-        standing = latest.standing._replace(state=state, superseded_by=memory_id)
-        changes.restate(latest, "superseded", standing)
-    standing = record.standing._replace(state="current", superseded_by=None)
-    changes.restate(record, "restored", standing)
+        state: State = "forgotten" if latest.status.state == "forgotten" else "superseded"
+        status = latest.status._replace(state=state, superseded_by=memory_id)
+        changes.restate(latest, "superseded", status)
+    status = record.status._replace(state="current", superseded_by=None)
+    changes.restate(record, "restored", status)
     return Stored(id=memory_id, space_id=space_id, action="stored")
 
 
 def _latest_version(reader: Reading, record: Record) -> Record | None:
     """If that is another memory. What the Go program put in place of a similar one is none."""
     seen, latest = {record.id}, None
-    while (successor := record.standing.superseded_by) and record.standing.state != "pruned":
+    while (successor := record.status.superseded_by) and record.status.state != "pruned":
         later = reader.get([successor]).get(successor)
-        if later is None or later.id in seen or later.standing.state == "undone":
+        if later is None or later.id in seen or later.status.state == "undone":
             break
         seen.add(later.id)
         record = latest = later
@@ -123,17 +117,17 @@ def confirm(directory: Directory, params: MemoryParams, operation: Operation) ->
 
 def _confirm(directory: Directory, params: MemoryParams, changing: Transactions) -> SavedMemory:
     space, ledger, record = directory.locate(params.id, params.space_id)
-    files = record.standing.source_files
+    files = record.status.source_files
     checkout = directory.environment.checkout
     # An expiry can be lifted from any project; the files can be vouched for only in their own.
-    only_expiry = files and record.standing.expires_at and not checkout.folder_of(files)
+    only_expiry = files and record.status.expires_at and not checkout.folder_of(files)
     confirmed = checkout.confirmed(files) if files and not only_expiry else None
     with changing(ledger) as changes:
         record = _current(changes.editor, params.id)
-        standing = record.standing._replace(source_files=confirmed or record.standing.source_files)
-        if standing.is_expired(timestamp("seconds")):
-            standing = standing._replace(expires_at=None)
-        changes.restate(record, "confirmed", standing)
+        status = record.status._replace(source_files=confirmed or record.status.source_files)
+        if status.is_expired(timestamp("seconds")):
+            status = status._replace(expires_at=None)
+        changes.restate(record, "confirmed", status)
         changes.keep([record])
     return directory.present(SavedMemory, record, space.id)
 
@@ -166,8 +160,8 @@ def _link(changes: SpaceTransaction, links: Sequence[LinkParams], operation: Ope
 
 
 def retired(record: Record) -> NotFound:
-    successor = record.standing.superseded_by
-    fate = f"superseded by {successor}" if successor else record.standing.state
+    successor = record.status.superseded_by
+    fate = f"superseded by {successor}" if successor else record.status.state
     message = f"The memory {record.id} was {fate}. memories.versions still shows it."
     return NotFound(message, id=record.id)
 

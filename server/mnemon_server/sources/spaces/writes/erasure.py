@@ -4,8 +4,9 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from mnemon_protocol.base import Problem
+from mnemon_server.contracts.ledger import Ledger, Reading
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Ledger, Reading, Record
+from mnemon_server.contracts.provider import Record
 from mnemon_server.sources.spaces.management.directory import Directory, reported
 from mnemon_server.sources.spaces.records.transaction import changing, is_current
 
@@ -26,7 +27,7 @@ def _earlier_versions(reader: Reading, ids: list[str]) -> dict[str, str]:
     found: dict[str, str] = {}
     while ids:
         for record in reader.corrected_by(ids.pop()):
-            if record.id not in found and record.standing.state != "pruned":
+            if record.id not in found and record.status.state != "pruned":
                 found[record.id] = record.content
                 ids.append(record.id)
     return found

@@ -3,7 +3,8 @@
 from mnemon_protocol.history import ListHistoryParams
 from mnemon_protocol.memories import ForgetParams, RememberParams
 from mnemon_protocol.table import family_of
-from mnemon_server.contracts.provider import Ledger, Reading, Record
+from mnemon_server.contracts.ledger import Ledger, Reading
+from mnemon_server.contracts.provider import Record
 from mnemon_server.sources.spaces.management.directory import Directory
 from mnemon_server.sources.spaces.records.transaction import is_current
 
@@ -18,7 +19,7 @@ def copies_of(directory: Directory, entry: RememberParams) -> list[ForgetParams]
                 ForgetParams(id=record.id, space_id=space.id)
                 for record in reader.holding([entry.content])
                 if is_current(record)
-                and (record.category, record.source, set(record.standing.branches)) == marks
+                and (record.category, record.source, set(record.status.branches)) == marks
                 and not _was_asked_for(reader, record)
             ]
     return copies

@@ -6,8 +6,8 @@ from functools import partial
 from typing import TypeVar
 
 from mnemon_protocol.errors import Ambiguous, Damaged, NotFound, Unavailable
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import Ledger
 from mnemon_server.sources.spaces.management.catalog import Catalog, CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory
 from mnemon_server.sources.spaces.records.transaction import SpaceTransaction, changing

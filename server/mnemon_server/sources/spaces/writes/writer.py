@@ -17,14 +17,9 @@ from mnemon_protocol.memories import (
     Stored,
 )
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.contracts.provider import (
-    ExactRemembering,
-    Ledger,
-    MemoryState,
-    Record,
-    Remembering,
-)
+from mnemon_server.contracts.provider import ExactRemembering, MemoryStatus, Record, Remembering
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, archived, reported
 from mnemon_server.sources.spaces.management.lifecycle import Lifecycle
@@ -36,7 +31,7 @@ from mnemon_server.sources.spaces.writes.reroute import Transactions, routed
 from mnemon_server.storage.clock import timestamp
 
 _LABELS = {"category", "importance", "tags", "entities", "source"}
-_PLAIN = MemoryState()
+_PLAIN = MemoryStatus()
 _REPORTED_EVERY = 20
 _SLICE = 2_000
 """An import reports progress, and can be cancelled, after this many items."""
@@ -119,10 +114,10 @@ class MemoryWriter:
         return self._directory.row(space_id) if space_id else self._lifecycle.destination()
 
     def _record(self, item: RememberParams, memory_id: str, now: str) -> Record:
-        standing = _PLAIN
+        status = _PLAIN
         if item.expires_at or item.branches or item.source_paths:
             paths = item.source_paths
-            standing = MemoryState(
+            status = MemoryStatus(
                 expires_at=item.expires_at,
                 branches=tuple(dict.fromkeys(item.branches or ())),
                 source_files=self._environment.checkout.record(paths) if paths else None,
@@ -136,7 +131,7 @@ class MemoryWriter:
             item.tags,
             item.entities,
             item.source,
-            standing,
+            status,
         )
 
     def _conflicts(self, space: CatalogRow, params: RememberParams) -> list[Memory]:
@@ -182,7 +177,7 @@ class MemoryWriter:
         operation: Operation,
         changing: Transactions,
     ) -> list[Stored]:
-        exacting = any(record.standing != _PLAIN for _, record in items)
+        exacting = any(record.status != _PLAIN for _, record in items)
         if not (exacting or self._directory.can(space, Ledger)):
             return self._hand_over(space, [item for item, _ in items], operation)
         ledger = self._directory.able(space, Ledger, "keep an expiry, branches or source paths")
@@ -241,9 +236,9 @@ def _prepare_corrections(
 
 def _succeed(old: Record, new: Record, given: set[str]) -> None:
     """A form or a model sends the old memory's fields back, though some went with the old text."""
-    standing = new.standing
-    if standing.expires_at == old.standing.expires_at and standing.is_expired(timestamp("seconds")):
-        new.standing = standing._replace(expires_at=None)
+    status = new.status
+    if status.expires_at == old.status.expires_at and status.is_expired(timestamp("seconds")):
+        new.status = status._replace(expires_at=None)
     if new.content == old.content:
         for label in _LABELS - given:
             setattr(new, label, getattr(old, label))
@@ -255,7 +250,7 @@ def _succeed(old: Record, new: Record, given: set[str]) -> None:
 
 def _supersede(changes: SpaceTransaction, old_id: str, new: Record, *, is_known: bool) -> None:
     old = changes.editor.get([old_id]).get(old_id)
-    successor = old.standing.superseded_by if old else None
+    successor = old.status.superseded_by if old else None
     if successor == new.id:  # the same request, sent again
         return
     if successor:
@@ -266,6 +261,6 @@ def _supersede(changes: SpaceTransaction, old_id: str, new: Record, *, is_known:
         )
     if old is None or not is_current(old):
         raise NotFound(f"{old_id} is no longer current, so nothing was stored.", id=old_id)
-    standing = old.standing._replace(state="superseded", superseded_by=new.id)
-    changes.restate(old, "superseded", standing)
+    status = old.status._replace(state="superseded", superseded_by=new.id)
+    changes.restate(old, "superseded", status)
     changes.keep([new] if is_known else [], relying=True)

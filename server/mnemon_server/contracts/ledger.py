@@ -1,0 +1,232 @@
+"""A space that keeps exact records with their history, as native and PostgreSQL spaces do."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from mnemon_protocol.history import HistoryItem, ListHistoryParams
+from mnemon_server.contracts.operations import Operation
+from mnemon_server.contracts.provider import (
+    Browsing,
+    Driver,
+    Edge,
+    Match,
+    MemoryStatus,
+    Record,
+)
+from mnemon_server.storage.journal import JournalRow, Reversal, Step
+
+
+@runtime_checkable
+class Hosting(Protocol):
+    """A Provider that makes and finds the stores behind its spaces."""
+
+    def discover(self) -> list[str]:
+        """The ids of the stores that exist. The native Provider is asked on every request."""
+
+    def create(self, space_id: str) -> None: ...
+
+    def set_aside(self, space_id: str, key: str) -> None:
+        """Keep a deleted space's store under `key`. Its driver has been closed."""
+
+    def bring_back(self, space_id: str, key: str) -> None:
+        """Does nothing if there is no such key."""
+
+    def keys_set_aside(self) -> list[str]: ...
+
+    def open_set_aside(self, key: str) -> "Ledger":
+        """An erasure must reach deleted spaces too."""
+
+
+@runtime_checkable
+class FileHosting(Hosting, Protocol):
+    """A host whose stores are files in the root, which a Pack carries whole."""
+
+    def announce(self, space_id: str) -> None:
+        """Until it is created, a store that does not exist reads as empty instead of missing."""
+
+    def path_of(self, space_id: str) -> Path: ...
+
+    def folder_set_aside(self, key: str) -> Path: ...
+
+    def vet(self, space_id: str) -> None:
+        """Make a store that came in a Pack safe to use, or raise `ValueError`."""
+
+    def current_texts(self, space_id: str) -> Iterable[list[str]]:
+        """In batches, those of malformed records too."""
+
+    def link_count(self, space_id: str) -> int: ...
+
+    def last_arrival(self, space_id: str) -> int: ...
+
+
+@runtime_checkable
+class Naming(Protocol):
+    """A host whose spaces other people discover, and so must know what they are called."""
+
+    def name(self, space_id: str, name: str, description: str) -> None: ...
+
+
+@runtime_checkable
+class Comparing(Protocol):
+    def counterpart(
+        self, text: str, branch: str | None, *, may_embed: bool, may_wait: bool
+    ) -> Match | None:
+        """The other memory that is nearest to `text` in meaning, if `text` is its nearest too.
+
+        The score is their cosine. Without `may_embed`, only a text that the space holds has one.
+        Without `may_wait`, a model that is still loading is not waited for.
+        """
+
+
+@runtime_checkable
+class Indexing(Protocol):
+    """A driver that embeds in this process."""
+
+    def warm_up(self) -> None: ...
+
+    def pending_vectors(self) -> int: ...
+
+
+@runtime_checkable
+class BulkWriting(Protocol):
+    def in_bulk(self) -> AbstractContextManager[None]:
+        """Around many transactions, so that what follows each can wait for the last."""
+
+
+@runtime_checkable
+class Scrubbing(Protocol):
+    def remove_traces(self, operation: Operation) -> None:
+        """Rid its files of erased text, as it does after each erasure that is not cut short."""
+
+
+class Reading(Protocol):
+    """Lookups in a ledger, inside a transaction or outside."""
+
+    def get(self, ids: Sequence[str]) -> dict[str, Record]:
+        """Those that exist, retired ones too."""
+
+    def at(self, arrivals: Sequence[int]) -> dict[int, Record]: ...
+
+    def after(self, arrival: int, limit: int) -> list[Record]:
+        """In the order of arrival, retired ones too."""
+
+    def every_erased(self) -> list[str]: ...
+
+    def erased(self, ids: Sequence[str]) -> list[str]:
+        """Those of `ids` that were erased here. No copy may bring them back."""
+
+    def holding(self, texts: Sequence[str]) -> list[Record]:
+        """The records, retired ones too, whose content is exactly one of `texts`."""
+
+    def edges(self, ids: Sequence[str], type: str | None = None) -> list[Edge]:
+        """The links from or to these memories, strongest first."""
+
+    def every_edge_from(self, ids: Sequence[str]) -> list[Edge]:
+        """The dormant ones too."""
+
+    def edge(self, source_id: str, target_id: str, type: str) -> Edge | None:
+        """Also if it lies dormant because one of its ends is retired."""
+
+    def corrected_by(self, memory_id: str) -> list[Record]: ...
+
+    def resting_on(self, file: Path) -> list[Record]:
+        """The unretired memories whose `SourceFiles` hold a file of that name."""
+
+    def preceding(self, created_at: str, limit: int) -> dict[str, str]:
+        """The latest unretired texts that were created no later than that, by id."""
+
+    def mentioning(self, entity: str, limit: int) -> list[str]:
+        """The ids of the unretired memories that most recently arrived with this entity."""
+
+    def history(self, query: ListHistoryParams) -> list[HistoryItem]: ...
+
+    def reversal(self, operation_ids: Sequence[str]) -> Reversal | None: ...
+
+    def journal_after(self, seq: int, limit: int) -> dict[int, JournalRow]:
+        """The journal, oldest first."""
+
+    def journal_of(self, subjects: Sequence[str]) -> list[JournalRow]: ...
+
+
+class Editing(Reading, Protocol):
+    """One transaction: all of it reaches the disk, or none."""
+
+    def add(self, records: Sequence[Record]) -> None:
+        """Retired ones too."""
+
+    def restate(self, memory_id: str, status: MemoryStatus) -> None:
+        """A retired memory's links lie dormant until it is current again."""
+
+    def link(self, edges: Sequence[Edge]) -> None:
+        """Each replaces any link with the same ends and type."""
+
+    def unlink(self, source_id: str, target_id: str, type: str) -> None: ...
+
+    def erase(self, records: Sequence[Record]) -> None:
+        """Leave of these memories and their links only the ids, in the journal too."""
+
+    def journal(self, steps: Sequence[Step]) -> None:
+        """The subject of a link's step holds the ids of both its ends."""
+
+    def adopt(self, rows: Sequence[JournalRow]) -> None:
+        """Take over the history that another ledger has of these memories."""
+
+
+@runtime_checkable
+class Tagging(Protocol):
+    """A transaction that can change tags. Without it, a text that is stored again gains none."""
+
+    def retag(self, record: Record, tags: Sequence[str]) -> None: ...
+
+
+@runtime_checkable
+class Keeping(Protocol):
+    """A transaction in a store that another program prunes."""
+
+    def keep(self, records: Sequence[Record]) -> None:
+        """Make these as safe from it as the memories that `add` stores."""
+
+
+@runtime_checkable
+class Ledger(Driver, Browsing, Protocol):
+    """Exact, transactional records with a journal: everything that a native space does."""
+
+    def count(self) -> int: ...
+
+    def reading(self) -> AbstractContextManager[Reading]: ...
+
+    def editing(self, operation: Operation) -> AbstractContextManager[Editing]: ...
+
+    def resembling(self, text: str, limit: int, branch: str | None) -> dict[str, str]:
+        """The offered texts that share most words with `text`, by id. Runs on every write."""
+
+    def entity_counts(self) -> Counter[str]:
+        """How many current memories name each."""
+
+    def watch(self) -> Callable[[], list[str] | None]:
+        """As `Store.watch`, for this space."""
+
+
+class FileReading(Reading, Protocol):
+    def ends_from(self, ids: Sequence[str]) -> set[tuple[str, str, str]]:
+        """Of `every_edge_from`, and far quicker to read."""
+
+    def subjects_like(self, pattern: str) -> list[str]:
+        """Those of the journal that match a GLOB pattern."""
+
+
+class FileEditing(Editing, Protocol):
+    """Copies row for row from another store of the same `FileHosting`."""
+
+    def copy_links(self, other: FileReading, source_ids: Sequence[str]) -> None: ...
+
+    def copy_history(self, other: FileReading, subjects: Sequence[str]) -> None: ...
+
+
+class FileLedger(Ledger, BulkWriting, Protocol):
+    """A space of a `FileHosting`."""
+
+    def reading(self) -> AbstractContextManager[FileReading]: ...
