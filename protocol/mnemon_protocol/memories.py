@@ -268,6 +268,10 @@ class ListMemoriesParams(MemoryFilter, PageParams):
     source_path: str | None = optional(
         "Only those that rest on this file of this workspace.", min_length=1, max_length=4_096
     )
+    containing: str | None = optional(
+        "Only texts with all these words, in any case. It reads every memory in that state.",
+        max_length=8_192,
+    )
     layer: LayerName | None = layer_filter()
 
 
@@ -307,6 +311,19 @@ CONFIRM = Method(
 )
 
 
+class KeepBothParams(MemoryParams):
+    other_id: Id = Field(description="In any space of the same layer.")
+
+
+KEEP_BOTH = Method(
+    "memories.keepBoth",
+    KeepBothParams,
+    Written,
+    "Say that two memories both hold. Review no longer pairs them, nor recall calls one older.",
+    writes=True,
+)
+
+
 class RestoreParams(Params):
     ids: list[Id] = Field(min_length=1, max_length=MAX_PAGE)
     space_id: Id | None = optional()
@@ -326,6 +343,11 @@ RESTORE = Method(
 
 
 class ReviewParams(PageParams):
+    ids: list[Id] | None = optional(
+        "Examine these, and no page. A pair is found through its newer memory.",
+        min_length=1,
+        max_length=MAX_PAGE,
+    )
     space_id: Id | None = optional("All active spaces by default.")
     layer: LayerName | None = layer_filter()
 
@@ -334,6 +356,7 @@ class Finding(Model):
     kind: Literal["duplicate", "conflict", "stale", "expired", "pruned"]
     reason: str
     memories: list[Memory] = Field(description="One memory, or a pair with the newer first.")
+    changed_paths: list[str] | None = optional("The files that make it stale.")
 
 
 class Review(Model):

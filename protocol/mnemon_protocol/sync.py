@@ -5,6 +5,8 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from mnemon_protocol.base import Id, Method, Model, Params, Problem, Written, optional
+from mnemon_protocol.documents import Document
+from mnemon_protocol.runtime import Entry
 
 CHANGES_SHOWN = 200
 
@@ -77,6 +79,20 @@ class SyncStatus(Model):
     held: list[HeldEntry] = Field(description="In this project.")
 
 
+class EntryConflict(Model):
+    entries: list[Entry] = Field(description="The wordings that one entry was given.")
+
+
+class DocumentConflict(Model):
+    second: Document = Field(description="The copy, until it is deleted or renamed.")
+    first: Document | None = optional("The document that kept the title, if one alone has it.")
+
+
+class SyncConflicts(Model):
+    entries: list[EntryConflict]
+    documents: list[DocumentConflict]
+
+
 class HeldEntriesParams(Params):
     ids: list[Id] = Field(min_length=1, max_length=1_000)
 
@@ -108,6 +124,12 @@ RUN = Method(
 )
 STATUS = Method(
     "sync.status", Params, SyncStatus, "Each remote's last success and failure, and what waits."
+)
+CONFLICTS = Method(
+    "sync.conflicts",
+    Params,
+    SyncConflicts,
+    "The entries and documents that two machines changed. `memories.review` has the memories.",
 )
 APPROVE = Method(
     "sync.approve",

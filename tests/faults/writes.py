@@ -136,6 +136,9 @@ def _fill(server, folder, workspace):
         "import": Write("memories.import", {"items": [{"content": "A"}, {"content": "B"}]}),
         "import links": Write("memories.importLinks", {"spaceId": "default", "items": [link]}),
         "confirm": Write("memories.confirm", {"id": expired}),
+        "keep both": Write(
+            "memories.keepBoth", {"id": link["sourceId"], "otherId": link["targetId"]}
+        ),
         "restore": Write("memories.restore", {"ids": [fern]}),
         "create space": Write("spaces.create", {"name": "New"}),
         "place space": Write("agent.createSpace", {"name": "New", "description": "Placed."}),

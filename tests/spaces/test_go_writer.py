@@ -126,3 +126,14 @@ def test_an_erasure_cleans_its_log_of_queries(server, go, root):
     server.call("forget", id=memory_id, erase=True)
     assert files_holding(root, "zebrafinch") == files_holding(root, "illfeath") == []
     assert files_holding(root, "q=moles")
+
+
+def test_review_pages_through_all_that_it_retired(server, go):
+    ours = [remember(server, f"word{number}") for number in range(5)]
+    for number, memory_id in enumerate(ours):
+        go.remember(f"other{number}", replacing=memory_id)
+    found, page = [], {"nextCursor": None}
+    while page["nextCursor"] or "items" not in page:
+        page = server.call("memories.review", limit=2, cursor=page["nextCursor"])
+        found += [finding["memories"][-1]["id"] for finding in page["items"]]
+    assert found == ours[::-1]

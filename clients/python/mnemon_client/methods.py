@@ -68,6 +68,9 @@ class Methods:
     memories_confirm = Stub(_memories.CONFIRM, _memories.MemoryParams)
     """Vouch that a memory still holds, which clears its stale mark and a past expiry."""
 
+    memories_keep_both = Stub(_memories.KEEP_BOTH, _memories.KeepBothParams)
+    """Say that two memories both hold. Review no longer pairs them, nor recall calls one older."""
+
     memories_restore = Stub(_memories.RESTORE, _memories.RestoreParams)
     """Make retired memories current again. A superseded one replaces its latest version."""
 
@@ -268,6 +271,9 @@ class Methods:
 
     sync_status = Stub(_sync.STATUS, _base.Params)
     """Each remote's last success and failure, and what waits."""
+
+    sync_conflicts = Stub(_sync.CONFLICTS, _base.Params)
+    """The entries and documents that two machines changed. `memories.review` has the memories."""
 
     sync_approve = Stub(_sync.APPROVE, _sync.HeldEntriesParams)
     """Let a teammate's Runtime entries into this project's turns."""

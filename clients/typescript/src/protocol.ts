@@ -28,6 +28,8 @@ export interface Methods {
   "memories.versions": { params: MemoryParams; result: Versions };
   /** Vouch that a memory still holds, which clears its stale mark and a past expiry. */
   "memories.confirm": { params: MemoryParams; result: SavedMemory };
+  /** Say that two memories both hold. Review no longer pairs them, nor recall calls one older. */
+  "memories.keepBoth": { params: KeepBothParams; result: Written };
   /** Make retired memories current again. A superseded one replaces its latest version. */
   "memories.restore": { params: RestoreParams; result: RestoreResult };
   /** List likely duplicates, conflicts, and stale, expired or pruned memories. Changes nothing. */
@@ -162,6 +164,8 @@ export interface Methods {
   "sync.run": { params: RunSyncParams; result: Synced };
   /** Each remote's last success and failure, and what waits. */
   "sync.status": { params: NoParams; result: SyncStatus };
+  /** The entries and documents that two machines changed. `memories.review` has the memories. */
+  "sync.conflicts": { params: NoParams; result: SyncConflicts };
   /** Let a teammate's Runtime entries into this project's turns. */
   "sync.approve": { params: HeldEntriesParams; result: Written };
   /** Keep a teammate's Runtime entries out of this machine. The team keeps them. */
@@ -665,6 +669,13 @@ export interface Document {
   layer?: "project" | "personal" | null;
 }
 
+export interface DocumentConflict {
+  /** The copy, until it is deleted or renamed. */
+  second: Document;
+  /** The document that kept the title, if one alone has it. */
+  first?: Document | null;
+}
+
 export interface DocumentHistory {
   items: DocumentRevision[];
   nextCursor: string | null;
@@ -854,6 +865,11 @@ export interface Entry {
   layer?: "project" | "personal" | null;
 }
 
+export interface EntryConflict {
+  /** The wordings that one entry was given. */
+  entries: Entry[];
+}
+
 export interface EraseSessionsParams {
   /** Sessions or exchanges. */
   ids?: string[];
@@ -971,6 +987,8 @@ export interface Finding {
   reason: string;
   /** One memory, or a pair with the newer first. */
   memories: Memory[];
+  /** The files that make it stale. */
+  changedPaths?: string[] | null;
 }
 
 export interface FolderParams {
@@ -1257,6 +1275,13 @@ export interface Item {
 
 export type JsonValue = unknown;
 
+export interface KeepBothParams {
+  id: string;
+  spaceId?: string | null;
+  /** In any space of the same layer. */
+  otherId: string;
+}
+
 export interface KeepParams {
   /** An exchange. */
   id: string;
@@ -1386,6 +1411,8 @@ export interface ListMemoriesParams {
   state?: "current" | "expired" | "retired" | "pruned";
   /** Only those that rest on this file of this workspace. */
   sourcePath?: string | null;
+  /** Only texts with all these words, in any case. It reads every memory in that state. */
+  containing?: string | null;
   /** Only that layer. Both by default. */
   layer?: "project" | "personal" | null;
 }
@@ -2111,6 +2138,8 @@ export interface ReviewParams {
   limit?: number;
   /** The `nextCursor` of the page before. */
   cursor?: string | null;
+  /** Examine these, and no page. A pair is found through its newer memory. */
+  ids?: string[] | null;
   /** All active spaces by default. */
   spaceId?: string | null;
   /** Only that layer. Both by default. */
@@ -2647,6 +2676,11 @@ export interface SyncChange {
   author?: string | null;
   /** None in the personal layer. */
   project?: string | null;
+}
+
+export interface SyncConflicts {
+  entries: EntryConflict[];
+  documents: DocumentConflict[];
 }
 
 export interface SyncStatus {

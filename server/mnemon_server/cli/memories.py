@@ -156,7 +156,8 @@ def link(run: Invocation, **fields: Any) -> None:
 def review(run: Invocation, **fields: Any) -> None:
     """List duplicates, conflicts, and stale or expired memories.
 
-    It changes nothing. Settle a finding with `forget` or `memories confirm`.
+    It changes nothing. Settle a finding with `forget`, `memories confirm` or
+    `memories keep-both`.
 
     \b
     Example:
@@ -180,6 +181,7 @@ def group() -> None:
 @group.command("list")
 @click.option("--space", "space_id", metavar="ID", help="All active spaces by default.")
 @click.option("--state", type=click.Choice(["current", "expired", "retired", "pruned"]))
+@click.option("--containing", metavar="WORDS", help="Only texts with all these words.")
 @_filters
 @arguments.paged
 @invoked
@@ -233,6 +235,21 @@ def confirm(run: Invocation, **fields: Any) -> None:
     """
     result = run.call(memories.CONFIRM, **fields)
     run.tell(result, f"Confirmed: {result.id}")
+
+
+@group.command("keep-both")
+@click.argument("id")
+@click.argument("other_id")
+@arguments.space
+@invoked
+def keep_both(run: Invocation, **fields: Any) -> None:
+    """Say that two memories which review pairs are both true.
+
+    \b
+    Example:
+      mnemon-server memories keep-both ID OTHER_ID
+    """
+    run.tell(run.call(memories.KEEP_BOTH, **fields), "Both are kept.")
 
 
 @group.command()

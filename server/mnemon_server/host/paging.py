@@ -57,7 +57,11 @@ def reviewed_in_turn(
     parts = layers.parts(params)
     if len(parts) == 1:
         return parts[0][0].run(examine, parts[0][1])
-    pages: list[Review] = []
+    if params.ids:
+        pages = [layer.run(examine, share) for layer, share in parts]
+        items = [item for page in pages for item in page.items]
+        return Review(items=items, examined=sum(page.examined for page in pages), **_sums(pages))
+    pages = []
     examined = 0
     for (layer, _), cursor in zip(parts, _cursors_in(params.cursor, len(parts)), strict=True):
         left = 0 if cursor is _END else params.limit - examined

@@ -62,10 +62,14 @@ class Checkout:
         return SourceFiles(workspace=files.workspace, hashes=self._hashes(folder, files.hashes))
 
     def is_stale(self, files: SourceFiles | None) -> bool:
+        return bool(self.changed(files))
+
+    def changed(self, files: SourceFiles | None) -> list[str]:
         """Another project's files say nothing either way."""
         if files is None or (folder := self.folder_of(files)) is None:
-            return False
-        return self._hashes(folder, files.hashes) != files.hashes
+            return []
+        now = self._hashes(folder, files.hashes)
+        return [path for path, then in files.hashes.items() if now[path] != then]
 
     def cites(self, files: SourceFiles | None, path: str) -> bool:
         """`path` is absolute, or relative to the workspace."""

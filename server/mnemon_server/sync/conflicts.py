@@ -8,7 +8,8 @@ from mnemon_protocol.base import MAX_PAGE, Problem
 from mnemon_protocol.documents import ListDocumentsParams
 from mnemon_protocol.errors import Conflict, DomainError, NotApproved
 from mnemon_protocol.memories import Finding, Memory, Review
-from mnemon_protocol.sync import HeldEntry
+from mnemon_protocol.sync import DocumentConflict, EntryConflict, HeldEntry, SyncConflicts
+from mnemon_server.sources.spaces.reads.review import are_both_true
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.storage.failures import going_on
 from mnemon_server.storage.root import Root
@@ -40,7 +41,7 @@ def with_conflicts(review: Review, tiers: Tiers, space_id: str | None) -> Review
     with going_on(problems, "spaces", "Conflicts from sync may be missing."):
         with closing(State(tiers.root)) as state:
             findings += (each for record in state.rivals() for each in _rivals(tiers, record))
-        problems += [] if space_id else [*_held(tiers), *_entries(tiers), *_documents(tiers)]
+        problems += [] if space_id else [*_held(tiers), *_as_problems(conflicts_in(tiers))]
     findings = [each for each in findings if space_id in (None, each.memories[0].space_id)]
     pairs = [{memory.id for memory in each.memories} for each in findings]
     others = [each for each in review.items if {m.id for m in each.memories} not in pairs]
@@ -57,8 +58,9 @@ def _rivals(tiers: Tiers, record: PortableRecord) -> Iterator[Finding]:
                 memories.append(directory.present(Memory, found, space_id))
     memories.sort(key=lambda memory: memory.created_at, reverse=True)
     for other in memories[1:]:
-        reason = "Two machines corrected one memory in different ways."
-        yield Finding(kind="conflict", reason=reason, memories=[memories[0], other])
+        if not are_both_true(directory, memories[0], other):
+            reason = "Two machines corrected one memory in different ways."
+            yield Finding(kind="conflict", reason=reason, memories=[memories[0], other])
 
 
 def _held(tiers: Tiers) -> Iterator[Problem]:
@@ -70,26 +72,43 @@ def _held(tiers: Tiers) -> Iterator[Problem]:
         yield Problem(kind=NotApproved.kind, message=message, tier="runtime", id=entry.id)
 
 
-def _entries(tiers: Tiers) -> Iterator[Problem]:
-    """A new wording keeps the time at which its entry was created."""
-    wordings = defaultdict(list)
-    for entry in tiers.runtime.list_entries().entries:
-        if entry.updated_at != entry.created_at:
-            wordings[entry.target, entry.created_at].append(entry)
-    for first, *others in wordings.values():
+def conflicts_in(tiers: Tiers) -> SyncConflicts:
+    if not tiers.root.sync_state.exists():
+        return SyncConflicts(entries=[], documents=[])
+    return SyncConflicts(entries=_entries(tiers), documents=[*_documents(tiers)])
+
+
+def _as_problems(conflicts: SyncConflicts) -> Iterator[Problem]:
+    for first, *others in (each.entries for each in conflicts.entries):
         for other in others:
             message = (
                 f"Two machines reworded one entry, as {first.content!r} and as {other.content!r}. "
                 "Remove one."
             )
             yield Problem(kind=Conflict.kind, message=message, tier="runtime", id=other.id)
+    for copy in (each.second for each in conflicts.documents):
+        message = (
+            f"Two machines changed the same part of a document, and {copy.title!r} has the "
+            "second version. Carry over what you need, and delete or rename it."
+        )
+        yield Problem(kind=Conflict.kind, message=message, tier="documents", id=copy.id)
 
 
-def _documents(tiers: Tiers) -> Iterator[Problem]:
-    for document in tiers.documents.list_documents(ListDocumentsParams(limit=MAX_PAGE)).items:
-        if document.title.endswith(CONFLICT_MARK):
-            message = (
-                f"Two machines changed the same part of a document, and {document.title!r} has the "
-                "second version. Carry over what you need, and delete or rename it."
-            )
-            yield Problem(kind=Conflict.kind, message=message, tier="documents", id=document.id)
+def _entries(tiers: Tiers) -> list[EntryConflict]:
+    """A new wording keeps the time at which its entry was created."""
+    wordings = defaultdict(list)
+    for entry in tiers.runtime.list_entries().entries:
+        if entry.updated_at != entry.created_at:
+            wordings[entry.target, entry.created_at].append(entry)
+    return [EntryConflict(entries=entries) for entries in wordings.values() if len(entries) > 1]
+
+
+def _documents(tiers: Tiers) -> Iterator[DocumentConflict]:
+    page = tiers.documents.list_documents(ListDocumentsParams(limit=MAX_PAGE))
+    documents = page.items
+    while cursor := page.next_cursor:
+        page = tiers.documents.list_documents(ListDocumentsParams(limit=MAX_PAGE, cursor=cursor))
+        documents += page.items
+    for copy in (each for each in documents if each.title.endswith(CONFLICT_MARK)):
+        firsts = [each for each in documents if each.title + CONFLICT_MARK == copy.title]
+        yield DocumentConflict(second=copy, first=firsts[0] if len(firsts) == 1 else None)

@@ -136,6 +136,12 @@ class MemoryHandlers:
     def confirm(self, params: memories.MemoryParams, operation: Operation) -> memories.SavedMemory:
         return self._on(params.id, params.space_id, lambda s, p: s.confirm(p, operation), params)
 
+    @handles(memories.KEEP_BOTH)
+    def keep_both(self, params: memories.KeepBothParams, operation: Operation) -> Written:
+        layer = self._holder(params.id, params.space_id)
+        layer.tiers.spaces.keep_both(layer.local(params), operation)
+        return Written()
+
     @handles(memories.LINK)
     def link(self, params: memories.LinkParams, operation: Operation) -> memories.LinkResult:
         return self._on(

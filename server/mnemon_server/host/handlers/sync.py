@@ -14,7 +14,7 @@ from mnemon_server.host.syncing import syncing
 from mnemon_server.host.unsorted import unsorted_in
 from mnemon_server.projects.registry import Project
 from mnemon_server.sync.clone import discard
-from mnemon_server.sync.conflicts import described, held_in
+from mnemon_server.sync.conflicts import conflicts_in, described, held_in
 from mnemon_server.sync.exchange import GitExchange, IncomingWriter, exchange_all
 from mnemon_server.sync.records import PortableRecord
 from mnemon_server.sync.remote_setup import planned
@@ -77,6 +77,14 @@ class SyncHandlers:
         return sync.SyncStatus(
             remotes=[self._remotes.describe(remote) for remote in self._remotes.read()],
             held=held_in(project.tiers.root) if project else [],
+        )
+
+    @handles(sync.CONFLICTS)
+    def conflicts(self, params: Params, operation: Operation) -> sync.SyncConflicts:
+        found = self._layers.each(lambda tiers, _: conflicts_in(tiers), params)
+        return sync.SyncConflicts(
+            entries=[conflict for each in found for conflict in each.entries],
+            documents=[conflict for each in found for conflict in each.documents],
         )
 
     @handles(sync.APPROVE)

@@ -148,7 +148,8 @@ def _links(ledger: Ledger, space_id: str, records: Sequence[Record]) -> Iterator
         with ledger.reading() as reader:
             edges = reader.edges(list(sources))
         for edge in edges:
-            if edge.source_id in sources and edge.target_id in exported and not edge.is_automatic:
+            is_asked = edge.source_id != edge.target_id and not edge.is_automatic
+            if is_asked and edge.source_id in sources and edge.target_id in exported:
                 ends = {"spaceId": space_id, "sourceId": edge.source_id, "targetId": edge.target_id}
                 reason = {"reason": edge.details["reason"]} if "reason" in edge.details else {}
                 yield {"record": "link", **ends, "type": edge.type, "weight": edge.weight, **reason}

@@ -182,6 +182,9 @@ class SpaceStore:
     def confirm(self, params: memories.MemoryParams, operation: Operation) -> memories.SavedMemory:
         return edits.confirm(self.directory, params, operation)
 
+    def keep_both(self, params: memories.KeepBothParams, operation: Operation) -> None:
+        edits.keep_both(self.directory, params, operation)
+
     def restore(
         self, params: memories.RestoreParams, operation: Operation
     ) -> memories.RestoreResult:

@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ from mnemon_server.contracts.provider import (
 )
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, archived, reported
-from mnemon_server.sources.spaces.records.scan import current_records
+from mnemon_server.sources.spaces.records.scan import current_records, pages
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.sources.spaces.writes.edits import retired
 from mnemon_server.storage.clock import timestamp
@@ -59,6 +59,7 @@ def listing(
     limit: int,
     cursor: str | None = None,
     source_path: str | None = None,
+    words: Sequence[str] = (),
 ) -> Listing:
     """Newest first across spaces. A cursor is a place, so later writes do not shift the pages."""
     items: list[Listed] = []
@@ -68,13 +69,22 @@ def listing(
         with reported(problems, space.id, unless=bool(space_id)):
             before = _position(cursor, space.id)
             if source_path:
-                page = _resting_on(directory, space, source_path, wanted, scope, before)
+                records = _resting_on(directory, space, source_path, wanted, scope)
+                page = _holding(words, records, before)
             else:
                 driver = directory.able(space, Browsing, "list its memories")
-                page = driver.browse(wanted, scope, before, limit + 1)
+                if words:
+                    every = (each for some in pages(driver, scope, wanted=wanted) for each in some)
+                    page = _holding(words, every, before)
+                else:
+                    page = driver.browse(wanted, scope, before, limit + 1)
             items += [Listed(space, record) for record in page.records]
             total += page.total
             problems += directory.skipped(space)
+    return first_of(items, limit, total, problems)
+
+
+def first_of(items: list[Listed], limit: int, total: int, problems: list[Problem]) -> Listing:
     items.sort(key=lambda each: each.place, reverse=True)
     next_cursor = compact_json(items[limit - 1].place) if len(items) > limit else None
     return Listing(items[:limit], total, next_cursor, problems)
@@ -89,6 +99,7 @@ def page(directory: Directory, params: memories.ListMemoriesParams) -> memories.
         params.limit,
         params.cursor,
         params.source_path,
+        (params.containing or "").casefold().split(),
     )
     return memories.MemoryPage(
         items=[each.memory(directory) for each in found.items],
@@ -215,7 +226,8 @@ def _links_among(edges: Sequence[Edge], space_id: str, ids: Sequence[str]) -> li
     links: dict[tuple[frozenset[str], str], memories.Link] = {}
     for edge in edges:
         key = frozenset(edge[:2]), edge.type
-        if key[0] <= among and (key not in links or "reason" in edge.details):
+        is_between = len(key[0] & among) == 2
+        if is_between and (key not in links or "reason" in edge.details):
             links[key] = memories.Link(
                 source_id=edge.source_id,
                 target_id=edge.target_id,
@@ -233,23 +245,26 @@ def _resting_on(
     path: str,
     wanted: MemoryFilter,
     scope: ListScope,
-    before: Position | None,
-) -> Page:
+) -> list[Record]:
     if scope not in ("current", "expired"):
         raise InvalidParams("sourcePath lists only current or expired memories")
     if not directory.can(space, Ledger):
-        return Page([], 0)
+        return []
     with directory.able(space, Ledger, "keep source paths").reading() as reader:
         records = reader.resting_on(Path(path))
     now = timestamp("seconds")
-    records = [
+    return [
         record
         for record in records
         if record.status.is_expired(now) == (scope == "expired")
         and directory.environment.checkout.cites(record.status.source_files, path)
         and (not wanted.narrows or wanted.admits(record))
     ]
-    return Page([r for r in records if not before or r.position < before], len(records))
+
+
+def _holding(words: Sequence[str], records: Iterable[Record], before: Position | None) -> Page:
+    found = [r for r in records if all(map(r.content.casefold().__contains__, words))]
+    return Page([r for r in found if not before or r.position < before], len(found))
 
 
 def _spaces(directory: Directory, space_id: str | None) -> list[CatalogRow]:

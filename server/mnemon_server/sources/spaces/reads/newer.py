@@ -6,14 +6,18 @@ A project's memory outranks a personal one whatever their ages, and says nothing
 import re
 import time
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from datetime import timedelta
 from itertools import combinations
 from typing import Any
 
 from pydantic import Field
 
+from mnemon_protocol.errors import DomainError
 from mnemon_protocol.memories import Recalled
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.search.text import query_terms, terms
+from mnemon_server.sources.spaces.records.both_true import marked
 from mnemon_server.sources.spaces.records.conflicts import (
     FINISHES,
     compare,
@@ -42,6 +46,7 @@ _OF_THE_PAST = re.compile(
 
 class RankedMemory(Recalled):
     vector: Any = Field(default=None, exclude=True)
+    driver: Any = Field(default=None, exclude=True)
     arrival: int = Field(default=0, exclude=True)
 
 
@@ -93,8 +98,18 @@ def _pairs(ranked: list[RankedMemory], query: str) -> Iterator[tuple[RankedMemor
         is_alike = cosine >= max(nearest[first], nearest[second], least)
         if cosine >= least or pair[0].vector is None or pair[1].vector is None:
             weaker, stronger = sorted(pair, key=_precedence)
-            if _outranks(stronger, weaker, query, is_alike):
+            if _outranks(stronger, weaker, query, is_alike) and not _are_both_true(*pair):
                 yield weaker, stronger
+
+
+def _are_both_true(one: RankedMemory, other: RankedMemory) -> bool:
+    """It costs a query, so it is asked last."""
+    with suppress(DomainError):
+        return any(
+            isinstance(memory.driver, Ledger) and beside.id in marked(memory.driver, memory.id)
+            for memory, beside in ((one, other), (other, one))
+        )
+    return False
 
 
 def _outranks(stronger: RankedMemory, weaker: RankedMemory, query: str, is_alike: bool) -> bool:

@@ -1,11 +1,8 @@
 """For review: the memories that the Go program removed by itself."""
 
-from collections.abc import Sequence
-
-from mnemon_protocol.memories import Finding, MemoryFilter
+from mnemon_protocol.memories import Finding
 from mnemon_server.contracts.ledger import Ledger
-from mnemon_server.sources.spaces.management.catalog import CatalogRow
-from mnemon_server.sources.spaces.management.directory import Directory, reported
+from mnemon_server.sources.spaces.management.directory import Directory
 from mnemon_server.sources.spaces.reads.browse import Listed
 
 _REPLACED = (
@@ -14,18 +11,9 @@ _REPLACED = (
 _PRUNED = "The Go mnemon deleted it to make room. Restore or forget it."
 
 
-def pruned_findings(
-    directory: Directory, ledgers: Sequence[tuple[CatalogRow, Ledger]], limit: int
-) -> list[Finding]:
-    findings = []
-    for space, ledger in ledgers:
-        with reported([], space.id):  # the review's own listing reports it
-            records = ledger.browse(MemoryFilter(), "pruned", None, limit).records
-            with ledger.reading() as reader:
-                similar = reader.get([r.status.superseded_by or "" for r in records])
-            for record in records:
-                other = similar.get(record.status.superseded_by or "")
-                shown = [Listed(space, r).memory(directory) for r in (other, record) if r]
-                reason = _REPLACED if other else _PRUNED
-                findings.append(Finding(kind="pruned", reason=reason, memories=shown))
-    return findings
+def pruned_finding(directory: Directory, item: Listed) -> Finding:
+    space, record = item
+    with directory.able(space, Ledger, "look up a memory").reading() as reader:
+        similar = reader.get([record.status.superseded_by or ""])
+    shown = [Listed(space, each).memory(directory) for each in (*similar.values(), record)]
+    return Finding(kind="pruned", reason=_REPLACED if similar else _PRUNED, memories=shown)

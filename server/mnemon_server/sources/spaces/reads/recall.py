@@ -126,7 +126,7 @@ class SpacesRecall:
     def _offered(
         self, space: CatalogRow, candidates: Iterable[Match], search: Search
     ) -> Iterator[Recalled]:
-        now = timestamp("seconds")
+        now, driver = timestamp("seconds"), self._directory.driver(space)
         for record, score, explain, vector in candidates:
             if record.status.is_offered(now, search.branch) and isfinite(score or 0):
                 if score and 0 < score < 1:
@@ -140,6 +140,7 @@ class SpacesRecall:
                     relevance=relevance,
                     explain=explain,
                     vector=vector,
+                    driver=driver,
                     arrival=record.arrival,
                 )
                 if search.filter is None or search.filter.admits(memory):

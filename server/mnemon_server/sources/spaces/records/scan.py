@@ -10,10 +10,12 @@ from mnemon_server.sources.spaces.records.transaction import is_current
 _BATCH = 1_000
 
 
-def pages(source: Browsing, scope: ListScope, size: int = _BATCH) -> Iterator[list[Record]]:
+def pages(
+    source: Browsing, scope: ListScope, size: int = _BATCH, *, wanted: MemoryFilter | None = None
+) -> Iterator[list[Record]]:
     """Newest first."""
     before = None
-    while page := source.browse(MemoryFilter(), scope, before, size).records:
+    while page := source.browse(wanted or MemoryFilter(), scope, before, size).records:
         yield page
         before = page[-1].position
 

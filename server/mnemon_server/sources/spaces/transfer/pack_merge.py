@@ -11,6 +11,7 @@ from typing import cast
 from mnemon_server.contracts.ledger import FileEditing, FileLedger, FileReading
 from mnemon_server.contracts.packing import IncomingPack
 from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
+from mnemon_server.sources.spaces.records import both_true
 from mnemon_server.sources.spaces.records.duplicates import widened
 from mnemon_server.sources.spaces.records.scan import every_record
 from mnemon_server.sources.spaces.records.transaction import (
@@ -228,7 +229,7 @@ class PackMerge:
     def _is_linkable(self, ends: Ends) -> bool:
         """A correction travels as a status; older stores do not even take it as a link."""
         source_id, target_id, type = ends
-        is_sound = source_id != target_id and type != "supersedes"
+        is_sound = type != "supersedes" and (source_id != target_id or type == both_true.TYPE)
         return is_sound and self._unlinkable.isdisjoint((source_id, target_id))
 
 

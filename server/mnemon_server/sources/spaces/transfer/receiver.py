@@ -240,7 +240,8 @@ class Receiver:
     def _rehomed(self, edge: Edge) -> Edge | None:
         """A correction travels as a status, not as a link."""
         source_id, target_id = self.homes.get(edge.source_id), self.homes.get(edge.target_id)
-        if source_id and target_id and source_id != target_id and edge.type != "supersedes":
+        has_collapsed = source_id == target_id and edge.source_id != edge.target_id
+        if source_id and target_id and not has_collapsed and edge.type != "supersedes":
             return Edge(source_id, target_id, *edge[2:])
         return None
 

@@ -1,13 +1,15 @@
 """Changes to memories that exist: forgetting, restoring, confirming and linking them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Literal
 
-from mnemon_protocol.errors import InvalidParams, NotFound
+from mnemon_protocol.errors import Ambiguous, InvalidParams, NotFound
 from mnemon_protocol.memories import (
     ForgetParams,
     ForgetResult,
+    KeepBothParams,
     LinkParams,
     LinkResult,
     MemoryParams,
@@ -21,6 +23,7 @@ from mnemon_server.contracts.ledger import Ledger, Reading
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Edge, Forgetting, Record, no_such_memory
 from mnemon_server.sources.spaces.management.directory import Directory, Located
+from mnemon_server.sources.spaces.records import both_true
 from mnemon_server.sources.spaces.records.transaction import SpaceTransaction, changing, is_current
 from mnemon_server.sources.spaces.writes import erasure
 from mnemon_server.sources.spaces.writes.reroute import Transactions, routed
@@ -130,6 +133,21 @@ def _confirm(directory: Directory, params: MemoryParams, changing: Transactions)
         changes.restate(record, "confirmed", status)
         changes.keep([record])
     return directory.present(SavedMemory, record, space.id)
+
+
+def keep_both(directory: Directory, params: KeepBothParams, operation: Operation) -> None:
+    if params.id == params.other_id:
+        raise InvalidParams("id and otherId must be two different memories")
+    if len(directory.each_able(Ledger)) == len(directory.rows()):  # a service cannot be asked
+        with suppress(Ambiguous):
+            directory.locate(params.other_id, None)
+
+    def write(changing: Transactions) -> None:
+        with changing(directory.locate(params.id, params.space_id).ledger) as changes:
+            _current(changes.editor, params.id)
+            both_true.mark(changes, params.id, params.other_id, operation.caller.client)
+
+    routed(directory, operation, write)
 
 
 def link(directory: Directory, params: LinkParams, operation: Operation) -> LinkResult:

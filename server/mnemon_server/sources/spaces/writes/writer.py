@@ -221,17 +221,23 @@ class MemoryWriter:
 def _prepare_corrections(
     changes: SpaceTransaction, items: Sequence[tuple[RememberParams, Record]]
 ) -> set[str]:
-    """Gives the memories that get other labels, which is a correction even if the text stays."""
+    """Gives those that get other labels or limits, a correction even with the same text."""
     corrections = [(item.supersedes, item, record) for item, record in items if item.supersedes]
     olds = changes.editor.get([old_id for old_id, _, _ in corrections]) if corrections else {}
     relabelled = set()
     for old_id, item, record in corrections:
         if old := olds.get(old_id):
             given = item.model_fields_set & _LABELS
-            if any(getattr(item, label) != getattr(old, label) for label in given):
-                relabelled.add(old_id)
             _succeed(old, record, given)
+            has_other_labels = any(getattr(item, label) != getattr(old, label) for label in given)
+            if has_other_labels or _limits(record.status) != _limits(old.status):
+                relabelled.add(old_id)
     return relabelled
+
+
+def _limits(status: MemoryStatus) -> tuple[str | None, set[str], set[str]]:
+    files = status.source_files
+    return status.expires_at, {*status.branches}, {*files.hashes} if files else set()
 
 
 def _succeed(old: Record, new: Record, given: set[str]) -> None:
