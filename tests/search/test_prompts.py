@@ -116,6 +116,9 @@ def test_a_store_of_three_is_neither_mute_nor_noisy(hybrid):
         f"# Context from my IDE setup:\n\n{NOTICE}\n\n## My request for Codex:\nfix the login",
         "<command-name>/plan</command-name>\n<command-args>fix the login</command-args>",
         "[Request interrupted by user for tool use]\n[Image #1] fix the login",
+        "[Image: source: /tmp/Screenshot of the release.png] fix the login",
+        f"fix the login\n<environment_details>\n{NOTICE}\n</environment_details>",
+        f"fix the login\n--- Content from referenced files ---\nContent from @a.md:\n{NOTICE}",
     ],
 )
 def test_what_the_host_wrote_is_not_searched(prompt):
@@ -126,6 +129,10 @@ def test_what_the_host_wrote_is_not_searched(prompt):
     "prompt",
     [
         f"<task-notification>\n<summary>{NOTICE}</summary>\n</task-notification>",
+        "<task-notification>Done</task-notification>\nFull transcript available at: /tmp/a.output",
+        f'<teammate-message teammate_id="tester">{NOTICE}</teammate-message>',
+        f"<skill>\n<name>release</name>\n{NOTICE}\n</skill>",
+        f"Base directory for this skill: /skills/release\n\n{NOTICE}",
         f"<local-command-stdout>{NOTICE}</local-command-stdout>",
         f"This session is being continued from a previous conversation. {NOTICE}",
     ],
@@ -135,7 +142,8 @@ def test_a_message_of_the_host_asks_nothing(prompt):
 
 
 def test_markup_that_the_user_asks_about_stays():
-    for prompt in ("why is <system-reminder> in my log", "centre <div>the logo</div>"):
+    prompts = ["why is <system-reminder> in my log", "centre <div>the logo</div>"]
+    for prompt in [*prompts, "why does <request-context>admin</request-context> not parse"]:
         assert queries_in(prompt).whole == prompt
 
 
@@ -151,6 +159,58 @@ def test_a_traceback_is_searched_by_its_error_and_its_own_frames():
     assert parts == ["KeyError: no rate for CHF"]
     assert "shop/billing.py charge_card" in whole and "werkzeug" not in whole
     assert "execute" not in whole
+
+
+@pytest.mark.parametrize(
+    ("trace", "own", "of_a_library"),
+    [
+        (
+            'File "/usr/src/app/billing.py", line 4, in charge\n'
+            '  File "/home/me/.pyenv/lib/python3.12/json/decoder.py", line 3, in raw_decode',
+            "billing.py charge",
+            "decode",
+        ),
+        (
+            "\tat org.springframework.web.Filter.doFilter(Filter.java:3)\n" * 3
+            + "\tat com.shop.InvoiceJob.run(InvoiceJob.java:51)",
+            "com.shop.InvoiceJob.run",
+            "Filter",
+        ),
+        (
+            "goroutine 1 [running]:\ngithub.com/gin-gonic/gin.(*Context).Next(...)\n"
+            "\t/go/pkg/mod/github.com/gin-gonic/gin@v1.9.1/context.go:174 +0x2b\n"
+            "main.(*Ledger).Post(0x0)\n\t/shop/ledger.go:42 +0x1d",
+            "Ledger Post shop/ledger.go",
+            "gin",
+        ),
+        (
+            "stack backtrace:\n   1: core::panicking::panic_fmt\n"
+            "      at /rustc/abc/library/core/src/panicking.rs:72:14\n"
+            "   2: wal::append\n      at ./src/wal.rs:88:14",
+            "wal append src/wal.rs",
+            "panic",
+        ),
+    ],
+    ids=["Python", "Java", "Go", "Rust"],
+)
+def test_a_librarys_frames_are_left_out(trace, own, of_a_library):
+    whole, parts = queries_in(f"Error: the pool is closed\n{trace}")
+    assert parts == ["Error: the pool is closed"]
+    assert own in whole and of_a_library not in whole
+
+
+def test_a_failure_counts_before_warnings_and_what_every_run_prints():
+    failures = ["tests/test_tax.py::test_vat FAILED", "E assert 19.99 == 20.0"]
+    log = ["tests/test_pages.py::test_error_page PASSED", "UserWarning: no locale", *failures]
+    log += ["DeprecationWarning: utcnow is deprecated", "=== 1 failed, 1 passed in 0.3s ==="]
+    assert queries_in("\n".join(log)).parts == failures
+
+
+@pytest.mark.parametrize("form", ["{}, {} and {}", "Do:\n  {}\n  {}\n  {}", "{}; {}. {}"])
+def test_each_of_several_requests_is_searched(form):
+    requests = ["add retries to the uploader", "rename the old billing table"]
+    requests += ["deploy the worker to staging"]
+    assert [part.strip(".") for part in queries_in(form.format(*requests)).parts] == requests
 
 
 def test_any_prompt_makes_a_few_short_queries():

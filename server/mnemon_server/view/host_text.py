@@ -4,21 +4,27 @@ import re
 
 _OF_THE_HOST = re.compile(
     r"<((?:system|task|subagent|agent|background|hook|session|local-command|ide|bash|turn|mnemon)"
-    r"[-_][\w-]{1,40}|[\w-]{1,40}[-_](?:notification|reminder|context|instructions|hook)s?"
-    r"|command-(?:name|message)|user_(?:info|shell_command)|attached_files|additional_data"
-    r"|open_and_recently_viewed_files|git_status|current_datetime|INSTRUCTIONS"
-    r"|editorContext|reminderInstructions)(?: [^<>\n]{0,500})?>"
+    r"[-_][\w-]{1,40}"
+    r"|(?P<guessed>[\w-]{1,40}[-_](?:notification|reminder|context|instructions|hook)s?)"
+    r"|command-(?:name|message)|user_(?:info|shell_command|action)|attached_files|additional_data"
+    r"|open_and_recently_viewed_files|git_status|current_datetime|INSTRUCTIONS|environment_details"
+    r"|teammate-message|skill(?=>\s*<name>)|editorContext|reminderInstructions)"
+    r"(?: [^<>\n]{0,500})?>"
 )
+_WITHIN_A_SENTENCE = re.compile(r"\w `?<>`? \w")
 _AROUND_THE_REQUEST = re.compile(r"<(user_query|userRequest)>")
 _BEFORE_THE_REQUEST = re.compile(r"^## My request for \w+:", re.MULTILINE)
 _MARKERS = re.compile(
-    r"</?command-args>|\[(?:Request interrupted by user|Image #|Pasted text #)[^\]\n]{0,80}\]"
+    r"</?command-args>|\[(?:Request interrupted by user|Image #|Image: |Pasted text #)"
+    r"[^\]\n]{0,300}\]|^--- Content from referenced files ---(?s:.*)"
+    r"|^(?:Read the output file to retrieve the result|Full transcript available at): .*"
     r"|^(?:Caveat: The messages below were generated|# AGENTS\.md instructions for ).*",
     re.MULTILINE,
 )
 _WHOLE_MESSAGES = (
     "This session is being continued from a previous conversation",
     "Stop hook feedback:",
+    "Base directory for this skill:",
     "[SYSTEM NOTIFICATION",
 )
 
@@ -33,12 +39,19 @@ def typed_by_user(prompt: str) -> str:
 
 
 def _without_elements(text: str) -> str:
-    """A tag that is never closed stays, since the user may be asking about it."""
+    """A tag stays if it is never closed, or only looks like a host's and is within a sentence."""
     closings = {found[1]: found.start() for found in re.finditer(r"</([\w-]{1,90})>", text)}
     kept, start = [], 0
     for opening in _OF_THE_HOST.finditer(text):
         if start <= opening.start() < closings.get(opening[1], 0):
-            kept.append(text[start : opening.start()])
             closing = f"</{opening[1]}>"
-            start = text.index(closing, opening.start()) + len(closing)
+            end = text.index(closing, opening.start()) + len(closing)
+            if not (opening["guessed"] and _is_within_a_sentence(text, opening.start(), end)):
+                kept.append(text[start : opening.start()])
+                start = end
     return "\n".join([*kept, text[start:]])
+
+
+def _is_within_a_sentence(text: str, start: int, end: int) -> bool:
+    before, after = text[max(start - 3, 0) : start], text[end : end + 3]
+    return bool(_WITHIN_A_SENTENCE.search(f"{before}<>{after}")) and "\n" not in text[start:end]
