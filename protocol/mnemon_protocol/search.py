@@ -34,6 +34,7 @@ class SearchHit(Model):
     title: str | None = optional()
     space_id: str | None = optional()
     stale: bool | None = optional()
+    older_than: str | None = optional("The id of a newer memory that may have replaced this one.")
     layer: LayerName | None = layer_field()
     project: str | None = optional("With `allProjects`, the name of its project.")
 

@@ -20,6 +20,11 @@ NOW = datetime.fromisoformat("2024-03-14T03:00:00Z").timestamp()
 pytestmark = pytest.mark.skipif(not hasattr(time, "tzset"), reason="the zone cannot be set")
 
 
+def run_in_zone(root, *arguments, cwd=None):
+    command, env = [*COMMAND, *arguments, "--data-dir", root], os.environ | {"TZ": ZONE}
+    return subprocess.check_output(command, env=env, text=True, cwd=cwd)
+
+
 @pytest.fixture
 def in_california():
     with pytest.MonkeyPatch.context() as patch:
@@ -39,8 +44,10 @@ def in_california():
         "2024-03-04T08:00:00Z": "last week; a week ago",
         "2024-03-01T08:00:00Z": "2024-03; March; this month; march 2024",
         "2023-06-01T07:00:00Z": "June; in June; 1 June",
-        "2024-03-14T01:00:00Z": "2 hours ago; 2h; last 120 minutes; 2024-03-13 18:00; "
-        "2024-03-14T01:00:00Z; 2024-03-14T02:00+01:00",
+        "2023-09-13T07:00:00Z": "last 6 months; 6 months; 6mo",
+        "2024-03-14T02:00:00Z": "an hour ago; last hour; in the past hour",
+        "2024-03-14T01:00:00Z": "last two hours; a couple of hours ago; 2 hours ago; 2h; "
+        "last 120 minutes; 2024-03-13 18:00; 2024-03-14T01:00:00Z; 2024-03-14T02:00+01:00",
     }.items(),
 )
 def test_a_typed_time_is_read_in_the_users_zone(in_california, meant, spellings):
@@ -52,6 +59,23 @@ def test_an_expiry_lies_ahead(in_california):
     assert moment("Friday", ahead=True) == "2024-03-15T07:00:00Z"
     assert moment("1 February", ahead=True) == "2025-02-01T08:00:00Z"
     assert moment("3d", ahead=True) == moment("in 3 days") == "2024-03-17T03:00:00Z"
+
+
+def test_sessions_are_filtered_and_shown_by_the_users_day(start, root, tmp_path):
+    (project := tmp_path / "shop").mkdir()
+    server = start(env={"TZ": ZONE}, workspace=project)
+    for name, at in (("evening", "2026-03-14T03:00:00Z"), ("morning", "2026-03-14T17:00:00Z")):
+        server.call("sessions.record", sessionId=name, prompt=f"Deploy in the {name}", at=at)
+
+    def found(**input):
+        items = Turn(server).call("session_search", **input)["evidence"]["items"]
+        return [each["id"] for each in items]
+
+    assert found(until="2026-03-14") == ["evening"]
+    assert found(query="deploy", since="14 March 2026") == ["morning"]
+    assert found(since="yesterday") == []
+    for command in (["list"], ["search", "evening"], ["show", "evening"]):
+        assert "2026-03-13" in run_in_zone(root, "sessions", *command, cwd=project)
 
 
 def test_until_excludes_its_day_unless_since_names_it_too(in_california):
@@ -106,16 +130,12 @@ def test_an_imported_day_is_the_users_day_and_an_imported_time_is_utc(start, tmp
 
 
 def test_the_command_line_reads_and_shows_the_users_day(server, root):
-    def run(*arguments):
-        options, env = ["--data-dir", root], os.environ | {"TZ": ZONE}
-        return subprocess.check_output([*COMMAND, *arguments, *options], env=env, text=True)
-
-    run("remember", "Deployed billing.", "--created-at", "2024-03-13 20:00")
+    run_in_zone(root, "remember", "Deployed billing.", "--created-at", "2024-03-13 20:00")
     server.call("remember", content="Deployed search.", createdAt="2024-03-14T17:00:00Z")
     assert (
         server.call("recall", query="billing")["results"][0]["createdAt"] == "2024-03-14T03:00:00Z"
     )
-    listed = run("memories", "list", "--until", "14 March 2024")
+    listed = run_in_zone(root, "memories", "list", "--until", "14 March 2024")
     assert "billing" in listed and "2024-03-13" in listed and "search" not in listed
 
 

@@ -1,5 +1,8 @@
+import subprocess
+
 import pytest
 
+from tests.harness import COMMAND
 from tests.search.asking import found, settle, store
 
 OLD = "Transactional email goes out over SMTP with Flask-Mail: build a Message and send it."
@@ -46,11 +49,14 @@ def test_the_newer_fact_comes_first_though_the_query_is_in_the_older_ones_words(
     assert 0 < wake.find(NEW) < wake.find(f"older] {OLD}")
 
 
-def test_with_no_model_the_last_of_several_values_wins(server):
+def test_with_no_model_the_last_of_several_values_wins(server, root):
     ports = [f"The dashboard listens on port {port}." for port in (8080, 9090, 7070)]
     *_, latest = store(server, *ports[:1]) + store(server, *ports[1:2]) + store(server, ports[2])
     first, *rest = results(server, "dashboard port")
     assert first["id"] == latest and [each["olderThan"] for each in rest] == [latest, latest]
+    for command in ("recall", "search"):
+        shown = subprocess.check_output([*COMMAND, command, "dashboard port", "--data-dir", root])
+        assert shown.count(b"[older]") == 2 and shown.index(b"7070") < shown.index(b"[older]")
 
 
 def test_a_newer_fact_about_another_thing_does_not_take_the_place(hybrid):

@@ -2369,6 +2369,8 @@ export interface SearchHit {
   title?: string | null;
   spaceId?: string | null;
   stale?: boolean | null;
+  /** The id of a newer memory that may have replaced this one. */
+  olderThan?: string | null;
   /** In the scope `projects`, the layer that it is in. */
   layer?: "project" | "personal" | null;
   /** With `allProjects`, the name of its project. */

@@ -17,7 +17,7 @@ from mnemon_server.rpc.labels import marked
 @arguments.all_projects
 @invoked
 def search(run: Invocation, words: tuple[str, ...], **fields: Any) -> None:
-    """Search entries, memories and documents at once.
+    """Search entries, memories, documents, sessions and commits at once.
 
     \b
     Examples:
@@ -27,7 +27,9 @@ def search(run: Invocation, words: tuple[str, ...], **fields: Any) -> None:
 
     def row(hit: SearchHit) -> tuple[object, ...]:
         owner = hit.project or hit.layer
-        text = marked(f"{hit.title}: {hit.text}" if hit.title else hit.text, hit.stale)
+        text = marked(
+            f"{hit.title}: {hit.text}" if hit.title else hit.text, hit.stale, hit.older_than
+        )
         return hit.id, f"{hit.kind} ({owner})" if owner else hit.kind, f"{hit.score:.2f}", text
 
     def render(found: SearchHits) -> None:

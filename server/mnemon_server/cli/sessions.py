@@ -8,6 +8,7 @@ from mnemon_protocol import commits as commit_methods
 from mnemon_protocol import sessions as methods
 from mnemon_server.cli import arguments, output
 from mnemon_server.cli.invocation import Invocation, invoked
+from mnemon_server.storage.clock import local_day, local_time
 
 _period = arguments.options(
     click.option("--since", metavar="TIME", help="Active at or after this date or time."),
@@ -63,7 +64,9 @@ def list_sessions(run: Invocation, **fields: Any) -> None:
     """
 
     def render(page: methods.SessionPage) -> None:
-        rows = [(s.id, s.ended_at, s.host, s.exchange_count, s.title) for s in page.items]
+        rows = [
+            (s.id, local_time(s.ended_at), s.host, s.exchange_count, s.title) for s in page.items
+        ]
         headers = ["ID", "AT", "HOST", "EXCHANGES", "FIRST PROMPT"]
         empty = "There are no sessions. `mnemon-server learn` reads those on disk."
         output.table(headers, rows, empty=empty, beneath=4)
@@ -86,7 +89,7 @@ def search_sessions(run: Invocation, **fields: Any) -> None:
 
     def render(hits: methods.SessionHits) -> None:
         for hit in hits.results:
-            output.heading(f"{hit.exchange_id}  {hit.ended_at[:10]}  {hit.host}")
+            output.heading(f"{hit.exchange_id}  {local_day(hit.ended_at)}  {hit.host}")
             output.say(hit.excerpt)
         if not hits.results:
             output.note("No session matches.")
@@ -108,7 +111,8 @@ def show_session(run: Invocation, id: str) -> None:
 
     def render(session: methods.SessionText) -> None:
         for exchange in session.exchanges:
-            output.heading(f"{exchange.id}  {exchange.at}  {exchange.branch or ''}".rstrip())
+            at = local_time(exchange.at)
+            output.heading(f"{exchange.id}  {at}  {exchange.branch or ''}".rstrip())
             output.say(f"User: {exchange.prompt}\nAgent: {exchange.answer}")
             output.fields({"Edited:": exchange.files})
         if session.next_id:
@@ -162,7 +166,7 @@ def commits(run: Invocation, **fields: Any) -> None:
     """
 
     def render(hits: commit_methods.CommitHits) -> None:
-        rows = [(hit.id[:12], hit.at[:10], hit.message) for hit in hits.results]
+        rows = [(hit.id[:12], local_day(hit.at), hit.message) for hit in hits.results]
         output.table(["COMMIT", "DATE", "MESSAGE"], rows, empty="No commit matches.", beneath=2)
 
     run.prepare_model()

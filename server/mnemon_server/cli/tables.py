@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mnemon_protocol.base import LayerName
-from mnemon_protocol.memories import Memory
+from mnemon_protocol.memories import Memory, Recalled
 from mnemon_protocol.spaces import Space
 from mnemon_server.cli import output
 from mnemon_server.rpc.labels import marked
@@ -33,7 +33,7 @@ def show_memories(
                 place_of(m.layer, m.space_id, m.project),
                 local_day(m.created_at),
                 value,
-                marked(m.content, m.stale),
+                marked(m.content, m.stale, m.older_than if isinstance(m, Recalled) else None),
             )
             for value, m in rows
         ],

@@ -19,8 +19,8 @@ def opening(text: str, limit: int) -> str:
     return line if len(line) <= limit else f"{line[: limit - 1]}…"
 
 
-def marked(text: str, stale: bool | None) -> str:
-    return f"[stale] {text}" if stale else text
+def marked(text: str, stale: bool | None, older_than: str | None = None) -> str:
+    return "[stale] " * bool(stale) + "[older] " * bool(older_than) + text
 
 
 def in_layer(layer: "LayerName | None") -> str:

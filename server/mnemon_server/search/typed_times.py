@@ -12,6 +12,10 @@ _SPAN = re.compile(
     r"(?P<unit>min(?:ute)?s?|h(?:ours?)?|d(?:ays?)?|w(?:eeks?)?)"
     r"(?P<ago> ago)?"
 )
+_HOURS_IN_WORDS = re.compile(
+    r"(?:\b(?!last|past)(?:a )?([a-z]+)(?: of)? |(?<=[lp]ast ))(hour|minute)"
+)
+_LONG_SPAN = re.compile(r"(\d{1,3}) ?(mo|y)(?:nths?|ears?|rs?)?")
 _UNITS = {"m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
 _DATE = re.compile(r"\d{4}-?\d\d-?\d\d")
 _FILLERS = re.compile(r"\b(?:in|on|the|since|over|during|la|el|le)\b|[\s.,]")
@@ -39,7 +43,7 @@ def _on_wire(moment: datetime) -> str:
 
 def _period(text: str, ahead: bool) -> tuple[datetime, datetime]:
     """In UTC."""
-    spelt = " ".join(text.lower().split())
+    spelt = _HOURS_IN_WORDS.sub(_in_digits, " ".join(text.lower().split()))
     with suppress(ValueError, OverflowError, OSError):
         if len(spelt) <= _LONGEST:
             start, end = _exact(spelt, ahead) or _in_words(spelt, ahead)
@@ -48,6 +52,14 @@ def _period(text: str, ahead: bool) -> tuple[datetime, datetime]:
         f"{text[:_LONGEST]!r} is no time that can be read. Write it as 2026-03-25, "
         "2026-03-25 14:30, yesterday or last 7 days, or in RFC 3339."
     )
+
+
+def _in_digits(hours: re.Match[str]) -> str:
+    """`dates` reads "an hour ago" too, but only to the day."""
+    from mnemon_server.search.calendar_words import COUNTS
+
+    count = COUNTS.get(hours[1] or "one")
+    return f"{count} {hours[2]}" if count else hours[0]
 
 
 def _exact(text: str, ahead: bool) -> tuple[datetime, datetime] | None:
@@ -79,6 +91,11 @@ def _in_words(text: str, ahead: bool) -> tuple[datetime, datetime]:
         passed = (_today().weekday() - WEEKDAYS[text]) % 7
         day = _today() + timedelta(7 - passed if ahead else -passed)
         return _days(day, day)
+    if span := _LONG_SPAN.fullmatch(text):
+        unit = "months" if span[2] == "mo" else "years"
+        [(period, _)] = dates.mentions(f"last {span[1]} {unit}", today)
+        first = dates.to_date(today + (today - period.first) * (1 if ahead else -1))
+        return _days(first, first if ahead else _today())
     text = f"in {text}" if text in MONTHS else text
     found = dates.mentions(text, today)
     # A part that is not understood, such as a time of day, must not be dropped in silence.

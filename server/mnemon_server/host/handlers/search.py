@@ -82,7 +82,9 @@ def _hits_in(
             )
             problems += recalled.problems
             for memory in recalled.results:
-                fields = memory.model_dump(include={"id", "score", "space_id", "stale"})
+                fields = memory.model_dump(
+                    include={"id", "score", "space_id", "stale", "older_than"}
+                )
                 yield search.SearchHit(
                     kind="memory", text=memory.content, at=memory.created_at, **fields
                 )

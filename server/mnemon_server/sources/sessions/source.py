@@ -24,6 +24,7 @@ from mnemon_server.contracts.source import (
     Route,
     Source,
 )
+from mnemon_server.search.typed_times import time_range
 from mnemon_server.storage.clock import local_day
 
 _PAGE = 12_000
@@ -47,12 +48,14 @@ class Keeping(Params):
 
 
 def _search(access: Access[None], input: Search) -> Found:
+    period = time_range(input.since, input.until)
     if input.query.strip():
-        hits = access.call(sessions.SEARCH, build(sessions.SearchSessionsParams, **dict(input)))
+        wanted = build(sessions.SearchSessionsParams, query=input.query, **period)
+        hits = access.call(sessions.SEARCH, wanted)
         return Found(
             [_item(hit, hit.excerpt, f"match in {hit.exchange_id}") for hit in hits.results]
         )
-    params = build(sessions.ListSessionsParams, since=input.since, until=input.until, limit=_LISTED)
+    params = build(sessions.ListSessionsParams, **period, limit=_LISTED)
     page = access.call(sessions.LIST, params)
     return Found([_item(each, each.title) for each in page.items], truncated=bool(page.next_cursor))
 
