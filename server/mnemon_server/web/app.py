@@ -32,6 +32,9 @@ _HEADERS = {
     "cache-control": "no-store",
 }
 
+_PUBLIC = ("/workbench.css", "/icon.svg", "/no-pass.js")
+"""What the page for a visitor with no pass needs."""
+
 
 def build_app(host: Host, audience: OpenPages, pack_files: PackFiles, gate: Gate) -> ASGIApp:
     async def converse(socket: WebSocket) -> None:
@@ -77,6 +80,12 @@ def _onward(request: HTTPConnection, url: str) -> Response:
     return RedirectResponse(url, 303)
 
 
+def _turned_away(request: HTTPConnection, turned: AccessDenied) -> Response:
+    if turned.status != 401 or request.scope["path"] != "/":
+        return PlainTextResponse(str(turned), turned.status)
+    return FileResponse(STATIC / "no-pass.html", 401)
+
+
 class _Guarded:
     def __init__(self, app: ASGIApp, gate: Gate) -> None:
         self._app = app
@@ -94,7 +103,7 @@ class _Guarded:
             if scope["type"] == "websocket":
                 await send({"type": "websocket.close"})
                 return
-            answer = PlainTextResponse(str(turned), turned.status)
+            answer = _turned_away(HTTPConnection(scope), turned)
         await answer(scope, receive, send_with_headers)
 
     def _admit(self, request: HTTPConnection) -> ASGIApp:
@@ -110,6 +119,8 @@ class _Guarded:
                 gate.cookie_name, held.cookie, httponly=True, samesite="strict", secure=secure
             )
             return response
+        if scope["path"] in _PUBLIC:
+            return self._app
         held = gate.pass_of(request, needs_key=scope["path"].startswith("/api/"))
         scope["remote"] = remote or held.remote
         return self._app

@@ -10,6 +10,7 @@ export class Failure extends Error {
   constructor(
     message: string,
     readonly kind?: string,
+    readonly facts: Record<string, unknown> = {},
   ) {
     super(message);
   }
@@ -57,8 +58,10 @@ export function request<T>(method: string, params: unknown, signal?: AbortSignal
       if (!reply) {
         const advice = t("The connection broke. History shows whether a change was saved.");
         reject(new Failure(advice, "disconnected"));
-      } else if (reply.error) reject(new Failure(reply.error.message, reply.error.data?.kind));
-      else resolve(reply.result as T);
+      } else if (reply.error) {
+        const { message, data } = reply.error;
+        reject(new Failure(message, data?.kind, data));
+      } else resolve(reply.result as T);
     });
     send({ jsonrpc: "2.0", id, method, params });
   });

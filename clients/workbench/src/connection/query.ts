@@ -1,6 +1,6 @@
 import type { MethodName, Params, Result } from "mnemon-client/protocol";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { call, changes, type Failure, type Topic } from "./client.ts";
+import { call, changes, type Failure, refresh, type Topic } from "./client.ts";
 
 const TOPIC_OF_FAMILY: Record<string, Topic> = {
   turns: "turns",
@@ -12,6 +12,17 @@ const TOPIC_OF_FAMILY: Record<string, Topic> = {
   recall: "spaces",
   related: "spaces",
 };
+
+/** A slow Provider must not hold up the news of a write elsewhere. */
+const LONGEST_WAIT_MS = 1_500;
+const reading = new Set<Promise<unknown>>();
+
+/** Read everything that is shown again, and wait for the answers. */
+export async function reread(): Promise<void> {
+  refresh();
+  const patience = new Promise((elapsed) => setTimeout(elapsed, LONGEST_WAIT_MS));
+  await Promise.race([Promise.all(reading), patience]);
+}
 
 export interface Query<T> {
   /** The last answer stays while the next is on its way, so typing does not flicker. */
@@ -32,16 +43,14 @@ export function useQuery<M extends MethodName>(
 ): Query<Result<M>> {
   const key = JSON.stringify([method, params]);
   const [answer, setAnswer] = useState<{ key?: string; data?: Result<M>; error?: Failure }>({});
-  const refresh = useRef(() => {});
+  const poll = useRef(() => {});
 
   useLayoutEffect(() => {
     if (params === null) return setAnswer({ key });
     const abort = new AbortController();
     let running = false;
     let outdated = false;
-    const run = async () => {
-      outdated = true;
-      if (running) return; // a burst of changes costs one more read, not one each
+    const read = async () => {
       running = true;
       while (outdated && !abort.signal.aborted) {
         outdated = false;
@@ -58,8 +67,14 @@ export function useQuery<M extends MethodName>(
       }
       running = false;
     };
+    const run = () => {
+      outdated = true;
+      if (running) return; // a burst of changes costs one more read, not one each
+      const done: Promise<void> = read().finally(() => reading.delete(done));
+      reading.add(done);
+    };
     run();
-    refresh.current = run;
+    poll.current = run;
     const own = TOPIC_OF_FAMILY[method.split(".")[0] ?? ""];
     const unsubscribe = changes.subscribe((topic) => {
       if (!topic || (own ? topic === own : topic !== "turns")) run();
@@ -72,7 +87,7 @@ export function useQuery<M extends MethodName>(
 
   useLayoutEffect(() => {
     if (!pollMs) return undefined;
-    const timer = setInterval(() => document.hidden || refresh.current(), pollMs);
+    const timer = setInterval(() => document.hidden || poll.current(), pollMs);
     return () => clearInterval(timer);
   }, [pollMs]);
 

@@ -19,7 +19,7 @@ export interface Message {
   method?: string;
   params?: unknown;
   result?: unknown;
-  error?: { code: number; message: string; data?: { kind?: string } };
+  error?: { code: number; message: string; data?: { kind?: string } & Record<string, unknown> };
 }
 
 /** A page never makes up a path: `path` is whatever the host will accept for the user's choice. */

@@ -1,29 +1,46 @@
 import type { MethodName, Params, Problem, Result, RunResult } from "mnemon-client/protocol";
+import { explain } from "../language/errors.ts";
 import { t } from "../language/text.ts";
-import { toast } from "../shell/Toasts.tsx";
-import { call, Failure, refresh } from "./client.ts";
+import { type Toast, toast } from "../shell/toast.ts";
+import { call, Failure } from "./client.ts";
+import { reread } from "./query.ts";
+import { READ_BACKS, type ReadBack } from "./readBack.ts";
 
 interface Written {
   operationId?: string | null;
   problems?: Problem[] | null;
 }
 
-/** Change something, refresh what is shown, and say so with an offer to undo it. */
+/**
+ * Change something, and say so with an offer to undo it, once the server's state shows it.
+ *
+ * `done` gives the toast's text, or any of its parts. `shows` replaces the method's own read-back.
+ */
 export async function write<M extends MethodName>(
   method: M,
   params: Params<M>,
-  done: string | ((result: Result<M>) => string),
+  done: string | ((result: Result<M>) => string | Toast),
+  shows: ReadBack<M> | undefined = READ_BACKS[method],
 ): Promise<Result<M>> {
-  const result = await call(method, params).finally(refresh);
+  const result = await call(method, params).finally(reread);
+  if (shows && !(await shows(result, params))) {
+    throw new Failure(
+      t(
+        "The server took the request, but does not show the change. See History before you try again.",
+      ),
+    );
+  }
   const { operationId, problems } = result as Written;
   const erased = "erase" in params && params.erase;
+  const said = typeof done === "string" ? done : done(result);
+  const own = typeof said === "string" ? { text: said } : said;
   toast({
-    text: typeof done === "string" ? done : done(result),
-    details: problems?.map((problem) => problem.message),
     undo:
       operationId && !erased && method !== "history.undo"
         ? () => write("history.undo", { operationId }, t("Undone"))
         : undefined,
+    ...own,
+    details: [...(own.details ?? []), ...(problems ?? []).map((problem) => explain(problem))],
   });
   return result;
 }
@@ -33,7 +50,7 @@ export async function supervise<M extends "agent.remember" | "agent.tidy" | "age
   method: M,
   params: Params<M>,
 ): Promise<void> {
-  const run: RunResult = await call(method, params).finally(refresh);
+  const run: RunResult = await call(method, params).finally(reread);
   const { runId, action, summary, failure, receipts } = run;
   if (action === "failed") throw new Failure(failure ?? summary);
   const outcomes = {
@@ -46,7 +63,7 @@ export async function supervise<M extends "agent.remember" | "agent.tidy" | "age
   };
   toast({
     text: outcomes[action],
-    details: failure ? [summary, failure] : [summary],
+    details: failure ? [summary, explain({ message: failure })] : [summary],
     undo: receipts.some(({ operationId }) => operationId)
       ? () => write("history.undo", { runId }, t("Undone"))
       : undefined,

@@ -72,7 +72,9 @@ function writeAddress(): void {
 
 function followAddress(): void {
   unwritten = undefined;
-  navigate(location.hash.slice(1) || "/status");
+  // Adding an entry for the first page would trap Back, and drop what Forward leads to.
+  if (!location.hash) history.replaceState(null, "", "#/status");
+  navigate(location.hash.slice(1));
 }
 
 followAddress();

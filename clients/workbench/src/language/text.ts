@@ -2,8 +2,14 @@ import { Cell } from "../shell/cell.ts";
 import { labels } from "./chinese/labels.ts";
 import { projects } from "./chinese/projects.ts";
 import { sentences } from "./chinese/sentences.ts";
+import { shared } from "./chinese/shared.ts";
 
-const chinese = { ...labels, ...projects, ...sentences };
+const chinese = {
+  ...labels,
+  ...projects,
+  ...sentences,
+  ...shared,
+};
 
 /** English text is its own key, so a phrase with no translation does not compile. */
 export type Phrase = keyof typeof chinese;

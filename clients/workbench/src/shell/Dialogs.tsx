@@ -6,15 +6,41 @@ import { Button } from "../ui/Button.tsx";
 import { Cell, useCell } from "./cell.ts";
 import { route } from "./route.ts";
 import { Toasts } from "./Toasts.tsx";
+import { removeToastButtons, toast } from "./toast.ts";
 
-const stack = new Cell<{ key: number; dialog: VNode }[]>([]);
-const Place = createContext({ close: () => {}, isTop: false });
+interface Open {
+  key: number;
+  dialog: VNode;
+  hasDraft: () => boolean;
+}
+
+const stack = new Cell<Open[]>([]);
+const Place = createContext({
+  close: () => {},
+  isTop: false,
+  entry: undefined as Open | undefined,
+});
 let lastKey = 0;
 
-route.subscribe(() => stack.value.length && stack.set([]));
+route.subscribe(() => stack.value.length && remove(stack.value));
 
 export function show(dialog: VNode): void {
-  stack.set([...stack.value, { key: ++lastKey, dialog }]);
+  removeToastButtons();
+  stack.set([...stack.value, { key: ++lastKey, dialog, hasDraft: () => false }]);
+}
+
+function remove(closing: Open[]): void {
+  const unsaved = closing.find((entry) => stack.value.includes(entry) && entry.hasDraft());
+  stack.set(stack.value.filter((entry) => !closing.includes(entry)));
+  if (!unsaved) return;
+  const action = { label: t("Continue editing"), run: () => show(unsaved.dialog) };
+  toast({ text: t("Your draft is kept"), action });
+}
+
+/** If the dialog around this form closes with a draft, a toast offers to open it again. */
+export function useReopening(hasDraft: () => boolean): void {
+  const { entry } = useContext(Place);
+  if (entry) entry.hasDraft = hasDraft;
 }
 
 export function useClose(): () => void {
@@ -27,9 +53,9 @@ export function Dialogs() {
   return (
     <>
       {open.map((entry) => {
-        const close = () => stack.set(stack.value.filter((other) => other !== entry));
+        const close = () => remove([entry]);
         return (
-          <Place.Provider key={entry.key} value={{ close, isTop: entry === open.at(-1) }}>
+          <Place.Provider key={entry.key} value={{ close, entry, isTop: entry === open.at(-1) }}>
             {entry.dialog}
           </Place.Provider>
         );

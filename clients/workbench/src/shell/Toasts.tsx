@@ -1,28 +1,19 @@
 import { CircleAlert, CircleCheck, X } from "lucide-preact";
 import { t } from "../language/text.ts";
 import { Button } from "../ui/Button.tsx";
-import { Cell, useCell } from "./cell.ts";
+import { withCode } from "../ui/feedback.tsx";
+import { useCell } from "./cell.ts";
+import { currentToast } from "./toast.ts";
 
-const SHOWN_MS = 8_000;
-
-interface Toast {
-  text: string;
-  details?: string[];
-  failed?: boolean;
-  undo?: () => Promise<unknown>;
-}
-
-const current = new Cell<Toast | null>(null);
-
-/** Plain good news goes away by itself; anything that must be read waits to be dismissed. */
-export function toast(next: Toast): void {
-  current.set(next);
-  if (next.failed || next.details?.length) return;
-  setTimeout(() => current.value === next && current.set(null), SHOWN_MS);
-}
+export { toast } from "./toast.ts";
 
 export function Toasts() {
-  const shown = useCell(current);
+  const shown = useCell(currentToast);
+  const dismiss = () => currentToast.set(null);
+  const act = () => {
+    dismiss();
+    return shown?.action?.run();
+  };
   return (
     <div class="toasts" role="status">
       {shown && (
@@ -32,12 +23,13 @@ export function Toasts() {
             {shown.text}
             {shown.details?.map((detail) => (
               <p class="muted" key={detail}>
-                {detail}
+                {withCode(detail)}
               </p>
             ))}
           </div>
+          {shown.action && <Button label={shown.action.label} onClick={act} />}
           {shown.undo && <Button label={t("Undo")} onClick={shown.undo} />}
-          <Button icon={X} bare label={t("Dismiss")} onClick={() => current.set(null)} />
+          <Button icon={X} bare label={t("Dismiss")} onClick={dismiss} />
         </div>
       )}
     </div>

@@ -1,11 +1,11 @@
 import type { LucideIcon } from "lucide-preact";
 import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
-import type { Failure } from "../connection/client.ts";
-import { headline } from "../language/terms.ts";
 import { hrefTo, navigate, type Search } from "../shell/route.ts";
 import { useSession } from "../shell/session.ts";
-import { toast } from "../shell/Toasts.tsx";
+import { reportingFailure } from "../shell/toast.ts";
+
+export { reportingFailure };
 
 interface ButtonProps {
   label: string;
@@ -44,15 +44,6 @@ export function Button({ label, icon: Icon, bare, tone, onClick, ...state }: But
       {!bare && label}
     </button>
   );
-}
-
-export async function reportingFailure(action?: () => unknown): Promise<void> {
-  try {
-    await action?.();
-  } catch (error) {
-    const { kind, message } = error as Failure;
-    toast({ failed: true, text: headline(kind), details: [message] });
-  }
 }
 
 interface LinkProps {

@@ -4,6 +4,7 @@ import type { ComponentChildren } from "preact";
 import { useState } from "preact/hooks";
 import type { Failure } from "../connection/client.ts";
 import { type Query, useQuery } from "../connection/query.ts";
+import { explain } from "../language/errors.ts";
 import { headline } from "../language/terms.ts";
 import { t } from "../language/text.ts";
 import { Button } from "./Button.tsx";
@@ -41,11 +42,11 @@ export function Notice(props: {
   );
 }
 
-export function Refusal({ error }: { error?: Failure }) {
+export function Refusal({ error, labels }: { error?: Failure; labels?: Record<string, string> }) {
   if (!error) return null;
   return (
     <Notice tone="bad" title={headline(error.kind)}>
-      {error.message}
+      {explain(error, labels)}
     </Notice>
   );
 }
@@ -56,7 +57,7 @@ export function Problems({ problems }: { problems?: Problem[] | null }) {
     <>
       {problems?.slice(0, PROBLEMS_SHOWN).map(({ kind, message }) => (
         <Notice key={message} tone="warn" title={headline(kind)}>
-          {message}
+          {explain({ kind, message })}
         </Notice>
       ))}
       {left > 0 && <p class="muted">{t("and {count} more", { count: left })}</p>}

@@ -4,9 +4,11 @@ import { useId, useRef, useState } from "preact/hooks";
 import type { Failure } from "../connection/client.ts";
 import { term } from "../language/terms.ts";
 import { t } from "../language/text.ts";
-import { Dialog, show, useClose } from "../shell/Dialogs.tsx";
+import { Dialog, show, useClose, useReopening } from "../shell/Dialogs.tsx";
 import { Button } from "./Button.tsx";
-import { Refusal } from "./feedback.tsx";
+import { BothSides } from "./Conflict.tsx";
+import { Notice, Refusal } from "./feedback.tsx";
+import { type DraftName, useFormDraft } from "./formDraft.ts";
 
 export type Options = [value: string, label: string][];
 
@@ -45,23 +47,41 @@ interface FormProps {
   onCancel?: () => void;
   /** Something else to do with the values, such as trying them out. */
   aside?: { icon: LucideIcon; label: string; run: (values: Values) => Promise<unknown> };
+  /** Keep what is typed until it is saved or cancelled. Passwords are never kept. */
+  draft?: DraftName;
   children?: ComponentChildren;
 }
 
 /** A refusal shows beside what was typed, which is kept. Ctrl+Enter submits from anywhere. */
-export function Form({ action, danger, onSubmit, onCancel, aside, children }: FormProps) {
+export function Form({ action, danger, onSubmit, onCancel, aside, ...props }: FormProps) {
   const [error, setError] = useState<Failure>();
   const [busy, setBusy] = useState(false);
   const element = useRef<HTMLFormElement>(null);
-  const attempt = (run: FormProps["onSubmit"]) => {
+  const draft = useFormDraft(element, props.draft);
+  const saving = useRef(false);
+  useReopening(() => !saving.current && draft.exists());
+  const attempt = async (run: FormProps["onSubmit"]) => {
     setError(undefined);
-    return run(new Values(new FormData(element.current as HTMLFormElement))).catch(setError);
+    try {
+      await run(new Values(new FormData(element.current as HTMLFormElement)));
+      return true;
+    } catch (failure) {
+      if ((failure as Failure).kind === "secretDetected") draft.keepOffDisk();
+      setError(failure as Failure);
+      return false;
+    }
+  };
+  const cancel = () => {
+    draft.discard();
+    onCancel?.();
   };
   const submit = async (event: SubmitEvent) => {
     event.preventDefault();
     if (busy) return;
     setBusy(true);
-    await attempt(onSubmit);
+    saving.current = true;
+    if (await attempt(onSubmit)) draft.discard();
+    saving.current = false;
     setBusy(false);
   };
   return (
@@ -69,50 +89,98 @@ export function Form({ action, danger, onSubmit, onCancel, aside, children }: Fo
       ref={element}
       class="stack"
       onSubmit={submit}
+      onInput={draft.keep}
       onKeyDown={({ key, ctrlKey, metaKey, currentTarget }) =>
         key === "Enter" && (ctrlKey || metaKey) && currentTarget.requestSubmit()
       }
     >
-      {children}
-      <Refusal error={error} />
+      {draft.changedSince && <Restored changed={draft.changedSince} onDiscard={draft.reset} />}
+      {props.children}
+      {error && <Refusal error={error} labels={labelsOf(element.current)} />}
       <div class="cluster end">
         {aside && (
           <div class="grow">
             <Button icon={aside.icon} label={aside.label} onClick={() => attempt(aside.run)} />
           </div>
         )}
-        {onCancel && <Button label={t("Cancel")} onClick={onCancel} />}
+        {onCancel && <Button label={t("Cancel")} onClick={cancel} />}
         <Button label={action} tone={danger ? "danger" : "primary"} busy={busy} />
       </div>
     </form>
   );
 }
 
-export function FormDialog({ title, onSubmit, ...form }: FormProps & { title: string }) {
+function Restored({ changed, onDiscard }: { changed: string[]; onDiscard: () => unknown }) {
+  return (
+    <Notice
+      tone={changed.length ? "warn" : "info"}
+      title={t("Your unsaved draft is restored")}
+      actions={<Button label={t("Discard the draft")} onClick={onDiscard} />}
+    >
+      {changed.length > 0 && (
+        <>
+          <p>
+            {t("The record has changed since you typed this. Saving replaces what is stored now.")}
+          </p>
+          <BothSides theirs={changed.join("\n")} />
+        </>
+      )}
+    </Notice>
+  );
+}
+
+function labelsOf(form: HTMLFormElement | null): Record<string, string> {
+  const controls = [...(form?.querySelectorAll<HTMLInputElement>("[name]") ?? [])];
+  return Object.fromEntries(
+    controls.map(({ name, labels }) => [name, labels?.[0]?.textContent ?? ""]),
+  );
+}
+
+/** `record` identifies what is edited, so that its draft is found again after the record changes. */
+export function FormDialog({ title, record, onSubmit, ...form }: FormProps & DraftName) {
   const close = useClose();
   return (
     <Dialog title={title}>
-      <Form {...form} onCancel={close} onSubmit={(values) => onSubmit(values).then(close)} />
+      <Form
+        {...form}
+        draft={{ title, record }}
+        onCancel={close}
+        onSubmit={(values) => onSubmit(values).then(close)}
+      />
     </Dialog>
   );
 }
 
-/** Ask before something is taken away. With `erasable`, the user may also put it beyond undo. */
-export function confirm(question: {
+interface Question {
   title: string;
   quote?: string;
   effect: string;
   action: string;
   erasable?: boolean;
   run: (erase: boolean) => Promise<unknown>;
-}): void {
-  const { title, quote, effect, action, erasable, run } = question;
-  show(
-    <FormDialog title={title} action={action} danger onSubmit={(form) => run(form.has("erase"))}>
+}
+
+/** Ask before something is taken away. With `erasable`, the user may also put it beyond undo. */
+export function confirm(question: Question): void {
+  show(<Confirmation {...question} />);
+}
+
+function Confirmation({ title, quote, effect, action, erasable, run }: Question) {
+  const [erase, setErase] = useState(false);
+  return (
+    <FormDialog title={title} action={action} danger onSubmit={() => run(erase)}>
       {quote && <blockquote class="text clamp">{quote}</blockquote>}
-      <p class="muted">{effect}</p>
-      {erasable && <Check name="erase" label={t("Erase it everywhere. This cannot be undone.")} />}
-    </FormDialog>,
+      <p class="muted">
+        {erase ? t("Its text is removed everywhere, History included. This is final.") : effect}
+      </p>
+      {erasable && (
+        <Check
+          name="erase"
+          label={t("Erase it everywhere. This cannot be undone.")}
+          onChange={setErase}
+        />
+      )}
+    </FormDialog>
   );
 }
 

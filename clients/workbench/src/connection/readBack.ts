@@ -1,0 +1,41 @@
+/** After a write, a read that must show it before a page may say that it is done. */
+
+import type { MethodName, Params, Result } from "mnemon-client/protocol";
+import { call, type Failure } from "./client.ts";
+
+export type ReadBack<M extends MethodName> = (
+  result: Result<M>,
+  params: Params<M>,
+) => Promise<boolean>;
+
+async function storedEntry({ id, layer }: Result<"runtime.add">) {
+  const { entries } = await call("runtime.list", {});
+  return entries.find((entry) => entry.id === id && (!layer || entry.layer === layer));
+}
+
+async function storedDocument(id: string) {
+  return call("documents.get", { id, length: 1 }).catch((error: Failure) => {
+    if (error.kind !== "notFound") throw error;
+  });
+}
+
+const hasEntry = async (result: Result<"runtime.add">) => !!(await storedEntry(result));
+
+async function hasRevision(saved: Result<"documents.update">): Promise<boolean> {
+  const now = await storedDocument(saved.id);
+  return !!now && now.revision >= saved.revision;
+}
+
+export const READ_BACKS: { [M in MethodName]?: ReadBack<M> } = {
+  "runtime.add": hasEntry,
+  "runtime.replace": hasEntry,
+  "runtime.pin": async (result, { pinned = true }) =>
+    !!(await storedEntry(result))?.pinned === pinned,
+  "runtime.remove": async (result) => !(await storedEntry(result)),
+  "documents.create": hasRevision,
+  "documents.update": hasRevision,
+  "documents.archive": hasRevision,
+  "documents.restore": hasRevision,
+  "documents.delete": async ({ id }) => !(await storedDocument(id)),
+  "history.undo": async ({ undone }) => undone.length > 0,
+};
