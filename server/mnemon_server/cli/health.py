@@ -4,12 +4,14 @@ import time
 
 import click
 
+from mnemon_protocol.base import Problem
 from mnemon_protocol.embedding import TEST, EmbeddingStatus
 from mnemon_protocol.errors import Unavailable
 from mnemon_protocol.status import DOCTOR, STATUS, Diagnosis, Status
 from mnemon_server.cli import output
 from mnemon_server.cli.invocation import REFUSED_EXIT, Invocation, invoked
 from mnemon_server.cli.tables import show_spaces
+from mnemon_server.cli.wording import for_shell
 
 _POLL_SECONDS = 0.2
 
@@ -65,8 +67,8 @@ def doctor(run: Invocation) -> None:
     def render(diagnosis: Diagnosis) -> None:
         output.say(f"Checked {diagnosis.storage_root}")
         rows = [
-            (p.kind, " ".join(filter(None, [p.project, p.space_id or p.tier or "root"])), p.message)
-            for p in diagnosis.problems
+            (problem.kind, _place_of(problem), for_shell(problem.message))
+            for problem in diagnosis.problems
         ]
         output.table(["KIND", "WHERE", "FINDING"], rows, empty="Nothing is wrong.")
         if kept := [(each.kind, f"{each.size_bytes:,}", each.path) for each in diagnosis.kept]:
@@ -89,6 +91,10 @@ def doctor(run: Invocation) -> None:
             output.table(["AGENT", "TOOLS WORK", "HOOKS WORK"], rows, empty="")
     if diagnosis.problems:
         raise SystemExit(REFUSED_EXIT)
+
+
+def _place_of(problem: Problem) -> str:
+    return " ".join(filter(None, [problem.project, problem.space_id or problem.tier or "root"]))
 
 
 @click.group()

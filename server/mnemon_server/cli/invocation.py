@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, NoReturn, Self
 import click
 from pydantic.alias_generators import to_camel
 
-from mnemon_protocol.base import Method, Model, P, R
+from mnemon_protocol.base import Method, Model, P, Problem, R
 from mnemon_protocol.errors import DomainError, InvalidParams, UnknownMethod
 from mnemon_protocol.validation import parse
 from mnemon_server.cli import output
+from mnemon_server.cli.wording import for_shell
 from mnemon_server.contracts.operations import Control
 from mnemon_server.search.typed_times import moment, time_range
 
@@ -73,7 +74,7 @@ class Invocation:
         render(result)
         self.note_a_missing_model()
         for problem in getattr(result, "problems", None) or ():
-            output.note(f"{problem.kind}: {problem.message}")
+            note_problem(problem)
         if cursor := getattr(result, "next_cursor", None):
             output.note(f"There is more. Go on with --cursor {shlex.quote(cursor)}")
 
@@ -121,6 +122,10 @@ def invoked(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+def note_problem(problem: Problem) -> None:
+    output.note(f"{problem.kind}: {for_shell(problem.message)}")
+
+
 def _times_in(given: dict[str, Any]) -> dict[str, str]:
     """People type them in their own time zone, or in words."""
     times = time_range(given.get("since"), given.get("until"))
@@ -136,5 +141,5 @@ def _end(error: dict[str, Any], code: int, as_json: bool) -> NoReturn:
     if as_json:
         output.as_json({"error": error}, err=True)
     else:
-        output.note(f"Error: {error['message']}")
+        output.note(f"Error: {for_shell(error['message'])}")
     raise SystemExit(code)

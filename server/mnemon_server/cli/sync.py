@@ -7,7 +7,7 @@ import click
 
 from mnemon_protocol import sync
 from mnemon_server.cli import output
-from mnemon_server.cli.invocation import REFUSED_EXIT, Invocation, invoked
+from mnemon_server.cli.invocation import REFUSED_EXIT, Invocation, invoked, note_problem
 
 _project = click.option("--project", is_flag=True, help="For this project alone, and its team.")
 
@@ -105,7 +105,7 @@ def status(run: Invocation) -> None:
                 }
             )
             for problem in remote.problems:
-                output.note(f"{problem.kind}: {problem.message}")
+                note_problem(problem)
         if not found.remotes:
             output.note("There is no remote. Name one with `mnemon-server sync init URL`.")
         if found.held:
@@ -163,4 +163,4 @@ def _show_exchange(remote: sync.RemoteExchange, *, is_planned: bool) -> None:
     if remote.failure:
         output.note(f"Error: {remote.failure.message}")
     for problem in remote.problems:
-        output.note(f"{problem.kind}: {problem.message}")
+        note_problem(problem)
