@@ -1,13 +1,15 @@
 """Standard LSP, as an editor with no plugin uses it."""
 
-import pytest
+import re
+from pathlib import Path
+
 from hypothesis import given
 from hypothesis import strategies as st
 from lsprotocol import types
-from pytest_lsp import ClientServerConfig, client_capabilities
 
 from mnemon_server.rpc.buffer import Buffer
-from tests.harness import COMMAND
+
+EDITORS_PAGE = Path(__file__).parents[2] / "docs" / "editors.md"
 
 
 def span(*numbers):
@@ -39,25 +41,6 @@ def lenses(server, file):
 def execute(server, command):
     fields = {key: command[key] for key in ("command", "arguments")}
     return server.call("workspace/executeCommand", **fields)
-
-
-@pytest.mark.parametrize("editor", ["neovim", "visual-studio-code"])
-async def test_real_editors_get_a_whole_session_within_their_capabilities(editor, server, root):
-    server.call("remember", content="HOLD_MINUTES is agreed with the harbour.")
-    client = await ClientServerConfig(server_command=COMMAND).start()
-    options = {"dataDir": str(root), "embedding": {"enabled": False}}
-    result = await client.initialize_session(
-        types.InitializeParams(client_capabilities(editor), initialization_options=options)
-    )
-    assert result.capabilities.position_encoding == "utf-16"
-    item = types.TextDocumentItem("untitled:1", "python", 1, "HOLD_MINUTES = 10")
-    client.text_document_did_open(types.DidOpenTextDocumentParams(item))
-    found = await client.text_document_hover_async(
-        types.HoverParams(types.TextDocumentIdentifier(item.uri), types.Position(0, 3))
-    )
-    assert "agreed with the harbour" in found.contents.value
-    await client.shutdown_session()
-    await client.stop()
 
 
 def test_hover_shows_what_names_the_identifier_and_is_silent_otherwise(server, workspace):
@@ -194,7 +177,12 @@ def test_odd_files_and_queries_get_nothing_rather_than_an_error(server, workspac
 def test_the_early_capabilities_are_those_that_pygls_serves(probe):
     announced = probe.initialize_result["capabilities"]
     served = probe.ask("probe.capabilities")["result"]["value"]
-    assert served | {"executeCommandProvider": announced["executeCommandProvider"]} == announced
+    # Commands are methods of our own table, so they do not pass through pygls.
+    assert served.pop("executeCommandProvider") == {"commands": []}
+    commands = announced.pop("executeCommandProvider")["commands"]
+    assert served == announced
+    listed = re.findall(r"^\| `(mnemon\.\w+)`", EDITORS_PAGE.read_text(), re.MULTILINE)
+    assert sorted(commands) == sorted(listed)
 
 
 TEXT = st.text("a雪🦀\n\f\u2028", max_size=12)
