@@ -1,10 +1,10 @@
 """How often a rule from a commit or an earlier conversation reaches the agent.
 
-    uv run python -m tests.bench.past.quality DATA [--keep FOLDER] [--keywords]
+    uv run python -m tests.bench.past.quality DATA [--set urllib3] [--keep FOLDER] [--keywords]
 
-DATA holds commits-dev.jsonl and prompts-dev.jsonl. The history is tox's, from the first. The cases
-are in cases.txt, and the hundred unrelated conversations discuss commits of that history. With
---keep, a second run finds the vectors made.
+DATA holds commits-dev.jsonl and prompts-dev.jsonl. A set is a history from the first, with the
+cases in the file of its name. The hundred unrelated conversations discuss commits of that history.
+Scores are fitted to tox, and urllib3 validates them. With --keep, a second run finds the vectors made.
 """
 
 import argparse
@@ -16,7 +16,7 @@ import tempfile
 from collections import defaultdict
 from datetime import datetime, timedelta
 from pathlib import Path
-from statistics import mean
+from statistics import mean, median
 
 from tests.harness import Server
 from tests.sessions.transcripts import START, claude_code, codex, replay, variables_for
@@ -31,8 +31,13 @@ def paragraphs(name):
     return [paragraph.splitlines() for paragraph in text.strip().split("\n\n")]
 
 
-def cases():
-    return [dict(line.split(": ", 1) for line in lines) for lines in paragraphs("cases.txt")]
+def cases(name, *, with_rule=True):
+    every = [dict(line.split(": ", 1) for line in lines) for lines in paragraphs(f"{name}.txt")]
+    return [case for case in every if ("rule" in case) == with_rule]
+
+
+def wanted_in(case):
+    return re.findall(r"\[\[(.*?)\]\]", " ".join(case.values()))[-1]
 
 
 def kind_of(case):
@@ -47,10 +52,10 @@ def stores(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def build(data, home, project):
+def build(data, name, home, project):
     chance, asides = random.Random(17), paragraphs("asides.txt")
-    (tox,) = (each for each in stores(data / "commits-dev.jsonl") if each["store"] == "tox")
-    commits = [(m["content"], datetime.fromisoformat(m["createdAt"])) for m in tox["memories"]]
+    (store,) = (each for each in stores(data / "commits-dev.jsonl") if each["store"] == name)
+    commits = [(m["content"], datetime.fromisoformat(m["createdAt"])) for m in store["memories"]]
     told = [message for message, _ in commits if len(message) > 120]
     conversations = []
 
@@ -59,14 +64,15 @@ def build(data, home, project):
         closing = [padding.pop() for _ in range(chance.randrange(4))] + asides[-1:]
         conversations.append(([opening, *padding, ending, *closing], START + timedelta(days=days)))
 
-    for case in cases():
+    for case in cases(name):
         day, agreed = chance.uniform(0, 100), "Understood. I have changed it and adjusted the test."
         if "subject" in case:
             commits.append(
                 (f"{case['subject']}\n\n{said(case['rule'])}", chance.choice(commits)[1])
             )
             continue
-        converse((case["opening"], case["guess"]), (said(case["rule"]), agreed), day, 14)
+        ruling = said(case["rule"]), said(case.get("reply", agreed))
+        converse((case["opening"], case["guess"]), ruling, day, 14)
         if "amended" in case:
             opening = case["reopening"], "I see the problem. How would you like it to behave?"
             converse(opening, (said(case["amended"]), agreed), day + chance.uniform(3, 60), 5)
@@ -88,11 +94,19 @@ def wake(server, prompt):
     return " ".join(compiled["wake"]["text"].split())
 
 
-def rules(server):
+def past_in(text):
+    return sum(map(len, re.findall(r'<mnemon-data source="(?:sessions|commits)">.*?</mn', text)))
+
+
+def report_noise(kind, sizes):
+    print(f"{kind} prompts given some of the past: {sum(map(bool, sizes))} of {len(sizes)}", end="")
+    print(f", {mean(sizes):.0f} characters on average, {median(sizes):.0f} at the median")
+
+
+def rules(server, name):
     arrived, sizes = defaultdict(list), []
-    for case in cases():
-        wanted = re.search(r"\[\[(.*)\]\]", case.get("amended", case["rule"]))[1]
-        text = wake(server, case["prompt"])
+    for case in cases(name):
+        wanted, text = wanted_in(case), wake(server, case["prompt"])
         arrived[kind_of(case)].append(wanted in text)
         sizes.append(len(text))
         if wanted not in text:
@@ -100,6 +114,8 @@ def rules(server):
     for kind, results in [*arrived.items(), ("all", sum(arrived.values(), []))]:  # noqa: RUF017
         print(f"{kind}: {sum(results)} of {len(results)}")
     print(f"characters: {mean(sizes):.0f} on average, {max(sizes)} at most")
+    needless = cases(name, with_rule=False)
+    report_noise("needless", [past_in(wake(server, case["prompt"])) for case in needless])
 
 
 def beside_memories(start, data):
@@ -122,22 +138,18 @@ def beside_memories(start, data):
                     held = [any(openings[key] in text for key in group) for group in groups]
                     delivered[name].append(mean(held))
                 elif name == "with":
-                    past = re.findall(r'<mnemon-data source="(?:sessions|commits)">.*?</mn', text)
-                    noise[question["kind"]].append((sum(map(len, past)), question["query"]))
+                    noise[question["kind"]].append(past_in(text))
         first.call("spaces.update", spaceId=space, active=False)
     for name, shares in delivered.items():
         print(f"prompts-dev delivered, {name} the past: {mean(shares):.3f}")
     for kind, sizes in noise.items():
-        given = [(size, prompt) for size, prompt in sizes if size]
-        print(f"{kind} prompts given some of the past: {len(given)} of {len(sizes)}", end=", ")
-        print(f"{mean(size for size, _ in sizes):.0f} characters on average")
-        if kind == "chatter":
-            print(*(f"  given: {prompt}" for _, prompt in given), sep="\n")
+        report_noise(f"prompts-dev {kind}", sizes)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("--set", choices=("tox", "urllib3"), default="tox")
     parser.add_argument("--keep", type=Path)
     parser.add_argument("--keywords", action="store_true", help="with no embedder")
     parser.add_argument("--rules-only", action="store_true")
@@ -146,7 +158,7 @@ def main():
         folder = (arguments.keep or Path(scratch)).resolve()
         home, project, servers = folder / "home", folder / "project", []
         if not project.exists():
-            build(arguments.data, home, project)
+            build(arguments.data, arguments.set, home, project)
         env = scratch_environment(home, folder)
 
         def start(**options):
@@ -156,7 +168,7 @@ def main():
 
         try:
             print(start().send("learn").result())
-            rules(servers[0])
+            rules(servers[0], arguments.set)
             if not arguments.rules_only:
                 beside_memories(start, arguments.data)
         finally:

@@ -82,7 +82,7 @@ def hooks(project, settings, embedding, *, served, prompts):
         server = served and subprocess.Popen([*COMMAND, "mcp"], cwd=project, **pipes)
         time.sleep(5 * served)
         seconds = []
-        for case in cases()[:prompts]:
+        for case in cases("tox")[:prompts]:
             event = {"hook_event_name": "UserPromptSubmit", "session_id": os.urandom(4).hex()}
             sent = json.dumps(event | {"cwd": str(project), "prompt": case["prompt"]}).encode()
             seconds.append(run(project, "hook", "claude-code", stdin=sent)[0])
