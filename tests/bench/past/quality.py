@@ -4,7 +4,8 @@
 
 DATA holds commits-dev.jsonl and prompts-dev.jsonl. A set is a history from the first, with the
 cases in the file of its name. The hundred unrelated conversations discuss commits of that history.
-Scores are fitted to tox, and urllib3 validates them. With --keep, a second run finds the vectors made.
+Scores are fitted to tox and pytest, and urllib3 validates them. With --keep, a second run finds
+the vectors made.
 """
 
 import argparse
@@ -149,7 +150,7 @@ def beside_memories(start, data):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
-    parser.add_argument("--set", choices=("tox", "urllib3"), default="tox")
+    parser.add_argument("--set", choices=("tox", "pytest", "urllib3"), default="tox")
     parser.add_argument("--keep", type=Path)
     parser.add_argument("--keywords", action="store_true", help="with no embedder")
     parser.add_argument("--rules-only", action="store_true")
