@@ -6,7 +6,7 @@ import pytest
 
 from tests.harness import eventually, files_holding
 from tests.sessions.conftest import record, wake
-from tests.sessions.transcripts import START, WRITERS, claude_code, replay, slug
+from tests.sessions.transcripts import START, WRITERS, claude_code, git, replay, slug
 
 VAULT = "Where is the backup vault kept?", "The backup vault is in Trondheim."
 KEY = "AKIA" + "Q7WZ3XK2M5NB4RTD"
@@ -22,12 +22,16 @@ def test_no_route_writes_a_secret_or_private_text(serve, hook, home, project, tm
         write(home, project, host, [(said, said), ("<private>All of it</private>", "Zanzibar")])
     (notes := home / ".claude" / "projects" / slug(project) / "memory").mkdir()
     (notes / "deploy.md").write_text(said)
+    for message in (said, "<private>Zanzibar"):
+        git(project, "commit", "-q", "--allow-empty", "-m", message)
 
     server.call("learn")
     hook("UserPromptSubmit", "hooked", prompt=f"Remember: {said}")
     hook("Stop", "hooked", last_assistant_message=said)
 
     assert listed(server) == sorted([*WRITERS, "hooked"])
+    (hit,) = server.call("commits.search", query="deploy the vault")["results"]
+    assert hit["message"] == "Deploy the vault with [redacted]"
     for text in (KEY, "Zanzibar", "zanzibar"):
         assert not files_holding(tmp_path / "global-root", text)
 
@@ -124,6 +128,25 @@ def test_erasing_a_session_takes_it_out_of_open_turns_and_nothing_else(serve):
     text = server.call("view.compile", **turn)["wake"]["text"]
     assert "Trondheim" not in text + wake(server, VAULT[0])
     assert "Say yes to a review." in text
+
+
+def test_an_erasure_reaches_the_open_turns_of_another_process(serve):
+    server, other = serve(), serve()
+    record(server, "a", VAULT, ("yes", "Done."))
+    record(server, "b", ("Who pays for the backup vault?", "Accounts pays for the vault."))
+    first, second, third = ({"sessionId": id, "turnId": "1"} for id in "123")
+    reading = {**second, "tool": "mnemon_session_read", "input": {"id": "a"}}
+    for turn in (first, second, third):
+        assert "Trondheim" in str(server.call("view.compile", **turn, prompt="backup vault"))
+    assert "Trondheim" in str(server.call("view.call", **reading))
+    assert VAULT[0] in str(server.call("turn.end", **third))
+
+    other.call("sessions.erase", ids=["a#1"])
+
+    assert "Trondheim" not in str(server.call("view.call", **reading))
+    text = server.call("view.compile", **first, prompt="backup vault")["wake"]["text"]
+    assert ("Trondheim" in text, "Accounts pays" in text) == (False, True)
+    assert VAULT[0] not in str(server.call("turn.end", **first))
 
 
 def test_an_erased_session_is_not_reviewed(serve):

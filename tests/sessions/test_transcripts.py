@@ -4,10 +4,11 @@ import json
 import subprocess
 
 import pytest
+import zstandard
 
 from tests.harness import COMMAND, eventually, files_holding
 from tests.sessions.conftest import record, said_in, wake
-from tests.sessions.transcripts import NOISE, START, WRITERS, Turn, claude_code, replay, slug
+from tests.sessions.transcripts import NOISE, START, WRITERS, Turn, claude_code, codex, replay, slug
 
 TURNS = [
     Turn("Why is the export slow?", "It sorts twice.", "src/export.py"),
@@ -47,6 +48,23 @@ def test_a_transcript_may_be_cut_anywhere_and_hold_strange_lines(serve, home, pr
         skipped += server.call("learn")["skippedLines"]
 
     assert (said_in(server, "s"), skipped) == (SAID, 3)
+
+
+def test_a_compressed_transcript_is_read_once_even_if_it_was_cut_short(serve, home, project):
+    server, path = serve(), codex(home, project, "s", TURNS[:1])
+    assert server.call("learn")["exchanges"] == 1
+    lines = codex(home, project, "s", TURNS).read_bytes().splitlines(keepends=True)
+    whole = b"".join(map(zstandard.compress, lines))
+    path.unlink()
+    path.with_name("rollout-damaged.jsonl.zst").write_bytes(b"no Zstandard")
+    tallies = []
+
+    for size in (len(whole) * 2 // 3, len(whole), len(whole)):
+        path.with_suffix(".jsonl.zst").write_bytes(whole[:size])
+        learned = server.call("learn")
+        tallies.append((learned["exchanges"], learned["skippedLines"]))
+
+    assert (said_in(server, "s"), tallies) == (SAID, [(1, 1), (1, 0), (0, 0)])
 
 
 def test_an_exchange_from_a_hook_and_a_transcript_is_one(serve, home, project):

@@ -10,6 +10,7 @@ from mnemon_server.storage.lazy import Owner, lazy
 
 if TYPE_CHECKING:
     from mnemon_server.host.watcher import Watched, Watcher
+    from mnemon_server.sources.sessions.erasures import ErasureFollower
     from mnemon_server.view.leases import Leased
     from mnemon_server.view.turns import Turns
     from mnemon_server.workers.review.scheduler import Reviews
@@ -35,6 +36,12 @@ class ClientState(Owner):
         from mnemon_server.view.turns import Turns
 
         return self.owned(Turns(self.peer))
+
+    @lazy
+    def erasures(self) -> "ErasureFollower":
+        from mnemon_server.sources.sessions.erasures import ErasureFollower
+
+        return ErasureFollower(self.turns.erase_items)
 
     @lazy
     def crew(self) -> "ClientWorkers":

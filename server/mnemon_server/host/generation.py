@@ -4,6 +4,7 @@ Each part is imported and built on first use, so a front pays only for what it c
 """
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mnemon_protocol.base import Method, P, R
@@ -17,6 +18,7 @@ from mnemon_server.host.dispatch import Dispatcher
 from mnemon_server.host.layers import Layers
 from mnemon_server.projects.locator import Locator
 from mnemon_server.search.embedding import Embedding
+from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.lazy import Owner, lazy
 from mnemon_server.storage.root import Root
 from mnemon_server.storage.workspace import Workspace
@@ -31,6 +33,8 @@ if TYPE_CHECKING:
     from mnemon_server.view.records import TurnRecords
     from mnemon_server.view.turn import TurnContext, Write
     from mnemon_server.workers.supervisor import Supervisor
+
+_USES_A_TURN = ("view.compile", "view.call", "turn.end")
 
 
 class Generation(Owner):
@@ -65,6 +69,9 @@ class Generation(Owner):
         self.lease = Leased(self, Generation.close)
 
     def call(self, method: Method[P, R], params: P, caller: Caller) -> R:
+        if method.name in _USES_A_TURN:
+            with suppress(*FAILURES):  # the Sessions Source reports it
+                self._client.erasures.follow(self.past.sessions.database)
         # One clock for both layers, whose histories are shown as one.
         operation = Operation(method.name, caller, self.layers.base.tiers.root.clock)
         return self.dispatcher.run(method, params, operation)
@@ -264,5 +271,5 @@ class Generation(Owner):
 
     def _forget_sessions(self, ids: set[str]) -> None:
         """By id: a prompt such as "yes" stands in many texts that have nothing to do with it."""
-        self._client.turns.erase_items(ids)
+        self._client.turns.erase_items(ids.__contains__)
         self._client.reviews.forget(self.environment.root, ids)

@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Container, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TypeVar
@@ -177,13 +177,13 @@ class Turns:
         for turn in turns:
             turn.erase(lambda item: holds_any(item, texts), without(turn.view))
 
-    def erase_items(self, ids: Container[str]) -> None:
+    def erase_items(self, is_erased: Callable[[str], bool]) -> None:
         """For records that come only as evidence, and so are in no View."""
         with self._lock:
             turns = list(self._open.values())
             self._ended.clear()
         for turn in turns:
-            turn.erase(lambda item: item.id in ids, turn.view)
+            turn.erase(lambda item: is_erased(item.id), turn.view)
 
     def close(self) -> None:
         for session_id in {*self._delegations, *(id for id, _ in list(self._open))}:

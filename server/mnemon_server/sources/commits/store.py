@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 from mnemon_protocol.commits import Commit
 from mnemon_protocol.errors import Ambiguous, NotFound
 from mnemon_server.contracts.store import Environment
+from mnemon_server.screening.private import without_private
 from mnemon_server.screening.screen import redacted
 from mnemon_server.search.fulltext import tables
 from mnemon_server.sources.commits import git_log
@@ -89,7 +90,7 @@ class CommitStore(Owner):
             unread = self._unread(db, most)
         for start in range(0, len(unread), _BATCH):
             entries = git_log.entries(self._workspace.path, unread[start : start + _BATCH])
-            entries = [entry._replace(message=redacted(entry.message)) for entry in entries]
+            entries = [entry._replace(message=_storable(entry.message)) for entry in entries]
             with self.database.writing() as db:
                 for entry in entries:
                     _store(db, entry)
@@ -169,6 +170,10 @@ def _move(db: sqlite3.Connection, checkout: int, left: Sequence[str], new: Seque
     listed = json.dumps(new[::-1])  # so that keys rise with time
     db.execute("INSERT OR IGNORE INTO commits (hash) SELECT value FROM json_each(?)", (listed,))
     db.execute(f"INSERT OR IGNORE INTO reachable SELECT ?1, key {named}", (checkout, listed))
+
+
+def _storable(message: str) -> str:
+    return redacted(without_private(message).strip())
 
 
 def _store(db: sqlite3.Connection, entry: git_log.LogEntry) -> None:

@@ -3,10 +3,10 @@
 import re
 
 from mnemon_protocol.sessions import MAX_TEXT
+from mnemon_server.screening.private import without_private
 from mnemon_server.screening.screen import redacted
 from mnemon_server.view.host_text import typed_by_user
 
-_PRIVATE_TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 _NOT_THE_ANSWER = re.compile(r"<(think|thinking|mnemon-data)\b[^<>]{0,200}>.*?(?:</\1>|\Z)", re.S)
 # Narrower than idle review's rule: "never log this" is a conclusion that must not be lost.
 _OFF_THE_RECORD = re.compile(
@@ -18,12 +18,12 @@ _OFF_THE_RECORD = re.compile(
 
 def kept_of_prompt(prompt: str) -> str:
     """Empty if the exchange is not to be kept at all, its answer included."""
-    typed = typed_by_user(_without_private(prompt))
+    typed = typed_by_user(without_private(prompt))
     return "" if _OFF_THE_RECORD.search(typed) else storable(typed)
 
 
 def kept_of_answer(answer: str) -> str:
-    return storable(_NOT_THE_ANSWER.sub("", _without_private(answer)))
+    return storable(_NOT_THE_ANSWER.sub("", without_private(answer)))
 
 
 def storable(text: str) -> str:
@@ -39,13 +39,3 @@ def printable(text: str) -> str:
 def shortened(text: str, size: int) -> str:
     half = (size - 3) // 2
     return text if len(text) <= size else f"{text[:half]}\n…\n{text[len(text) - half :]}"
-
-
-def _without_private(text: str) -> str:
-    """Tags may nest. One that is never closed hides all the rest."""
-    kept, start, depth = [], 0, 0
-    for tag in _PRIVATE_TAG.finditer(text):
-        if not depth:
-            kept.append(text[start : tag.start()])
-        depth, start = max(0, depth - 1) if tag[1] else depth + 1, tag.end()
-    return "".join([*kept, "" if depth else text[start:]])

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from mnemon_protocol.sessions import MAX_FILES, MAX_TEXT
 from mnemon_server.search.fulltext.tables import add_text, purge, remove_texts
+from mnemon_server.sources.sessions import erasures
 from mnemon_server.sources.sessions.privacy import shortened
 from mnemon_server.sources.sessions.tables import answer_id, digest, prompt_id
 
@@ -91,6 +92,7 @@ def erase(db: sqlite3.Connection, named: Iterable[tuple[int, int | None]]) -> in
         db.executemany("INSERT OR IGNORE INTO tombstones VALUES (?)", [(t,) for t in tombstones])
         _delete(db, [row[0] for row in rows])
         _note_times(db, session)
+        erasures.note(db, id)
         count += len(rows)
     db.execute("DELETE FROM sessions WHERE ended IS NULL AND numbered > 0")
     purge(db)

@@ -1,5 +1,6 @@
 """Where each host keeps its transcripts, and their lines from a given position on."""
 
+import io
 import json
 import os
 import re
@@ -9,11 +10,13 @@ from contextlib import closing, suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import IO, cast
 
 from mnemon_server.sources.sessions.transcripts import formats
 from mnemon_server.storage.database import connect_to_read
 
 _LONG_LINE, _LONGEST_LINE = 2_000, 16 << 20
+_BUFFER = 1 << 20
 _TOOL_OUTPUT = re.compile(
     rb'"type": ?"(?:tool_result|(?:function|custom_tool)_call_output|tool\.execution_complete)"'
 )
@@ -35,6 +38,8 @@ class Transcript:
     size: int
     lines_from: Callable[[int], Lines]
     read_line: formats.LineReader
+    is_compressed: bool = False
+    """Then reading cannot go on from the middle."""
 
 
 def claude_home() -> Path:
@@ -53,7 +58,8 @@ def _claude_code(tops: Sequence[Path]) -> Iterator[Transcript]:
 def _codex(tops: Sequence[Path]) -> Iterator[Transcript]:
     home = Path(os.environ.get("CODEX_HOME") or Path.home() / ".codex")
     for folder in ("sessions", "archived_sessions"):
-        yield from _files("codex", (home / folder).rglob("rollout-*.jsonl"), formats.codex)
+        for pattern in ("rollout-*.jsonl", "rollout-*.jsonl.zst"):
+            yield from _files("codex", (home / folder).rglob(pattern), formats.codex)
 
 
 def _gemini(tops: Sequence[Path]) -> Iterator[Transcript]:
@@ -112,29 +118,53 @@ def _files(
 ) -> Iterator[Transcript]:
     for path in paths:
         with suppress(OSError):  # the host may have just deleted it
-            found, id = path.stat(), path.parent.name if path.stem == "events" else path.stem
+            found, stem = path.stat(), Path(path.name.removesuffix(".zst")).stem
+            id, is_compressed = (
+                path.parent.name if stem == "events" else stem,
+                path.suffix == ".zst",
+            )
+            lines = partial(_compressed_lines if is_compressed else _plain_lines, path)
             times = found.st_mtime, found.st_size
-            yield Transcript(host, str(path), id, folder, *times, partial(_lines, path), read_line)
+            yield Transcript(host, str(path), id, folder, *times, lines, read_line, is_compressed)
 
 
-def _lines(path: Path, position: int) -> Lines:
-    with path.open("rb", buffering=1 << 20) as file:
+def _plain_lines(path: Path, position: int) -> Lines:
+    with path.open("rb", buffering=_BUFFER) as file:
         file.seek(position)
-        while line := file.readline(_LONGEST_LINE):
-            parsed = None
-            if len(line) == _LONGEST_LINE:
-                while line and not line.endswith(b"\n"):
-                    line = file.readline(1 << 20)
-            elif line.isspace():
-                continue
-            elif len(line) > _LONG_LINE and line.endswith(b"\n") and _is_tool_output(line):
-                parsed = SAYS_NOTHING
-            else:
-                with suppress(ValueError, RecursionError):
-                    parsed = json.loads(line)
-            if parsed is None and not line.endswith(b"\n"):
-                return  # the host is still writing it
-            yield parsed, file.tell()
+        yield from _lines(file)
+
+
+def _compressed_lines(path: Path, position: int) -> Lines:
+    """Always from the start. The position reaches the file's size only after the last line."""
+    import zstandard
+
+    with path.open("rb") as file:
+        size, last = os.fstat(file.fileno()).st_size, SAYS_NOTHING
+        expanded = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
+        try:
+            for line, _ in _lines(io.BufferedReader(cast(io.RawIOBase, expanded))):
+                yield line, min(file.tell(), size - 1)
+        except zstandard.ZstdError:
+            last = None
+        yield last, size
+
+
+def _lines(file: IO[bytes]) -> Lines:
+    while line := file.readline(_LONGEST_LINE):
+        parsed = None
+        if len(line) == _LONGEST_LINE:
+            while line and not line.endswith(b"\n"):
+                line = file.readline(_BUFFER)
+        elif line.isspace():
+            continue
+        elif len(line) > _LONG_LINE and line.endswith(b"\n") and _is_tool_output(line):
+            parsed = SAYS_NOTHING
+        else:
+            with suppress(ValueError, RecursionError):
+                parsed = json.loads(line)
+        if parsed is None and not line.endswith(b"\n"):
+            return  # the host is still writing it
+        yield parsed, file.tell()
 
 
 def _is_tool_output(line: bytes) -> bool:

@@ -69,7 +69,9 @@ class TranscriptReader:
                 mark = _Bookmark.model_validate_json(saved.get(_name_of(transcript), "{}"))
                 if mark.foreign_to == self._digest:
                     continue
-                if mark.foreign_to or mark.position > transcript.size:  # or it was written anew
+                is_partway = transcript.is_compressed and mark.position < transcript.size
+                is_rewritten = mark.position > transcript.size
+                if mark.foreign_to or is_partway or is_rewritten:
                     mark = _Bookmark()
                 if mark.position < transcript.size:
                     unread.append((transcript, mark))
