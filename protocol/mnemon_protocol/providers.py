@@ -115,7 +115,7 @@ RECONNECT = Method(
     "providers.reconnect",
     ProviderParams,
     ProviderHealth,
-    "Drop a Provider's connections, end its rest after a timeout, and test it.",
+    "Drop a Provider's connections, stop backing off from it, and test it.",
     slow=True,
 )
 

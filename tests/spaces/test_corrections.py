@@ -147,7 +147,7 @@ def test_a_memory_is_stale_from_a_change_to_its_file_until_confirmed(start, work
     assert "inside" in here.refusal("remember", content="x", sourcePaths=["../x"]).message
 
 
-def test_a_subfolder_confirms_what_rests_on_the_top_of_its_repository(start, workspace):
+def test_a_subfolder_confirms_what_cites_the_top_of_its_repository(start, workspace):
     (workspace / ".git").mkdir(exist_ok=True)
     (workspace / "src").mkdir()
     (workspace / "app.py").touch()

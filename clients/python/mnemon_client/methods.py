@@ -141,7 +141,7 @@ class Methods:
     """Bring a Provider's spaces into line with what its service holds."""
 
     providers_reconnect = Stub(_providers.RECONNECT, _providers.ProviderParams)
-    """Drop a Provider's connections, end its rest after a timeout, and test it."""
+    """Drop a Provider's connections, stop backing off from it, and test it."""
 
     providers_disable = Stub(_providers.DISABLE, _providers.ProviderParams)
     """Hide a Provider's spaces. Its settings, and the memories in the service, are kept."""

@@ -76,7 +76,7 @@ export interface Methods {
   "providers.test": { params: ConfigureProviderParams; result: ProviderHealth };
   /** Bring a Provider's spaces into line with what its service holds. */
   "providers.discover": { params: ProviderParams; result: SavedProvider };
-  /** Drop a Provider's connections, end its rest after a timeout, and test it. */
+  /** Drop a Provider's connections, stop backing off from it, and test it. */
   "providers.reconnect": { params: ProviderParams; result: ProviderHealth };
   /** Hide a Provider's spaces. Its settings, and the memories in the service, are kept. */
   "providers.disable": { params: ProviderParams; result: SavedProvider };

@@ -132,7 +132,7 @@ class Reading(Protocol):
 
     def corrected_by(self, memory_id: str) -> list[Record]: ...
 
-    def resting_on(self, file: Path) -> list[Record]:
+    def citing(self, file: Path) -> list[Record]:
         """The unretired memories whose `SourceFiles` hold a file of that name."""
 
     def preceding(self, created_at: str, limit: int) -> dict[str, str]:

@@ -56,7 +56,7 @@ class MemoryStatus(NamedTuple):
     def is_expired(self, now: str) -> bool:
         return self.expires_at is not None and self.expires_at <= now
 
-    def rests_on(self, file: Path) -> bool:
+    def cites(self, file: Path) -> bool:
         """By its name alone. The open checkout tells whether it is the very file."""
         return self.source_files is not None and self.source_files.has_name(file.name)
 

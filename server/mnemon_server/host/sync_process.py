@@ -13,11 +13,12 @@ from mnemon_protocol.errors import DomainError, Rejected, Unavailable
 from mnemon_protocol.sync import RUN, RunSyncParams
 from mnemon_server.host.auto_sync import process_lock, request_marker, served_marker
 from mnemon_server.host.host import Host
+from mnemon_server.storage.backoff import Backoff
 from mnemon_server.storage.root import Root
 
 _QUIET_SECONDS = 2
 """A turn's writes mostly come together."""
-_RETRY_SECONDS = (30, 120, 600)
+_BACKOFF = Backoff(first=30, longest=480, factor=4)
 _NICENESS = 10
 
 
@@ -29,7 +30,7 @@ def _is_worth_retrying(options: object) -> bool:
 
 
 def _serve(central: Root, options: object) -> None:
-    marker, pauses = request_marker(central), iter(_RETRY_SECONDS)
+    marker, pauses = request_marker(central), _BACKOFF.pauses()
     while True:
         time.sleep(_QUIET_SECONDS)
         with suppress(FileNotFoundError):

@@ -13,6 +13,7 @@ from mnemon_protocol.embedding import EmbeddingSettings, EmbeddingState, Embeddi
 from mnemon_server.search.model_files import ModelFiles, Progress, is_offline
 from mnemon_server.search.shared_work import SharedWork
 from mnemon_server.search.wait_budget import WaitBudget
+from mnemon_server.storage.backoff import Backoff
 
 if TYPE_CHECKING:
     from mnemon_server.search.encoders import Encoded, Encoder
@@ -21,8 +22,7 @@ _DEFAULT_MODELS = {"ollama": "nomic-embed-text", "openai": "text-embedding-3-sma
 _ENDPOINT_SECONDS = 2.0
 _BACKLOG_SECONDS = 1.0
 _QUERIED_SECONDS = 0.25
-_FIRST_RETRY_SECONDS = 1.0
-_LAST_RETRY_SECONDS = 300.0
+_BACKOFF = Backoff(first=1, longest=300)
 
 log = logging.getLogger(__name__)
 
@@ -56,7 +56,7 @@ class Embedding:
         self._loading = False
         self._worth_no_wait = threading.Event()
         self._retry_at = self._queried_until = 0.0
-        self._retry_after = _FIRST_RETRY_SECONDS
+        self._pause = 0.0
         self._listeners: list[weakref.WeakMethod[Callable[[], None]]] = []
 
     def start(self) -> None:
@@ -130,7 +130,7 @@ class Embedding:
         except Exception as error:  # whatever the model or endpoint does, keywords still work
             self._fail(error)
             return None
-        self._retry_after = _FIRST_RETRY_SECONDS
+        self._pause = 0.0
         return encoded
 
     def _load(self, progress: Progress | None = None) -> None:
@@ -172,7 +172,7 @@ class Embedding:
             return
         cause = str(error).strip().partition("\n")[0][:300] or type(error).__name__
         self.reason = f"{self.model} cannot be used: {cause}"
-        self._retry_at = time.monotonic() + self._retry_after
-        self._retry_after = min(2 * self._retry_after, _LAST_RETRY_SECONDS)
+        self._pause = _BACKOFF.after(self._pause)
+        self._retry_at = time.monotonic() + self._pause
         self.state, self._encoder = "unavailable", None
         log.info(self.reason)

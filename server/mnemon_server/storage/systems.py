@@ -9,9 +9,11 @@ from pathlib import PurePath
 from typing import TypeVar
 from urllib.parse import quote
 
+from mnemon_server.storage.backoff import Backoff
+
 T = TypeVar("T")
 
-_PAUSES = [0.001 * 2**step for step in range(11)]
+_BACKOFF = Backoff(first=0.001, longest=1)
 _PAST_ANY_DATA = 2**40
 
 
@@ -19,7 +21,7 @@ def patiently(step: Callable[[], T]) -> T:
     """Windows refuses to replace or remove a file while a reader or a virus scanner has it open,
     and to open it while it is being replaced. This waits for two seconds."""
     if sys.platform == "win32":
-        for pause in _PAUSES:
+        for pause in _BACKOFF.pauses():
             with suppress(PermissionError):
                 return step()
             time.sleep(pause)

@@ -18,12 +18,12 @@ from mnemon_protocol.openai import chat_body, reply_of
 from mnemon_protocol.retry_after import seconds_to_wait
 from mnemon_protocol.supervision import TaskModel
 from mnemon_server.contracts.operations import CANCELLATION_CHECK_SECONDS, Control
+from mnemon_server.storage.backoff import Backoff
 from mnemon_server.workers.error_text import detail
 
 _MAX_REPLY_BYTES = 4 * 2**20
 _PASSING = (408, 429, 502, 503, 504, 529)
-_PAUSES = (0.5, 1.0, 2.0)
-"""In seconds, before each retry, unless the endpoint asks for more."""
+_BACKOFF = Backoff(first=0.5, longest=2)
 _SHORTEST_REAL_KEY = 8
 """Local servers take a dummy such as `x`, which ordinary words would seem to hold."""
 
@@ -88,7 +88,7 @@ class EndpointModel:
     async def _post_patiently(
         self, client: httpx.AsyncClient, body: dict[str, Any], deadline: float
     ) -> tuple[int, str]:
-        pauses = iter(_PAUSES)
+        pauses = _BACKOFF.pauses()
         while True:
             status, text, asked = await self._post(client, body)
             if status not in _PASSING or (pause := next(pauses, None)) is None:

@@ -211,12 +211,12 @@ class NativeReader:
         )
         return [record for record in found if record.status.superseded_by == memory_id]
 
-    def resting_on(self, file: Path) -> list[Record]:
+    def citing(self, file: Path) -> list[Record]:
         naming = f"FROM {self._layout.statuses} WHERE source_files >= '' AND instr(source_files, ?)"
         found = self._records(
             f"{UNRETIRED} AND id IN (SELECT memory_id {naming})", [as_json(file.name)[1:]]
         )
-        return [record for record in found if record.status.rests_on(file)]
+        return [record for record in found if record.status.cites(file)]
 
     def preceding(self, created_at: str, limit: int) -> dict[str, str]:
         rows = self._db.execute(

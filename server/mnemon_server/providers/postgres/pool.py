@@ -27,7 +27,7 @@ from mnemon_server.providers.postgres.session import Row, SpaceSql
 from mnemon_server.providers.postgres.settings import PostgresSettings
 
 _CONNECT_SECONDS = 3
-_REST_PER_SECOND_WAITED = 10
+_BACKOFF_PER_SECOND_WAITED = 10
 _SLOW_FAILURE_SECONDS = 1
 _GRACE_SECONDS = 1
 _HURRIED_SECONDS = 5.0
@@ -63,7 +63,7 @@ class Pool:
         self._free = threading.Semaphore(settings.pool_size)
         self._patience = settings.timeout_ms / 1000 + _GRACE_SECONDS
         self._idle: list[_Connection] = []
-        self._resting_until, self._failure = 0.0, ""
+        self._retry_at, self._failure = 0.0, ""
         self._closed = False
 
     @contextmanager
@@ -106,7 +106,7 @@ class Pool:
     def connect(self) -> _Connection:
         """Outside the pool. A host that kept us waiting is not tried again at once."""
         began, settings = time.monotonic(), self._settings
-        if began < self._resting_until:
+        if began < self._retry_at:
             raise Unavailable(f"{self._failure} It is tried again shortly.")
         timeout = settings.timeout_ms
         # A frozen client must not keep a space locked against all the others.
@@ -133,7 +133,7 @@ class Pool:
         except psycopg.Error as error:
             self._failure = f"{self._name} cannot be reached: {_cause(error)}."
             if (waited := time.monotonic() - began) > _SLOW_FAILURE_SECONDS:
-                self._resting_until = began + _REST_PER_SECOND_WAITED * waited
+                self._retry_at = began + _BACKOFF_PER_SECOND_WAITED * waited
             raise Unavailable(self._failure) from None
         return connection
 

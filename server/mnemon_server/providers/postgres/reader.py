@@ -83,12 +83,12 @@ class PostgresReader:
     def corrected_by(self, memory_id: str) -> list[Record]:
         return self._records(f"superseded_by = $1 {NEWEST_FIRST}", [memory_id])
 
-    def resting_on(self, file: Path) -> list[Record]:
+    def citing(self, file: Path) -> list[Record]:
         found = self._records(
             f"{UNRETIRED} AND source_files IS NOT NULL AND strpos(source_files, $1) > 0",
             [json.dumps(file.name, ensure_ascii=False)[1:]],
         )
-        return [record for record in found if record.status.rests_on(file)]
+        return [record for record in found if record.status.cites(file)]
 
     def preceding(self, created_at: str, limit: int) -> dict[str, str]:
         rows = self._db.execute(

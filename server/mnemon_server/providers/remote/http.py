@@ -14,13 +14,13 @@ from mnemon_protocol.endpoints import is_remote, naming_a_bad_proxy
 from mnemon_protocol.errors import DomainError, NotFound, OutcomeUnknown, Rejected, Unavailable
 from mnemon_protocol.retry_after import seconds_to_wait
 from mnemon_server.contracts.provider import no_such_memory
+from mnemon_server.storage.backoff import Backoff
 
 if TYPE_CHECKING:
     import httpx
 
 _MOST_BYTES = 32 << 20
-_PAUSES = (0.1, 0.3)
-"""In seconds, before each retry."""
+_BACKOFF = Backoff(first=0.1, longest=0.3, factor=3)
 _PASSING = (429, 502, 503, 504)
 _MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 _PLAIN_ID = re.compile(r"\w[\w.:@=+-]*")
@@ -58,7 +58,7 @@ class Http:
 
     def read(self, method: str, path: str, **request: Any) -> AbstractContextManager[Any]:
         deadline = time.monotonic() + self._timeout_ms / 1000
-        pauses = iter(_PAUSES)
+        pauses = _BACKOFF.pauses()
         while True:
             pause = next(pauses, float("inf"))
             try:

@@ -54,7 +54,7 @@ def created(params: NewDocument, environment: Environment, known_id: str | None 
         memory_body_ids=[],
     )
     draft = Revision(record, ExtraFields(workspace=project_of(environment)), _body(params.content))
-    return _resting_on(draft, params.source_paths or [], environment)
+    return _citing(draft, params.source_paths or [], environment)
 
 
 def imported(params: ImportedDocument, environment: Environment) -> Revision:
@@ -96,7 +96,7 @@ def updated(base: Revision, params: UpdateDocumentParams, environment: Environme
     if params.old_text:
         draft = replace(draft, body=_body(_spliced(base, params.old_text, params.new_text or "")))
     if params.source_paths is not None:
-        draft = _resting_on(draft, params.source_paths, environment)
+        draft = _citing(draft, params.source_paths, environment)
     return draft
 
 
@@ -104,7 +104,7 @@ def confirmed(base: Revision, environment: Environment) -> Revision:
     recorded, paths = base.notes.source_files, base.record.source_paths
     checkout = environment.checkout
     if recorded is None or not (checkout.folder_of(recorded) or Path(recorded.workspace).is_dir()):
-        return _resting_on(base, paths, environment)
+        return _citing(base, paths, environment)
     cited = SourceFiles(workspace=recorded.workspace, hashes=dict.fromkeys(paths))
     files = checkout.confirmed(cited)
     return replace(base, notes=base.notes.model_copy(update={"source_files": files}))
@@ -145,7 +145,7 @@ def _with(revision: Revision, /, **fields: Any) -> Revision:
     return replace(revision, record=revision.record.model_copy(update=fields))
 
 
-def _resting_on(draft: Revision, paths: list[str], environment: Environment) -> Revision:
+def _citing(draft: Revision, paths: list[str], environment: Environment) -> Revision:
     files = environment.checkout.record(paths) if paths else None
     relative = list(files.hashes) if files else []
     managed = environment.root.documents.resolve()

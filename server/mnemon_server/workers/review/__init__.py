@@ -1,1 +1,1 @@
-"""Idle review: once a session rests, a model looks through its turns for what should be kept."""
+"""Idle review: once a session is idle, a model looks through its turns for what should be kept."""

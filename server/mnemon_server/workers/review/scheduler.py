@@ -46,7 +46,7 @@ class _Session:
     timer: threading.Timer | None = None
     due_at: str | None = None
     running: Control | None = None
-    is_resting: bool = False
+    is_idle: bool = False
     """Its latest turn has ended, and did not decline to be remembered."""
 
     def note(self, **changes: object) -> None:
@@ -59,7 +59,7 @@ class _Session:
         self.timer = self.due_at = None
 
     def interrupt(self) -> None:
-        self.is_resting = False
+        self.is_idle = False
         self.unschedule()
         if self.running:
             self.running.cancel()
@@ -96,7 +96,7 @@ class Reviews:
                 session.transcript.take_back_last()  # "don't remember that" may point at it
             else:
                 session.transcript.add(turn, settings.idle_review, supervisor.screen)
-            session.reach, session.is_resting = reach, not declined
+            session.reach, session.is_idle = reach, not declined
             earlier = [each for each in session.progress.unreviewed if each.turn_id != turn.turn_id]
             session.note(unreviewed=(*earlier, counted)[-_TURNS_COUNTED:])
             self._schedule(session, settings)
@@ -181,7 +181,7 @@ class Reviews:
 
     def _schedule(self, session: _Session, settings: Settings) -> None:
         rules, so_far = settings.idle_review, session.progress
-        if session.running or not (session.is_resting and session.transcript):
+        if session.running or not (session.is_idle and session.transcript):
             return
         if so_far.is_stopped(rules) or not activity.is_worth_reviewing(so_far.unreviewed):
             return

@@ -86,7 +86,7 @@ class Directory:
         self.archive = archive
         self.catalog = Catalog(environment.root)
         self.registry = ProviderRegistry(environment, self.catalog)
-        self.resting = ServiceBackoff(environment)
+        self.backoff = ServiceBackoff(environment)
         self._lock = threading.RLock()
         self._providers: dict[str, tuple[Service | None, Provider]] = {}
         self._drivers: dict[str, tuple[CatalogRow, Driver]] = {}
@@ -294,7 +294,7 @@ class Directory:
         """The next request to any of its spaces connects anew."""
         self._close(provider_id)
         for row in self.catalog.rows_of(provider_id):
-            self.resting.end(row.id)
+            self.backoff.end(row.id)
 
     def close(self) -> None:
         for provider_id in self._providers.copy():

@@ -121,7 +121,7 @@ class ProviderSetup:
             changed = gone | {row.id: row for row in rows}
             self._catalog.write_service(provider_id, Service(settings, True), changed)
         for row in listed:
-            self._directory.resting.end(row.id)
+            self._directory.backoff.end(row.id)
         return self._saved(provider_id)
 
     def _rows_for(self, provider_id: str, found: Sequence[Namespace]) -> Iterator[CatalogRow]:

@@ -69,7 +69,7 @@ def listing(
         with reported(problems, space.id, unless=bool(space_id)):
             before = _position(cursor, space.id)
             if source_path:
-                records = _resting_on(directory, space, source_path, wanted, scope)
+                records = _citing(directory, space, source_path, wanted, scope)
                 page = _holding(words, records, before)
             else:
                 driver = directory.able(space, Browsing, "list its memories")
@@ -239,7 +239,7 @@ def _links_among(edges: Sequence[Edge], space_id: str, ids: Sequence[str]) -> li
     return list(links.values())
 
 
-def _resting_on(
+def _citing(
     directory: Directory,
     space: CatalogRow,
     path: str,
@@ -251,7 +251,7 @@ def _resting_on(
     if not directory.can(space, Ledger):
         return []
     with directory.able(space, Ledger, "keep source paths").reading() as reader:
-        records = reader.resting_on(Path(path))
+        records = reader.citing(Path(path))
     now = timestamp("seconds")
     return [
         record

@@ -31,7 +31,7 @@ _USUAL_IMPORTANCE, _IMPORTANCE_STEP = 3, 0.08
 
 
 class _FailedSlowly(Exception):
-    """It would cost every turn that time again, so the service gets a rest."""
+    """It would cost every turn that time again, so we back off from the service."""
 
     def __init__(self, error: DomainError) -> None:
         self.error = error
@@ -92,7 +92,7 @@ class SpacesRecall:
                 yield space, self._wait(space, answer, began, seconds)
 
     def _start(self, space: CatalogRow, search: Search) -> Future[list[Match]]:
-        if left := self._directory.resting.seconds_left(space.id, hurried=deadline.is_hurried()):
+        if left := self._directory.backoff.seconds_left(space.id, hurried=deadline.is_hurried()):
             raise Unavailable(
                 f"{space.name} did not answer a moment ago, so it was not asked. It will be in "
                 f"{ceil(left)} s, or after providers.reconnect."
@@ -109,18 +109,18 @@ class SpacesRecall:
     def _wait(
         self, space: CatalogRow, answer: Future[list[Match]], began: float, seconds: float
     ) -> list[Match]:
-        resting = self._directory.resting
+        backoff = self._directory.backoff
         try:
             candidates = answer.result(max(0, began + seconds - time.monotonic()))
         except TimeoutError:
-            resting.begin(space.id, only_if_hurried=deadline.is_hurried())
+            backoff.begin(space.id, only_if_hurried=deadline.is_hurried())
             raise Unavailable(
                 f"{space.name} did not answer within {seconds * 1e3:.0f} ms."
             ) from None
         except _FailedSlowly as failure:
-            resting.begin(space.id)
+            backoff.begin(space.id)
             raise failure.error from None
-        resting.end(space.id)
+        backoff.end(space.id)
         return candidates
 
     def _offered(
