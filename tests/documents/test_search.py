@@ -11,7 +11,8 @@ def found(server, query, **params):
 
 def test_a_match_deep_in_a_long_document_gives_its_heading_and_a_short_excerpt(server, create):
     needle = "The kiln cools for nine hours."
-    body = f"# Start\n\n{FILLER * (200_000 // len(FILLER))}## Cooling\n\n{FILLER}{needle}\n\n{FILLER * 30}".strip()
+    before = FILLER * (200_000 // len(FILLER))
+    body = f"# Start\n\n{before}## Cooling\n\n{FILLER}{needle}\n\n{FILLER * 30}".strip()
     create(body)
 
     (hit,) = server.call("documents.search", query="kiln cooled")["results"]
