@@ -26,6 +26,8 @@ from mnemon_protocol.base import (
 )
 from mnemon_protocol.settings import RecallPolicy
 
+REQUESTED_TAG = "user-request"
+"""Marks a memory that the user asked for in a prompt, with "Remember: …"."""
 MAX_CONTENT = 8_192
 MAX_LABEL = 200
 MAX_TAGS = 20

@@ -90,6 +90,28 @@ def test_a_document_earns_its_place_as_a_memory_does(hybrid):
     assert "Halt the rollout" in wake_of(hybrid, "the release is crashing, how do I roll back?")
 
 
+DICTATED = {
+    "we never deploy on Fridays, because support is off": "Ship this to production.",
+    "use pnpm here, never npm": "Add lodash as a dependency.",
+    "migrations must be reversible": "Add a nickname column to the users table.",
+    "all amounts are stored in whole cents": "Add a discount to the order's price.",
+    "never log email addresses": "Print the user object when sign-in fails.",
+    "commit messages start with the ticket number": "Commit what you have.",
+}
+
+
+def test_a_rule_that_the_user_dictated_comes_with_a_prompt_on_its_subject(hybrid):
+    for rule in DICTATED:
+        hybrid.call("sessions.record", sessionId="earlier", prompt=f"Remember: {rule}")
+    settle(hybrid)
+    arrived = [rule for rule, prompt in DICTATED.items() if rule in wake_of(hybrid, prompt)]
+    others = [each["query"] for each in PROJECT["questions"] if each["kind"] == "on-topic"]
+    wakes = [wake_of(hybrid, prompt) for prompt in others]
+    assert len(arrived) >= 5
+    assert sum(rule in wake for wake in wakes for rule in DICTATED) <= 1.2 * len(others)
+    assert not any(rule in wake_of(hybrid, "What is a good recipe for soup?") for rule in DICTATED)
+
+
 def test_a_store_of_three_is_neither_mute_nor_noisy(hybrid):
     liked = [
         "Prefers small commits with a short imperative subject.",

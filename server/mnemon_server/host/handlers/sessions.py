@@ -150,7 +150,9 @@ class SessionHandlers:
                 "memory-spaces", "write"
             ):
                 return None
-            params = memories.RememberParams(content=fact, importance=_EXPLICIT_IMPORTANCE)
+            params = memories.RememberParams(
+                content=fact, importance=_EXPLICIT_IMPORTANCE, tags=[memories.REQUESTED_TAG]
+            )
             return self._operations.call(memories.REMEMBER, params, caller)
         except DomainError as refusal:
             operation.problems.append(Problem.of(refusal, '"Remember: …" was not saved.'))

@@ -22,11 +22,13 @@ from mnemon_server.contracts.source import (
     layer_labels,
     layer_provenance,
 )
+from mnemon_server.search.records import WORTH_A_LINE
 from mnemon_server.search.typed_times import time_range
 from mnemon_server.storage.clock import local_day
 from mnemon_server.storage.root import DEFAULT_SPACE
 
 _FRESH = "fresh"
+_LEADING = 2
 _ARCHIVES = (LOCAL_ARCHIVE, PERSONAL_PREFIX + LOCAL_ARCHIVE)
 _DEFAULTS = (DEFAULT_SPACE, PERSONAL_PREFIX + DEFAULT_SPACE)
 COMPLETION: dict[str, Completion] = {
@@ -120,8 +122,18 @@ def _recall(access: Access[SpacesGrant], input: Recall) -> Found:
         if not ids:
             raise
         recalled = access.call(memories.RECALL, params.model_copy(update={"space_ids": ids}))
-    items = [_result(access, memory) for memory in recalled.results]
+    results = recalled.results
+    if access.prefetching:
+        results = [*map(_favouring_requests, results[:_LEADING]), *results[_LEADING:]]
+    items = [_result(access, memory) for memory in results]
     return Found(items, problems=recalled.problems)
+
+
+def _favouring_requests(memory: memories.Recalled) -> memories.Recalled:
+    """A rule that the user dictated comes with a prompt whenever a recall would lead with it."""
+    if memories.REQUESTED_TAG not in memory.tags or memory.score is None:
+        return memory
+    return memory.model_copy(update={"score": max(memory.score, WORTH_A_LINE)})
 
 
 def _related(access: Access[SpacesGrant], input: Related) -> Found:
