@@ -3,17 +3,19 @@
     python -m tests.bench.hooks DATA WORK [--size 10000]
 
 The store stays in WORK, a scratch folder, and is filled only once. Everything takes turns, so that
-load slows all alike. It exits with 1 if a goal is missed.
+load slows all alike. It exits with 1 if a goal is missed, or a served answer is not the lone one.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
-from contextlib import closing
+from contextlib import chdir, closing
 from pathlib import Path
 from statistics import median
+from tempfile import TemporaryDirectory
 
 from tests.bench import corpus
 from tests.bench.agents import Mcp
@@ -29,45 +31,48 @@ GOALS = {
 }
 
 
-def measure(root, queries):
-    def hook(name, session, env=None, **fields):
+def measure(store, scratch, queries):
+    """The medians, and how many answers differed."""
+    # On one root, each session would be captured and come back as evidence for the other.
+    roots = {way: shutil.copytree(store, scratch / way) for way in ("served", "alone")}
+
+    def hook(name, way, **fields):
         command = [sys.executable, "-P", "-m", "mnemon_server", "hook", "claude-code"]
-        event = {"hook_event_name": name, "session_id": f"{session}-{os.getpid()}", **fields}
+        event = {"hook_event_name": name, "session_id": "bench", **fields}
         done = subprocess.run(
-            [*command, "--data-dir", root],
+            [*command, "--data-dir", roots[way]],
             input=json.dumps(event).encode(),
-            env=env,
             capture_output=True,
         )
         assert not done.stderr, done.stderr
         return done.stdout
 
-    # No server runs with this settings file, which is as absent as the other.
-    apart = os.environ | {"MNEMON_SERVER_CONFIG": str(root.with_name("none-either.json"))}
     said = {"served": [], "alone": []}
 
-    def prompt(session, query, env=None):
-        said[session].append(hook("UserPromptSubmit", session, env, prompt=query))
+    def prompt(way, query):
+        said[way].append(hook("UserPromptSubmit", way, prompt=query))
 
     def tool(name):
         return hook("PostToolUse", "served", tool_name=name, tool_input={"file_path": "a.py"})
 
     commands = {
         BARE: lambda _: subprocess.run([sys.executable, "-c", "pass"], capture_output=True),
-        LONE: lambda query: prompt("alone", query, apart),
+        LONE: lambda query: prompt("alone", query),
         "A prompt": lambda query: prompt("served", query),
         "A file that no memory cites": lambda _: tool("Read"),
         "A tool that is no event": lambda _: tool("Bash"),
     }
-    with closing(Mcp(root)) as mcp:
+    (workspace := scratch / "workspace").mkdir()  # with no commits, which are indexed meanwhile
+    with chdir(workspace), closing(Mcp(roots["served"])) as mcp:
         mcp.recall("warm up")
         hook("SessionStart", "served")
-        hook("SessionStart", "alone", apart)
+        hook("SessionStart", "alone")
         rounds = [{n: milliseconds(run, query) for n, run in commands.items()} for query in queries]
     alike = sum(map(bytes.__eq__, *said.values()))
     adding = sum(map(bool, said["served"]))
     print(f"Of {len(queries)} prompts, {adding} got evidence, and {alike} the same both ways.")
-    return {name: median(each[name] for each in rounds[WARM_UP:]) for name in commands}
+    times = {name: median(each[name] for each in rounds[WARM_UP:]) for name in commands}
+    return times, len(queries) - alike
 
 
 def main():
@@ -79,7 +84,9 @@ def main():
     os.environ["MNEMON_SERVER_CONFIG"] = str(options.work / "no-settings.json")
     if not (root := options.work / str(options.size)).exists():
         fill(root, corpus.texts(options.data, options.size, trivia=False), with_vectors=True)
-    times = measure(root, corpus.queries(options.data, ROUNDS + WARM_UP))
+    queries = corpus.queries(options.data, ROUNDS + WARM_UP)
+    with TemporaryDirectory(dir=options.work, ignore_cleanup_errors=True) as scratch:
+        times, differing = measure(root, Path(scratch), queries)
     rows = [[name, f"{times[name]:.1f}", "", ""] for name in (BARE, LONE)]
     rows += [
         [name, f"{times[name]:.1f}", f"{times[name] / times[base]:.2f}", f"{most} of: {base}"]
@@ -87,7 +94,8 @@ def main():
     ]
     corpus.print_table(["A whole process", "Median ms", "Ratio", "At most"], rows)
     print(f"Load average: {os.getloadavg()[0]:.1f}")
-    sys.exit(any(times[name] > most * times[base] for name, (base, most) in GOALS.items()))
+    is_slow = any(times[name] > most * times[base] for name, (base, most) in GOALS.items())
+    sys.exit(is_slow or differing > 0)
 
 
 if __name__ == "__main__":
