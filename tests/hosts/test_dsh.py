@@ -45,6 +45,20 @@ def test_a_session_is_captured_and_has_the_wake_once_until_it_is_compacted(agent
     ]
 
 
+def test_a_file_brings_the_memories_that_cite_it_once(agent, project):
+    rule = "Keep this list sorted, since the loader bisects it."
+    for name in ("cited.txt", "plain.txt"):
+        (project / name).write_text("x")
+    mnemon("remember", rule, "--cite", "cited.txt", cwd=project)
+    paths = "plain.txt", "cited.txt", str(project / "cited.txt")
+    steps = *(Call("read", file_path=path) for path in paths), Call("mnemon_recall", query=QUESTION)
+
+    requests = agent("dsh").ask("hello", *steps, "Done.", cwd=project)
+
+    assert [request.text.count(rule) for request in requests] == [0, 0, 1, 1, 1]
+    assert requests[-1].text.count(ENTRY) == 1 and FACT in requests[-1].text
+
+
 def test_a_subagent_has_its_parents_view_and_is_not_captured(agent, project):
     later = Call("mnemon_runtime_memory", action="add", target="user", content="Likes jazz.")
     spawn = Call("subagent", description="d", prompt=TASK, run_in_background=False)

@@ -1,5 +1,11 @@
 import { randomUUID } from "node:crypto";
-import { type MnemonClient, RequestError, type Result, type Turn } from "mnemon-client";
+import {
+  type MnemonClient,
+  type Params,
+  RequestError,
+  type Result,
+  type Turn,
+} from "mnemon-client";
 import { type Agent, type Message, PLUGIN_SOURCE, type SessionEvent, textOf } from "./dsh.ts";
 import { Exchange } from "./exchange.ts";
 
@@ -43,7 +49,8 @@ export class Conversation {
     const hasWake = this.#agent.session.deriveMessages().some(({ id }) => id.startsWith(WAKE_ID));
     const lostWake = this.#sentWake && !hasWake;
     const goesOn = this.#exchange && !prompt;
-    if (goesOn ? !lostWake : entering.length === 0) return undefined;
+    if (goesOn && !lostWake) return recalled(await this.#inOrder(() => this.#aboutFiles(signal)));
+    if (!goesOn && entering.length === 0) return undefined;
 
     if (!goesOn) this.#endExchange();
     this.#exchange ??= new Exchange(prompt);
@@ -53,13 +60,7 @@ export class Conversation {
     const recorded = prompt && (await this.#inOrder(() => this.#record(exchange, { prompt })));
     const text = [wake, recorded && receipt(recorded)].filter(Boolean).join("\n\n");
     this.#sentWake = hasWake || Boolean(wake);
-    if (!text) return undefined;
-    return {
-      id: (wake && !hasWake ? WAKE_ID : "") + randomUUID(),
-      role: "user",
-      content: [{ type: "text", text }],
-      source: { ...PLUGIN_SOURCE, form: "recall" },
-    };
+    return recalled(text, wake && !hasWake ? WAKE_ID : "");
   }
 
   observe(event: SessionEvent): void {
@@ -90,19 +91,38 @@ export class Conversation {
     this.turn = undefined;
     await former?.[Symbol.asyncDispose]();
     await this.#delegate();
-    const signal = AbortSignal.any([cancelled, AbortSignal.timeout(PATIENCE_MILLISECONDS)]);
-    this.turn = await (await this.#server()).beginTurn(
+    this.turn = await this.#compile(cancelled, {
+      prompt: prompt || undefined,
+      wake: whole ? "full" : "changes",
+      handoff: whole && !this.#isSubagent,
+    });
+    return this.turn.wake.text;
+  }
+
+  /** What cites the files of the last step. It takes a turn of its own, so ours keeps its View. */
+  async #aboutFiles(cancelled: AbortSignal): Promise<string> {
+    const touched = [...(this.#exchange?.touched ?? [])];
+    this.#exchange?.touched.clear();
+    if (!this.turn) return "";
+    const server = await this.#server();
+    const cited = await Promise.all(touched.map((path) => isCited(server, path, cancelled)));
+    const files = touched.filter((_, index) => cited[index]);
+    if (files.length === 0) return "";
+    const turn = await this.#compile(cancelled, { files, wake: "changes", handoff: false });
+    await turn.end();
+    return turn.wake.text;
+  }
+
+  async #compile(cancelled: AbortSignal, params: Partial<Params<"view.compile">>): Promise<Turn> {
+    return (await this.#server()).beginTurn(
       {
+        ...params,
         sessionId: this.#agent.id,
-        prompt: prompt || undefined,
-        wake: whole ? "full" : "changes",
-        handoff: whole && !this.#isSubagent,
         budget: { maxProjectionCharacters: WAKE_CHARACTERS },
         persistSession: true,
       },
-      { signal },
+      { signal: withPatience(cancelled) },
     );
-    return this.turn.wake.text;
   }
 
   async #delegate(): Promise<void> {
@@ -148,6 +168,30 @@ export class Conversation {
     this.#queue = done;
     return done;
   }
+}
+
+function recalled(text: string | undefined, idPrefix = ""): Message | undefined {
+  if (!text) return undefined;
+  return {
+    id: idPrefix + randomUUID(),
+    role: "user",
+    content: [{ type: "text", text }],
+    source: { ...PLUGIN_SOURCE, form: "recall" },
+  };
+}
+
+/** A file outside the workspace is refused, and so is not cited. */
+async function isCited(server: MnemonClient, sourcePath: string, cancelled: AbortSignal) {
+  const options = { signal: withPatience(cancelled) };
+  const pages = await Promise.allSettled([
+    server.request("memories.list", { sourcePath, limit: 1 }, options),
+    server.request("documents.list", { sourcePath, limit: 1 }, options),
+  ]);
+  return pages.some((page) => page.status === "fulfilled" && page.value.items.length > 0);
+}
+
+function withPatience(cancelled: AbortSignal): AbortSignal {
+  return AbortSignal.any([cancelled, AbortSignal.timeout(PATIENCE_MILLISECONDS)]);
 }
 
 function receipt({ remembered }: Result<"sessions.record">): string {

@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { inputOf, type SessionEvent, textOf } from "./dsh.ts";
 
 const EDITORS = ["write", "edit"];
+const READER = "read";
 const MOST_ITEMS = 1_000; // the protocol's limit on a list
 
 /** A prompt, and what the agent has said and done about it. */
@@ -10,6 +11,8 @@ export class Exchange {
   readonly prompt: string;
   answer = "";
   readonly files = new Set<string>();
+  /** Read or edited, and not yet looked up in memory. */
+  readonly touched = new Set<string>();
   readonly toolCounts: Record<string, number> = {};
   readonly toolResults: string[] = [];
   readonly #calls = new Map<string, { name: string; arguments: string }>();
@@ -32,9 +35,11 @@ export class Exchange {
       this.toolCounts[call.name] = (this.toolCounts[call.name] ?? 0) + 1;
       if (result.isError) return;
       if (this.toolResults.length < MOST_ITEMS) this.toolResults.push(textOf(result.content));
-      if (EDITORS.includes(call.name) && this.files.size < MOST_ITEMS) {
-        this.files.add((inputOf(call) as { file_path: string }).file_path);
-      }
+      const edits = EDITORS.includes(call.name);
+      if (!edits && call.name !== READER) return;
+      const path = (inputOf(call) as { file_path: string }).file_path;
+      this.touched.add(path);
+      if (edits && this.files.size < MOST_ITEMS) this.files.add(path);
     }
   }
 }
