@@ -172,6 +172,19 @@ def test_doctor_runs_each_connection_and_names_what_is_broken(run, home, root, s
     assert ["/gone/python" in problem["message"] for problem in report["problems"]] == [True] * 2
 
 
+def test_doctor_does_not_pass_what_the_host_has_switched_off(run, home):
+    settings = home / ".gemini/settings.json"
+    settings.parent.mkdir()
+    off = {"hooksConfig": {"enabled": False}, "mcpServers": {"mnemon-server": {"disabled": True}}}
+    settings.write_text(json.dumps(off))
+    run("setup", "gemini")
+
+    report = json.loads(run("doctor", "--json").stdout)
+
+    assert report["agents"] == [{"host": "gemini", "tools": False, "hooks": False}]
+    assert all(f"switched off in {settings}" in each["message"] for each in report["problems"])
+
+
 def test_piped_text_is_utf_8_whatever_the_code_page(run, monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "cp1252")
     assert "雪" in run("setup", "zed", "--dry-run", "--data-dir", "雪").stdout

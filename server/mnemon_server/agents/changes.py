@@ -87,7 +87,7 @@ def _by_hand(edits: Sequence[Callable[[str], str]]) -> str:
     ours = reduce(lambda text, edit: edit(text), edits, "")
     if not ours:
         return "Take the entries of mnemon-server out by hand."
-    return f"Change that and run this again, or merge this into it by hand:\n\n{ours}"
+    return f"Change that, or merge this into it by hand, and run this again:\n\n{ours}"
 
 
 def _read(path: Path) -> str | None:

@@ -40,6 +40,10 @@ class _Broken(Exception):
     pass
 
 
+class _SwitchedOff(Exception):
+    """In the file that it names. `setup` leaves that as the user has it."""
+
+
 def check_connections(workspace: Path) -> list[Connection]:
     connected = {name: agent for name, agent in catalog([]).items() if is_connected(agent)}
     with ThreadPoolExecutor(_AT_ONCE) as threads:
@@ -55,6 +59,10 @@ def _check(workspace: Path, name: str, agent: Agent) -> Connection:
     for part, attempt in parts.items():
         try:
             works[part] = attempt(name, agent, workspace)
+        except _SwitchedOff as path:
+            works[part] = False
+            message = f"The {part} of {name} is switched off in {path}."
+            problems.append(Problem(kind="connection", message=message))
         except (_Broken, OSError, ValueError, subprocess.TimeoutExpired) as error:
             works[part] = False
             cause = str(error).rstrip(".")
@@ -83,7 +91,10 @@ def _require_our_version(version: object) -> None:
 
 
 def _try_server(name: str, agent: Agent, workspace: Path) -> bool:
-    words = agent.server.command_in(read_text(agent.server.path), _READ_ONLY) or []
+    assert not isinstance(agent.server, DshPlugin)
+    if agent.server.is_switched_off(text := read_text(agent.server.path)):
+        raise _SwitchedOff(agent.server.path)
+    words = agent.server.command_in(text, _READ_ONLY) or []
     command = [word.replace("${workspaceFolder}", str(workspace)) for word in words]
     pipe = subprocess.PIPE
     with (
@@ -134,6 +145,8 @@ def _try_hook(name: str, agent: Agent, workspace: Path) -> bool | None:
         if "--no-guidance" in (agent.server.command_in(read_text(agent.server.path)) or ()):
             raise _Broken(f"{agent.hooks.path} no longer has it")
         return None
+    if agent.hooks.is_switched_off(text):
+        raise _SwitchedOff(agent.hooks.path)
     start = next(event for event, kind in DIALECTS[name].events.items() if kind == "start")
     sent = json.dumps({"hook_event_name": start, "cwd": str(workspace)}).encode()
     done = subprocess.run(

@@ -52,6 +52,9 @@ class JsonServer:
     def command_in(self, text: str, *options: str) -> list[str] | None:
         return _command_of(Jsonc(text).get(self.section, NAME), *options)
 
+    def is_switched_off(self, text: str) -> bool:
+        return _is_switched_off(Jsonc(text).get(self.section, NAME))
+
 
 @dataclass(frozen=True)
 class TomlServer:
@@ -77,6 +80,9 @@ class TomlServer:
 
     def command_in(self, text: str, *options: str) -> list[str] | None:
         return _command_of(TomlTable(text, self.section, NAME).values, *options)
+
+    def is_switched_off(self, text: str) -> bool:
+        return _is_switched_off(TomlTable(text, self.section, NAME).values)
 
 
 @dataclass(frozen=True)
@@ -143,6 +149,11 @@ class Hooks:
         document = Jsonc(text)
         return [name for name in self.events if not any(_our_hooks(document, ("hooks", name)))]
 
+    def is_switched_off(self, text: str) -> bool:
+        document = Jsonc(text)
+        is_off_in_gemini = _is_switched_off(document.get("hooksConfig"))
+        return is_off_in_gemini or document.get("disableAllHooks") is True
+
 
 @dataclass(frozen=True)
 class Plugin:
@@ -169,6 +180,9 @@ class Plugin:
     def missing_from(self, text: str) -> list[str]:
         return []
 
+    def is_switched_off(self, text: str) -> bool:
+        return False
+
 
 Entry = JsonServer | TomlServer | Hooks | Plugin | DshPlugin
 
@@ -177,6 +191,12 @@ def _refuse_if_remote(entry: object) -> None:
     """With a command as well, the host would ignore the command or reject the whole file."""
     if isinstance(entry, dict) and not entry.keys().isdisjoint(("url", "httpUrl", "serverUrl")):
         raise ValueError(f"it has a remote server named {NAME} already")
+
+
+def _is_switched_off(entry: object) -> bool:
+    if not isinstance(entry, dict):
+        return False
+    return entry.get("enabled") is False or entry.get("disabled") is True
 
 
 def _command_of(entry: object, *options: str) -> list[str] | None:
