@@ -189,6 +189,8 @@ class Source(ABC, Generic[G]):
     """Strategies choose by it: one of `ROLES`, or its own."""
     tools: Sequence[Route | Action] = ()
     """The most useful first, since a small budget takes them in order."""
+    essential: ClassVar[bool] = False
+    """A hook that is short of time still waits for its entries, so it must be quick and local."""
 
     def __init__(self, context: SourceContext) -> None:
         self.context = context

@@ -29,8 +29,9 @@ class Composer:
         self.settings = settings
         self.prefetching = Stage("prefetch", settings.timeout_ms)
         self.supplementing = Stage("evidence", settings.timeout_ms)
-        self._asking = Stage("facts", settings.timeout_ms)
-        self._projecting = Stage("projection", settings.timeout_ms)
+        essential = {id for id, source in assembly.sources.items() if source.essential}
+        self._asking = Stage("facts", settings.timeout_ms, essential)
+        self._projecting = Stage("projection", settings.timeout_ms, essential)
         self._recent: tuple[object, dict[Budget, View]] = (None, {})
 
     def compose(self, budget: Budget | None, caller: Caller) -> View:

@@ -3,14 +3,14 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Container, Mapping
 from functools import partial
 from queue import SimpleQueue
 from typing import Any, Generic, TypeVar
 
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import DomainError
-from mnemon_server.contracts.deadline import due_by, seconds_left
+from mnemon_server.contracts.deadline import due_by, is_hurried, seconds_left
 from mnemon_server.contracts.operations import Control
 
 T = TypeVar("T")
@@ -71,7 +71,9 @@ _threads = _Threads()
 class Stage:
     """One kind of question that every Source is asked, such as `facts`."""
 
-    def __init__(self, name: str, timeout_ms: int) -> None:
+    def __init__(self, name: str, timeout_ms: int, essential: Container[str] = ()) -> None:
+        """The `essential` Sources get the whole timeout, however soon the request is due."""
+        self._essential = essential
         self._name = name
         self._timeout_ms = timeout_ms
         self._overdue: dict[str, _Job[Any]] = {}
@@ -84,14 +86,25 @@ class Stage:
         A Source that is still busy with a question that it missed is not asked again, so a hang
         costs one wait and one thread, not one for every turn.
         """
-        now = time.monotonic()
+        whole = self._timeout_ms / 1_000
+        # Alone, since in a new process each Source slows the others with its imports.
+        first = {id: questions[id] for id in questions if id in self._essential and is_hurried()}
+        answers, problems = self._ask(first, whole, control)
+        rest = {id: work for id, work in questions.items() if id not in first}
         ours = seconds_left() * (1 if is_last else _STAGES_SHARE)
-        seconds = min(self._timeout_ms / 1_000, ours)
+        further_answers, further_problems = self._ask(rest, min(whole, ours), control)
+        answers |= further_answers
+        return {id: answers[id] for id in questions if id in answers}, problems + further_problems
+
+    def _ask(
+        self, questions: Mapping[str, Callable[[], T]], seconds: float, control: Control
+    ) -> tuple[dict[str, T], list[Problem]]:
+        now = time.monotonic()
         deadline, due = now + seconds, now + seconds * _SOURCES_SHARE
         jobs = {
             id: _threads.start(partial(_answer, work, due))
             for id, work in questions.items()
-            if not self._hangs(id)
+            if seconds and not self._hangs(id)
         }
         answers: dict[str, T] = {}
         problems: list[Problem] = []

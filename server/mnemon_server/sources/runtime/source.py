@@ -151,6 +151,7 @@ class RuntimeSource(Source[RuntimeList]):
     """The short entries that every turn sees."""
 
     role = WORKING_CONTEXT
+    essential = True
     tools = (
         Action(
             id="mutate",
