@@ -4,33 +4,40 @@ import json
 import os
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import sysconfig
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
 
 import mnemon_protocol
 from mnemon_server.agents.channel import socket_folder
-from tests.harness import COMMAND, PATIENCE, save_settings
+from tests.harness import COMMAND, PATIENCE, eventually, save_settings
 
 ENTRY = "Likes oolong 茶."
 FACT, QUESTION = "The staging database is called heron.", "what is the staging database called?"
 
-pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="hooks work alone there")
+WINDOWS = sys.platform == "win32"
+
+
+def sockets_of_our_children():
+    found = Path(socket_folder()).iterdir()
+    return {path for path in found if path.name.split("-")[1] == str(os.getpid())}
 
 
 class Mcp:
     def __init__(self, cwd, *options):
-        pipe = subprocess.PIPE
+        pipe, earlier = subprocess.PIPE, sockets_of_our_children()
         command = [*COMMAND, "mcp", *map(str, options)]
         self.process = subprocess.Popen(command, cwd=cwd, stdin=pipe, stdout=pipe)
         client = {"name": "claude-code", "version": "1"}
         self.initialized = self.call(
             "initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client
         )
-        [self.socket] = Path(socket_folder()).glob(f"*-{self.process.pid}")
+        [self.socket] = sockets_of_our_children() - earlier
 
     def call(self, method, **params):
         request = {"jsonrpc": "2.0", "id": 1, "method": method, "params": params}
@@ -99,7 +106,7 @@ def test_a_served_hook_imports_next_to_nothing_and_adds_what_a_lone_one_would(se
     assert [text for text, _ in served] == [text for text, _ in alone]
     assert (ENTRY in served[0][0], FACT in served[1][0], served[2][0]) == (True, True, "")
     assert all(imported.isdisjoint({"pydantic", "click", "json"}) for _, imported in served)
-    assert mcp.socket.parent.stat().st_mode & 0o777 == 0o700
+    assert WINDOWS or mcp.socket.parent.stat().st_mode & 0o777 == 0o700
 
     save_settings(memoryTopology={"layers": {"runtime": {"enabled": False}}})
     assert ENTRY not in hook("SessionStart")[0]
@@ -127,6 +134,40 @@ def test_a_server_that_differs_in_anything_is_left_out(serve, hook, tmp_path):
     assert ENTRY not in hook("SessionStart", "--data-dir", tmp_path / "other")[0]
 
 
+@pytest.mark.skipif(not WINDOWS, reason="only there is the channel a port")
+def test_a_port_serves_only_this_user_and_only_our_server_gets_an_event(serve, hook):
+    mcp = serve()
+    *_, port, hook_token, _ = mcp.socket.name.split("-")
+    with socket.create_connection(("127.0.0.1", int(port)), PATIENCE) as stranger:
+        stranger.sendall(b"0" * len(hook_token))
+        assert stranger.recv(100) == b""
+    with socket.create_connection(("127.0.0.1", int(port)), PATIENCE) as ours:
+        ours.sendall(hook_token.encode())
+        identity = ours.recv(65_536)[len(hook_token) :]
+
+    mcp.process.kill()
+    mcp.stop()
+    eventually(lambda: not mcp.socket.exists())
+
+    def pose_as_the_server():
+        with successor.accept()[0] as caller, caller.makefile("rb") as incoming:
+            caller.sendall(b"0" * len(hook_token) + identity)
+            return incoming.read()
+
+    with socket.create_server(("127.0.0.1", 0)) as successor, ThreadPoolExecutor() as thread:
+        successor.settimeout(PATIENCE)
+        left_behind = mcp.socket.name.replace(f"-{port}-", f"-{successor.getsockname()[1]}-")
+        (entry := mcp.socket.with_name(left_behind)).touch()
+        received = thread.submit(pose_as_the_server)
+        assert ENTRY in hook("SessionStart")[0]
+        assert received.result() == hook_token.encode()
+
+    live = serve()
+    serve()
+    assert (entry.exists(), live.socket.exists()) == (False, True)
+
+
+@pytest.mark.skipif(WINDOWS, reason="it has no signal that stops a process")
 def test_a_hook_works_alone_beside_a_server_that_is_stuck_or_was_killed(serve, hook):
     mcp = serve()
     mcp.process.send_signal(signal.SIGSTOP)
@@ -141,12 +182,28 @@ def test_a_hook_works_alone_beside_a_server_that_is_stuck_or_was_killed(serve, h
     assert not mcp.socket.exists()
 
 
+def add_worktree(workspace, name):
+    if WINDOWS:  # as git would leave it, since Wine has none
+        own = workspace / ".git/worktrees" / name
+        files = {
+            workspace / ".git/HEAD": "ref: refs/heads/main",
+            workspace / name / ".git": f"gitdir: {own.as_posix()}",
+            own / "HEAD": f"ref: refs/heads/{name}",
+            own / "commondir": "../..",
+        }
+        for path, line in files.items():
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_bytes(f"{line}\n".encode())
+        return
+    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
+    for git in ("init -q -b main", "commit -q --allow-empty -m Begin", f"worktree add -q {name}"):
+        subprocess.run(["git", *identity, *git.split()], cwd=workspace, check=True)
+
+
 def test_tools_follow_the_session_into_a_worktree_but_not_its_subagent(
     serve, hook, server, workspace
 ):
-    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com"]
-    for git in ("init -q -b main", "commit -q --allow-empty -m Begin", "worktree add -q trial"):
-        subprocess.run(["git", *identity, *git.split()], cwd=workspace, check=True)
+    add_worktree(workspace, "trial")
     server.call("runtime.add", target="memory", content="Uses Redis.", branches=["trial"])
     mcp = serve()
     project = {"CLAUDE_PROJECT_DIR": str(workspace)}
@@ -159,7 +216,8 @@ def test_tools_follow_the_session_into_a_worktree_but_not_its_subagent(
     assert "Redis" in hook("PostToolUse", tool_name="EnterWorktree", **in_trial)[0]
     assert "Redis" in mcp.entries()
 
-    subprocess.run(["git", "worktree", "remove", "trial"], cwd=workspace, check=True)
+    for folder in ("trial", ".git/worktrees"):  # what `git worktree remove` does
+        shutil.rmtree(workspace / folder)
     changes, imported = hook("PostToolUse", tool_name="ExitWorktree", env=project)
     assert "No longer shown" in changes
     assert "pydantic" not in imported

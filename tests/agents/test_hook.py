@@ -1,10 +1,15 @@
 import json
+import sqlite3
 import subprocess
+import time
 from contextlib import closing
 
 import pytest
 
-from tests.harness import COMMAND, PATIENCE, files_of, save_settings, settings_path
+from mnemon_server.agents.context import context_for
+from mnemon_server.agents.events import parse_event
+from mnemon_server.host.host import Host
+from tests.harness import COMMAND, PATIENCE, eventually, files_of, save_settings, settings_path
 from tests.providers.fakes.honcho import Honcho
 
 FACT = "The staging database is called heron."
@@ -64,6 +69,40 @@ def test_a_session_gets_the_wake_once_and_then_only_what_is_new(hook, stocked):
     assert hook(source="resume") == ""
     assert "oolong" in hook(source="compact")
     assert FACT in hook(QUESTION)
+
+
+@pytest.fixture
+def late(stocked, root, workspace):
+    """The context for an event whose hook began that many seconds ago."""
+    with closing(Host("test", options={"dataDir": str(root)}, workspace=workspace)) as host:
+
+        def context(seconds, name, **fields):
+            sent = json.dumps({"hook_event_name": name, "session_id": "s"} | fields).encode()
+            event = parse_event("claude-code", sent, str(workspace), {})
+            return context_for(event, host, time.monotonic() - seconds)
+
+        context(0, "SessionStart", session_id="loads the modules")
+        yield context
+
+
+def test_a_hook_with_no_time_left_for_other_sources_still_has_the_runtime_entries(late):
+    assert "oolong" in late(4.5, "SessionStart")
+    assert "No longer shown" not in late(4.5, "UserPromptSubmit", prompt="go on")
+
+
+def test_what_comes_too_late_to_deliver_is_not_recorded_as_sent(late):
+    with pytest.raises(TimeoutError):
+        late(8, "SessionStart")
+    assert "oolong" in late(0, "UserPromptSubmit", prompt="go on")
+
+
+def test_a_capture_that_has_to_wait_holds_nothing_back_and_is_not_lost(late, stocked, root):
+    late(0, "UserPromptSubmit", prompt="An earlier prompt", session_id="earlier")
+    [sessions] = root.glob("state/mnemon-server/sessions/*.db")
+    with closing(sqlite3.connect(sessions)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        assert "oolong" in late(6, "UserPromptSubmit", prompt=QUESTION)
+    eventually(lambda: len(stocked.call("sessions.list")["items"]) == 2)
 
 
 def test_a_full_runtime_fits_the_agents_limit_and_leaves_room_for_evidence(hook, stocked):

@@ -15,6 +15,9 @@ from tests.windows.wine import Wine
 
 FOLDER = os.environ.get("MNEMON_TEST_WINE")
 SUBSET = """
+agents/test_channel.py::test_a_port_serves_only_this_user_and_only_our_server_gets_an_event
+agents/test_channel.py::test_a_served_hook_imports_next_to_nothing_and_adds_what_a_lone_one_would
+agents/test_channel.py::test_tools_follow_the_session_into_a_worktree_but_not_its_subagent
 agents/test_hook.py::test_a_session_gets_the_wake_once_and_then_only_what_is_new
 agents/test_mcp.py::test_an_agent_remembers_recalls_and_forgets_on_a_new_root
 cli/test_commands.py::test_a_memory_is_stored_found_corrected_and_forgotten

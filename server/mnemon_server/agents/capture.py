@@ -2,10 +2,9 @@
 
 import logging
 
-from mnemon_protocol.errors import Cancelled, NotPermitted
+from mnemon_protocol.errors import NotPermitted
 from mnemon_protocol.sessions import RECORD, Recorded, RecordParams
 from mnemon_server.agents.events import Event
-from mnemon_server.contracts.operations import Control
 from mnemon_server.host.host import Host
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.view.cost import cut
@@ -21,7 +20,7 @@ def may_get_a_receipt(event: Event) -> bool:
     return "remember" in prompt or "记住" in prompt
 
 
-def capture(event: Event, host: Host, control: Control) -> str:
+def capture(event: Event, host: Host) -> str:
     """Returns what the model should be told of a "Remember: …". A failure costs only the record."""
     if not (event.session_id and host.settings.write_enabled):
         return ""
@@ -30,8 +29,8 @@ def capture(event: Event, host: Host, control: Control) -> str:
     if (params := _part_in(event)) is None:
         return ""
     try:
-        return _receipt(host.call(RECORD, params, control))
-    except (NotPermitted, Cancelled):  # an excluded folder, or a hook that is gone
+        return _receipt(host.call(RECORD, params))
+    except NotPermitted:  # an excluded folder
         return ""
     except FAILURES as error:
         _log.warning("This exchange was not kept. %s", error)

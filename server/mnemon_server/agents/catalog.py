@@ -8,7 +8,7 @@ from pathlib import Path
 
 from platformdirs import user_config_path
 
-from mnemon_server.agents.channel import DEADLINE_SECONDS, SETTING_VARIABLES
+from mnemon_server.agents.channel import SETTING_VARIABLES
 from mnemon_server.agents.dialects import DIALECTS
 from mnemon_server.agents.dsh import DshPlugin
 from mnemon_server.agents.entries import Hooks, JsonServer, Plugin, TomlServer
@@ -16,7 +16,8 @@ from mnemon_server.agents.entries import Hooks, JsonServer, Plugin, TomlServer
 # An agent started from the desktop has not the shell's PATH. -P keeps its working directory, which
 # may be an untrusted checkout, off the import path.
 _PROGRAM = [sys.executable, "-P", "-m", "mnemon_server"]
-_TIMEOUT = {"timeout": 2 * DEADLINE_SECONDS}
+_TIMEOUT_SECONDS = 10  # past the hook's own deadline
+_TIMEOUT = {"timeout": _TIMEOUT_SECONDS}
 
 
 @dataclass(frozen=True)
@@ -104,7 +105,7 @@ def catalog(options: list[str], *, hooked: bool = True) -> dict[str, Agent]:
             "gemini",
             gemini,
             JsonServer(gemini / "settings.json", "mcpServers", server),
-            hooks("gemini", gemini / "settings.json", timeout=2_000 * DEADLINE_SECONDS),
+            hooks("gemini", gemini / "settings.json", timeout=1_000 * _TIMEOUT_SECONDS),
             "Start a new session in a trusted folder. /mcp and /hooks show the entries.",
         ),
         "opencode": Agent(

@@ -1,13 +1,13 @@
 """The hook's end of the channel to a running MCP server. `listener.py` is the other end.
 
-Each server listens on a Unix socket in a folder that only this user can enter. It greets a hook
-with its identity. If that is the hook's own, the hook sends its fields and the event, and the
+Each server has an entry in a folder that only this user can enter (see `endpoints.py`). It greets a
+hook with its identity. If that is the hook's own, the hook sends its fields and the event, and the
 server answers with the output and then one byte for the outcome. So a server that is stuck is never
 sent an event, and one that dies leaves no answer that looks whole.
 
 Every import here is paid for at each hook, which is why it does without `socket` and `pathlib`.
 """
-# ruff: noqa: PTH103, PTH109, PTH116, PTH123, PTH208
+# ruff: noqa: PTH103, PTH109, PTH111, PTH116, PTH123, PTH208
 
 import _socket
 import os
@@ -17,7 +17,7 @@ from zlib import crc32
 
 from mnemon_protocol import __version__
 
-DEADLINE_SECONDS = 5
+DEADLINE_SECONDS = 8
 ANSWERED, DECLINED, FAILED = b"+", b"-", b"!"
 HOST_VARIABLES = ("CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR")
 """What a host tells its hooks outside the event."""
@@ -33,6 +33,7 @@ SETTING_VARIABLES = (
 """They choose the root, the settings and the model."""
 
 _GREETING_SECONDS = 1.0
+_QUERY_LIMITED_INFORMATION = 0x1000
 
 
 def identity(options: dict[str, object]) -> bytes:
@@ -40,38 +41,42 @@ def identity(options: dict[str, object]) -> bytes:
     data_dir = str(options.get("dataDir", ""))
     parts = [
         __version__,
-        __file__,
+        os.path.normcase(__file__),
         str(os.stat(__file__).st_mtime_ns),  # a reinstall need not change the version
         data_dir and os.path.realpath(data_dir),
         str(options.get("writeEnabled")),
-        *(os.environ.get(name, "") for name in ("HOME", *SETTING_VARIABLES)),
+        os.path.expanduser("~"),
+        *(os.environ.get(name, "") for name in SETTING_VARIABLES),
     ]
     return ascii(parts).encode() + b"\n"
 
 
 def socket_folder() -> str | None:
-    """None on Windows, where Python has no Unix sockets, or if others could reach into it.
+    """None if others could reach into it.
 
     It is not in TMPDIR or XDG_RUNTIME_DIR, which some hosts hide from their MCP servers.
     """
-    if sys.platform == "win32":
-        return None
-    folder = f"/tmp/mnemon-server-{os.getuid()}"
     try:
+        if sys.platform == "win32":  # the profile is its user's alone
+            folder = os.environ["LOCALAPPDATA"] + r"\mnemon-server\hooks"
+            os.makedirs(folder, exist_ok=True)
+            return folder
+        folder = f"/tmp/mnemon-server-{os.getuid()}"
         if not os.path.lexists(folder):
             os.makedirs(folder, 0o700, exist_ok=True)
         found = os.lstat(folder)
-    except OSError:
+        is_private = found.st_uid == os.getuid() and found.st_mode & 0o170777 == 0o040700
+        return folder if is_private else None
+    except (OSError, KeyError):
         return None
-    return folder if found.st_uid == os.getuid() and found.st_mode & 0o170777 == 0o040700 else None
 
 
 def socket_name(identity: bytes) -> str:
     """This process's. It holds the parent's id, by which a hook knows its own session's server."""
-    return f"{crc32(identity):08x}-{os.getppid()}-{os.getpid()}"
+    return f"{crc32(identity):08x}-{_parent()}-{os.getpid()}"
 
 
-def hand_over(host: str, options: dict[str, object], sent: bytes) -> bytes | None:
+def hand_over(host: str, options: dict[str, object], sent: bytes, began: float) -> bytes | None:
     """The hook's output, or None if no server takes the event."""
     if (folder := socket_folder()) is None:
         return None
@@ -82,9 +87,9 @@ def hand_over(host: str, options: dict[str, object], sent: bytes) -> bytes | Non
     for name in dict.fromkeys(own + names):
         try:
             variables = [os.environ.get(variable, "") for variable in HOST_VARIABLES]
-            fields = [host, "own" if name in own else "", os.getcwd(), *variables]
+            fields = [host, "own" if name in own else "", str(began), os.getcwd(), *variables]
             request = b"\0".join([*map(os.fsencode, fields), sent])
-            reply = _exchange(f"{folder}/{name}", wanted, request, greeted_by)
+            reply = _exchange(folder, name, wanted, request, greeted_by)
         except OSError:
             continue
         if reply.endswith(ANSWERED):
@@ -94,14 +99,19 @@ def hand_over(host: str, options: dict[str, object], sent: bytes) -> bytes | Non
     return None
 
 
-def _exchange(path: str, wanted: bytes, request: bytes, greeted_by: float) -> bytes:
+def _exchange(folder: str, name: str, wanted: bytes, request: bytes, greeted_by: float) -> bytes:
     if sys.platform == "win32":
-        raise OSError("Python has no Unix sockets on Windows.")
-    server = _socket.socket(_socket.AF_UNIX)
+        port, hook_token, server_token = name.split("-")[3:]
+        server, address = _socket.socket(), ("127.0.0.1", int(port))
+    else:
+        hook_token = server_token = ""
+        server, address = _socket.socket(_socket.AF_UNIX), f"{folder}/{name}"
     try:
         server.settimeout(max(0.01, greeted_by - time.monotonic()))
-        server.connect(path)
-        if server.recv(65_536) != wanted:
+        server.connect(address)
+        if hook_token:
+            server.sendall(hook_token.encode())
+        if server.recv(65_536) != server_token.encode() + wanted:
             return DECLINED
         server.settimeout(None)
         server.sendall(request)
@@ -113,9 +123,30 @@ def _exchange(path: str, wanted: bytes, request: bytes, greeted_by: float) -> by
 
 def _ancestors() -> list[str]:
     """The host is the parent, or the parent of a shell. macOS's shell replaces itself with us."""
-    parent = os.getppid()
+    parent = _parent()
+    return [str(parent), str(_parent_of(parent))]
+
+
+def _parent() -> int:
+    """On Windows, a virtual environment's python.exe only starts the real one."""
+    has_launcher = sys.platform == "win32" and sys.prefix != sys.base_prefix
+    return _parent_of(os.getppid()) if has_launcher else os.getppid()
+
+
+def _parent_of(process: int) -> int:
+    """The process itself, if that cannot be known."""
     try:
-        with open(f"/proc/{parent}/stat", "rb") as status:
-            return [str(parent), status.read().rpartition(b")")[2].split()[1].decode()]
+        if sys.platform == "win32":
+            import _winapi
+            import ctypes
+
+            handle = _winapi.OpenProcess(_QUERY_LIMITED_INFORMATION, False, process)
+            basic = (ctypes.c_size_t * 6)()  # PROCESS_BASIC_INFORMATION ends with the parent's id
+            query = ctypes.windll.ntdll.NtQueryInformationProcess
+            query(ctypes.c_void_p(handle), 0, basic, ctypes.sizeof(basic), None)
+            _winapi.CloseHandle(handle)
+            return int(basic[5]) or process
+        with open(f"/proc/{process}/stat", "rb") as status:
+            return int(status.read().rpartition(b")")[2].split()[1])
     except (OSError, IndexError):
-        return [str(parent)]
+        return process

@@ -5,12 +5,16 @@ there, so whatever must last from one event to the next is kept in the root.
 """
 
 import os
+import threading
+import time
 from collections.abc import Sequence
+from concurrent.futures import Future
 from contextlib import suppress
+from contextvars import copy_context
 from typing import Literal
 
 from mnemon_protocol import documents, memories
-from mnemon_protocol.errors import DomainError
+from mnemon_protocol.errors import Cancelled, DomainError
 from mnemon_protocol.views import COMPILE, RELEASE, Budget, CompileParams, SessionParams
 from mnemon_server.agents.capture import RECEIPT_CHARACTERS, capture, may_get_a_receipt
 from mnemon_server.agents.channel import DEADLINE_SECONDS
@@ -23,18 +27,44 @@ from mnemon_server.view.quoting import paragraphs
 
 MOST_CHARACTERS = 10_000
 """Claude Code and Cursor replace anything longer with the name of a file."""
+_SOURCES_SECONDS = 4.4
+"""After this, the Sources that are not essential are left out."""
 _DELIVERY_SECONDS = 0.6
 
 
-def context_for(event: Event, host: Host, control: Control, began: float) -> str:
+def context_for(event: Event, host: Host, began: float) -> str:
     """What is ready before the deadline of a hook that `began` then. It may be empty."""
-    with due_by(began + DEADLINE_SECONDS - _DELIVERY_SECONDS):
+    control, cutoff = Control(), began + DEADLINE_SECONDS - _DELIVERY_SECONDS
+    # Any later, and text that the hook can no longer deliver would be recorded as sent.
+    timer = threading.Timer(cutoff - time.monotonic(), control.cancel)
+    timer.start()
+    with due_by(began + _SOURCES_SECONDS):
         try:
             text = _text_for(event, _Context(event, host, control))
+        except Cancelled:
+            raise TimeoutError("It took too long.") from None
         finally:
+            timer.cancel()
             # Second, so that a prompt is no evidence for itself.
-            receipt = capture(event, host, control)
+            receipt = _receipt_by(cutoff, event, host)
     return paragraphs(text, receipt)
+
+
+def _receipt_by(cutoff: float, event: Event, host: Host) -> str:
+    """The text is recorded as sent by now, so a slow capture must not hold it back."""
+    receipt: Future[str] = Future()
+
+    def record() -> None:
+        try:
+            receipt.set_result(capture(event, host))
+        except Exception as error:
+            receipt.set_exception(error)
+
+    threading.Thread(target=copy_context().run, args=[record], name="capture", daemon=True).start()
+    try:
+        return receipt.result(cutoff - time.monotonic())
+    except TimeoutError:
+        return ""
 
 
 def _text_for(event: Event, context: "_Context") -> str:

@@ -21,7 +21,7 @@ def main(arguments: list[str]) -> None:
     try:
         host, options = _parse(arguments)
         sent = sys.stdin.buffer.read()
-        output = channel.hand_over(host, options, sent)
+        output = channel.hand_over(host, options, sent, began)
         if output is None:
             _work_alone(host, options, sent, began)
         else:
@@ -56,13 +56,12 @@ def _work_alone(host_name: str, options: dict[str, object], sent: bytes, began: 
         return
 
     from mnemon_server.agents.context import context_for
-    from mnemon_server.contracts.operations import Control
     from mnemon_server.host.catch_up import close_and_catch_up
     from mnemon_server.host.host import Host
 
     host = Host(host_name, options=options, workspace=event.folder)
     try:
-        _print(output_for(event, context_for(event, host, Control(), began)))
+        _print(output_for(event, context_for(event, host, began)))
     finally:
         close_and_catch_up(host)
 
