@@ -11,6 +11,7 @@ from contextlib import suppress
 
 import pytest
 
+from mnemon_server.sources.documents.conflict_copies import ending_for
 from tests.dying import DYING, kill_points
 from tests.harness import PATIENCE, Refused
 from tests.projects.conftest import everything
@@ -52,6 +53,7 @@ class World:
     def __init__(self, seed, machines, remote):
         self.chance, self.machines, self.remote = random.Random(seed), machines, remote
         self.written, self.retired, self.erased = set(), set(), set()
+        self.copies = set()
         self.log, self.snapshot, self.edits = [], None, defaultdict(set)
 
     def step(self):
@@ -72,7 +74,8 @@ class World:
 
     def pick(self, machine):
         memories, entries, _ = contents(machine)
-        documents = [d["id"] for d in machine.call("documents.list")["items"]]
+        documents = {d["id"]: d["title"] for d in machine.call("documents.list")["items"]}
+        self.copies |= {id for id, title in documents.items() if title.endswith("(conflict)")}
         records = [
             *(("memory", id, text) for id, text, _ in memories),
             *(("entry", id, text) for id, text in entries),
@@ -181,10 +184,13 @@ def test_four_machines_end_identical_with_nothing_lost_or_revived(machine, remot
     assert [each.sync()["sent"] for each in machines] == [0] * 4
     lost = {word for word in world.written - world.retired if word not in str(final)}
     # An edit that another machine makes to an erased document is erased with it.
-    assert not lost - {word for _, id, _ in world.erased for word in world.edits[id]}
-    for kind, id, text in world.erased:
+    erased = {id for _, id, _ in world.erased}
+    for _ in world.copies:  # and so are its copies, and theirs
+        erased |= {id for id in world.copies if id.endswith(tuple(map(ending_for, erased)))}
+    assert not lost - {word for id in erased for word in world.edits[id]}
+    for _, id, text in world.erased:
         assert id not in str([each.call("documents.list", status="all") for each in machines])
-        if kind != "document":  # a conflict's copy is a document of its own, with the same words
+        if id not in world.copies:  # a conflict's copy shares words with its original, which stays
             assert text.encode() not in objects_in(remote)
             assert not [found for each in machines for found in each.holds(text)]
 

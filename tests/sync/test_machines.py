@@ -223,6 +223,32 @@ def test_an_erasure_leaves_every_copy_and_no_old_state_brings_it_back(pair, remo
         assert not [found for text in secrets for found in each.holds(text)]
 
 
+def test_an_erasure_takes_a_documents_conflict_copies_along(pair, remote):
+    desk, laptop = pair
+    known, unknown, renamed = (desk.document(title, "First") for title in ("A", "B", "C"))
+    level(desk, laptop)
+    for each in pair:
+        each.edit(known, content=f"Gannet one of {each.name}")
+        each.edit(renamed, content=f"Kept by {each.name}")
+    level(desk, laptop)
+    (copy,) = (d for d in desk.call("documents.list")["items"] if d["title"] == "C (conflict)")
+    desk.edit(copy["id"], title="My own")
+    for each in pair:
+        each.edit(unknown, content=f"Gannet two of {each.name}")
+        each.sync()  # only the laptop has this copy yet
+    erasures = [
+        desk.call("documents.delete", id=id, erase=True) for id in (known, unknown, renamed)
+    ]
+    desk.sync()
+
+    assert b"Gannet" not in objects_in(remote)
+    assert [p["id"] for each in erasures for p in each.get("problems", ())] == [copy["id"]]
+    assert {each["id"] for each in laptop.call("sync.run")["problems"]} == {copy["id"]}
+    for each in pair:
+        assert each.documents() == [("My own", "Kept by laptop")]
+        assert not each.holds("Gannet")
+
+
 def test_an_old_pack_does_not_bring_erased_text_back_to_the_remote(pair, remote, tmp_path):
     desk, laptop = pair
     memory, entry = desk.remember("Gannet vault"), desk.add("Gannet street")

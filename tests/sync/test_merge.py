@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mnemon_server.sync.records import PortableRecord, from_line, merge, revised
+from mnemon_server.merge.records import PortableRecord, from_line, merge, revised
 from mnemon_server.sync.resolving import merged_text
 
 STEPS = st.lists(st.tuples(st.integers(0, 2), st.integers(0, 2), st.integers(0, 30)), max_size=25)

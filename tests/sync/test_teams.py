@@ -4,8 +4,8 @@ import shutil
 
 import pytest
 
+from mnemon_server.merge.records import PortableRecord, revised
 from mnemon_server.sources.runtime.entries import entry_id
-from mnemon_server.sync.records import PortableRecord, revised
 from mnemon_server.sync.state import shard_of
 from tests.projects.conftest import everything
 from tests.sync.conftest import CODE, level, objects_in, tamper

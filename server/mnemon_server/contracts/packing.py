@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 from mnemon_protocol.base import Problem
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Environment
+from mnemon_server.merge.policies import PACK_MERGE, PACK_REPLACE, Policy
 from mnemon_server.storage.root import Root
 
 Outcome = Literal["added", "skipped", "copied", "updated", "removed"]
@@ -47,6 +48,10 @@ class IncomingPack:
         default_factory=lambda: defaultdict(Counter)
     )
     archived: list[str] = field(default_factory=list)
+
+    @property
+    def policy(self) -> Policy:
+        return PACK_REPLACE if self.replacing else PACK_MERGE
 
     def report(self, done: int, total: int, step: str) -> None:
         self.operation.control.progress(done, total, step)

@@ -25,9 +25,6 @@ class Removals(NamedTuple):
     erased: set[str]
     """Nor does a replace bring back these."""
 
-    def keeps_out(self, subject: str, *, replacing: bool) -> bool:
-        return subject in (self.erased if replacing else self.deliberate)
-
 
 def removals(db: sqlite3.Connection | None) -> Removals:
     """A record that is merely absent, or that only an import or its undo took away, is not one."""

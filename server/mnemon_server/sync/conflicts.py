@@ -9,12 +9,12 @@ from mnemon_protocol.documents import ListDocumentsParams
 from mnemon_protocol.errors import Conflict, DomainError, NotApproved
 from mnemon_protocol.memories import Finding, Memory, Review
 from mnemon_protocol.sync import DocumentConflict, EntryConflict, HeldEntry, SyncConflicts
+from mnemon_server.merge.records import PortableRecord, digest, is_live
+from mnemon_server.sources.documents import conflict_copies
 from mnemon_server.sources.spaces.reads.review import are_both_true
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.storage.failures import going_on
 from mnemon_server.storage.root import Root
-from mnemon_server.sync.records import PortableRecord, digest, is_live
-from mnemon_server.sync.resolving import CONFLICT_MARK
 from mnemon_server.sync.state import State
 from mnemon_server.tiers.tiers import Tiers
 
@@ -109,6 +109,6 @@ def _documents(tiers: Tiers) -> Iterator[DocumentConflict]:
     while cursor := page.next_cursor:
         page = tiers.documents.list_documents(ListDocumentsParams(limit=MAX_PAGE, cursor=cursor))
         documents += page.items
-    for copy in (each for each in documents if each.title.endswith(CONFLICT_MARK)):
-        firsts = [each for each in documents if each.title + CONFLICT_MARK == copy.title]
+    for copy in (each for each in documents if each.title.endswith(conflict_copies.MARK)):
+        firsts = [each for each in documents if each.title + conflict_copies.MARK == copy.title]
         yield DocumentConflict(second=copy, first=firsts[0] if len(firsts) == 1 else None)

@@ -14,15 +14,15 @@ from mnemon_protocol.documents import (
 from mnemon_protocol.errors import DomainError
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Presence
-from mnemon_server.sources.documents import drafts
-from mnemon_server.sources.documents.changes import DocumentsFull
+from mnemon_server.merge.policies import SYNC
+from mnemon_server.merge.records import PortableRecord, Value, gone
+from mnemon_server.sources.documents import conflict_copies
 from mnemon_server.sources.documents.managed_file import body_hash, filename_for, normal_body
 from mnemon_server.sources.documents.records import DocumentRecord
 from mnemon_server.sources.documents.revisions import ExtraFields, Revision
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.sync.parts import Citations, Local, NoValue
-from mnemon_server.sync.records import Value, digest, gone
 from mnemon_server.sync.state import State
 from mnemon_server.tiers import archiving
 from mnemon_server.tiers.tiers import Tiers
@@ -80,16 +80,9 @@ class Documents:
                     store.changes.delete(DocumentParams(id=document_id), operation)
                 continue
             held = store.current(document_id) if is_held else None
-            draft, bases = (
-                self._draft(document_id, value, held),
-                {document_id: held} if held else {},
-            )
-            if held and draft.state == held.state:
-                continue
-            try:
-                store.changes.add([draft], bases, operation)
-            except DocumentsFull:  # archived on this machine alone
-                store.changes.add([drafts.overflowed(draft, None)], bases, operation)
+            draft = self._draft(document_id, value, held)
+            if not (held and draft.state == held.state):
+                store.receive(draft, SYNC, operation)
         return ()
 
     def erase(self, key: str, operation: Operation) -> None:
@@ -101,6 +94,14 @@ class Documents:
 
     def tidy(self, operation: Operation) -> None:
         """Two documents may say the same."""
+
+    def or_erased(self, record: PortableRecord) -> PortableRecord:
+        """Another machine may have made a conflict's copy of what was erased here."""
+        document_id = record.key.removeprefix(_PREFIX)
+        title = record.head.value.get("title", "") if record.head else ""
+        erased = self._state.erased_documents() if title.endswith(conflict_copies.MARK) else ()
+        is_erased = conflict_copies.is_copy(document_id, title, erased)
+        return PortableRecord(record.key, erased=True) if is_erased else record
 
     def without_body(self, value: Value) -> Value:
         """History has the body."""
@@ -156,10 +157,6 @@ class Documents:
         name = value["filename"]
         if not (_PLAIN_NAME.fullmatch(name) and name.endswith(f"-{document_id[:8]}.md")):
             name = filename_for(value["title"], document_id)
-        store = self._tiers.documents
-        alike = (id for id in self._ids() if id[:8].lower() == document_id[:8].lower())
-        if any(store.current(id).record.filename.lower() == name.lower() for id in alike):
-            name = filename_for(value["title"], digest(document_id))
         return DocumentRecord(
             id=document_id,
             title="",

@@ -10,13 +10,15 @@ from mnemon_protocol.runtime import Entry, Target
 from mnemon_protocol.spaces import NATIVE
 from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
+from mnemon_server.merge.policies import SYNC
+from mnemon_server.merge.records import Value, gone
 from mnemon_server.sources.runtime import erasure
 from mnemon_server.sources.runtime.archived_memories import as_remembered
 from mnemon_server.sources.runtime.edits import Move, in_use
 from mnemon_server.sources.runtime.entries import TARGETS, from_record, stored_form, to_record
+from mnemon_server.sources.runtime.receiver import EntryReceiver
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.sync.parts import Local, NoValue, with_log
-from mnemon_server.sync.records import Value, gone
 from mnemon_server.sync.resolving import resolve
 from mnemon_server.sync.state import State
 from mnemon_server.tiers import overflow
@@ -67,15 +69,17 @@ class Entries:
         return found | self._explained(vanished, held, steps)
 
     def write(self, values: Mapping[str, Value], operation: Operation) -> Iterable[str]:
-        self._has_written, held = True, self._held()
-        for target, ledger in self._tiers.runtime.in_root.items():
-            moves = [
-                move
-                for key, value in values.items()
-                if key.startswith(f"entry/{target}/")
-                if (move := _move(target, held.get(key), value))
-            ]
-            if moves:
+        self._has_written, ledgers = True, self._tiers.runtime.in_root
+        receiver = EntryReceiver(ledgers, SYNC)
+        for target, ledger in ledgers.items():
+            prefix, moves, arriving = f"entry/{target}/", [], {}
+            for key in (key for key in values if key.startswith(prefix)):
+                held = receiver.held.get(entry_id := key.removeprefix(prefix))
+                if "gone" not in values[key]:
+                    arriving[entry_id] = _entry(target, values[key], held)
+                elif held:
+                    moves.append(Move("removed", held, None))
+            if moves := moves + receiver.plan(arriving, wordings={}):
                 ledger.commit(moves, operation)
         return ()
 
@@ -170,11 +174,10 @@ def _value(entry: Entry) -> Value:
     }
 
 
-def _move(target: Target, held: Entry | None, value: Value) -> Move | None:
-    if "gone" in value:
-        return Move("removed", held, None) if held else None
+def _entry(target: Target, value: Value, held: Entry | None) -> Entry:
+    """With the fields of `held` that do not travel."""
     if held and _value(held) == value:
-        return None
+        return held
     record = {k: v for k, v in (to_record(held) if held else {}).items() if k != "pinned"} | {
         "content": stored_form(value["content"]),
         "created_at": value["createdAt"],
@@ -183,8 +186,7 @@ def _move(target: Target, held: Entry | None, value: Value) -> Move | None:
         "importance": value["importance"],
         "branches": value["branches"],
     }
-    entry = from_record(record | {"pinned": True} if value["pinned"] else record)
-    return Move("updated" if held else "received", held, entry)
+    return from_record(record | {"pinned": True} if value["pinned"] else record)
 
 
 def _joined(twins: Sequence[Entry]) -> list[Move]:
@@ -194,5 +196,6 @@ def _joined(twins: Sequence[Entry]) -> list[Move]:
     if not others:
         return []
     value = resolve("entry", [_value(entry) for entry in (kept, *others)], None).value
-    moves = [_move(kept.target, kept, value), *(Move("removed", each, None) for each in others)]
-    return [move for move in moves if move]
+    moves = [Move("removed", each, None) for each in others]
+    joined = _entry(kept.target, value, kept)
+    return moves if joined is kept else [Move("updated", kept, joined), *moves]

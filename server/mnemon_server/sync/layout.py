@@ -11,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 from mnemon_protocol.errors import InvalidParams, NotPermitted, Unsupported
+from mnemon_server.merge.records import digest
 from mnemon_server.sync.clone import Blob, PrivateClone
-from mnemon_server.sync.records import digest
 
 FORMAT = 1
 MANIFEST = "mnemon-server.json"

@@ -4,14 +4,16 @@ A retired memory travels as a tombstone, so that what was forgotten, or moved to
 never published. An earlier version keeps its text for as long as its latest correction is current.
 """
 
-import uuid
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from mnemon_protocol.memories import State
 from mnemon_server.contracts.ledger import Reading
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
+from mnemon_server.merge.policies import SYNC
+from mnemon_server.merge.records import Value, gone, is_live
 from mnemon_server.providers.native.ledger import NativeLedger
 from mnemon_server.sources.spaces.records.duplicates import widened
 from mnemon_server.sources.spaces.records.linker import Linker
@@ -21,9 +23,8 @@ from mnemon_server.sources.spaces.records.transaction import (
     is_current,
     settled,
 )
-from mnemon_server.sources.spaces.transfer.receiver import COPIED
+from mnemon_server.sources.spaces.transfer.receiver import Receiver
 from mnemon_server.sync.parts import Citations, Local, NoValue
-from mnemon_server.sync.records import Value, gone, is_live
 
 _MOVED = "moved"
 
@@ -80,30 +81,23 @@ class PortableMemories:
         self, values: Mapping[str, Value], operation: Operation, twins: set[str]
     ) -> list[str]:
         """Adds to `twins` the texts that several current memories may now have."""
-        diverged, new = [], []
-        with changing(self._ledger, operation) as changes:
-            ids = {key: key.split("/")[2] for key in values}
-            held = changes.editor.get([*ids.values()])
-            for key, value in values.items():
-                if (ours := held.get(ids[key])) is None:
-                    new += [] if "gone" in value else [self._record(ids[key], value)]
-                elif is_live(value) and value["content"] != ours.content:
-                    self._take_new_text(changes, ours, value)
-                    diverged.append(key)
-                else:
-                    action = _MOVED if value.get("gone") == _MOVED else COPIED
-                    if (status := self._status(value, ours.status)) != settled(ours.status):
-                        changes.restate(ours, action, status)
-                    if "gone" not in value and value.get("tags", []) != ours.tags:
-                        changes.retag(ours, "tagged", value.get("tags", []))
-            # On copies, since the entities that it completes would pass for a local change.
-            edges = Linker(changes.editor).connect([replace(r) for r in new if is_current(r)])
-            changes.add(new)
-            changes.editor.link(edges)
-            texts = {value["content"] for value in values.values() if is_live(value)}
-            for holder in filter(is_current, changes.editor.holding([*texts])):
-                twins.update({holder.content} - texts)
-                texts.discard(holder.content)
+        prefix = f"memory/{self._space_id}/"
+        by_id = {key.removeprefix(prefix): value for key, value in values.items()}
+        with self._ledger.reading() as reader:
+            held = reader.get([*by_id])
+        arriving: dict[str, list[Record]] = {SYNC.action: [], _MOVED: []}
+        for memory_id, value in by_id.items():
+            if record := self._record(memory_id, value, held.get(memory_id)):
+                arriving[_MOVED if value.get("gone") == _MOVED else SYNC.action].append(record)
+        diverged = []
+        for action, records in arriving.items():
+            receiver = _LinkingReceiver(self._ledger, SYNC._replace(action=action), operation)
+            receiver.take(records)
+            diverged += [prefix + r.id for r in records if receiver.homes.get(r.id) != r.id]
+        texts = {value["content"] for value in values.values() if is_live(value)}
+        with self._ledger.reading() as reader:
+            holders = Counter(r.content for r in reader.holding([*texts]) if is_current(r))
+        twins.update(text for text, count in holders.items() if count > 1)
         return diverged
 
     def write_links(self, values: Mapping[str, Value], operation: Operation) -> None:
@@ -138,14 +132,6 @@ class PortableMemories:
                             changes.link(Edge(source_id, target_id, *edge[2:]))
                     changes.restate(other, "joined", other.status._replace(state="forgotten"))
 
-    def _take_new_text(self, changes: SpaceTransaction, ours: Record, value: Value) -> None:
-        """Someone edited the row by hand. A memory's text never changes, so it is a correction."""
-        new_id = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{ours.id} {value['content']}"))
-        if not (changes.editor.get([new_id]) or changes.editor.erased([new_id])):
-            changes.add([self._record(new_id, value)])
-        corrected = ours.status._replace(state="superseded", superseded_by=new_id)
-        changes.restate(ours, "superseded", corrected)
-
     def _value(self, reader: Reading, record: Record, action: str | None) -> Local:
         state, successor, expires_at, branches, files = settled(record.status)
         if state == "pruned":
@@ -170,30 +156,47 @@ class PortableMemories:
             "source": record.source,
         } | {name: each for name, each in optional.items() if each}
 
-    def _status(self, value: Value, ours: MemoryStatus) -> MemoryStatus:
+    def _record(self, memory_id: str, value: Value, ours: Record | None) -> Record | None:
+        """None for the tombstone of a memory that was never here."""
         successor = value.get("successor")
         if "gone" in value:
-            return ours._replace(
-                state="superseded" if successor else "forgotten", superseded_by=successor
+            state: State = "superseded" if successor else "forgotten"
+            return ours and replace(
+                ours, status=ours.status._replace(state=state, superseded_by=successor)
             )
-        return MemoryStatus(
+        status = MemoryStatus(
             "superseded" if successor else "current",
             successor,
             value.get("expiresAt"),
             tuple(value.get("branches", ())),
-            self._citations.local(value.get("files"), ours.source_files),
+            self._citations.local(value.get("files"), ours.status.source_files if ours else None),
+        )
+        return Record(
+            memory_id,
+            ours.content if ours and successor else value["content"],
+            value["createdAt"],
+            value["category"],
+            value["importance"],
+            value.get("tags", []),
+            value.get("entities", []),
+            value["source"],
+            status,
         )
 
-    def _record(self, memory_id: str, value: Value) -> Record:
-        record = Record(memory_id, value["content"], value["createdAt"], value["category"])
-        return replace(
-            record,
-            importance=value["importance"],
-            tags=value.get("tags", []),
-            entities=value.get("entities", []),
-            source=value["source"],
-            status=self._status(value, MemoryStatus()),
-        )
+
+class _LinkingReceiver(Receiver):
+    """Automatic links do not travel, so they are worked out again."""
+
+    def _add(self, changes: SpaceTransaction, records: Sequence[Record]) -> None:
+        # On copies, since the entities that it completes would pass for a local change.
+        texts = [
+            Record(r.id, r.content, r.created_at, entities=r.entities)
+            for r in records
+            if is_current(r)
+        ]
+        edges = Linker(changes.editor).connect(texts)
+        changes.add(records)
+        changes.editor.link(edges)
 
 
 def _leads_to_current(reader: Reading, record: Record) -> bool:

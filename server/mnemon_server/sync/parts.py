@@ -9,11 +9,11 @@ from typing import Protocol
 
 from mnemon_protocol.base import Problem, Tier
 from mnemon_server.contracts.operations import Operation
+from mnemon_server.merge.records import Value, digest
 from mnemon_server.projects.identity import is_gone
 from mnemon_server.projects.registry import Project
 from mnemon_server.storage.files import stamp
 from mnemon_server.storage.source_files import SourceFiles
-from mnemon_server.sync.records import Value, digest
 
 _COARSEST_FILE_TIME_NS = 2 * 10**9
 

@@ -7,12 +7,12 @@ from contextlib import AbstractContextManager, contextmanager
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Damaged
 from mnemon_server.contracts.operations import Operation
+from mnemon_server.merge.records import PortableRecord, Value, digest, gone, merge, revised
 from mnemon_server.projects.registry import Project
 from mnemon_server.storage.failures import going_on
 from mnemon_server.sync.documents import Documents
 from mnemon_server.sync.entries import Entries
 from mnemon_server.sync.parts import Citations, Local, NoValue, TierAdapter, fingerprint
-from mnemon_server.sync.records import PortableRecord, Value, digest, gone, merge, revised
 from mnemon_server.sync.resolving import resolve
 from mnemon_server.sync.spaces import Spaces
 from mnemon_server.sync.state import LOST, State, StateRow
@@ -65,6 +65,8 @@ class Replica:
                 for records in _apart(batch):
                     part, keys = self._part_of(records[0].key), {each.key for each in records}
                     failed |= keys
+                    if part is self._documents:
+                        records[:] = map(self._documents.or_erased, records)
                     with going_on(
                         self._problems, part.tier, "Some records wait for the next sync."
                     ):

@@ -1,17 +1,15 @@
 """What a record says after changes that did not know of one another. No text is given up."""
 
-import uuid
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
-from mnemon_protocol.documents import MAX_BODY_BYTES, MAX_TITLE
+from mnemon_protocol.documents import MAX_BODY_BYTES
+from mnemon_server.merge.records import Value, digest, is_live
+from mnemon_server.sources.documents import conflict_copies
 from mnemon_server.sources.runtime.entries import IMPORTANCES
 from mnemon_server.sources.spaces.records.transaction import with_tags
-from mnemon_server.sync.records import Value, digest, is_live
 from mnemon_server.sync.values import kind_of
-
-CONFLICT_MARK = " (conflict)"
 
 
 class Resolution(NamedTuple):
@@ -80,9 +78,9 @@ def _words(value: Value) -> tuple[str, str, str]:
 
 
 def _copy(key: str, name: str, value: Value) -> tuple[str, Value]:
-    title = value["title"][: (MAX_TITLE - len(CONFLICT_MARK)) // 2] + CONFLICT_MARK
+    title = conflict_copies.title_of(value["title"])
     fields: Value = {"title": title, "filename": "", "summary": None, "indexedIn": []}
-    return f"document/{uuid.uuid5(uuid.NAMESPACE_OID, f'{key} {name}')}", value | fields
+    return f"document/{conflict_copies.id_of(key.removeprefix('document/'), name)}", value | fields
 
 
 def _merged_document(base: Value, one: Value, other: Value) -> Value | None:

@@ -7,10 +7,10 @@ from typing import Any
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Conflict, Damaged, SecretDetected
 from mnemon_protocol.sync import CHANGES_SHOWN, SyncChange
+from mnemon_server.merge.records import PortableRecord, RecordVersion, from_line, is_live, merge
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.sync.clone import Blob
 from mnemon_server.sync.layout import LISTING, MAX_FILE_BYTES, BranchLayout
-from mnemon_server.sync.records import PortableRecord, RecordVersion, from_line, is_live, merge
 from mnemon_server.sync.remotes import Remote
 from mnemon_server.sync.replica import Replica
 from mnemon_server.sync.state import shard_of

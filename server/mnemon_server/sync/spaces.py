@@ -11,6 +11,7 @@ from mnemon_protocol.errors import DomainError, TooLarge, Unsupported
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.spaces import NATIVE
 from mnemon_server.contracts.operations import Operation
+from mnemon_server.merge.records import Value, gone, is_live
 from mnemon_server.providers.native.ledger import NativeLedger
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import reported
@@ -22,7 +23,6 @@ from mnemon_server.storage.files import replace_atomically
 from mnemon_server.storage.journal import steps_of
 from mnemon_server.sync.memories import PortableMemories
 from mnemon_server.sync.parts import Citations, Local, NoValue, with_log
-from mnemon_server.sync.records import Value, gone, is_live
 from mnemon_server.sync.state import BATCH, State
 from mnemon_server.sync.values import kind_of
 from mnemon_server.tiers.tiers import Tiers

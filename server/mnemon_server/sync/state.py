@@ -7,9 +7,9 @@ from contextlib import AbstractContextManager, closing
 from hashlib import sha256
 from typing import Any, NamedTuple
 
+from mnemon_server.merge.records import PortableRecord, Value, from_line
 from mnemon_server.storage.database import connect, transaction, truncate_log, vacuum
 from mnemon_server.storage.root import Root
-from mnemon_server.sync.records import PortableRecord, Value, from_line
 from mnemon_server.sync.values import KINDS, kind_of
 
 BATCH = 1_000
@@ -136,6 +136,11 @@ class State:
     def rivals(self) -> list[PortableRecord]:
         query = """SELECT line FROM records WHERE NOT live AND instr(line, '"rivals":')"""
         return [from_line(line) for (line,) in self._db.execute(query)]
+
+    def erased_documents(self) -> list[str]:
+        query = """SELECT substr(key, 10) FROM records
+            WHERE key GLOB 'document/*' AND NOT live AND json_extract(line, '$.erased')"""
+        return [document_id for (document_id,) in self._db.execute(query)]
 
     def count_changes(self) -> int:
         return int(self._db.execute("SELECT total(changes) FROM shards").fetchone()[0])

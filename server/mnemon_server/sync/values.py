@@ -10,9 +10,9 @@ from typing_extensions import TypedDict
 
 from mnemon_protocol.documents import MAX_BODY_BYTES, MAX_DESCRIPTION, MAX_SUMMARY, MAX_TITLE
 from mnemon_protocol.runtime import Importance
+from mnemon_server.merge.records import PortableRecord, Value, from_fields
 from mnemon_server.sources.runtime.entries import MAX_ENTRY_BYTES, entry_id
 from mnemon_server.storage.dsh_text import one_line, trim
-from mnemon_server.sync.records import PortableRecord, Value, from_fields
 
 MAX_AUTHOR = 200
 _SPACE, _ID = "[a-zA-Z0-9][a-zA-Z0-9_-]{0,127}", r"[^/\x00-\x1f]{1,200}"

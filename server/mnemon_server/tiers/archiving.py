@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
 
+from mnemon_protocol.base import Problem
 from mnemon_protocol.documents import (
     ArchiveDocumentParams,
     CreateDocumentParams,
@@ -21,6 +22,7 @@ from mnemon_protocol.memories import (
 )
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Presence
+from mnemon_server.sources.documents import conflict_copies
 from mnemon_server.sources.documents.changes import DocumentsFull, check_active
 from mnemon_server.sources.documents.drafts import overflowed, summary_of
 from mnemon_server.sources.documents.managed_file import normal_body
@@ -170,6 +172,7 @@ def delete(tiers: Tiers, params: DeleteDocumentParams, operation: Operation) -> 
         with leaving_archive(tiers, last, operation):
             documents.changes.delete(params, operation)
         return
+    _erase_conflict_copies(tiers, params.id, operation)
     records = [last, *documents.records_of(params.id)]
     # The memories go first: once the document is erased, a retry could no longer find them.
     space_ids = {space_id for record in records for space_id in record.memory_body_ids}
@@ -178,6 +181,16 @@ def delete(tiers: Tiers, params: DeleteDocumentParams, operation: Operation) -> 
         {cold_index(each, each.archive_summary) for each in records if each.archive_summary}
     )
     documents.erase(params, operation)
+
+
+def _erase_conflict_copies(tiers: Tiers, document_id: str, operation: Operation) -> None:
+    for copy in tiers.documents.conflict_copies(document_id):
+        if conflict_copies.is_copy(copy.id, copy.title, [document_id]):
+            delete(tiers, DeleteDocumentParams(id=copy.id, erase=True), operation)
+        elif tiers.documents.presence(copy.id) == Presence.CURRENT:
+            message = f"The document {copy.title!r} began as a copy of it. Erase it too."
+            problem = Problem(kind="copyRemains", message=message, tier="documents", id=copy.id)
+            operation.problems.append(problem)
 
 
 def _archive(

@@ -12,11 +12,11 @@ from mnemon_server.host.erasure import Eraser
 from mnemon_server.host.layers import Layers
 from mnemon_server.host.syncing import syncing
 from mnemon_server.host.unsorted import unsorted_in
+from mnemon_server.merge.records import PortableRecord
 from mnemon_server.projects.registry import Project
 from mnemon_server.sync.clone import discard
 from mnemon_server.sync.conflicts import conflicts_in, described, held_in
 from mnemon_server.sync.exchange import GitExchange, IncomingWriter, exchange_all
-from mnemon_server.sync.records import PortableRecord
 from mnemon_server.sync.remote_setup import planned
 from mnemon_server.sync.remotes import Remote, Remotes
 from mnemon_server.sync.replica import Replica

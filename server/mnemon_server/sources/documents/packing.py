@@ -2,92 +2,43 @@
 
 import json
 import re
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 from mnemon_protocol.base import Problem
 from mnemon_protocol.documents import DocumentParams
-from mnemon_protocol.errors import Capacity, Damaged, Unsupported
+from mnemon_protocol.errors import Damaged, Unsupported
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.packing import Draft, IncomingPack, Outcome
 from mnemon_server.contracts.store import Environment
-from mnemon_server.sources.documents import bodies, drafts, health
+from mnemon_server.sources.documents import bodies, health
 from mnemon_server.sources.documents.folder import DocumentFolder, Unreadable, problem_of
 from mnemon_server.sources.documents.ledger import DocumentJournal, RevisionLog
-from mnemon_server.sources.documents.managed_file import body_hash, filename_for
-from mnemon_server.sources.documents.reader import DocumentReader, FileSnapshot
+from mnemon_server.sources.documents.managed_file import body_hash
+from mnemon_server.sources.documents.receiver import (
+    DocumentReceiver,
+    DocumentSide,
+    portable_filename,
+)
 from mnemon_server.sources.documents.records import (
-    CAPACITY_BYTES,
     DocumentIndex,
     DocumentRecord,
     size_of,
 )
-from mnemon_server.sources.documents.revisions import ExtraFields, Revision
+from mnemon_server.sources.documents.revisions import Revision
 from mnemon_server.sources.documents.store import DocumentStore, erased_hashes
-from mnemon_server.sources.documents.writer import DocumentChange, Writer
+from mnemon_server.sources.documents.writer import DocumentChange
 from mnemon_server.storage import carried_history
-from mnemon_server.storage.carried_history import DROPPED, IMPORTED, Removals
+from mnemon_server.storage.carried_history import DROPPED
 from mnemon_server.storage.database import files_if_damaged
-from mnemon_server.storage.dsh_text import sha256_hex
-from mnemon_server.storage.files import make_folder, stamp
+from mnemon_server.storage.files import make_folder
 from mnemon_server.storage.root import Root
 
 FILENAME = r"[a-zA-Z0-9._-]{1,200}\.md"
 """What a Pack may call a document's file."""
 
 _BATCH_BYTES = 4 * 1024 * 1024
-
-
-class _Side:
-    """The documents of one root, read one at a time so that no body stays in memory."""
-
-    def __init__(self, root: Root, *, writable: bool) -> None:
-        self.folder = DocumentFolder(root)
-        self.journal = DocumentJournal(root.state, writable=writable)
-        reader = DocumentReader(
-            self.folder, self.journal, writable=writable, on_edit=lambda _: None
-        )
-        self._reader, self.writer = reader, Writer(self.folder, self.journal, reader)
-
-    def records(self) -> dict[str, DocumentRecord]:
-        return self.folder.index().records
-
-    def sight(self, record: DocumentRecord) -> FileSnapshot:
-        seen = self._reader.sight(record)
-        self._reader.forget(record.id)
-        return seen
-
-    def last_known(self, record: DocumentRecord) -> FileSnapshot:
-        """Of a file that cannot be read, the text in history; else an empty body."""
-        try:
-            return self.sight(record)
-        except Unreadable:
-            with self.journal.ledger() as ledger:
-                row = ledger.latest(record.id)
-                last = ledger.with_body(row.header) if row else Revision(record, ExtraFields(), "")
-            found = stamp(self.folder.root.path / record.relative_path)
-            return FileSnapshot(record, found, last, in_step=False)
-
-    def has_had(self, record: DocumentRecord) -> bool:
-        """Whether this version is in history, other than by an import that was taken back."""
-        with self.journal.ledger() as ledger:
-            rows = ledger.page(record.id)
-        return any(
-            _version(row.header.record) == _version(record)
-            and not (row.action == IMPORTED and later and later.action == "undone")
-            and not (row.action == "undone" and earlier and earlier.action == IMPORTED)
-            for later, row, earlier in zip([None, *rows], rows, [*rows[1:], None], strict=False)
-        )
-
-    def next_number(self, document_id: str) -> int:
-        with self.journal.ledger() as ledger:
-            row = ledger.latest(document_id)
-        return row.header.record.revision + 1 if row else 0
-
-    def close(self) -> None:
-        self.journal.close()
 
 
 class DocumentPacking:
@@ -112,8 +63,10 @@ class DocumentPacking:
                     draft.problems.append(problem_of(lost))
                     continue
                 is_portable = re.fullmatch(FILENAME, record.filename)
-                name = record.filename if is_portable else _filename(record, record.id)
-                revision = _rewritten(revision, filename=name)
+                name = record.filename if is_portable else portable_filename(record, record.id)
+                revision = Revision.of(
+                    revision.record, revision.notes, revision.body, filename=name
+                )
                 path = draft.root.path / revision.record.relative_path
                 make_folder(path.parent)
                 path.write_bytes(revision.file_bytes())
@@ -133,7 +86,7 @@ class DocumentPacking:
         for row in json.loads((packed.documents / "index.json").read_bytes())["documents"]:
             if DocumentIndex([row]).problems:  # one at a time, so that the first bad one ends it
                 raise ValueError("a record of documents/index.json is not valid")
-        with closing(_Side(packed, writable=False)) as side:
+        with closing(DocumentSide.of(packed, writable=False)) as side:
             if side.folder.index().problems:
                 raise ValueError("documents/index.json names a document twice")
             for record in side.records().values():
@@ -165,16 +118,21 @@ class DocumentPacking:
     def take_in(self, intake: IncomingPack) -> None:
         with (
             self._here(writing=not intake.dry_run) as here,
-            closing(_Side(intake.root, writable=False)) as packed,
+            closing(DocumentSide.of(intake.root, writable=False)) as packed,
         ):
-            merge = _Merge(here, packed, intake)
+
+            def commit(changes: Sequence[DocumentChange]) -> None:
+                intake.screen([each.revision.body for each in changes if not each.removes])
+                if changes and not intake.dry_run:
+                    here.writer.commit(changes, intake.operation)
+
             batch: list[DocumentChange] = []
-            for change in merge.changes():
+            for change in _changes(packed, here, intake):
                 batch.append(change)
                 if size_of(each.revision.record for each in batch) > _BATCH_BYTES:
-                    merge.commit(batch)
+                    commit(batch)
                     batch = []
-            merge.commit(batch)
+            commit(batch)
             ours, theirs = here.folder.index(), packed.folder.index().unknown_fields
             if not intake.dry_run and theirs.keys() - ours.unknown_fields.keys():
                 here.folder.write_index(ours.with_unknown_fields(theirs))
@@ -193,118 +151,47 @@ class DocumentPacking:
         return bool(doomed or holders)
 
     @contextmanager
-    def _here(self, *, writing: bool) -> Iterator[_Side]:
+    def _here(self, *, writing: bool) -> Iterator[DocumentSide]:
         with (
-            closing(_Side(self._environment.root, writable=writing)) as side,
+            closing(DocumentSide.of(self._environment.root, writable=writing)) as side,
             side.writer.locked() if writing else nullcontext(),
         ):
             yield side
 
 
-class _Merge:
-    def __init__(self, here: _Side, packed: _Side, intake: IncomingPack) -> None:
-        self._here, self._packed, self._intake = here, packed, intake
-        self._held = dict(here.records())
-        self._filenames = {record.filename.lower(): record.id for record in self._held.values()}
-        self._room = CAPACITY_BYTES - size_of(here.folder.index().by_status["active"])
-        with here.journal.reading() as db:
-            self._removals: Removals = carried_history.removals(db)
-
-    def changes(self) -> Iterator[DocumentChange]:
-        """Removals come first, since they make room."""
-        arriving = self._packed.records()
-        for record in self._held.values():
-            if self._intake.replacing and record.id not in arriving:
-                self._count("removed")
-                self._room += _active_size(record)
-                yield DocumentChange.removal(DROPPED, self._here.last_known(record))
-        if not self._intake.dry_run:
-            self._carry_history()
-        for record in arriving.values():
-            outcome, seen, revision = self._decide(self._packed.sight(record).revision)
-            self._count(outcome)
-            if outcome != "skipped":
-                yield DocumentChange(IMPORTED, seen, self._placed(revision, seen))
-
-    def commit(self, changes: Sequence[DocumentChange]) -> None:
-        self._intake.screen([each.revision.body for each in changes if not each.removes])
-        if changes and not self._intake.dry_run:
-            self._here.writer.commit(changes, self._intake.operation)
-
-    def _decide(self, theirs: Revision) -> tuple[Outcome, FileSnapshot | None, Revision]:
-        record, replacing = theirs.record, self._intake.replacing
-        if record.id not in self._held:
-            is_unwanted = self._removals.keeps_out(record.id, replacing=replacing)
-            return "skipped" if is_unwanted else "added", None, theirs
-        seen = self._here.last_known(self._held[record.id])
-        ours = seen.revision.record
-        if not (seen.in_step or self._here.folder.has_text(seen.record)):
-            return "updated", seen, theirs
-        if replacing:
-            return "skipped" if ours.essence() == record.essence() else "updated", seen, theirs
-        if _version(ours) == _version(record) or self._here.has_had(record):
-            return "skipped", seen, theirs
-        if self._packed.has_had(ours):
-            return "updated", seen, theirs
-        # The copy's id follows from what it copies, so a second import finds it.
-        copy_id = str(uuid.UUID(sha256_hex(record.id + record.content_hash)[:32], version=4))
-        is_known = copy_id in self._held or self._removals.keeps_out(copy_id, replacing=False)
-        if (
-            is_known
-            or copy_id in self._packed.records()
-            or ours.content_hash == record.content_hash
-        ):
-            return "skipped", seen, theirs
-        return "copied", None, _rewritten(theirs, id=copy_id, filename=_filename(record, copy_id))
-
-    def _placed(self, revision: Revision, seen: FileSnapshot | None) -> Revision:
-        """Under a file name and a revision number that are free here, and archived if need be."""
-        record = revision.record
-        filename = seen.record.filename if seen else record.filename
-        if self._filenames.setdefault(filename.lower(), record.id) != record.id:
-            filename = _filename(record, sha256_hex(record.id))
-        self._room += _active_size(seen.record) if seen else 0
-        if _active_size(record) > max(self._room, 0):
-            revision = drafts.archived(revision, drafts.summary_of(revision), None)
-            revision = _rewritten(revision, archived_at=record.updated_at)
-            message = f"Documents are full, so {record.title!r} is archived. It can be searched."
-            problem = Problem(kind=Capacity.kind, message=message, tier="documents", id=record.id)
-            self._intake.operation.problems.append(problem)
-        self._room -= _active_size(revision.record)
-        after = seen.revision.record.revision + 1 if seen else 0
-        number = max(record.revision, after, self._here.next_number(record.id))
-        return _rewritten(revision, filename=filename, revision=number)
-
-    def _carry_history(self) -> None:
-        """Only of documents that are new here. The import itself writes their last revision."""
-        with self._packed.journal.reading() as source, self._packed.journal.ledger() as theirs:
-            if source is None:
-                return
-            current = {record.id: record.revision for record in self._packed.records().values()}
-            with self._here.journal.writing() as db:
-                ours = RevisionLog(db)
-                known = carried_history.subjects(db) | ours.document_ids() | self._held.keys()
-                carried_history.copy_steps(source, db, carried_history.subjects(source) - known)
-                for document_id in theirs.document_ids() - known:
-                    for row in reversed(theirs.page(document_id)):
-                        if row.header.record.revision < current.get(document_id, 2**63):
-                            ours.add_by(theirs.with_body(row.header), *row[2:])
-
-    def _count(self, outcome: Outcome) -> None:
-        self._intake.counts[outcome]["documents"] += 1
+def _carry_history(packed: DocumentSide, here: DocumentSide) -> None:
+    """Only of documents that are new here. The import itself writes their last revision."""
+    with packed.journal.reading() as source, packed.journal.ledger() as theirs:
+        if source is None:
+            return
+        current = {record.id: record.revision for record in packed.records().values()}
+        with here.journal.writing() as db:
+            ours = RevisionLog(db)
+            known = carried_history.subjects(db) | ours.document_ids() | here.records().keys()
+            carried_history.copy_steps(source, db, carried_history.subjects(source) - known)
+            for document_id in theirs.document_ids() - known:
+                for row in reversed(theirs.page(document_id)):
+                    if row.header.record.revision < current.get(document_id, 2**63):
+                        ours.add_by(theirs.with_body(row.header), *row[2:])
 
 
-def _version(record: DocumentRecord) -> tuple[str, ...]:
-    return record.content_hash, record.title, record.description
-
-
-def _active_size(record: DocumentRecord) -> int:
-    return record.size_bytes if record.status == "active" else 0
-
-
-def _filename(record: DocumentRecord, document_id: str) -> str:
-    return filename_for(record.title, re.sub("[^a-z0-9]", "0", document_id))
-
-
-def _rewritten(source: Revision, **fields: object) -> Revision:
-    return Revision.of(source.record, source.notes, source.body, **fields)
+def _changes(
+    packed: DocumentSide, here: DocumentSide, intake: IncomingPack
+) -> Iterator[DocumentChange]:
+    """Removals come first, since they make room."""
+    arriving = packed.records()
+    receiver = DocumentReceiver(here, intake.policy, intake.operation.problems, arriving)
+    for record in [*here.records().values()] if intake.replacing else ():
+        if record.id not in arriving:
+            intake.counts["removed"]["documents"] += 1
+            yield receiver.removal(DROPPED, record)
+    if not intake.dry_run:
+        _carry_history(packed, here)
+    for record in arriving.values():
+        change = receiver.plan(packed.sight(record).revision, packed.past(record.id))
+        outcome: Outcome = "skipped"
+        if change:
+            is_copy = change.revision.record.id != record.id
+            outcome = "copied" if is_copy else "updated" if change.before else "added"
+            yield change
+        intake.counts[outcome]["documents"] += 1

@@ -24,7 +24,8 @@ from mnemon_protocol.errors import Damaged, DomainError, InvalidParams, NotFound
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Environment, Presence, UndoPlan
-from mnemon_server.sources.documents import health, history, wiki
+from mnemon_server.merge.policies import Policy
+from mnemon_server.sources.documents import conflict_copies, health, history, wiki
 from mnemon_server.sources.documents.background import BackgroundWrites
 from mnemon_server.sources.documents.changes import DocumentEdits
 from mnemon_server.sources.documents.folder import DocumentFolder
@@ -32,6 +33,7 @@ from mnemon_server.sources.documents.import_plan import DocumentImportPlan
 from mnemon_server.sources.documents.ledger import DocumentJournal
 from mnemon_server.sources.documents.managed_file import body_hash, normal_body
 from mnemon_server.sources.documents.reader import DocumentReader
+from mnemon_server.sources.documents.receiver import DocumentReceiver, DocumentSide
 from mnemon_server.sources.documents.records import (
     CAPACITY_BYTES,
     PLACE_PREFIX,
@@ -165,6 +167,21 @@ class DocumentStore:
         return DocumentImportPlan(
             self._environment, self._folder.index(), self._journal, self._reader
         )
+
+    def receive(self, revision: Revision, policy: Policy, operation: Operation) -> None:
+        side = DocumentSide(self._folder, self._journal, self._reader, self._writer)
+        with self._writer.locked():
+            if change := DocumentReceiver(side, policy, operation.problems).plan(revision):
+                self._writer.commit([change], operation)
+                self._reindex()
+
+    def conflict_copies(self, document_id: str) -> list[DocumentRecord]:
+        """As each was last known, deleted ones too."""
+        ending = conflict_copies.ending_for(document_id)
+        with self._journal.ledger() as ledger:
+            ids = ledger.document_ids() | self._folder.index().records.keys()
+        copies = sorted(each for each in ids if each.endswith(ending) and each != document_id)
+        return [self.changes.last_known(DocumentParams(id=each)).record for each in copies]
 
     def erase(self, params: DocumentParams, operation: Operation) -> None:
         self.changes.erase(params, operation)

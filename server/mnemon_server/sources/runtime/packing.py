@@ -1,10 +1,8 @@
 """Runtime memory in a Pack: the entries, the local archive and their history."""
 
 import json
-import sqlite3
 from collections.abc import Iterable, Sequence
 from contextlib import closing, nullcontext
-from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,25 +19,22 @@ from mnemon_server.sources.runtime.entries import (
     MAX_ENTRY_BYTES,
     checked_branches,
     checked_content,
-    entry_id,
     from_archive_record,
     from_record,
     used_bytes,
 )
 from mnemon_server.sources.runtime.entry_file import EntryFile, EntryFileContents
 from mnemon_server.sources.runtime.ledger import TargetEntries, entry_in
+from mnemon_server.sources.runtime.receiver import EntryReceiver, Wordings, as_fact
 from mnemon_server.sources.runtime.store import RuntimeStore
 from mnemon_server.storage import carried_history
-from mnemon_server.storage.carried_history import DROPPED, IMPORTED
+from mnemon_server.storage.carried_history import DROPPED
 from mnemon_server.storage.database import files_if_damaged
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.storage.files import make_folder
-from mnemon_server.storage.journal import steps_of
 from mnemon_server.storage.root import Root
 
 E = TypeVar("E", bound=Entry)
-_Wordings = dict[str, set[str]]
-"""By the id of an entry, the ids of the wordings that it replaced."""
 
 _DSH_LIMITS: dict[Target, int] = {"user": 4_096, "memory": 10_240}
 _LONGEST_LINE = 16 * MAX_ENTRY_BYTES
@@ -102,7 +97,7 @@ class RuntimePacking:
         with closing(self._store_of(intake.root)) as packed:
             arriving = [
                 *packed.list_entries().entries,
-                *map(_as_fact, packed.in_root["memory"].archived().values()),
+                *map(as_fact, packed.in_root["memory"].archived().values()),
             ]
             wordings = _earlier_wordings(packed)
             if intake.dry_run:
@@ -128,15 +123,21 @@ class RuntimePacking:
         return found
 
     def _plan(
-        self, arriving: Sequence[Entry], wordings: _Wordings, intake: IncomingPack
+        self, arriving: Sequence[Entry], wordings: Wordings, intake: IncomingPack
     ) -> list[Move]:
-        held = {**self._memory.archived(), **self._memory.file.read().by_id}
+        receiver = EntryReceiver(self._ledgers, intake.policy)
+
+        def plan(wanted: dict[str, Entry]) -> list[Move]:
+            # A Pack that cannot carry the local archive leaves it alone.
+            dropped = [
+                Move(DROPPED, entry, None)
+                for entry in (receiver.held.values() if intake.replacing else ())
+                if entry.id not in wanted and (intake.complete or in_use(entry))
+            ]
+            return dropped + receiver.plan(wanted, wordings)
+
         wanted = {entry.id: entry for entry in arriving}
-        for ledger in self._ledgers.values():
-            with ledger.journal.reading() as db:
-                wanted = _not_removed(db, wanted, replacing=intake.replacing) if db else wanted
-        plan = partial(_replacing, intake) if intake.replacing else partial(_merging, wordings)
-        moves = plan(held, self._within_user_limit(wanted, plan(held, wanted), intake))
+        moves = plan(self._within_user_limit(wanted, plan(wanted), intake))
         for move in moves:
             outcome: Outcome = "updated" if move.before else "added"
             intake.counts[outcome if move.after else "removed"]["entries"] += 1
@@ -171,7 +172,7 @@ class RuntimePacking:
             problem = Problem(kind=Capacity.kind, message=message, tier="runtime")
             intake.operation.problems.append(problem)
         placed = (
-            _as_fact(self._memory.as_archived(entry)) if key in left_out else entry
+            as_fact(self._memory.as_archived(entry)) if key in left_out else entry
             for key, entry in wanted.items()
         )
         return {entry.id: entry for entry in placed}
@@ -219,69 +220,7 @@ def _packable(entries: Iterable[E], draft: Draft) -> list[E]:
     return sound
 
 
-def _not_removed(
-    db: sqlite3.Connection, arriving: dict[str, Entry], *, replacing: bool
-) -> dict[str, Entry]:
-    """Both sides may have written one text, so a removal here also covers any older entry of it."""
-    removals = carried_history.removals(db)
-    removed_at: dict[tuple[Target, str], str] = {}
-    for subject in () if replacing else removals.deliberate:
-        origin, step = steps_of(db, "runtime", subject)[-1]
-        if entry := entry_in(step.before):
-            text = entry.target, entry.content
-            removed_at[text] = max(origin.at, removed_at.get(text, ""))
-    return {
-        key: entry
-        for key, entry in arriving.items()
-        if not removals.keeps_out(key, replacing=replacing)
-        and not removals.keeps_out(_as_fact(entry).id, replacing=replacing)
-        and removed_at.get((entry.target, entry.content), "") <= entry.updated_at
-    }
-
-
-def _merging(wordings: _Wordings, held: dict[str, Entry], wanted: dict[str, Entry]) -> list[Move]:
-    texts = {(entry.target, entry.content) for entry in held.values() if in_use(entry)}
-    archived = {_scoped_text(entry) for entry in held.values() if not in_use(entry)}
-    # dsh-mnemon keeps no journal. Its rewording shows only by the creation time that it retains.
-    reworded = {
-        (entry.target, entry.created_at): entry.updated_at
-        for entry in held.values()
-        if entry.id not in wanted and entry.updated_at != entry.created_at
-    }
-    only_here = {key: entry for key, entry in held.items() if key not in wanted}
-    moves = []
-    for entry in wanted.values():
-        is_here = (entry.target, entry.content) in texts or _scoped_text(entry) in archived
-        is_outdated = reworded.get((entry.target, entry.created_at), "") > entry.updated_at
-        if not (entry.id in held or is_here or is_outdated):
-            others = only_here.values() if entry.updated_at != entry.created_at else ()
-            replaced = [old for old in others if _rewords(entry, old, wordings)]
-            moves += [Move("replaced", only_here.pop(old.id), None) for old in replaced]
-            moves.append(Move(IMPORTED, None, entry))
-            if in_use(entry):
-                texts.add((entry.target, entry.content))
-        elif in_use(entry) and in_use(ours := held.get(entry.id)) and _is_later(entry, ours):
-            moves.append(Move(IMPORTED, ours, entry))
-    return moves
-
-
-def _is_later(theirs: Entry, ours: Entry | None) -> bool:
-    return ours is not None and theirs.updated_at > ours.updated_at
-
-
-def _rewords(theirs: Entry, ours: Entry, wordings: _Wordings) -> bool:
-    """Without history, only a shared creation time tells. One in whole seconds was given by an
-    import, and unrelated entries may have it too."""
-    if theirs.id in wordings:
-        return ours.id in wordings[theirs.id] and _is_later(theirs, ours)
-    return (
-        (theirs.target, theirs.created_at) == (ours.target, ours.created_at)
-        and ours.created_at == ours.updated_at < theirs.updated_at
-        and not ours.created_at.endswith(".000Z")
-    )
-
-
-def _earlier_wordings(packed: RuntimeStore) -> _Wordings:
+def _earlier_wordings(packed: RuntimeStore) -> Wordings:
     return {
         entry.id: earlier
         for ledger in packed.in_root.values()
@@ -289,32 +228,6 @@ def _earlier_wordings(packed: RuntimeStore) -> _Wordings:
         if entry.updated_at != entry.created_at
         and (earlier := set(erasure.with_earlier_wordings(ledger, [entry.id])) - {entry.id})
     }
-
-
-def _as_fact(entry: Entry) -> Entry:
-    """The local archive belongs to the `memory` target, whose journal alone may change it."""
-    fields = {"target": "memory", "id": entry_id("memory", entry.content, entry.created_at)}
-    return entry.model_copy(update=fields)
-
-
-def _scoped_text(entry: Entry) -> tuple[str, ...]:
-    return entry.content, *(entry.branches or ())
-
-
-def _replacing(
-    intake: IncomingPack, held: dict[str, Entry], wanted: dict[str, Entry]
-) -> list[Move]:
-    """A Pack that cannot carry the local archive leaves it alone."""
-    moves = [
-        Move(DROPPED, entry, None)
-        for entry in held.values()
-        if entry.id not in wanted and (intake.complete or in_use(entry))
-    ]
-    for entry in wanted.values():
-        before = held.get(entry.id)
-        if before is None or (before != entry and (in_use(before) or in_use(entry))):
-            moves.append(Move(IMPORTED, before, entry))
-    return moves
 
 
 def _carry_history(packed: TargetEntries, ledger: TargetEntries) -> None:

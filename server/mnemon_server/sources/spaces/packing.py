@@ -20,7 +20,7 @@ from mnemon_server.sources.spaces.management.directory import Directory, reporte
 from mnemon_server.sources.spaces.management.lifecycle import Deleted, set_aside_by
 from mnemon_server.sources.spaces.records.transaction import changing
 from mnemon_server.sources.spaces.store import SpaceStore
-from mnemon_server.sources.spaces.transfer.pack_merge import PackMerge
+from mnemon_server.sources.spaces.transfer.pack_receiver import PackReceiver
 from mnemon_server.sources.spaces.writes import erasure
 from mnemon_server.storage.carried_history import DROPPED, IMPORTED
 from mnemon_server.storage.database import files_if_damaged
@@ -137,7 +137,7 @@ class SpacePacking:
             message = f"The space {ours.name!r} is inactive here, so recall leaves it out."
             problem = Problem(kind="hidden", message=message, tier="spaces", space_id=ours.id)
             intake.operation.problems.append(problem)
-        PackMerge(packed, self._ledger(ours), intake).run()
+        PackReceiver(packed, self._ledger(ours), intake).run()
 
     def _adopt(self, row: CatalogRow, count: int, intake: IncomingPack) -> None:
         """It arrives the way a deleted space comes back, which a crash cannot leave half done."""

@@ -106,6 +106,21 @@ class SpaceTransaction:
         return returned
 
 
+class DryRunTransaction(SpaceTransaction):
+    """Reads the space, and changes only the `Record`s that it is given."""
+
+    def __init__(self, reader: Reading) -> None:
+        super().__init__(cast(Editing, reader))
+
+    def add(self, records: Sequence[Record]) -> None: ...
+
+    def restate(self, record: Record, action: str, status: MemoryStatus) -> None:
+        record.status = status
+
+    def retag(self, record: Record, action: str, tags: list[str]) -> None:
+        record.tags = tags
+
+
 @contextmanager
 def changing(ledger: Ledger, operation: Operation) -> Iterator[SpaceTransaction]:
     with ledger.editing(operation) as editor:
@@ -117,6 +132,22 @@ def changing(ledger: Ledger, operation: Operation) -> Iterator[SpaceTransaction]
 def is_current(record: Record) -> bool:
     """Expired or not. The Go program's newest releases leave a corrected row undeleted."""
     return record.status.state == "current" and not record.status.superseded_by
+
+
+def earlier_versions(reader: Reading, ids: Sequence[str]) -> list[list[Record]]:
+    """Their predecessors, then those memories' own, and so on. What the Go program replaced as
+    similar is no version."""
+    generations: list[list[Record]] = []
+    seen = set(ids)
+    while found := [
+        record
+        for memory_id in ids
+        for record in reader.corrected_by(memory_id)
+        if record.id not in seen and record.status.state != "pruned"
+    ]:
+        generations.append(found)
+        seen.update(ids := [record.id for record in found])
+    return generations
 
 
 def settled(status: MemoryStatus) -> MemoryStatus:

@@ -8,9 +8,10 @@ from typing import Protocol
 from mnemon_server.contracts.ledger import BulkWriting, Ledger
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Browsing, Record
+from mnemon_server.merge.policies import SPACE_MERGE, Policy
 from mnemon_server.sources.spaces.records.scan import current_records, every_record
 from mnemon_server.sources.spaces.records.transaction import is_current, memories_in
-from mnemon_server.sources.spaces.transfer.receiver import JOINING, Policy, Receiver
+from mnemon_server.sources.spaces.transfer.receiver import Receiver
 from mnemon_server.storage.journal import JournalRow
 
 # Other writers wait while a transaction runs, and the Go program does not wait at all. But each
@@ -42,7 +43,7 @@ class LedgerCopy:
         root_lock: AbstractContextManager[None],
     ) -> None:
         self._source, self._target, self._policy = source, target, policy
-        self._control, self._root_lock = operation.control, root_lock
+        self._operation, self._control, self._root_lock = operation, operation.control, root_lock
         self._receiver = Receiver(target, policy, operation)
         self._size = _batch_size(target)
         self._changes = source.watch()  # also those of programs that keep no journal
@@ -83,19 +84,19 @@ class LedgerCopy:
             for batch in batches:
                 self._control.progress(min(len(sent), total), total, f"{step} memories")
                 sent += self._send_records(batch)
-            while due := receiver.due_versions():
+            while due := receiver.due_again():
                 for batch in self._fetched(due):
                     self._send_records(batch)
             links = 0
             for start in range(0, len(sent), self._size):
                 self._control.progress(start, len(sent), f"{step} links")
                 links += self._send_links(sent[start : start + self._size])
-            if self._policy.takes_the_past:
+            if self._policy.takes_retired:
                 for page in self._journal_after(self._adopted):
                     receiver.take_history([*page.values()])
                     self._adopted = max(page)
         self.read, self.stored = len(self._covered), len(self._covered & receiver.added)
-        self.links = links if self._policy.takes_the_past else receiver.links_added
+        self.links = links if self._policy.takes_retired else receiver.links_added
 
     def _send_records(self, batch: Sequence[Record]) -> list[str]:
         ids = [record.id for record in batch]
@@ -103,8 +104,9 @@ class LedgerCopy:
         with self._root_lock:
             with self._source.reading() as source:
                 erased = set(source.erased(ids))
-            self._receiver.take([record for record in batch if record.id not in erased])
-        self._covered.update(r.id for r in batch if self._policy.takes_the_past or is_current(r))
+            unerased = [record for record in batch if record.id not in erased]
+            self._operation.moved_texts += self._receiver.take(unerased)
+        self._covered.update(r.id for r in batch if self._policy.takes_retired or is_current(r))
         return ids
 
     def _send_links(self, ids: Sequence[str]) -> int:
@@ -137,8 +139,8 @@ class ServiceCopy:
     """From a service, which lists only its current memories and tells of no change."""
 
     def __init__(self, source: Browsing, target: Ledger, operation: Operation) -> None:
-        self._source, self._target, self._control = source, target, operation.control
-        self._receiver = Receiver(target, JOINING, operation)
+        self._source, self._target, self._operation = source, target, operation
+        self._receiver = Receiver(target, SPACE_MERGE, operation)
         self._listed: dict[str, Record] = {}
         self.stored = self.read = self.links = 0
 
@@ -153,8 +155,8 @@ class ServiceCopy:
         size = _batch_size(self._target)
         with _in_bulk(self._target):
             for number, batch in enumerate(_batches(records, size)):
-                self._control.progress(number * size, len(records), f"{step} memories")
-                self._receiver.take(batch)
+                self._operation.control.progress(number * size, len(records), f"{step} memories")
+                self._operation.moved_texts += self._receiver.take(batch)
         self.read, self.stored = len(self._listed), len(self._receiver.added & self._listed.keys())
 
     def catch_up(self) -> None:

@@ -5,13 +5,14 @@ from typing import cast
 
 from mnemon_protocol.memories import Category, ImportParams, RememberParams
 from mnemon_protocol.spaces import NATIVE
-from mnemon_server.contracts.ledger import Ledger, Reading
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Browsing, Record
+from mnemon_server.merge.policies import SPACE_MERGE
 from mnemon_server.sources.spaces.management.directory import ARCHIVE_ROW, Directory
 from mnemon_server.sources.spaces.records.scan import current_records
-from mnemon_server.sources.spaces.records.transaction import changing, is_current
-from mnemon_server.sources.spaces.transfer.receiver import JOINING, Receiver
+from mnemon_server.sources.spaces.records.transaction import changing, earlier_versions, is_current
+from mnemon_server.sources.spaces.transfer.receiver import Receiver
 
 
 def movable(
@@ -37,10 +38,10 @@ def hand_over(
     """Gives those that moved. One that was erased in the target stays where it is."""
     ids = [record.id for record in records]
     with source.reading() as reader:
-        versions, edges = _earlier_versions(reader, ids), reader.every_edge_from(ids)
-    receiver = Receiver(target, JOINING, operation)
+        versions, edges = earlier_versions(reader, ids), reader.every_edge_from(ids)
+    receiver = Receiver(target, SPACE_MERGE, operation)
     for generation in (records, *versions):
-        receiver.take(generation)
+        operation.moved_texts += receiver.take(generation)
     moved = [record for record in records if record.id in receiver.homes]
     with changing(target, operation) as changes:
         homes = changes.editor.get([receiver.homes[record.id] for record in moved])
@@ -69,13 +70,3 @@ def as_imported(records: Sequence[Record], space_id: str) -> ImportParams:
         for record in records
     ]
     return ImportParams.model_construct(items=items, space_id=space_id)
-
-
-def _earlier_versions(reader: Reading, ids: Sequence[str]) -> list[list[Record]]:
-    """Their predecessors, then those memories' own, and so on."""
-    generations: list[list[Record]] = []
-    seen = set(ids)
-    while found := [r for id in ids for r in reader.corrected_by(id) if r.id not in seen]:
-        generations.append(found)
-        seen.update(ids := [record.id for record in found])
-    return generations

@@ -1,4 +1,4 @@
-"""The one merge: how a space takes in another's memories, versions, links and erasures.
+"""How a space takes in memories, links and erasures: from another space, a Pack or a sync.
 
 What arrives is the Provider contract's `Record` and `Edge`, from anywhere. Taking the same again
 changes nothing, so a copy that was cut short is simply run again. No clock decides between sides.
@@ -7,14 +7,16 @@ changes nothing, so a copy that was cut short is simply run again. No clock deci
 import uuid
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import replace
-from typing import NamedTuple
 
 from mnemon_protocol.errors import Conflict
+from mnemon_protocol.packs import IMPORT
 from mnemon_protocol.spaces import MERGE, MOVE
 from mnemon_server.contracts.ledger import Ledger, Reading
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
+from mnemon_server.merge.policies import SPACE_MERGE, Policy, decide, versions
 from mnemon_server.sources.spaces.records.duplicates import match_twins
 from mnemon_server.sources.spaces.records.transaction import (
     KEPT,
@@ -29,32 +31,24 @@ from mnemon_server.sources.spaces.records.transaction import (
 from mnemon_server.storage.journal import JournalRow
 
 DELIBERATE = ("forgotten", "superseded")
-COPIED = "copied"
 
 History = Callable[[Sequence[str]], list[JournalRow]]
 """The sending side's journal of some subjects."""
 
 
-class Policy(NamedTuple):
-    joins_texts: bool
-    """A text that is here under another id becomes that memory."""
-    takes_the_past: bool
-    """Forgotten memories, tombstones and history too, not only the current and their versions."""
-
-
-JOINING = Policy(joins_texts=True, takes_the_past=False)
-EXACT = Policy(joins_texts=False, takes_the_past=True)
-
-
-def merged(ours: MemoryStatus, theirs: MemoryStatus, base: MemoryStatus | None) -> MemoryStatus:
-    """For a memory that both sides have. `base` is how it was last copied here, if it was."""
-    if ours.state == "undone" or (ours.state == "pruned" and theirs.state == "current"):
-        return theirs
-    if theirs == base or theirs.state == "pruned":  # no one chose to prune it
-        return ours
-    if ours == base or (ours.state == "current" and theirs.state in DELIBERATE):
-        return theirs
-    return ours
+def merged(
+    ours: MemoryStatus, theirs: MemoryStatus, base: MemoryStatus | None, policy: Policy
+) -> MemoryStatus:
+    """For a memory that both sides have. `base` is a status that both have had, if one is known."""
+    known = [ours, theirs, base]
+    here, there, past = (str(known.index(status)) for status in known)  # equal ones, equal names
+    if ours.state == "pruned" and theirs.state == "current":  # no one chose to prune it
+        our_versions = versions(None)
+    else:
+        our_versions = versions(here, [past, there] if theirs.state == "pruned" else [past])
+    decision = decide(our_versions, versions(there, [past]), policy)
+    is_retired_there = ours.state == "current" and theirs.state in DELIBERATE
+    return theirs if decision == "take" or (decision == "conflict" and is_retired_there) else ours
 
 
 def is_by_copy(row: JournalRow) -> bool:
@@ -76,34 +70,43 @@ class Receiver:
         self.homes: dict[str, str] = {}
         """By the sender's id, the memory here that stands for it."""
         self.added: set[str] = set()
-        """The sender's ids of those that this operation stored."""
-        self.links_added = 0
+        """The sender's ids of those that this operation stored, or made current again."""
+        self.updated: dict[str, MemoryStatus] = {}
+        """The new status of memories that were here."""
+        self.links_added = self.links_removed = 0
         self._earlier: dict[str, set[str]] = defaultdict(set)
+        """By a successor that has no home yet, the memories that it corrects."""
+        self._joined: dict[str, set[str]] = defaultdict(set)
+        """By a memory here, the sender's that have its text under another id."""
 
     def erase(self, ids: Collection[str]) -> None:
         with self._target.reading() as reader:
             new = [*set(ids).difference(reader.erased([*ids]))]
             held = reader.get(new)
         tombstones = [Record(key, "", "") for key in new if key not in held]
-        if records := [*held.values(), *(tombstones if self._policy.takes_the_past else ())]:
+        if records := [*held.values(), *(tombstones if self._policy.takes_retired else ())]:
             with changing(self._target, self._operation) as changes:
                 changes.editor.erase(records)
 
-    def take(self, batch: Sequence[Record]) -> None:
-        if not (records := [each for each in map(self._portable, batch) if each]):
-            return
+    def take(self, batch: Sequence[Record]) -> list[str]:
+        """Gives the texts that have become current here."""
+        records = [self._as_here(record) for record in batch]
         if all(record.id in self.homes for record in records):
             with self._target.reading() as reader:
                 held = reader.get([record.id for record in records])
             if all(r.id in held and _as_sent(held[r.id]) == r for r in records):
-                return
-        with changing(self._target, self._operation) as changes:
-            self._take(changes, records)
+                return []
+        with self._changing() as changes:
+            return [record.content for record in self._take(changes, records) if is_current(record)]
 
-    def due_versions(self) -> list[str]:
-        """Superseded memories to send again, since their successors have now found a home."""
+    def due_again(self) -> list[str]:
+        """Memories to send again: their successors have found a home, or their twins retired."""
         arrived = [key for key in self._earlier if key in self.homes]
-        return [earlier for key in arrived for earlier in self._earlier.pop(key)]
+        retired = [key for key, status in self.updated.items() if status.state != "current"]
+        return [
+            *(earlier for key in arrived for earlier in self._earlier.pop(key)),
+            *(twin for key in retired for twin in self._joined.pop(key, ())),
+        ]
 
     def take_links(self, ids: Sequence[str], edges: Iterable[Edge], history: History) -> None:
         """`edges` are all that lead from those memories."""
@@ -121,23 +124,12 @@ class Receiver:
             if ends not in new and ours.get(ends) != edge
             if not (ends in ours and edge.is_automatic)
         ]
-        surplus = [edge for ends, edge in ours.items() if not (ends in theirs or edge.is_automatic)]
-        linked, unlinked = self._changed_only_there(differing, surplus, history)
-        if not (changed := [*new.values(), *linked, *unlinked]):
-            return
-        with changing(self._target, self._operation) as changes:
-            editor = changes.editor
-            held = editor.get([*{end for edge in changed for end in edge[:2]}])
-            editor.link([new[ends] for ends in sorted(new) if ends[0] in held and ends[1] in held])
-            for edge in linked:
-                if edge.source_id in held and edge.target_id in held:
-                    changes.link(edge)
-            for edge in unlinked:
-                changes.unlink(edge)
-            for record in held.values():
-                if record.status.state != "current":
-                    editor.restate(record.id, record.status)  # puts its new links to sleep
+        surplus = [edge for ends, edge in ours.items() if ends not in theirs]
+        linked, unlinked = self._decide_links(differing, surplus, history)
+        if new or linked or unlinked:
+            self._write_links([new[ends] for ends in sorted(new)], linked, unlinked)
         self.links_added += len(new) + len(linked)
+        self.links_removed += len(unlinked)
 
     def take_history(self, rows: Sequence[JournalRow]) -> None:
         with self._target.reading() as reader:
@@ -151,14 +143,20 @@ class Receiver:
                 [row for row in new if row.erased or erased.isdisjoint(memories_in(row.subject))]
             )
 
-    def _portable(self, record: Record) -> Record | None:
+    def _changing(self) -> AbstractContextManager[SpaceTransaction]:
+        return changing(self._target, self._operation)
+
+    def _as_here(self, record: Record) -> Record:
         record = _as_sent(record)
         if successor := record.status.superseded_by:
-            if home := self.homes.get(successor):
-                record.status = record.status._replace(superseded_by=home)
-            elif not self._policy.takes_the_past:
+            record.status = self._with_home(record.status)
+            if self._policy.joins_texts and successor not in self.homes:
                 self._earlier[successor].add(record.id)
         return record
+
+    def _with_home(self, status: MemoryStatus) -> MemoryStatus:
+        home = self.homes.get(status.superseded_by or "")
+        return status._replace(superseded_by=home) if home else status
 
     def _is_wanted(self, record: Record) -> bool:
         """Of those that are not here."""
@@ -166,15 +164,20 @@ class Receiver:
         is_version = state == "superseded" and record.id not in self._earlier.get(
             successor or "", ()
         )
-        return self._policy.takes_the_past or state == "current" or is_version
+        return self._policy.takes_retired or state == "current" or is_version
 
-    def _take(self, changes: SpaceTransaction, records: Sequence[Record]) -> None:
+    def _take(self, changes: SpaceTransaction, records: Sequence[Record]) -> Iterable[Record]:
+        """Gives those that it stored."""
         editor = changes.editor
         erased = set(editor.erased([record.id for record in records]))
-        sent = self._told_apart(editor, [record for record in records if record.id not in erased])
-        held = editor.get([record.id for record in sent.values()])
-        differing = [r.id for r in sent.values() if r.id in held and held[r.id].status != r.status]
-        bases = _bases(editor, differing)
+        sent = {record.id: record for record in records if record.id not in erased}
+        held = editor.get([*sent])
+        for key in [key for key, ours in held.items() if ours.content != sent[key].content]:
+            if renamed := self._renamed(changes, held.pop(key), sent.pop(key)):
+                sent[key] = renamed
+                held |= editor.get([renamed.id])
+        differing = [r for r in sent.values() if r.id in held and held[r.id].status != r.status]
+        bases = self._bases(editor, differing)
         arriving: dict[str, Record] = {}
         for key, record in sent.items():
             ours = held.get(record.id)
@@ -182,60 +185,91 @@ class Receiver:
                 if self._is_wanted(record):
                     arriving[key] = record
                 continue
-            status = merged(settled(ours.status), record.status, bases.get(ours.id))
+            status = before = settled(ours.status)
+            if record.status != before:
+                status = self._with_home(
+                    merged(before, record.status, bases.get(ours.id), self._policy)
+                )
             if status.state == "current" and not is_current(ours):
                 arriving[key] = record
                 continue
-            if status != settled(ours.status):
-                changes.restate(ours, COPIED, status)
-            if is_current(ours):
-                changes.add_tags(ours, record.tags)
-                changes.keep([] if key in self.homes else [ours], relying=True)
+            if status != before:
+                self._restate(changes, ours, status)
+            self._take_tags(changes, ours, record)
+            if self._policy.replaces_sender and is_current(ours) and key not in self.homes:
+                changes.keep([ours], relying=True)
             self.homes[key] = ours.id
         if self._policy.joins_texts:
             self._join(changes, arriving)
-        changes.add([record for record in arriving.values() if record.id not in held])
+        self._add(changes, [record for record in arriving.values() if record.id not in held])
         for key, record in arriving.items():
             if ours := held.get(record.id):
-                changes.restate(ours, "stored", record.status)
-                changes.add_tags(ours, record.tags)
+                self._restate(changes, ours, record.status, "stored")
+                self._take_tags(changes, ours, record)
             self.homes[key] = record.id
         self.added.update(arriving)
-        self._operation.moved_texts += [r.content for r in arriving.values() if is_current(r)]
+        return arriving.values()
 
-    def _told_apart(self, reader: Reading, records: Sequence[Record]) -> dict[str, Record]:
-        """By the sender's id. Services number their memories alike, and rows get edited by hand."""
-        sent = {record.id: record for record in records}
-        for key, ours in reader.get([*sent]).items():
-            if ours.content == (theirs := sent[key]).content:
-                continue
-            if not self._policy.joins_texts:
-                raise Conflict(
-                    f"The target has another text for the memory {key}. Move the space into a "
-                    "new one.",
-                    id=key,
-                )
-            derived = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{key} {theirs.content}"))
-            sent[key] = replace(theirs, id=derived)
-            if reader.erased([derived]):
-                del sent[key]
-        return sent
+    def _add(self, changes: SpaceTransaction, records: Sequence[Record]) -> None:
+        changes.add(records)
+
+    def _restate(
+        self, changes: SpaceTransaction, ours: Record, status: MemoryStatus, action: str = ""
+    ) -> None:
+        if ours.status.state != "undone" and ours.id not in self.added:
+            self.updated[ours.id] = status
+        changes.restate(ours, action or self._policy.action, status)
+
+    def _take_tags(self, changes: SpaceTransaction, ours: Record, theirs: Record) -> None:
+        if self._policy.overwrites and theirs.tags != ours.tags:
+            changes.retag(ours, "tagged", theirs.tags)
+        elif is_current(ours):
+            changes.add_tags(ours, theirs.tags)
+
+    def _bases(self, reader: Reading, sent: Sequence[Record]) -> dict[str, MemoryStatus | None]:
+        """The status with which each was last copied here."""
+        rows = sorted(reader.journal_of([r.id for r in sent]), key=lambda row: row.written_ns)
+        copies = (r for r in rows if is_by_copy(r) and r.action in ("stored", SPACE_MERGE.action))
+        return {row.subject: status_in(row.after) for row in copies}
+
+    def _renamed(self, changes: SpaceTransaction, ours: Record, theirs: Record) -> Record | None:
+        """For one id with two texts: services number their memories alike, and rows get edited by
+        hand. A memory's text never changes, so theirs gets an id of its own."""
+        if not (self._policy.joins_texts or self._policy.overwrites):
+            raise Conflict(
+                f"The target has another text for the memory {ours.id}. Move the space into a "
+                "new one.",
+                id=ours.id,
+            )
+        new_id = str(uuid.uuid5(uuid.NAMESPACE_OID, f"{ours.id} {theirs.content}"))
+        corrected = ours.status._replace(state="superseded", superseded_by=new_id)
+        if self._policy.overwrites and ours.status != corrected:
+            self._restate(changes, ours, corrected, "superseded")
+        return None if changes.editor.erased([new_id]) else replace(theirs, id=new_id)
 
     def _join(self, changes: SpaceTransaction, arriving: dict[str, Record]) -> None:
-        """Takes out of `arriving` those whose text is here, or was retired since it was joined."""
+        """Takes out of `arriving` those whose text is here, or was given up here."""
         current = {key: record for key, record in arriving.items() if is_current(record)}
         holders = changes.editor.holding([record.content for record in current.values()])
+        for holder in holders:  # a dry run has not written them
+            holder.status = self.updated.get(holder.id, holder.status)
         retired = [holder for holder in holders if holder.status.state in DELIBERATE]
-        given_up = {each.content: each for each in joined_among(changes.editor, retired)}
+        given_up = {each.content: each for each in self._given_up(changes.editor, retired)}
         for holder in filter(is_current, holders):
             given_up.pop(holder.content, None)
         wanted = {key: r for key, r in current.items() if r.content not in given_up}
-        twins, _ = match_twins(changes, [*wanted.values()], holders, relying=True)
+        relying = self._policy.replaces_sender
+        twins, _ = match_twins(changes, [*wanted.values()], holders, relying=relying)
         homes = dict(zip(wanted, twins, strict=True))
         for key, record in current.items():
             if (home := homes.get(key) or given_up[record.content]) is not record:
                 self.homes[key] = home.id
+                self._joined[home.id].update([key] if is_current(home) else ())
                 del arriving[key]
+
+    def _given_up(self, reader: Reading, retired: Sequence[Record]) -> list[Record]:
+        """Those whose text must not come back under another id."""
+        return joined_among(reader, retired)
 
     def _rehomed(self, edge: Edge) -> Edge | None:
         """A correction travels as a status, not as a link."""
@@ -245,19 +279,41 @@ class Receiver:
             return Edge(source_id, target_id, *edge[2:])
         return None
 
-    def _changed_only_there(
-        self, differing: Sequence[Edge], surplus: Sequence[Edge], history: History
+    def _decide_links(
+        self, differing: list[Edge], surplus: list[Edge], history: History
     ) -> tuple[list[Edge], list[Edge]]:
         """The links to make and to remove. Where this side has changed one itself, it is right."""
+        if self._policy.overwrites:
+            shared = (edge for edge in surplus if edge.target_id in self.homes)
+            return differing, [edge for edge in shared if edge.type != "supersedes"]
+        surplus = [e for e in surplus if self._policy.replaces_sender and not e.is_automatic]
         if not (subjects := [subject_of(edge) for edge in (*differing, *surplus)]):
             return [], []
         theirs = {row.key: row.subject for row in history(subjects)}
         with self._target.reading() as reader:
             rows = [row for row in reader.journal_of(subjects) if row.key not in theirs]
-        own = {row.subject for row in rows if not is_by_copy(row) and row.action != "undone"}
+        own = {
+            row.subject
+            for row in rows
+            if not (is_by_copy(row) or row.operation[1] == IMPORT.name or row.action == "undone")
+        }
         removed = set(theirs.values()) - own
         linked = [edge for edge in differing if subject_of(edge) not in own]
         return linked, [edge for edge in surplus if subject_of(edge) in removed]
+
+    def _write_links(self, new: list[Edge], linked: list[Edge], unlinked: list[Edge]) -> None:
+        with self._changing() as changes:
+            editor = changes.editor
+            held = editor.get([*{end for edge in (*new, *linked) for end in edge[:2]}])
+            editor.link([edge for edge in new if edge.source_id in held and edge.target_id in held])
+            for edge in linked:
+                if edge.source_id in held and edge.target_id in held:
+                    changes.link(edge)
+            for edge in unlinked:
+                changes.unlink(edge)
+            for record in held.values():
+                if record.status.state != "current":
+                    editor.restate(record.id, record.status)  # puts its new links to sleep
 
 
 def _as_sent(record: Record) -> Record:
@@ -271,9 +327,3 @@ def _as_sent(record: Record) -> Record:
         record.source,
         settled(record.status),
     )
-
-
-def _bases(reader: Reading, ids: Sequence[str]) -> dict[str, MemoryStatus | None]:
-    rows = sorted(reader.journal_of(ids), key=lambda row: row.written_ns)
-    copies = (row for row in rows if is_by_copy(row) and row.action in ("stored", COPIED))
-    return {row.subject: status_in(row.after) for row in copies}

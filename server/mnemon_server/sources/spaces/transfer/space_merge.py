@@ -7,13 +7,13 @@ from mnemon_protocol.errors import Conflict, InvalidParams
 from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Browsing, ExactRemembering
+from mnemon_server.merge.policies import SPACE_MERGE, SPACE_MOVE, Policy
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, reported
 from mnemon_server.sources.spaces.management.lifecycle import Lifecycle
 from mnemon_server.sources.spaces.records.scan import every_record
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.sources.spaces.transfer.copies import Copy, LedgerCopy, ServiceCopy
-from mnemon_server.sources.spaces.transfer.receiver import EXACT, JOINING, Policy
 from mnemon_server.sources.spaces.transfer.service_upload import ServiceUpload
 from mnemon_server.sources.spaces.transfer.uploads import Uploads
 
@@ -31,7 +31,7 @@ class SpaceMerge:
         target, *sources = self._directory.selected(
             [params.target_space_id, *params.source_space_ids]
         )
-        copies = [(source, self._copy(source, target, JOINING)) for source in sources]
+        copies = [(source, self._copy(source, target, SPACE_MERGE)) for source in sources]
         for _, copy in copies:
             copy.run("Merging")
         space = self._finish(copies, target, switching=params.deactivate_sources)
@@ -52,7 +52,7 @@ class SpaceMerge:
                 directory.able(row, ExactRemembering, "take part in an exact copy")
         if directory.can(target, Ledger):
             self._refuse_twins(source, target)
-            copy = self._copy(source, target, EXACT)
+            copy = self._copy(source, target, SPACE_MOVE)
         else:
             self._operation.problems += directory.skipped(source)
             copy = ServiceUpload(directory, source, target, self._uploads, self._operation)

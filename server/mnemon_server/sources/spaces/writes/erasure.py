@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 
 from mnemon_protocol.base import Problem
-from mnemon_server.contracts.ledger import Ledger, Reading
+from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Record
 from mnemon_server.sources.spaces.management.directory import Directory, reported
-from mnemon_server.sources.spaces.records.transaction import changing, is_current
+from mnemon_server.sources.spaces.records.transaction import changing, earlier_versions, is_current
 
 
 def erase(directory: Directory, ledger: Ledger, record: Record, operation: Operation) -> None:
@@ -16,21 +16,11 @@ def erase(directory: Directory, ledger: Ledger, record: Record, operation: Opera
     versions = {record.id: record.content}
     for space, each in directory.each_able(Ledger):  # merges once left the versions behind
         with reported([], space.id, unless=each is ledger), each.reading() as reader:
-            versions |= _earlier_versions(reader, [*versions])
+            for generation in earlier_versions(reader, [*versions]):
+                versions |= {earlier.id: earlier.content for earlier in generation}
     operation.erased_ids.update(versions)
     operation.begin_erasing(texts := [*dict.fromkeys(versions.values())])
     _erase(ledger, texts, lambda r: r.id in versions or not is_current(r), operation)
-
-
-def _earlier_versions(reader: Reading, ids: list[str]) -> dict[str, str]:
-    """Their texts, by id. What the Go program replaced as similar is no version."""
-    found: dict[str, str] = {}
-    while ids:
-        for record in reader.corrected_by(ids.pop()):
-            if record.id not in found and record.status.state != "pruned":
-                found[record.id] = record.content
-                ids.append(record.id)
-    return found
 
 
 def erase_copies(directory: Directory, texts: Sequence[str], operation: Operation) -> None:

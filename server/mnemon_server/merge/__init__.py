@@ -1,0 +1,1 @@
+"""The portable record and the one merge, which Packs, copies of spaces and sync all use."""
