@@ -269,6 +269,22 @@ HISTORY = Method(
 )
 
 
+class CompareRevisionsParams(Params):
+    id: Id
+    from_revision: int = Field(ge=0, le=2**53)
+    to_revision: int = Field(ge=0, le=2**53)
+
+
+class DocumentDiff(Model):
+    diff: str = Field(description="Of the body, in unified form.")
+    diff_cut: bool = Field(description=f"The diff goes on past {MAX_DIFF:,} characters.")
+
+
+COMPARE = Method(
+    "documents.compare", CompareRevisionsParams, DocumentDiff, "Compare any two revisions."
+)
+
+
 class ListDocumentsParams(PageParams):
     status: Literal["active", "archived", "all"] = "active"
     source_path: Id | None = optional("Only those that cite this file of this workspace.")
@@ -299,6 +315,7 @@ class SearchDocumentsParams(Params):
     query: Query
     limit: Annotated[int, Field(ge=1), at_most(50)] = 10
     include_archived: bool = False
+    status: DocumentStatus | None = optional("Only those, whatever `includeArchived` says.")
     ids: list[Id] | None = optional("Search only these documents.")
     excerpt_characters: int = Field(default=400, ge=40, le=4_000)
     layer: LayerName | None = layer_filter()

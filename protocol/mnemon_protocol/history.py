@@ -1,6 +1,6 @@
 """What changed, who changed it, and taking it back."""
 
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -13,12 +13,14 @@ from mnemon_protocol.base import (
     Params,
     Tier,
     Written,
+    at_most,
     layer_field,
     layer_filter,
     optional,
 )
 
 CHANGES_SHOWN = 20
+MAX_CHANGES_SHOWN = 100_000
 
 
 class Origin(Model):
@@ -39,13 +41,15 @@ class Change(Model):
     id: str = Field(description="The record that changed.")
     space_id: str | None = optional()
     summary: str = Field(description="The start of its text; empty once erased.")
+    erased: bool | None = optional("The record was erased, so the change cannot be undone.")
     layer: LayerName | None = layer_field()
 
 
 class HistoryItem(Origin):
-    changes: list[Change] = Field(description=f"At most {CHANGES_SHOWN} for each store.")
+    changes: list[Change] = Field(description="At most `changeLimit` for each store.")
     change_count: int
     user: str | None = optional("In a shared space, the account that wrote it.")
+    undone: bool | None = optional("An undo took it back, and was not itself undone.")
 
 
 class Selection(Params):
@@ -65,6 +69,7 @@ class ListHistoryParams(Selection, PageParams):
     tier: Tier | None = optional()
     id: Id | None = optional("Only operations that changed this record.")
     layer: LayerName | None = layer_filter()
+    change_limit: Annotated[int, Field(ge=1), at_most(MAX_CHANGES_SHOWN)] = CHANGES_SHOWN
 
 
 class HistoryPage(Model):

@@ -27,7 +27,8 @@ def _row(item: HistoryItem) -> tuple[str, ...]:
     if more := item.change_count - len(changes):
         changes.append(f"and {more:,} more")
     turn = f" (session {item.session_id}, turn {item.turn_id})" if item.turn_id else ""
-    return item.id, local_time(item.at), item.client + turn, item.method, "; ".join(changes)
+    method = f"{item.method} (undone)" if item.undone else item.method
+    return item.id, local_time(item.at), item.client + turn, method, "; ".join(changes)
 
 
 @click.command()

@@ -14,6 +14,7 @@ READS = frozenset(
     """
     page.describe status doctor memory.subscribe history.list turns.list turns.get view.explain
     settings.get runtime.list documents.list documents.search documents.get documents.history
+    documents.compare
     spaces.list recall related memories.list memories.get memories.versions memories.review
     sync.conflicts memories.entities memories.graph providers.list agent.status agent.held
     sessions.state sessions.list sessions.search sessions.get commits.search commits.get

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Protocol
 
 from mnemon_protocol.base import Tier
 from mnemon_protocol.errors import Conflict
-from mnemon_protocol.history import CHANGES_SHOWN, Change, HistoryItem, ListHistoryParams, Origin
+from mnemon_protocol.history import Change, HistoryItem, ListHistoryParams, Origin
 from mnemon_server.storage.clock import tick
 
 SUMMARY_CHARACTERS = 160
@@ -121,23 +121,30 @@ def history(
         f" WHERE {' AND '.join(given)} ORDER BY id DESC LIMIT ?",
         [*given.values(), query.limit + 1],
     )
-    return [_item(db, tier, space_id, tuple(row), query.id) for row in rows.fetchall()]
+    return [_item(db, tier, space_id, tuple(row), query) for row in rows.fetchall()]
 
 
 def _item(
-    db: Sql, tier: Tier, space_id: str | None, row: Sequence[str], first: str | None
+    db: Sql, tier: Tier, space_id: str | None, row: Sequence[str], query: ListHistoryParams
 ) -> HistoryItem:
     """A journal is one tier's, so the index alone counts and orders the steps of a large import."""
     mine = "FROM mnemon_server_changes WHERE operation_id = ?"
     (count,) = db.execute(f"SELECT count(*) {mine}", (row[0],)).fetchone()
-    order, values = ("subject <> ?, seq", [first]) if first else ("seq", [])
+    order, values = ("subject <> ?, seq", [query.id]) if query.id else ("seq", [])
     shown = db.execute(
-        f"SELECT subject, action, summary {mine} ORDER BY {order} LIMIT ?",
-        (row[0], *values, CHANGES_SHOWN),
+        f"SELECT subject, action, summary, erased {mine} ORDER BY {order} LIMIT ?",
+        (row[0], *values, query.change_limit),
     )
     changes = [
-        Change(tier=tier, id=subject, action=action, summary=summary, space_id=space_id)
-        for subject, action, summary in shown
+        Change(
+            tier=tier,
+            id=subject,
+            action=action,
+            summary=summary,
+            space_id=space_id,
+            erased=bool(erased) or None,
+        )
+        for subject, action, summary, erased in shown
     ]
     origin = dict(zip(_ORIGIN, row, strict=True))
     return HistoryItem.model_validate(origin | {"changes": changes, "change_count": count})

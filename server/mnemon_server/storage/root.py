@@ -46,6 +46,7 @@ class Root:
         self.sync_remotes = self.state / "sync" / "remotes.json"
         self.import_marker = self.state / "import-under-way"
         self.erasure_marker = self.state / "erasure-under-way"
+        self.undo_marks = self.state / "undone"
         self.archiving_marker = self.state / "archiving-under-way"
         self.partial_import = self.state / "import-left-unfinished"
         self.clock = Clock(self.state / "locks" / "clock")

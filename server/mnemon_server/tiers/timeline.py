@@ -1,11 +1,11 @@
 """One history, and one undo, over the journals of all tiers."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 
 from mnemon_protocol.base import MAX_PAGE, Tier
-from mnemon_protocol.errors import Damaged, NotFound
+from mnemon_protocol.errors import Conflict, Damaged, NotFound
 from mnemon_protocol.history import (
     HistoryItem,
     HistoryPage,
@@ -20,6 +20,7 @@ from mnemon_server.storage.clock import tick, tick_in
 from mnemon_server.storage.failures import going_on
 from mnemon_server.tiers.import_marker import forget_partial
 from mnemon_server.tiers.tiers import Tiers
+from mnemon_server.tiers.undo_marks import mark_undone
 
 _REACH: dict[str | None, set[Tier]] = {
     "memories": {"spaces"},
@@ -95,7 +96,7 @@ def undo(
     reach = _REACH.get(family_of(items[0].method)) if params.operation_id else None
     operation_ids = [item.id for item in items]
     # With their locks held, no tier can refuse after another has already been changed.
-    with ExitStack() as held:
+    with _naming_records(roots), ExitStack() as held:
         shares: list[tuple[Tiers, list[UndoPlan]]] = []
         for tiers in sorted(roots, key=lambda tiers: tiers.root.path):
             if not (stores := _involved(tiers, params, reach)):
@@ -115,7 +116,24 @@ def undo(
                 for plan in plans:
                     plan.apply(operation)
             forget_partial(tiers.root, lambda partial: partial.origin.id in operation_ids)
+            mark_undone(tiers.root, operation_ids, operation.origin.id)
     return UndoResult(undone=operation_ids)
+
+
+@contextmanager
+def _naming_records(roots: Sequence[Tiers]) -> Iterator[None]:
+    """A journal names the record in the way by its id. People know it by its text."""
+    try:
+        yield
+    except Conflict as conflict:
+        id = conflict.facts.get("id")
+        if not (id and conflict.message.startswith(id)):
+            raise
+        query = ListHistoryParams(id=id, limit=1, change_limit=1)
+        items = (item for tiers in roots for item in operations_in(tiers, query))
+        summary = next((change.summary for item in items for change in item.changes), "")
+        name = f'"{summary}"' if summary else "One of its records"
+        raise Conflict(name + conflict.message.removeprefix(id), **conflict.facts) from None
 
 
 def _of_one_turn(

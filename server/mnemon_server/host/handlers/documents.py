@@ -88,6 +88,12 @@ class DocumentHandlers:
     ) -> documents.DocumentHistory:
         return self._holder(params.id).tiers.documents.revisions(params)
 
+    @handles(documents.COMPARE)
+    def compare(
+        self, params: documents.CompareRevisionsParams, operation: Operation
+    ) -> documents.DocumentDiff:
+        return self._holder(params.id).tiers.documents.compare(params)
+
     @handles(documents.LIST)
     def list_documents(
         self, params: documents.ListDocumentsParams, operation: Operation

@@ -13,6 +13,7 @@ from mnemon_server.storage.root import Root
 from mnemon_server.tiers import timeline
 from mnemon_server.tiers.import_marker import Marker
 from mnemon_server.tiers.tiers import Tiers
+from mnemon_server.tiers.undo_marks import is_undone
 
 if TYPE_CHECKING:
     from mnemon_server.view.records import TurnRecords
@@ -32,7 +33,13 @@ class HistoryHandlers:
             for layer in self._layers.chosen(params)
             for share in timeline.operations_in(layer.tiers, params)
         )
-        return timeline.page_of(shares, params.limit)
+        page = timeline.page_of(shares, params.limit)
+        roots = [layer.tiers.root for layer in self._layers.all]
+        items = [
+            item.model_copy(update={"undone": True}) if is_undone(roots, item.id) else item
+            for item in page.items
+        ]
+        return page.model_copy(update={"items": items})
 
     @handles(history.UNDO)
     def undo(self, params: history.UndoParams, operation: Operation) -> history.UndoResult:

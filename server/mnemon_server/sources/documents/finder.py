@@ -95,7 +95,9 @@ class DocumentFinder:
         statuses: list[DocumentStatus] = ["active", "archived"]
         collections = [
             self._searchable(status)
-            for status in statuses[: 1 + params.include_archived]
+            for status in (
+                [params.status] if params.status else statuses[: 1 + params.include_archived]
+            )
             if index.by_status[status]
         ]
         found = [each for searchable in collections for each in self._search(searchable, params)]

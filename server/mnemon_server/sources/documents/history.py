@@ -1,9 +1,8 @@
 """A document's earlier revisions, as the ledger has them."""
 
-from collections.abc import Iterable
-
 from mnemon_protocol.documents import (
     MAX_DIFF,
+    DocumentDiff,
     DocumentHistory,
     DocumentHistoryParams,
     DocumentRevision,
@@ -29,8 +28,6 @@ def revision_of(journal: DocumentJournal, document_id: str, number: int) -> Revi
 def history_of(
     journal: DocumentJournal, params: DocumentHistoryParams, *, indexed: bool
 ) -> DocumentHistory:
-    from mnemon_server.sources.documents.diffs import unified_diff
-
     def body_of(row: RevisionRow) -> str:
         with journal.ledger() as ledger:
             return ledger.with_body(row.header).body
@@ -43,18 +40,24 @@ def history_of(
     after = body_of(rows[0]) if rows else ""
     for row, earlier in zip(rows[: params.limit], [*rows[1:], None], strict=False):
         before = body_of(earlier) if earlier else ""
-        items.append(_item(row, unified_diff(before, after)))
+        items.append(_item(row, diff_of(before, after)))
         after = before
     more = len(rows) > params.limit
     return DocumentHistory(items=items, next_cursor=str(rows[-2].seq) if more else None)
 
 
-def _item(row: RevisionRow, diff_lines: Iterable[str]) -> DocumentRevision:
+def diff_of(before: str, after: str) -> DocumentDiff:
+    from mnemon_server.sources.documents.diffs import unified_diff
+
     lines, size = [], 0
-    for line in diff_lines:
+    for line in unified_diff(before, after):
         lines.append(line)
         if (size := size + len(line)) > MAX_DIFF:
             break
+    return DocumentDiff(diff="".join(lines)[:MAX_DIFF], diff_cut=size > MAX_DIFF)
+
+
+def _item(row: RevisionRow, diff: DocumentDiff) -> DocumentRevision:
     record = row.header.record
     return DocumentRevision(
         revision=record.revision,
@@ -63,6 +66,6 @@ def _item(row: RevisionRow, diff_lines: Iterable[str]) -> DocumentRevision:
         title=record.title,
         client=row.client,
         operation_id=row.operation_id,
-        diff="".join(lines)[:MAX_DIFF],
-        diff_cut=size > MAX_DIFF,
+        diff=diff.diff,
+        diff_cut=diff.diff_cut,
     )

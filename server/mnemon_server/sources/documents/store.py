@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING
 
 from mnemon_protocol.base import Problem
 from mnemon_protocol.documents import (
+    CompareRevisionsParams,
+    DocumentDiff,
     DocumentHistory,
     DocumentHistoryParams,
     DocumentHits,
@@ -153,6 +155,10 @@ class DocumentStore:
         record = self._folder.index().records.get(params.id)
         self._reader.many([record] if record else [])
         return history.history_of(self._journal, params, indexed=record is not None)
+
+    def compare(self, params: CompareRevisionsParams) -> DocumentDiff:
+        numbers = params.from_revision, params.to_revision
+        return history.diff_of(*(self._revision(params.id, number).body for number in numbers))
 
     def records_of(self, document_id: str) -> list[DocumentRecord]:
         """Of each revision in history."""
