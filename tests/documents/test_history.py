@@ -12,6 +12,19 @@ def text_of(server, document, **params):
     return server.call("documents.get", id=document["id"], **params)["content"]
 
 
+def test_history_marks_what_is_undone_until_the_undo_is_undone(server):
+    def undone():
+        return {item["id"] for item in server.call("history.list")["items"] if item.get("undone")}
+
+    created = server.call("documents.create", title="Plan", content="One")["operationId"]
+    undo = server.call("history.undo", operationId=created)["operationId"]
+    assert undone() == {created}
+    server.call("history.undo", operationId=undo)
+    assert undone() == {undo}
+    server.call("history.undo", operationId=created)
+    assert undone() == {created, undo}
+
+
 def test_every_revision_can_be_read_again(server, create):
     made = create("One.")
     server.call("documents.update", id=made["id"], revision=1, content="Two.")

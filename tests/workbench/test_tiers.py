@@ -81,7 +81,7 @@ def test_a_document_is_written_read_found_archived_and_restored(page, server, wo
     press(page, "Archive")
     answer(page, "Archive")
     expect(page.get_by_text("Nothing matches")).to_be_visible()
-    press(page, "Restore")
+    press(page.locator(".detail .heading"), "Restore")
     expect(page.get_by_role("link", name="Runbook")).to_be_visible()
     press(page, "Delete")
     answer(page, "Delete")

@@ -191,6 +191,9 @@ class Methods:
     documents_history = Stub(_documents.HISTORY, _documents.DocumentHistoryParams)
     """List a document's revisions with their diffs, newest first."""
 
+    documents_compare = Stub(_documents.COMPARE, _documents.CompareRevisionsParams)
+    """Compare any two revisions."""
+
     documents_list = Stub(_documents.LIST, _documents.ListDocumentsParams)
     """List documents, oldest first."""
 

@@ -110,6 +110,8 @@ export interface Methods {
   "documents.get": { params: GetDocumentParams; result: DocumentText };
   /** List a document's revisions with their diffs, newest first. */
   "documents.history": { params: DocumentHistoryParams; result: DocumentHistory };
+  /** Compare any two revisions. */
+  "documents.compare": { params: CompareRevisionsParams; result: DocumentDiff };
   /** List documents, oldest first. */
   "documents.list": { params: ListDocumentsParams; result: DocumentPage };
   /** Every document's id, cheaply, for pinning. */
@@ -424,6 +426,8 @@ export interface Change {
   spaceId?: string | null;
   /** The start of its text; empty once erased. */
   summary: string;
+  /** The record was erased, so the change cannot be undone. */
+  erased?: boolean | null;
   /** In the scope `projects`, the layer that it is in. */
   layer?: "project" | "personal" | null;
 }
@@ -479,6 +483,12 @@ export interface CommitHit {
 
 export interface CommitHits {
   results: CommitHit[];
+}
+
+export interface CompareRevisionsParams {
+  id: string;
+  fromRevision: number;
+  toRevision: number;
 }
 
 export interface CompileParams {
@@ -674,6 +684,13 @@ export interface DocumentConflict {
   second: Document;
   /** The document that kept the title, if one alone has it. */
   first?: Document | null;
+}
+
+export interface DocumentDiff {
+  /** Of the body, in unified form. */
+  diff: string;
+  /** The diff goes on past 20,000 characters. */
+  diffCut: boolean;
 }
 
 export interface DocumentHistory {
@@ -1119,11 +1136,13 @@ export interface HistoryItem {
   turnId?: string | null;
   /** The supervised run that it belongs to. */
   runId?: string | null;
-  /** At most 20 for each store. */
+  /** At most `changeLimit` for each store. */
   changes: Change[];
   changeCount: number;
   /** In a shared space, the account that wrote it. */
   user?: string | null;
+  /** An undo took it back, and was not itself undone. */
+  undone?: boolean | null;
 }
 
 export interface HistoryPage {
@@ -1390,6 +1409,7 @@ export interface ListHistoryParams {
   id?: string | null;
   /** Only that layer. Both by default. */
   layer?: "project" | "personal" | null;
+  changeLimit?: number;
 }
 
 export interface ListMemoriesParams {
@@ -2349,6 +2369,8 @@ export interface SearchDocumentsParams {
   query: string;
   limit?: number;
   includeArchived?: boolean;
+  /** Only those, whatever `includeArchived` says. */
+  status?: "active" | "archived" | null;
   /** Search only these documents. */
   ids?: string[] | null;
   excerptCharacters?: number;

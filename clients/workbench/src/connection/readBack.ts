@@ -1,7 +1,8 @@
 /** After a write, a read that must show it before a page may say that it is done. */
 
 import type { MethodName, Params, Result } from "mnemon-client/protocol";
-import { call, type Failure } from "./client.ts";
+import { t } from "../language/text.ts";
+import { call, Failure } from "./client.ts";
 
 export type ReadBack<M extends MethodName> = (
   result: Result<M>,
@@ -26,7 +27,7 @@ async function hasRevision(saved: Result<"documents.update">): Promise<boolean> 
   return !!now && now.revision >= saved.revision;
 }
 
-export const READ_BACKS: { [M in MethodName]?: ReadBack<M> } = {
+const READ_BACKS: { [M in MethodName]?: ReadBack<M> } = {
   "runtime.add": hasEntry,
   "runtime.replace": hasEntry,
   "runtime.pin": async (result, { pinned = true }) =>
@@ -39,3 +40,18 @@ export const READ_BACKS: { [M in MethodName]?: ReadBack<M> } = {
   "documents.delete": async ({ id }) => !(await storedDocument(id)),
   "history.undo": async ({ undone }) => undone.length > 0,
 };
+
+/** A write that is refused here unless the server then shows it. */
+export async function callChecked<M extends MethodName>(
+  method: M,
+  params: Params<M>,
+  shows: ReadBack<M> | undefined = READ_BACKS[method],
+): Promise<Result<M>> {
+  const result = await call(method, params);
+  if (!shows || (await shows(result, params))) return result;
+  throw new Failure(
+    t(
+      "The server took the request, but does not show the change. See History before you try again.",
+    ),
+  );
+}

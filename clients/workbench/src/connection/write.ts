@@ -4,9 +4,9 @@ import { t } from "../language/text.ts";
 import { type Toast, toast } from "../shell/toast.ts";
 import { call, Failure } from "./client.ts";
 import { reread } from "./query.ts";
-import { READ_BACKS, type ReadBack } from "./readBack.ts";
+import { callChecked, type ReadBack } from "./readBack.ts";
 
-interface Written {
+export interface Written {
   operationId?: string | null;
   problems?: Problem[] | null;
 }
@@ -20,16 +20,9 @@ export async function write<M extends MethodName>(
   method: M,
   params: Params<M>,
   done: string | ((result: Result<M>) => string | Toast),
-  shows: ReadBack<M> | undefined = READ_BACKS[method],
+  shows?: ReadBack<M>,
 ): Promise<Result<M>> {
-  const result = await call(method, params).finally(reread);
-  if (shows && !(await shows(result, params))) {
-    throw new Failure(
-      t(
-        "The server took the request, but does not show the change. See History before you try again.",
-      ),
-    );
-  }
+  const result = await callChecked(method, params, shows).finally(reread);
   const { operationId, problems } = result as Written;
   const erased = "erase" in params && params.erase;
   const said = typeof done === "string" ? done : done(result);

@@ -62,6 +62,11 @@ export function explain(error: Explained, labels: Record<string, string> = {}): 
       "Memory is read-only. To allow changes, run `mnemon-server settings set writeEnabled true`.",
     );
   }
+  if (error.message.includes("switched off by the setting memoryTopology")) {
+    return t(
+      "This Source is switched off, and its data is kept. Switch it on in Settings, under Strategy.",
+    );
+  }
   // Whoever repairs a stored row by hand needs its id.
   const keepsIds = error.kind === "damaged";
   return error.message

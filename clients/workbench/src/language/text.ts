@@ -1,14 +1,22 @@
 import { Cell } from "../shell/cell.ts";
+import { documents } from "./chinese/documents.ts";
+import { history } from "./chinese/history.ts";
 import { labels } from "./chinese/labels.ts";
 import { projects } from "./chinese/projects.ts";
+import { runtime } from "./chinese/runtime.ts";
 import { sentences } from "./chinese/sentences.ts";
 import { shared } from "./chinese/shared.ts";
+import { status } from "./chinese/status.ts";
 
 const chinese = {
+  ...documents,
+  ...history,
   ...labels,
   ...projects,
+  ...runtime,
   ...sentences,
   ...shared,
+  ...status,
 };
 
 /** English text is its own key, so a phrase with no translation does not compile. */

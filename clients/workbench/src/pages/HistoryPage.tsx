@@ -1,34 +1,52 @@
 import { History, Undo2 } from "lucide-preact";
 import type { Change, HistoryItem, ListHistoryParams } from "mnemon-client/protocol";
+import { useState } from "preact/hooks";
+import { useQuery } from "../connection/query.ts";
 import { write } from "../connection/write.ts";
+import { shorten } from "../language/format.ts";
 import { term } from "../language/terms.ts";
 import { t } from "../language/text.ts";
-import { refine } from "../shell/route.ts";
+import { navigate, refine } from "../shell/route.ts";
 import { useSession } from "../shell/session.ts";
-import { Button } from "../ui/Button.tsx";
-import { Empty, Paged } from "../ui/feedback.tsx";
+import { Button, Link } from "../ui/Button.tsx";
+import { Empty, Notice, Paged } from "../ui/feedback.tsx";
 import { confirm, Select, termOptions } from "../ui/forms.tsx";
-import { Ago, Page, type PageProps, Row } from "../ui/layout.tsx";
+import { LayerFilter, layerIn } from "../ui/layers.tsx";
+import { Ago, Badge, Page, type PageProps, PersonalBadge, Row } from "../ui/layout.tsx";
 
-const CHANGES_SHOWN = 4;
+const CHANGES_AT_FIRST = 4;
+const CHANGES_AT_A_TIME = 200;
 
 export function HistoryPage({ search }: PageProps) {
+  const { id, sessionId, turnId, runId } = search;
   const tier = search.tier as ListHistoryParams["tier"];
+  const params = { tier, layer: layerIn(search), id, sessionId, turnId, runId, limit: 30 };
   return (
     <Page
       title={t("History")}
       about={t("Every change, who made it, and a way to take it back.")}
       actions={
-        <Select
-          label={t("Show")}
-          value={search.tier}
-          options={[["", t("All changes")], ...termOptions(["runtime", "documents", "spaces"])]}
-          onChange={(chosen) => refine({ tier: chosen })}
-        />
+        <>
+          <LayerFilter search={search} />
+          <Select
+            label={t("Show")}
+            value={search.tier}
+            options={[["", t("All changes")], ...termOptions(["runtime", "documents", "spaces"])]}
+            onChange={(chosen) => refine({ tier: chosen })}
+          />
+        </>
       }
     >
+      {(id || sessionId || runId) && (
+        <Notice
+          title={
+            id ? t("Only the changes to one record") : t("Only the changes of one session or run")
+          }
+          actions={<Button label={t("Show all changes")} onClick={() => navigate("/history")} />}
+        />
+      )}
       <div class="card list timeline">
-        <Paged method="history.list" params={{ tier, limit: 30 }}>
+        <Paged method="history.list" params={params}>
           {({ items }, isFirst) =>
             isFirst && items.length === 0 ? (
               <Empty
@@ -48,47 +66,83 @@ export function HistoryPage({ search }: PageProps) {
 
 function Operation({ item }: { item: HistoryItem }) {
   const { spaceName } = useSession();
-  const shown = item.changes.slice(0, CHANGES_SHOWN);
+  const [limit, setLimit] = useState(CHANGES_AT_FIRST);
+  const needsMore = Math.min(limit, item.changeCount) > item.changes.length;
+  const longer = useQuery(
+    "history.list",
+    needsMore ? { operationId: item.id, changeLimit: limit } : null,
+  );
+  const shown = (longer.data?.items[0] ?? item).changes.slice(0, limit);
   const [first] = shown;
   const left = item.changeCount - shown.length;
+  const isErased = item.changes.some(({ action, erased }) => erased || action === "erased");
   const undo = () =>
     confirm({
-      title: t("Undo this change?"),
+      title: t("Undo this change?|Undo these {count} changes?", { count: item.changeCount }),
       quote: shown.map((change) => `${term(change.action)}: ${change.summary}`).join("\n"),
       effect: t("The undo is recorded too, and can be undone in turn."),
       action: t("Undo"),
       run: () => write("history.undo", { operationId: item.id }, t("Undone")),
     });
-  const canUndo = shown.some((change) => change.action !== "erased");
   return (
     <Row
       lead={<span class={`dot ${first?.tier}`} />}
-      actions={canUndo && <Button icon={Undo2} bare writes label={t("Undo")} onClick={undo} />}
+      actions={
+        !(item.undone || isErased) && (
+          <Button icon={Undo2} bare writes label={t("Undo")} onClick={undo} />
+        )
+      }
       meta={
         <>
+          {item.undone && <Badge tone="info">{t("Taken back")}</Badge>}
+          {isErased && <Badge>{t("Erased: cannot be undone")}</Badge>}
+          <PersonalBadge layer={first?.layer} />
           {first && <span>{first.spaceId ? spaceName(first.spaceId) : term(first.tier)}</span>}
           <span>
             {t("by {client}", {
               client: item.user ? `${item.user} (${item.client})` : item.client,
             })}
           </span>
-          <code>{item.method}</code>
+          {item.sessionId && (
+            <Link to={["history"]} search={{ sessionId: item.sessionId }}>
+              {t("Changes of this session")}
+            </Link>
+          )}
           <Ago time={item.at} />
         </>
       }
     >
       {shown.map((change) => (
-        <ChangeLine key={change.action + change.id} change={change} />
+        <ChangeLine
+          key={`${change.layer} ${change.spaceId} ${change.action} ${change.id}`}
+          change={change}
+        />
       ))}
-      {left > 0 && <p class="muted">{t("and {count} more", { count: left })}</p>}
+      {left > 0 && (
+        <div class="cluster">
+          <Button
+            tone="quiet"
+            label={t("Show {count} more", { count: Math.min(left, CHANGES_AT_A_TIME) })}
+            onClick={() => setLimit(shown.length + CHANGES_AT_A_TIME)}
+          />
+        </div>
+      )}
     </Row>
   );
 }
 
-function ChangeLine({ change }: { change: Change }) {
+/** A document opens, deleted ones too. Any other record shows its own history. */
+function ChangeLine({ change: { action, summary, tier, id } }: { change: Change }) {
+  const target =
+    tier === "documents" ? { to: ["documents", id] } : { to: ["history"], search: { id } };
   return (
-    <p class="clamp short">
-      <strong>{term(change.action)}</strong> {change.summary}
+    <p class="text">
+      <strong>{term(action)}</strong>{" "}
+      {summary && (
+        <Link {...target} class="opener">
+          {shorten(summary, 159)}
+        </Link>
+      )}
     </p>
   );
 }

@@ -43,7 +43,11 @@ function element(token: MarkedToken): ComponentChildren {
       return null;
     case "heading":
       // The page and the document's title take the first two levels.
-      return h(token.depth < 3 ? "h3" : "h4", null, elements(token.tokens));
+      return h(
+        token.depth < 3 ? "h3" : "h4",
+        { class: `depth-${token.depth}` },
+        elements(token.tokens),
+      );
     case "paragraph":
       return <p>{elements(token.tokens)}</p>;
     case "blockquote":

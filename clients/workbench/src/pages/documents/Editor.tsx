@@ -1,50 +1,61 @@
-import type { DocumentText } from "mnemon-client/protocol";
+import type { DocumentText, SavedDocument } from "mnemon-client/protocol";
 import { useState } from "preact/hooks";
-import { useQuery } from "../../connection/query.ts";
+import { call, type Failure } from "../../connection/client.ts";
 import { write } from "../../connection/write.ts";
 import { t } from "../../language/text.ts";
+import { discardDraft, drafts, keepDraft, keepOffDisk } from "../../shell/drafts.ts";
 import { hrefTo, navigate } from "../../shell/route.ts";
-import { Button } from "../../ui/Button.tsx";
+import { useSession } from "../../shell/session.ts";
+import { toast } from "../../shell/toast.ts";
+import { Conflict } from "../../ui/Conflict.tsx";
 import { Notice } from "../../ui/feedback.tsx";
-import { confirm, Field, Form, splitList } from "../../ui/forms.tsx";
-import { merge } from "./merge.ts";
-import { Revision } from "./Revisions.tsx";
+import { confirm, Field, Form, splitList, type Values } from "../../ui/forms.tsx";
+import { EverywhereCheck } from "../../ui/layers.tsx";
+import {
+  changedFields,
+  draftKey,
+  type FieldName,
+  type Fields,
+  fieldsOf,
+  withBreaksOf,
+} from "./fields.ts";
+import { Merging } from "./Merging.tsx";
 
-type Fields = Record<"title" | "description" | "content" | "sourcePaths", string>;
+/** What editing began from, and the revision that it was. */
+type Base = Fields & { revision: string; layer: string };
 
-interface Draft {
-  /** The revision that editing began from; none for a new document. */
-  base?: DocumentText;
-  /** Only what was changed, so that saving leaves another writer's other fields alone. */
-  edits: Partial<Fields>;
+function baseOf(document?: DocumentText): Base {
+  const { revision = 0, layer } = document ?? {};
+  return { ...fieldsOf(document), revision: String(revision), layer: layer ?? "" };
 }
 
-/** Unsaved work by document id. It outlives a visit to another page. */
-const drafts = new Map<string, Draft>();
+/** With an `id` but no `document`, it was deleted under the editor. */
+export function Editor({ id, document }: { id?: string; document?: DocumentText }) {
+  const key = draftKey(id);
+  const [{ base, fields }, setDraft] = useState(() => {
+    const kept = drafts.value.get(key);
+    const start = (kept?.initial as Base | undefined) ?? baseOf(document);
+    return { base: start, fields: { ...start, ...kept?.edits } as Fields };
+  });
+  const [saving, setSaving] = useState(false);
+  const inProject = !!useSession().status.data?.project;
+  const edits = changedFields(base, fields);
+  const theirs = document ? changedFields(base, fieldsOf(document)) : {};
+  const isOutdated = Object.keys(theirs).length > 0;
 
-addEventListener("beforeunload", (event) => drafts.size && event.preventDefault());
-
-function fieldsOf(document?: DocumentText): Fields {
-  const { title = "", description = "", content = "", sourcePaths = [] } = document ?? {};
-  return { title, description, content, sourcePaths: sourcePaths.join(", ") };
-}
-
-export function Editor({ document }: { document?: DocumentText }) {
-  const key = document?.id ?? "";
-  const [draft, setDraft] = useState(drafts.get(key) ?? { base: document, edits: {} });
-  const { base, edits } = draft;
-  const fields = { ...fieldsOf(base), ...edits };
-
-  const keep = (next: Draft) => {
-    drafts.set(key, next);
-    setDraft(next);
+  const keep = (from: Base, next: Fields) => {
+    setDraft({ base: from, fields: next });
+    const changed = changedFields(from, next);
+    if (Object.keys(changed).length === 0) return discardDraft(key);
+    const href = hrefTo(id ? ["documents", id, "edit"] : ["documents", "new"]);
+    keepDraft(key, { title: next.title || t("New document"), initial: from, edits: changed, href });
   };
-  const leave = async (id = key) => {
-    drafts.delete(key);
-    navigate(hrefTo(id ? ["documents", id] : ["documents"]));
+  const leave = async (to = document?.id) => {
+    discardDraft(key);
+    navigate(hrefTo(to ? ["documents", to] : ["documents"]));
   };
-  const discard = () =>
-    drafts.has(key)
+  const cancel = () =>
+    drafts.value.has(key)
       ? confirm({
           title: t("Discard your changes?"),
           effect: t("They were never saved, so this cannot be undone."),
@@ -52,31 +63,52 @@ export function Editor({ document }: { document?: DocumentText }) {
           run: () => leave(),
         })
       : leave();
-  const save = async () => {
-    const paths = edits.sourcePaths;
-    const sourcePaths = paths === undefined ? undefined : splitList(paths);
-    const saved = base
-      ? await write(
-          "documents.update",
-          { ...edits, sourcePaths, id: key, revision: base.revision },
-          t("Saved"),
-        )
-      : await write("documents.create", { ...fields, sourcePaths }, t("Saved"));
-    await leave(saved.id);
+  const store = async (form: Values): Promise<string> => {
+    if (!document) {
+      const everywhere = form.has("everywhere") || (inProject && base.layer === "personal");
+      return create(fields, everywhere);
+    }
+    if (Object.keys(edits).length === 0) toast({ text: t("Nothing was changed") });
+    // Archiving and confirming make a revision too, but change nothing that is edited here.
+    else await update(document, isOutdated ? Number(base.revision) : document.revision, edits);
+    return document.id;
   };
-  const field = (name: keyof Fields) => ({
+  const save = async (form: Values) => {
+    setSaving(true);
+    try {
+      await leave(await store(form));
+    } catch (error) {
+      if ((error as Failure).kind === "secretDetected") keepOffDisk(key);
+      setSaving(false);
+      throw error;
+    }
+  };
+  const field = (name: FieldName) => ({
     name,
     initial: fields[name],
-    onChange: (value: string) => keep({ base, edits: { ...edits, [name]: value } }),
+    onChange: (value: string) => keep(base, { ...fields, [name]: value }),
   });
 
   return (
     <>
-      <h2 class="title">{document ? t("Edit document") : t("New document")}</h2>
-      {base && document && document.revision !== base.revision && (
-        <Conflict base={base} latest={document} edits={edits} onResolve={keep} />
+      <h2 class="title">{id ? t("Edit document") : t("New document")}</h2>
+      {id && !document && <Conflict advice={t("Saving makes a new document of your text.")} />}
+      {document?.status === "archived" && (
+        <Notice tone="warn" title={t("This document is archived")}>
+          {t("Saving restores it, with your changes.")}
+        </Notice>
       )}
-      <Form key={base?.revision} action={t("Save")} onSubmit={save} onCancel={discard}>
+      {document && isOutdated && !saving && (
+        <Merging
+          key={document.revision}
+          base={base}
+          revision={Number(base.revision)}
+          mine={fields}
+          latest={document}
+          onMerged={(merged) => keep(baseOf(document), merged)}
+        />
+      )}
+      <Form key={base.revision} action={t("Save")} onSubmit={save} onCancel={cancel}>
         <Field {...field("title")} label={t("Title")} required />
         <Field {...field("description")} label={t("Description")} />
         <div class="source">
@@ -89,41 +121,34 @@ export function Editor({ document }: { document?: DocumentText }) {
             "Workspace files that it rests on, separated by commas. A change marks it stale.",
           )}
         />
+        {!id && <EverywhereCheck />}
       </Form>
     </>
   );
 }
 
-function Conflict(
-  props: Required<Draft> & { latest: DocumentText; onResolve: (draft: Draft) => void },
-) {
-  const { base, latest, edits, onResolve } = props;
-  const history = useQuery("documents.history", { id: base.id, limit: 10 }).data;
-  const theirs = history?.items.filter((item) => item.revision > base.revision);
-  const merged = merge(base.content, edits.content ?? base.content, latest.content);
-  return (
-    <>
-      <Notice
-        tone="warn"
-        title={t("Someone else changed this document while you were editing")}
-        actions={
-          <>
-            {merged !== null && (
-              <Button
-                tone="primary"
-                label={t("Keep both")}
-                onClick={() => onResolve({ base: latest, edits: { ...edits, content: merged } })}
-              />
-            )}
-            <Button label={t("Keep mine")} onClick={() => onResolve({ base: latest, edits })} />
-          </>
-        }
-      >
-        {t("Their changes are below. Choose how to go on, then save. Every revision is kept.")}
-      </Notice>
-      {theirs?.map((item) => (
-        <Revision key={item.revision} item={item} />
-      ))}
-    </>
+async function create(fields: Fields, everywhere: boolean): Promise<string> {
+  const { title, description, content } = fields;
+  const sourcePaths = splitList(fields.sourcePaths);
+  const params = { title, description, content, sourcePaths, everywhere: everywhere || undefined };
+  return (await write("documents.create", params, outcome)).id;
+}
+
+async function update(document: DocumentText, read: number, edits: Partial<Fields>): Promise<void> {
+  const { id, status } = document;
+  const { revision } =
+    status === "archived"
+      ? await call("documents.restore", { id, revision: read })
+      : { revision: read };
+  const content = edits.content && withBreaksOf(document.content, edits.content);
+  const sourcePaths = edits.sourcePaths === undefined ? undefined : splitList(edits.sourcePaths);
+  await write("documents.update", { ...edits, content, sourcePaths, id, revision }, outcome);
+}
+
+function outcome({ archived, operationId }: SavedDocument): string {
+  if (!archived?.length) return operationId ? t("Saved") : t("Nothing was changed");
+  return t(
+    "Saved. {count} document was archived to make room.|Saved. {count} documents were archived to make room.",
+    { count: archived.length },
   );
 }
