@@ -18,10 +18,20 @@ PERMIT = Method(
 )
 
 
+class CommandLine(Model):
+    """What surrounds a subcommand so that any shell runs it on this root and workspace."""
+
+    before: str
+    after: str
+
+
 class PageDescription(Model):
     manages: bool = Field(description="False for a remote page that may only read.")
+    remote: bool = Field(default=False, description="It came through a proxy.")
     provider_fields: dict[str, list[str]] = Field(description="Those it may set, by Provider.")
     newer_version: str | None = Field(description="Installed since this process started.")
+    command_line: CommandLine
+    plugin_sources: list[str] = Field(description="The ids of the Sources that plugins offer.")
 
 
 DESCRIBE = Method("page.describe", Params, PageDescription, "What a page should know of its host.")

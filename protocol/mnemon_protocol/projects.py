@@ -168,6 +168,7 @@ class Unsorted(Model):
 
 class Suggestion(Model):
     folder: str = Field(description="The project whose files they cite.")
+    project_id: str | None = optional("Of that folder, if it is the workspace's or is listed.")
     documents: int
     memories: int
 

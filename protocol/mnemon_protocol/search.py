@@ -37,6 +37,7 @@ class SearchHit(Model):
     older_than: str | None = optional("The id of a newer memory that may have replaced this one.")
     layer: LayerName | None = layer_field()
     project: str | None = optional("With `allProjects`, the name of its project.")
+    project_id: str | None = optional("And its id.")
 
 
 class SearchHits(Model):

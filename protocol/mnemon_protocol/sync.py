@@ -44,12 +44,19 @@ class SyncChange(Model):
     project: str | None = optional("None in the personal layer.")
 
 
+class Transfer(Model):
+    at: str
+    received: int
+    sent: int
+
+
 class RemoteStatus(Model):
     url: str = Field(description="Without a password.")
     project: str | None = optional("Whose team it is for. None for the personal remote.")
     automatic: bool
     key_file: str | None = optional("If it is encrypted. Another machine needs a copy.")
     last_success: str | None
+    last_transfer: Transfer | None = optional("The last exchange in which a record came or went.")
     failure: Problem | None = optional("Of the last attempt.")
     problems: list[Problem] = Field(description="What the last exchange went on without.")
 

@@ -30,6 +30,7 @@ FAMILIES: dict[str, tuple[str, ...]] = {
     "changes": ("memory",),
     "completion": (),
     "views": ("view",),
+    "sources": ("sources",),
     "turns": ("turn", "turns"),
     "agent": ("agent",),
     "commands": ("command",),

@@ -1,5 +1,7 @@
 """What a turn did with memory."""
 
+from typing import Literal
+
 from pydantic import Field, NonNegativeInt
 
 from mnemon_protocol.base import (
@@ -15,6 +17,9 @@ from mnemon_protocol.base import (
 )
 from mnemon_protocol.views import TurnParams, ViewInfo
 
+Trigger = Literal["prompt", "file", "handoff"]
+"""The user's prompt, a file that the agent touched, or the start of a session."""
+
 
 class Activity(Model):
     """A record that a turn read or wrote."""
@@ -25,6 +30,9 @@ class Activity(Model):
     title: str | None = optional("The start of its text. Never stored: `turns.get` looks it up.")
     space_id: str | None = optional()
     layer: LayerName | None = layer_field()
+    trigger: Trigger | None = optional("What brought it into the Wake.")
+    relevance: Literal["high", "medium", "low", "unknown"] | None = optional()
+    operation_id: str | None = optional("Of a write. `history.list` tells what it did.")
 
 
 class TurnSummary(Model):
@@ -58,6 +66,13 @@ END = Method("turn.end", EndParams, TurnSummary, "End a turn and release its Vie
 SUMMARY = ServerMessage("turn.summary", TurnSummary, "A turn used memory, or ended.")
 
 
+class FailedCall(Model):
+    """Without the error's message, which may quote stored text."""
+
+    tool: str | None = Field(description="Null if no Source has a tool of that name.")
+    kind: str
+
+
 class TurnRecord(TurnSummary):
     client: str
     started_at: str
@@ -65,6 +80,10 @@ class TurnRecord(TurnSummary):
     tools: list[str]
     entries: list[str] = Field(description="The ids of the entries in its Wake.")
     wake_tokens: int
+    trigger: Trigger | None = optional("What it began with.")
+    failed_calls: list[FailedCall] = Field(default_factory=list, description="The last 20.")
+    prompt: str | None = optional("Its start. Never stored: it is looked up in the sessions.")
+    exchange_id: str | None = optional("The exchange that holds the prompt.")
 
 
 class ListTurnsParams(PageParams):

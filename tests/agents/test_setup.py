@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from mnemon_server.agents.shell import powershell_line
+from mnemon_server.host.shell import powershell_line
 from tests.harness import files_of
 
 FILES = {

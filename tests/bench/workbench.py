@@ -1,21 +1,30 @@
-"""The workbench in Chromium, on 100,000 memories beside an empty root.
+"""The workbench in Chromium, on 100,000 memories and 200 projects, beside an empty root.
 
-    python -m tests.bench.workbench DATA WORK [--size 100000]
+    python -m tests.bench.workbench DATA WORK [--size 100000] [--projects 200]
 
-The large root stays in WORK, a scratch folder, and is the one that `tests.bench.speed` fills.
+The large root stays in WORK, a scratch folder. Its personal layer is a copy of the root that
+`tests.bench.speed` fills, still unsorted, as after an upgrade.
 """
 
 import argparse
 import os
+import shutil
 import tempfile
+from contextlib import closing
 from pathlib import Path
 from statistics import median, quantiles
+from urllib.parse import urlencode
 
+from huggingface_hub.constants import HF_HOME
+
+from mnemon_server.host.host import Host
 from tests.bench import corpus
 from tests.bench.speed import fill
+from tests.projects.conftest import repository
+from tests.sessions.transcripts import variables_for
 from tests.workbench.site import Site, chromium
 
-LAUNCHES, QUERIES = 7, 8
+LAUNCHES, QUERIES, MEMORIES_PER_PROJECT = 7, 8, 20
 
 # A route, and what shows that it has been drawn from the server's answers.
 PAGES = {
@@ -24,7 +33,11 @@ PAGES = {
     "/spaces/entities": ".entities",
     "/review": ".finding, .empty",
     "/history": ".timeline .row",
+    "/projects": "section[aria-label='Your projects'] .row",
+    "/sessions": "a.row, .empty",
+    "/sync": ".command",
 }
+ANSWERED = "section[aria-label=Results][aria-busy=false] :is(.row, .empty)"
 
 # Times end when the frame that shows the change has been drawn.
 CLOCK = """
@@ -39,7 +52,7 @@ window.shown = (selector) => new Promise((resolve) => {
 });
 window.firstPage = shown(".tiers");
 addEventListener("input", ({ timeStamp }) => {
-    window.keystroke = shown("section[aria-busy=false] .caption").then((at) => at - timeStamp);
+    window.keystroke = shown(window.answered).then((at) => at - timeStamp);
 }, true);
 """
 OPEN = """async ([route, selector]) => {
@@ -49,9 +62,20 @@ OPEN = """async ([route, selector]) => {
 }"""
 
 
-def first_visit(browser, root, then=None):
+def add_projects(place, texts, count):
+    """Each is a repository with a few memories."""
+    os.environ["MNEMON_DATA_DIR"] = str(place / "root")
+    for number in range(count):
+        folder = repository(place / f"project-{number}")
+        own = texts[number * MEMORIES_PER_PROJECT :][:MEMORIES_PER_PROJECT]
+        options = {"embedding": {"enabled": False}}
+        with closing(Host("bench", options=options, workspace=folder)) as host:
+            host.call_json("memories.import", {"items": [{"content": text} for text in own]})
+
+
+def first_visit(browser, place, then=None):
     """Milliseconds from opening the link of a server that has just printed it."""
-    site = Site("--data-dir", root, env={"MNEMON_SERVER_CONFIG": f"{root}-settings.json"})
+    site = Site("--workspace", place / "project-0", env={"MNEMON_DATA_DIR": str(place / "root")})
     context = browser.new_context()
     try:
         page = context.new_page()
@@ -84,8 +108,9 @@ def open_each_page(page):
     session.detach()
 
 
-def type_queries(page, queries):
-    page.evaluate(OPEN, ["/spaces", ".row"])
+def type_queries(page, queries, route, answered):
+    page.evaluate(OPEN, [route, "input[type=search]"])
+    page.evaluate("selector => { window.answered = selector }", answered)
     page.get_by_role("searchbox").focus()
     times = []
     for query in queries:
@@ -95,7 +120,19 @@ def type_queries(page, queries):
             if not character.isspace():  # a space asks nothing new
                 times.append(page.evaluate("keystroke"))
     slow = quantiles(times, n=20)[-1]
-    print(f"keystroke to results: median {median(times):.0f} ms, p95 {slow:.0f} ms of {len(times)}")
+    print(f"keystroke in {route}: median {median(times):.0f} ms, p95 {slow:.0f} ms of {len(times)}")
+
+
+def cross_projects(page, query):
+    search = "/search?" + urlencode({"in": "all", "q": query})
+    print(f"search of every project: {page.evaluate(OPEN, [search, ANSWERED]):.0f} ms")
+    page.evaluate(OPEN, ["/status", ".tiers"])
+    page.get_by_role("button", name="Project: project-0").click()
+    switch = page.get_by_role("button", name="Switch", exact=True).first
+    switch.wait_for()
+    with page.expect_navigation():
+        switch.click()
+    print(f"switch of project: {page.evaluate('firstPage'):.0f} ms")
 
 
 def main():
@@ -103,22 +140,35 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--size", type=int, default=100_000)
+    parser.add_argument("--projects", type=int, default=200)
     options = parser.parse_args()
-    root = options.work / str(options.size)
-    if not root.is_dir():
-        fill(root, corpus.texts(options.data, options.size, trivia=False), with_vectors=True)
+    work = options.work.absolute()
+    filled, large = work / str(options.size), work / f"{options.size}-in-{options.projects}"
+    texts = corpus.texts(options.data, options.size, trivia=False)
+    queries = corpus.queries(options.data, QUERIES)
 
     def use(page):
         page.get_by_text("Ready", exact=True).wait_for()
-        type_queries(page, corpus.queries(options.data, QUERIES))
+        type_queries(page, queries, "/spaces", "section[aria-busy=false] .caption")
         open_each_page(page)
+        type_queries(page, queries, "/search", ANSWERED)
+        page.evaluate(OPEN, ["/runtime", ".meter"])
+        cross_projects(page, queries[0])
 
     with chromium() as browser, tempfile.TemporaryDirectory() as scratch:
-        roots = (Path(scratch, "empty"), root)
-        rounds = [[first_visit(browser, each) for each in roots] for _ in range(LAUNCHES)]
-        empty, large = map(median, zip(*rounds, strict=True))
-        print(f"first page: {empty:.0f} ms empty, {large:.0f} ms large, ratio {large / empty:.2f}")
-        first_visit(browser, root, then=use)
+        os.environ |= variables_for(Path(scratch, "home")) | {"HF_HOME": HF_HOME}
+        os.environ["MNEMON_SERVER_CONFIG"] = str(Path(scratch, "settings.json"))
+        if not filled.is_dir():
+            fill(filled, texts, with_vectors=True)
+        if not (large / f"project-{options.projects - 1}").is_dir():
+            shutil.rmtree(large, ignore_errors=True)
+            shutil.copytree(filled, large / "root")
+            add_projects(large, texts, options.projects)
+        places = (repository(Path(scratch, "empty", "project-0")).parent, large)
+        rounds = [[first_visit(browser, each) for each in places] for _ in range(LAUNCHES)]
+        empty, full = map(median, zip(*rounds, strict=True))
+        print(f"first page: {empty:.0f} ms empty, {full:.0f} ms large, ratio {full / empty:.2f}")
+        first_visit(browser, large, then=use)
     print(f"Load average: {os.getloadavg()[0]:.1f}")
 
 

@@ -83,6 +83,7 @@ def refusal_of(reply):
 def test_every_method_that_writes_is_tried(trials):
     tried = {write.method for write in trials.writes.values()} | PROJECT_WRITES.keys()
     tried |= SYNC_WRITES | {"learn"}  # it needs transcripts, so tests/sessions kills it
+    tried |= {"sources.write"}  # it commits nothing itself: a plugin does, or a method above
 
     assert {method.name for method in all_methods() if method.writes} == tried
 

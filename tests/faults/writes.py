@@ -20,6 +20,7 @@ UNJOURNALLED = {
     "sessions.record": "It notes what happened; sessions.erase takes it out",
     "sessions.erase": "An erasure is final",
     "learn": "It notes what happened; sessions.erase takes it out",
+    "sources.write": "A plugin writes through other methods, or to a store of its own",
     "sync.init": "It changes no record; sync.remove takes it back",
     "sync.remove": "It changes no record; sync.init takes it back",
     "sync.reject": "A held entry was never memory",

@@ -9,7 +9,7 @@ expect.set_options(timeout=PATIENCE * 500)
 
 
 @pytest.fixture(autouse=True)
-def settings_file(scratch_user):
+def settings_file(scratch_user, scratch_home):
     return save_settings()
 
 

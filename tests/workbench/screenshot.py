@@ -18,7 +18,7 @@ def main():
             )
             page.goto(site.link)
             page.get_by_text(ALL_EMBEDDED).wait_for(timeout=120_000)
-            page.keyboard.press("/")
+            page.get_by_role("link", name="Spaces", exact=True).click()
             page.get_by_role("searchbox").fill("why were seats double-booked?")
             page.locator(".why").first.wait_for()
             page.screenshot(path=PICTURE)

@@ -1,6 +1,10 @@
 """What a person does on a page."""
 
+import subprocess
+
 from playwright.sync_api import expect
+
+from tests.harness import PATIENCE
 
 MARKUP = '<img data-planted src="/planted.png" onerror="throw 1"><b data-planted>'
 
@@ -31,6 +35,13 @@ def fill(within, fields):
             field.set_checked(value)
         else:
             field.fill(value)
+
+
+def run_as_written(page, words, home):
+    """A command that the page shows, in a new terminal that has none of the server's variables."""
+    line = page.locator(".command code").filter(has_text=words).inner_text()
+    env = {"HOME": str(home), "PATH": "/usr/bin:/bin"}
+    subprocess.run(["/bin/sh", "-c", line], cwd=home, env=env, check=True, timeout=PATIENCE)
 
 
 def answer(page, action, fields=()):

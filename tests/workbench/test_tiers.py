@@ -119,6 +119,7 @@ def test_a_memory_is_saved_recalled_corrected_and_forgotten(page, server):
     answer(page, "Save", {"Text": planted("The queue is Heron.")} | labels)
     server.call("remember", content="Bicycles ride free.", source=MARKUP)
 
+    go(page, "Spaces")
     page.keyboard.press("/")
     expect(page.get_by_role("searchbox")).to_be_focused()
     page.keyboard.type("which queue")

@@ -38,7 +38,8 @@ class Visitor:
         """The result, or the kind of the refusal."""
         with self.socket() as opened:
             opened.send(json.dumps({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}))
-            reply = json.loads(opened.recv(PATIENCE))
+            while "id" not in (reply := json.loads(opened.recv(PATIENCE))):
+                pass  # a notification, since an open page has subscribed
         return reply["result"] if "result" in reply else reply["error"]["data"]["kind"]
 
     def change(self, settings):

@@ -55,7 +55,7 @@ export class Conversation {
     if (!goesOn) this.#endExchange();
     this.#exchange ??= new Exchange(prompt);
     const exchange = this.#exchange;
-    const wake = await this.#inOrder(() => this.#begin(exchange.prompt, !hasWake, signal));
+    const wake = await this.#inOrder(() => this.#begin(exchange, !hasWake, signal));
     // Second, so that a prompt is no evidence for itself.
     const recorded = prompt && (await this.#inOrder(() => this.#record(exchange, { prompt })));
     const text = [wake, recorded && receipt(recorded)].filter(Boolean).join("\n\n");
@@ -86,12 +86,13 @@ export class Conversation {
     return this.#agent.session.header.origin === "subagent";
   }
 
-  async #begin(prompt: string, whole: boolean, cancelled: AbortSignal): Promise<string> {
+  async #begin({ id, prompt }: Exchange, whole: boolean, cancelled: AbortSignal): Promise<string> {
     const former = this.turn;
     this.turn = undefined;
     await former?.[Symbol.asyncDispose]();
     await this.#delegate();
     this.turn = await this.#compile(cancelled, {
+      turnId: `${id}/${randomUUID()}`, // the first part leads the workbench to its prompt
       prompt: prompt || undefined,
       wake: whole ? "full" : "changes",
       handoff: whole && !this.#isSubagent,

@@ -18,6 +18,7 @@ from mnemon_protocol import runtime as _runtime
 from mnemon_protocol import search as _search
 from mnemon_protocol import sessions as _sessions
 from mnemon_protocol import settings as _settings
+from mnemon_protocol import sources as _sources
 from mnemon_protocol import spaces as _spaces
 from mnemon_protocol import status as _status
 from mnemon_protocol import sync as _sync
@@ -310,6 +311,15 @@ class Methods:
 
     view_explain = Stub(_views.EXPLAIN, _views.ExplainParams)
     """Why each Source, entry and tool is in a View or out of it, and what it costs."""
+
+    sources_get = Stub(_sources.GET, _sources.SourceParams)
+    """A plugin Source's state, entries and tools."""
+
+    sources_read = Stub(_sources.READ, _sources.RunToolParams)
+    """Run a plugin's tool that reads, in no turn."""
+
+    sources_write = Stub(_sources.WRITE, _sources.RunToolParams)
+    """Run a plugin's tool that writes, in no turn."""
 
     turn_end = Stub(_turns.END, _turns.EndParams)
     """End a turn and release its View."""

@@ -190,6 +190,12 @@ export interface Methods {
   "view.release": { params: SessionParams; result: Empty };
   /** Why each Source, entry and tool is in a View or out of it, and what it costs. */
   "view.explain": { params: ExplainParams; result: Explanation };
+  /** A plugin Source's state, entries and tools. */
+  "sources.get": { params: SourceParams; result: SourceDescription };
+  /** Run a plugin's tool that reads, in no turn. */
+  "sources.read": { params: RunToolParams; result: Called };
+  /** Run a plugin's tool that writes, in no turn. */
+  "sources.write": { params: RunToolParams; result: ToolWritten };
   /** End a turn and release its View. */
   "turn.end": { params: EndParams; result: TurnSummary };
   /** The recent turns of every process, newest first. */
@@ -281,6 +287,11 @@ export interface Activity {
   spaceId?: string | null;
   /** In the scope `projects`, the layer that it is in. */
   layer?: "project" | "personal" | null;
+  /** What brought it into the Wake. */
+  trigger?: "prompt" | "file" | "handoff" | null;
+  relevance?: "high" | "medium" | "low" | "unknown" | null;
+  /** Of a write. `history.list` tells what it did. */
+  operationId?: string | null;
 }
 
 export interface AddEntryParams {
@@ -435,6 +446,12 @@ export interface Change {
 export interface Citation {
   spaceId: string;
   id: string;
+}
+
+/** What surrounds a subcommand so that any shell runs it on this root and workspace. */
+export interface CommandLine {
+  before: string;
+  after: string;
 }
 
 export interface CommandParams {
@@ -997,6 +1014,13 @@ export interface ExportedPack {
   projects?: string[] | null;
   /** What the Pack lacks, and why. */
   problems: Problem[];
+}
+
+/** Without the error's message, which may quote stored text. */
+export interface FailedCall {
+  /** Null if no Source has a tool of that name. */
+  tool: string | null;
+  kind: string;
 }
 
 export interface Finding {
@@ -1643,10 +1667,15 @@ export interface PackImport {
 export interface PageDescription {
   /** False for a remote page that may only read. */
   manages: boolean;
+  /** It came through a proxy. */
+  remote: boolean;
   /** Those it may set, by Provider. */
   providerFields: Record<string, string[]>;
   /** Installed since this process started. */
   newerVersion: string | null;
+  commandLine: CommandLine;
+  /** The ids of the Sources that plugins offer. */
+  pluginSources: string[];
 }
 
 /** An unknown key is refused: a misspelt `spaceId` must not send a write elsewhere. */
@@ -2048,6 +2077,8 @@ export interface RemoteExchange {
   /** If it is encrypted. Another machine needs a copy. */
   keyFile?: string | null;
   lastSuccess: string | null;
+  /** The last exchange in which a record came or went. */
+  lastTransfer?: Transfer | null;
   /** Of the last attempt. */
   failure?: Problem | null;
   /** What the last exchange went on without. */
@@ -2074,6 +2105,8 @@ export interface RemoteStatus {
   /** If it is encrypted. Another machine needs a copy. */
   keyFile?: string | null;
   lastSuccess: string | null;
+  /** The last exchange in which a record came or went. */
+  lastTransfer?: Transfer | null;
   /** Of the last attempt. */
   failure?: Problem | null;
   /** What the last exchange went on without. */
@@ -2225,6 +2258,14 @@ export interface RunSyncParams {
   background?: boolean;
   /** Also if an unusual share of a root would go. */
   allowDeletions?: boolean;
+}
+
+export interface RunToolParams {
+  /** A Source that a plugin offers. */
+  id: string;
+  /** A name from its `tools`. */
+  tool: string;
+  input?: Record<string, JsonValue>;
 }
 
 export interface RuntimeList {
@@ -2397,6 +2438,8 @@ export interface SearchHit {
   layer?: "project" | "personal" | null;
   /** With `allProjects`, the name of its project. */
   project?: string | null;
+  /** And its id. */
+  projectId?: string | null;
 }
 
 export interface SearchHits {
@@ -2601,6 +2644,20 @@ export interface Skipped {
   message: string;
 }
 
+export interface SourceDescription {
+  id: string;
+  enabled: boolean;
+  /** Why it has nothing to offer now. */
+  unavailable?: string | null;
+  /** The Strategy gives it to agents. */
+  inView: boolean;
+  /** What it offers for the Wake. */
+  entries: Item[];
+  tools: SourceTool[];
+  /** The keys of its config that a page may set. */
+  pageSettings: string[];
+}
+
 export interface SourceInView {
   id: string;
   role: string;
@@ -2611,6 +2668,22 @@ export interface SourceInView {
   omitted: number;
   /** What its entries cost in the Wake. */
   tokens: number;
+}
+
+export interface SourceParams {
+  /** A Source that a plugin offers. */
+  id: string;
+}
+
+export interface SourceTool {
+  name: string;
+  description: string;
+  inputSchema: Record<string, unknown>;
+  writes: boolean;
+  /** It may replace or remove a record. */
+  overwrites: boolean;
+  /** Why it cannot be run now. */
+  withheld?: string | null;
 }
 
 export interface Space {
@@ -2667,6 +2740,8 @@ export interface Stored {
 export interface Suggestion {
   /** The project whose files they cite. */
   folder: string;
+  /** Of that folder, if it is the workspace's or is listed. */
+  projectId?: string | null;
   documents: number;
   memories: number;
 }
@@ -2757,6 +2832,19 @@ export interface ToolDefinition {
   inputSchema: Record<string, unknown>;
 }
 
+export interface ToolWritten {
+  /** What `history.undo` takes. */
+  operationId?: string | null;
+  problems?: Problem[] | null;
+  called: Called;
+}
+
+export interface Transfer {
+  at: string;
+  received: number;
+  sent: number;
+}
+
 export interface Trial {
   model: string;
   dimension: number;
@@ -2806,6 +2894,14 @@ export interface TurnRecord {
   /** The ids of the entries in its Wake. */
   entries: string[];
   wakeTokens: number;
+  /** What it began with. */
+  trigger?: "prompt" | "file" | "handoff" | null;
+  /** The last 20. */
+  failedCalls: FailedCall[];
+  /** Its start. Never stored: it is looked up in the sessions. */
+  prompt?: string | null;
+  /** The exchange that holds the prompt. */
+  exchangeId?: string | null;
 }
 
 export interface TurnSummary {

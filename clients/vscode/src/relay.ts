@@ -3,14 +3,14 @@
 import { homedir } from "node:os";
 import { basename, join } from "node:path";
 import type { MethodName, Params } from "mnemon-client/protocol";
-import { CancellationTokenSource, Uri, window } from "vscode";
+import { CancellationTokenSource, commands, Uri, window } from "vscode";
 import { ErrorCodes, LSPErrorCodes, ResponseError } from "vscode-languageclient/node";
 import type { Server } from "./server.ts";
 
 export interface PageMessage {
   id?: number;
   method: string;
-  params: { id?: number; path?: string; purpose?: string; name?: string };
+  params: { id?: number; path?: string; purpose?: string; name?: string; project?: string };
 }
 
 export class Relay {
@@ -33,6 +33,7 @@ export class Relay {
     this.#running.set(id, cancellation);
     try {
       if (method === "host/choosePack") return { id, result: await this.#choosePack(params) };
+      if (method === "host/openProject") return { id, result: await this.#openProject(params) };
       await this.#permit(method, params);
       const fields = params as Params<MethodName>;
       return {
@@ -53,6 +54,18 @@ export class Relay {
     if (method.startsWith("pack.") && !chosen.has(params.path)) {
       throw new ResponseError(LSPErrorCodes.RequestFailed, "Choose the Pack's file first.");
     }
+  }
+
+  /** A window's server belongs to its folder, so another project gets a window of its own. */
+  async #openProject({ project }: PageMessage["params"]): Promise<null> {
+    const { items } = await this.#server.call("projects.list", {});
+    const folder = items.find(({ id }) => id === project)?.folders.find(({ exists }) => exists);
+    if (!folder) {
+      throw new ResponseError(LSPErrorCodes.RequestFailed, "That project has no folder here.");
+    }
+    const options = { forceNewWindow: true };
+    await commands.executeCommand("vscode.openFolder", Uri.file(folder.path), options);
+    return null;
   }
 
   async #choosePack({ purpose, name = "" }: PageMessage["params"]): Promise<object | null> {

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from contextvars import copy_context
+from dataclasses import replace
 from typing import Literal
 
 from mnemon_protocol import documents, memories
@@ -34,6 +35,8 @@ _DELIVERY_SECONDS = 0.6
 
 def context_for(event: Event, host: Host, began: float) -> str:
     """What is ready before the deadline of a hook that `began` then. It may be empty."""
+    if event.kind == "prompt" and not event.turn_id:  # it ties the turn to its exchange
+        event = replace(event, turn_id=os.urandom(8).hex())
     control, cutoff = Control(), began + DEADLINE_SECONDS - _DELIVERY_SECONDS
     # Any later, and text that the hook can no longer deliver would be recorded as sent.
     timer = threading.Timer(cutoff - time.monotonic(), control.cancel)
@@ -152,9 +155,12 @@ class _Context:
         characters: int = MOST_CHARACTERS,
         release: bool = True,
     ) -> str:
+        event, turn_id = self._event, os.urandom(8).hex()
+        if prompt and event.turn_id and not event.agent_id:
+            turn_id = f"{event.turn_id[:200]}/{turn_id}"
         params = CompileParams(
             session_id=id,
-            turn_id=os.urandom(8).hex(),
+            turn_id=turn_id,
             prompt=prompt,
             files=list(files),
             # A prompt gets none: with no event at its start, a session may be well under way.

@@ -12,8 +12,8 @@ from pathlib import Path
 
 from mnemon_server.agents.dsh import DshPlugin
 from mnemon_server.agents.jsonc import Jsonc, Key
-from mnemon_server.agents.shell import command_line, through_shell
 from mnemon_server.agents.toml_table import TomlTable
+from mnemon_server.host.shell import command_line, through_shell
 
 NAME = "mnemon-server"
 

@@ -68,7 +68,7 @@ def ui(
             if opens:  # a browser in this terminal would block until it quits
                 link = site.link(site.gate.one_time_token())
                 threading.Thread(target=webbrowser.open, args=[link], daemon=True).start()
-            site.serve(host, scratch)
+            site.serve(host, scratch, demo=demo)
 
 
 def _prepare_demo(scratch: Path) -> Path:

@@ -7,10 +7,10 @@ from dataclasses import asdict
 import click
 
 from mnemon_protocol.errors import Unavailable
-from mnemon_server.agents.shell import command_line
 from mnemon_server.cli import output
 from mnemon_server.cli.installation import Installation
 from mnemon_server.cli.invocation import Invocation
+from mnemon_server.host.shell import command_line
 
 
 @click.command()

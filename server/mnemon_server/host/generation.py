@@ -222,7 +222,11 @@ class Generation(Owner):
                 from mnemon_server.host.handlers.turns import TurnHandlers
 
                 return TurnHandlers(
-                    client.turns, self.records, lambda: self.ground, lambda: self.supervision
+                    client.turns,
+                    self.records,
+                    lambda: self.ground,
+                    lambda: self.supervision,
+                    lambda: self.past.sessions,
                 )
             case "agent":
                 from mnemon_server.host.handlers.agent import AgentHandlers
@@ -246,8 +250,18 @@ class Generation(Owner):
                 return EmbeddingHandlers(self.settings.embedding)
             case "page":
                 from mnemon_server.host.handlers.page import PageHandlers
+                from mnemon_server.host.own_command import own_command
 
-                return PageHandlers(self.settings)
+                workspace = self.environment.workspace
+                folder = workspace.path if workspace else None
+                return PageHandlers(
+                    self.settings,
+                    lambda: own_command(folder, client.settings.configuration.options),
+                )
+            case "sources":
+                from mnemon_server.host.handlers.sources import SourceHandlers
+
+                return SourceHandlers(self.settings, lambda: self.ground)
         raise UnknownMethod(f"No handler serves the family {family!r}.")
 
     def _permit(self, input: object) -> None:

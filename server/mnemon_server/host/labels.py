@@ -12,6 +12,7 @@ from mnemon_protocol.spaces import DeleteSpaceResult, Space
 
 M = TypeVar("M", bound=Model)
 
+_LABEL_FIELDS = ("layer", "project", "project_id")
 _SPACE_FIELDS = ("space_id", "space_ids", "target_space_id", "source_space_ids")
 # An entry's layer decides where its overflow goes, and not the other way round.
 _OVERFLOW_FIELDS = ("archive_space_ids", "archived_to")
@@ -23,6 +24,7 @@ class Labels(NamedTuple):
     """Gives a space's id as the caller knows it."""
     project: str | None = None
     """For results from several projects."""
+    project_id: str | None = None
 
 
 class _Shape(NamedTuple):
@@ -36,7 +38,7 @@ def _shape_of(model: type[Model]) -> _Shape:
     fields = model.model_fields
     own_id = ("id",) if issubclass(model, Space | DeleteSpaceResult) else ()
     return _Shape(
-        tuple(name for name in ("layer", "project") if name in fields and "layer" in fields),
+        tuple(name for name in _LABEL_FIELDS if name in fields and "layer" in fields),
         (*own_id, *(name for name in _SPACE_FIELDS + _OVERFLOW_FIELDS if name in fields)),
         tuple(name for name, field in fields.items() if _holds_models(field.annotation)),
     )

@@ -177,7 +177,7 @@ class Layers:
         for done, project in enumerate(projects):
             control.progress(done, len(projects), project.name)
             with self.opened(project) as layer:
-                yield LayerRoot(layer.tiers, Labels("project", project=project.name))
+                yield LayerRoot(layer.tiers, Labels("project", None, project.name, project.id))
         yield self.base
 
     def tiers_at(self, root: Root, checkout: Checkout | None = None) -> Tiers:

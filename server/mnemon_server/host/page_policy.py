@@ -9,6 +9,7 @@ from collections.abc import Iterator, Mapping
 
 from mnemon_protocol.errors import NotPermitted
 from mnemon_protocol.settings import Settings
+from mnemon_server.host.plugin_sources import page_settings_of
 
 READS = frozenset(
     """
@@ -18,7 +19,7 @@ READS = frozenset(
     spaces.list recall related memories.list memories.get memories.versions memories.review
     sync.conflicts memories.entities memories.graph providers.list agent.status agent.held
     sessions.state sessions.list sessions.search sessions.get commits.search commits.get
-    search projects.list projects.suggest
+    search projects.list projects.suggest sync.status sources.get sources.read
     """.split()  # noqa: SIM905 - a list of strings would take a screenful
 )
 MANAGEMENT = frozenset(
@@ -31,9 +32,11 @@ MANAGEMENT = frozenset(
     providers.test providers.discover providers.reconnect providers.disable agent.remember
     agent.approve agent.reject agent.review agent.tidy agent.ask embedding.test
     sessions.keep sessions.erase runtime.pin
-    projects.move projects.keep
+    projects.move projects.keep learn sync.run sources.write
     """.split()  # noqa: SIM905
 )
+LOCAL_ONLY = frozenset({"learn"})
+"""It agrees to transcripts being read, which is for the machine's own user to do."""
 PROVIDER_FIELDS = {
     "hindsight": ["apiKey", "bankId", "budget"],
     "holographic": ["minTrust"],
@@ -63,7 +66,7 @@ _SETTINGS = (
     "memoryView.strategyTypeId",
     "memoryView.entries.*.enabled",
     "memoryTopology.layers.*.enabled",
-    # A plugin's config could name anything, so only that of our own parts is open.
+    # A plugin's config could name anything, so only that of our own parts is open whole.
     *(f"memoryView.entries.{id}.config.*" for id in _OWN_PARTS),
 )
 _SCOPE_SETTINGS = ("storageScope", "runtimeUserScope")
@@ -92,8 +95,14 @@ def permit(method: str, params: Mapping[str, object], settings: Settings) -> Non
 def _permit_settings(patch: object, settings: Settings) -> None:
     patterns = _SETTINGS if settings.storage_scope == "custom" else _SETTINGS + _SCOPE_SETTINGS
     for key in _keys(patch):
-        if not any(_matches(key, pattern.split(".")) for pattern in patterns):
+        is_listed = any(_matches(key, pattern.split(".")) for pattern in patterns)
+        if not (is_listed or _is_open_plugin_setting(key, settings)):
             raise _closed(".".join(key), "settings set")
+
+
+def _is_open_plugin_setting(key: tuple[str, ...], settings: Settings) -> bool:
+    is_config = _matches(key, ["memoryView", "entries", "*", "config", "*"])
+    return is_config and key[4] in page_settings_of(key[2], settings)
 
 
 def _permit_provider_fields(provider_id: object, fields: object) -> None:

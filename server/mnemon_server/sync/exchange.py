@@ -18,7 +18,7 @@ from mnemon_protocol.errors import (
     Rejected,
     StorageFailed,
 )
-from mnemon_protocol.sync import RemoteExchange, RunSyncParams
+from mnemon_protocol.sync import RemoteExchange, RunSyncParams, Transfer
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.projects.registry import Project
 from mnemon_server.projects.spans import Spans
@@ -105,6 +105,7 @@ class GitExchange:
             update={
                 "failure": self.error and Problem.of(self.error),
                 "problems": problems,
+                "last_transfer": self._transfer() or self.remote.last_transfer,
                 "last_success": timestamp() if succeeded else self.remote.last_success,
             }
         )
@@ -112,6 +113,11 @@ class GitExchange:
     def result(self) -> RemoteExchange:
         status = dict(self._roots.remotes.describe(self.remote))
         return RemoteExchange(**status, **self.report.counts, changes=self.report.changes)
+
+    def _transfer(self) -> Transfer | None:
+        received, sent = self.report.counts["received"], self.report.counts["sent"]
+        is_done = (received or sent) and not (self.error or self._roots.dry_run)
+        return Transfer(at=timestamp(), received=received, sent=sent) if is_done else None
 
     @contextmanager
     def _failing(self) -> Iterator[None]:

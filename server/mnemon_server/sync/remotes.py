@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 
 from mnemon_protocol.base import Model, Problem
 from mnemon_protocol.errors import Damaged
-from mnemon_protocol.sync import RemoteStatus
+from mnemon_protocol.sync import RemoteStatus, Transfer
 from mnemon_server.projects.registry import ProjectRegistry
 from mnemon_server.projects.spans import ProjectKey
 from mnemon_server.storage.files import make_folder, replace_atomically
@@ -33,6 +33,7 @@ class Remote(Model):
     tip: str | None = None
     """The commit whose folders those are."""
     last_success: str | None = None
+    last_transfer: Transfer | None = None
     failure: Problem | None = None
     problems: list[Problem] = Field(default_factory=list)
 
@@ -85,6 +86,7 @@ class Remotes:
         return RemoteStatus(
             url=without_credentials(remote.url),
             project=project.name if project else remote.project,
+            last_transfer=remote.last_transfer,
             **remote.model_dump(
                 include={"automatic", "key_file", "last_success", "failure", "problems"}
             ),

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any
 
 from mnemon_protocol.base import Problem
+from mnemon_protocol.turns import Trigger
 from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Control
 from mnemon_server.contracts.source import Access, Cue, Source
@@ -75,8 +76,16 @@ def _has_a_say(source: Source[Any], cue: Cue) -> bool:
 
 def _ask(source: Source[Any], access: Access[Any], cue: Cue) -> list[Item]:
     citing = [item for path in cue.files[:_MOST_FILES] for item in source.citing(access, path)]
-    items = [*citing, *source.evidence(access, cue)][: access.budget.max_evidence_results]
-    return [Item.model_validate(item) for item in items]
+    items = [_brought_by("file", item) for item in citing]
+    trigger: Trigger = "prompt" if cue.prompt else "handoff"
+    items += (_brought_by(trigger, item) for item in source.evidence(access, cue))
+    return items[: access.budget.max_evidence_results]
+
+
+def _brought_by(trigger: Trigger, item: Item) -> Item:
+    """For the turn's record."""
+    item = Item.model_validate(item)
+    return item.model_copy(update={"provenance": item.provenance | {"trigger": trigger}})
 
 
 def _fitted(item: Item, opens_block: str | None, rest: WakeLayout, most: int) -> Item | None:

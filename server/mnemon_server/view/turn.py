@@ -4,11 +4,10 @@ import itertools
 import os
 import threading
 import time
-from collections import ChainMap, Counter
+from collections import ChainMap, Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, NamedTuple, get_args
 
 from mnemon_protocol.base import LayerName
@@ -20,7 +19,7 @@ from mnemon_protocol.errors import (
     NotInView,
     Unavailable,
 )
-from mnemon_protocol.turns import Activity, TurnRecord, TurnSummary
+from mnemon_protocol.turns import Activity, FailedCall, Trigger, TurnRecord, TurnSummary
 from mnemon_protocol.validation import parse
 from mnemon_protocol.views import Called, Compiled, CompileParams, Item
 from mnemon_server.contracts.operations import Caller, Control, Operations
@@ -46,6 +45,7 @@ from mnemon_server.view.view import View
 
 _RETRIEVED_PER_CALL = 8
 _ACTIVITY_KEPT = 200
+_FAILURES_KEPT = 20
 _SEEN_KEPT = 2_000
 
 _numbers = itertools.count()
@@ -90,6 +90,7 @@ class _Step(NamedTuple):
     source: str
     tool: str
     item: Item
+    operation_id: str | None
 
 
 class Turn:
@@ -111,6 +112,7 @@ class Turn:
         self.follows = params.follow and inherited is None
         self.created = {source: set(ids) for source, ids in (inherited or {}).items()}
         self.compiled: Compiled
+        self.trigger: Trigger | None = None
         self.ended = False
         self.used_at = time.monotonic()
         self.position = f"{spelt(start)}{os.getpid():x}.{next(_numbers):x}"
@@ -124,6 +126,7 @@ class Turn:
         self._dispatched: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
         self._steps: list[_Step] = []
+        self._failed: deque[FailedCall] = deque(maxlen=_FAILURES_KEPT)
         self._seen: dict[str, dict[str, Item]] = {}
         # Parallel calls share the budget, and a repeat must wait for the result that it replays.
         self._reading = {source: threading.Lock() for source in ground.composer.assembly.sources}
@@ -153,8 +156,8 @@ class Turn:
                 if isinstance(offered.tool, Action):
                     return self._write(offered, offered.tool, params, control)
                 return self._read(offered, offered.tool, params, control)
-        except Exception:
-            self._count("failures")
+        except Exception as error:
+            self._note_failure(name, error)
             raise
 
     def prefetched(self, source: str, items: Sequence[Item]) -> None:
@@ -189,6 +192,8 @@ class Turn:
             tools=list(self.view.tools),
             entries=[id for entries in self.view.shown.values() for id in entries],
             wake_tokens=self.compiled.wake.tokens,
+            trigger=self.trigger,
+            failed_calls=list(self._failed.copy()),
         )
 
     def erase(self, is_erased: Callable[[Item], bool], view: View) -> None:
@@ -277,7 +282,7 @@ class Turn:
                 self._policy.outdate(source)
             self._session.note(source, [done.item])
             listed = "writebacks" if done.completion == "committed" else None
-            self._note(listed, source, offered.name, [done.item])
+            self._note(listed, source, offered.name, [done.item], done.operation_id)
             self._count("writes")
         return called
 
@@ -294,17 +299,35 @@ class Turn:
                 self._writing -= 1
                 self._state.notify_all()
 
-    def _note(self, listed: str | None, source: str, tool: str, items: Sequence[Item]) -> None:
+    def _note(
+        self,
+        listed: str | None,
+        source: str,
+        tool: str,
+        items: Sequence[Item],
+        operation_id: str | None = None,
+    ) -> None:
         with self._state:
             seen = self._seen.setdefault(source, {})
             seen |= {item.id: item for item in items}
             for oldest in list(itertools.islice(seen, max(len(seen) - _SEEN_KEPT, 0))):
                 del seen[oldest]
             if listed:
-                self._steps += map(
-                    partial(_Step, listed, source, tool), items[:_RETRIEVED_PER_CALL]
+                self._steps += (
+                    _Step(listed, source, tool, item, operation_id)
+                    for item in items[:_RETRIEVED_PER_CALL]
                 )
                 del self._steps[:-_ACTIVITY_KEPT]
+
+    def _note_failure(self, name: str, error: Exception) -> None:
+        """A name that no Source has is the model's own text, which a record never holds."""
+        tools = self.ground.composer.assembly.tools.values()
+        is_known = any(offered.name == name for of_source in tools for offered in of_source)
+        kinds = {InvalidParams: "invalidParams", Cancelled: "cancelled"}
+        kind = error.kind if isinstance(error, DomainError) else kinds.get(type(error), "internal")
+        with self._state:
+            self._failed.append(FailedCall(tool=name if is_known else None, kind=kind))
+            self._counts["failures"] += 1
 
     def _count(self, counter: str) -> None:
         with self._state:
@@ -340,6 +363,7 @@ def _activity_of(step: _Step, titles: bool) -> Activity:
     item = step.item
     title, space_id = item.provenance.get("title"), item.provenance.get("spaceId")
     layer = item.provenance.get("layer")
+    trigger = item.provenance.get("trigger", "prompt") if step.list == "prefetched" else None
     return Activity(
         id=item.id,
         source=step.source,
@@ -347,4 +371,7 @@ def _activity_of(step: _Step, titles: bool) -> Activity:
         title=title_of(str(title or item.text)) if titles and item.text else None,
         space_id=space_id if isinstance(space_id, str) else None,
         layer=next((name for name in get_args(LayerName) if name == layer), None),
+        trigger=next((name for name in get_args(Trigger) if name == trigger), None),
+        relevance=item.relevance,
+        operation_id=step.operation_id,
     )

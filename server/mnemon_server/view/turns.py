@@ -8,7 +8,7 @@ from functools import cache
 from typing import TypeVar
 
 from mnemon_protocol.errors import Conflict, NotFound, NotInView
-from mnemon_protocol.turns import SUMMARY, TurnSummary
+from mnemon_protocol.turns import SUMMARY, Trigger, TurnSummary
 from mnemon_protocol.views import (
     Called,
     CallParams,
@@ -201,6 +201,7 @@ class Turns:
         prompt, text = params.prompt or "", session.text_of(view, params.wake)
         evidence, problems = prefetch(turn, prompt, session.evidence, text, caller.control)
         cue = _cue_of(params, is_new=session.is_new and parent is None)
+        turn.trigger = _trigger_of(cue)
         evidence, late = supplements(turn, cue, evidence, session.evidence, text, caller.control)
         problems += late
         caller.control.check()  # from here on, the session counts as having been sent this Wake
@@ -280,6 +281,14 @@ def _cue_of(params: CompileParams, *, is_new: bool) -> Cue:
     by_default = not (params.prompt or params.files or params.follow)
     wants_handoff = is_new and (by_default if params.handoff is None else params.handoff)
     return Cue(typed_by_user(params.prompt or ""), params.files, wants_handoff)
+
+
+def _trigger_of(cue: Cue) -> Trigger | None:
+    if cue.prompt:
+        return "prompt"
+    if cue.files:
+        return "file"
+    return "handoff" if cue.wants_handoff else None
 
 
 U = TypeVar("U", Turn, _Delegation)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from starlette.applications import Starlette
+from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection, Request
 from starlette.responses import FileResponse, PlainTextResponse, RedirectResponse, Response
@@ -18,9 +19,12 @@ from mnemon_server.host.host import Host
 from mnemon_server.web.gate import AccessDenied, Gate
 from mnemon_server.web.packs import PackFiles
 from mnemon_server.web.pages import BrowserPage, OpenPages, require_management
+from mnemon_server.web.project_hosts import host_for
 
 STATIC = Path(__file__).parent / "static"
 
+_NO_SUCH_PROJECT = 4404
+"""A socket's close code, on which the page goes back to the project of the launch."""
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
@@ -36,15 +40,27 @@ _PUBLIC = ("/workbench.css", "/icon.svg", "/no-pass.js")
 """What the page for a visitor with no pass needs."""
 
 
-def build_app(host: Host, audience: OpenPages, pack_files: PackFiles, gate: Gate) -> ASGIApp:
+def build_app(
+    host: Host, audience: OpenPages, pack_files: PackFiles, gate: Gate, *, demo: bool
+) -> ASGIApp:
     async def converse(socket: WebSocket) -> None:
         await socket.accept()
-        page = BrowserPage(socket, host, pack_files, remote=socket.scope["remote"])
-        audience.pages.add(page)
+        served, listeners = host, OpenPages()
+        try:
+            if project_id := socket.query_params.get("project"):
+                served = await run_in_threadpool(host_for, project_id, host, listeners)
+        except DomainError:
+            await socket.close(_NO_SUCH_PROJECT)
+            return
+        listeners = audience if served is host else listeners
+        page = BrowserPage(socket, served, pack_files, remote=socket.scope["remote"], demo=demo)
+        listeners.pages.add(page)
         try:
             await page.serve()
         finally:
-            audience.pages.discard(page)
+            listeners.pages.discard(page)
+            if served is not host:
+                await run_in_threadpool(served.close)
 
     async def upload(request: Request) -> Response:
         require_management(host, remote=request.scope["remote"])

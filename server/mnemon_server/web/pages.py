@@ -9,7 +9,7 @@ from starlette.websockets import WebSocket, WebSocketDisconnect
 
 from mnemon_protocol import page
 from mnemon_protocol.base import Model, R, ServerMessage
-from mnemon_protocol.errors import ReadOnly
+from mnemon_protocol.errors import NotPermitted, ReadOnly
 from mnemon_server.contracts.operations import Control
 from mnemon_server.contracts.peer import NoPeer
 from mnemon_server.host import page_policy
@@ -18,6 +18,7 @@ from mnemon_server.rpc import messages
 from mnemon_server.rpc.messages import Id, Json, RpcError
 from mnemon_server.rpc.peer import serialize
 from mnemon_server.rpc.request import as_rpc_error
+from mnemon_server.web import agent_setup
 from mnemon_server.web.packs import PackFiles
 
 
@@ -35,12 +36,13 @@ class OpenPages(NoPeer):
 
 class BrowserPage:
     def __init__(
-        self, socket: WebSocket, host: Host, pack_files: PackFiles, *, remote: bool
+        self, socket: WebSocket, host: Host, pack_files: PackFiles, *, remote: bool, demo: bool
     ) -> None:
         self._socket = socket
         self._host = host
         self._shelf = pack_files
         self._remote = remote
+        self._demo = demo
         self._loop = asyncio.get_running_loop()
         self._running: dict[asyncio.Task[None], tuple[Id, Control]] = {}
 
@@ -84,6 +86,10 @@ class BrowserPage:
         await self._send(reply)
 
     def _call(self, method: str, params: dict[str, Any], control: Control) -> Model:
+        if self._remote and method in (*agent_setup.METHODS, *page_policy.LOCAL_ONLY):
+            raise NotPermitted("Only a page on the server's own machine may do that.")
+        if method in agent_setup.METHODS and not self._demo:
+            return agent_setup.METHODS[method](self._host, params)
         page_policy.permit(method, params, self._host.settings)
         if method not in page_policy.READS:
             require_management(self._host, remote=self._remote)
@@ -92,7 +98,7 @@ class BrowserPage:
         manages = _manages(self._host, self._remote)
         result = self._host.call_json(method, params, control, "manager" if manages else "visitor")
         if method == page.DESCRIBE.name:
-            return result.model_copy(update={"manages": manages})
+            return result.model_copy(update={"manages": manages, "remote": self._remote})
         return result
 
     async def _send(self, body: bytes) -> None:

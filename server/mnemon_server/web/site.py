@@ -57,12 +57,12 @@ class Site:
     def link(self, token: str) -> str:
         return f"http://{_LOOPBACK}:{self.port}/?token={token}"
 
-    def serve(self, host: Host, pack_folder: Path) -> None:
-        """Until a signal comes. `host` must have `audience` as its peer."""
+    def serve(self, host: Host, pack_folder: Path, *, demo: bool) -> None:
+        """Until a signal comes. `host` must have `audience` as peer. A demo connects no agent."""
         threading.Thread(target=host.warm_up, name="warm-up", daemon=True).start()
         with self._listener:
             config = uvicorn.Config(
-                build_app(host, self.audience, PackFiles(pack_folder), self.gate),
+                build_app(host, self.audience, PackFiles(pack_folder), self.gate, demo=demo),
                 ws="websockets-sansio",
                 ws_max_size=MAX_FRAME_BYTES,
                 ws_per_message_deflate=False,

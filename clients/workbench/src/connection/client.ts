@@ -1,7 +1,7 @@
 import type { MethodName, Notifications, Params, Result } from "mnemon-client/protocol";
 import { t } from "../language/text.ts";
 import { Cell } from "../shell/cell.ts";
-import { navigate } from "../shell/route.ts";
+import { hrefTo, navigate, route } from "../shell/route.ts";
 import type { Message, PackFiles, Transport } from "./transport.ts";
 
 export type Topic = Notifications["memory.changed"]["tier"] | "turns" | "agent";
@@ -33,6 +33,11 @@ export function connect(chosen: Transport): void {
 /** Read everything that is shown again. */
 export function refresh(): void {
   changes.set(undefined);
+}
+
+/** By default at the same page, without the record or the filters of this project. */
+export function openProject(id: string, href = hrefTo(route.value.path.slice(0, 1))): unknown {
+  return transport.openProject(id, href);
 }
 
 export function packFiles(): PackFiles {

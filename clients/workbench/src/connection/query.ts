@@ -4,6 +4,7 @@ import { call, changes, type Failure, refresh, type Topic } from "./client.ts";
 
 const TOPIC_OF_FAMILY: Record<string, Topic> = {
   turns: "turns",
+  sessions: "turns",
   agent: "agent",
   runtime: "runtime",
   documents: "documents",

@@ -2,6 +2,8 @@
 export interface Transport {
   open(listener: Listener): void;
   send(message: Message): void;
+  /** Show another project, at this route. No other tab or window follows. */
+  openProject(id: string, href: string): unknown;
   packs: PackFiles;
 }
 

@@ -10,6 +10,10 @@ const RETRY_MS = 2_000;
 const ADDRESS_DELAY_MS = 600;
 const YEAR_SECONDS = 365 * 24 * 60 * 60;
 
+/** The close code of a socket whose project has no folder. */
+const NO_SUCH_PROJECT = 4404;
+
+const project = new URLSearchParams(location.search).get("project") ?? "";
 const launchKey = new URLSearchParams(location.search).get("key");
 if (launchKey) {
   localStorage.setItem("key", launchKey);
@@ -23,10 +27,13 @@ function api(path: string): string {
 let socket: WebSocket;
 
 function open(listener: Listener): void {
-  socket = new WebSocket(api("socket").replace(/^http/, "ws"));
+  socket = new WebSocket(
+    `${api("socket")}&${new URLSearchParams({ project })}`.replace(/^http/, "ws"),
+  );
   socket.onopen = () => listener.opened();
   socket.onmessage = (event) => listener.received(JSON.parse(event.data));
-  socket.onclose = () => {
+  socket.onclose = ({ code }) => {
+    if (code === NO_SUCH_PROJECT) return location.replace(`${location.pathname}#/projects`);
     listener.closed();
     setTimeout(() => open(listener), RETRY_MS);
   };
@@ -95,6 +102,7 @@ mount(
   {
     open,
     send: (message) => socket.send(JSON.stringify(message)),
+    openProject: (id, href) => location.assign(`?${new URLSearchParams({ project: id })}#${href}`),
     packs: { chooseSource, chooseTarget: upload, deliver },
   },
   navigator.language,

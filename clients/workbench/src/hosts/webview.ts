@@ -21,6 +21,7 @@ mount(
   {
     open,
     send: (message) => editor.postMessage(message),
+    openProject: (project) => request("host/openProject", { project }),
     packs: {
       chooseSource: () => request("host/choosePack", { purpose: "open" }),
       chooseTarget: (name) => request("host/choosePack", { purpose: "save", name }),

@@ -2,21 +2,31 @@ import { Cell } from "../shell/cell.ts";
 import { documents } from "./chinese/documents.ts";
 import { history } from "./chinese/history.ts";
 import { labels } from "./chinese/labels.ts";
+import { plugins } from "./chinese/plugins.ts";
 import { projects } from "./chinese/projects.ts";
 import { runtime } from "./chinese/runtime.ts";
+import { search } from "./chinese/search.ts";
 import { sentences } from "./chinese/sentences.ts";
+import { sessions } from "./chinese/sessions.ts";
 import { shared } from "./chinese/shared.ts";
+import { start } from "./chinese/start.ts";
 import { status } from "./chinese/status.ts";
+import { sync } from "./chinese/sync.ts";
 
 const chinese = {
   ...documents,
   ...history,
   ...labels,
+  ...plugins,
   ...projects,
   ...runtime,
+  ...search,
   ...sentences,
+  ...sessions,
   ...shared,
+  ...start,
   ...status,
+  ...sync,
 };
 
 /** English text is its own key, so a phrase with no translation does not compile. */

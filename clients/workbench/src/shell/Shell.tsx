@@ -2,10 +2,15 @@ import {
   Activity,
   Boxes,
   FileText,
+  FolderGit2,
   History,
   ListChecks,
+  MessageSquareText,
   MessagesSquare,
+  Puzzle,
+  RefreshCcwDot,
   RefreshCw,
+  Search,
   Settings2,
   Zap,
 } from "lucide-preact";
@@ -14,16 +19,24 @@ import { useEffect, useErrorBoundary, useLayoutEffect, useRef, useState } from "
 import { connect, connection, refresh } from "../connection/client.ts";
 import { useQuery } from "../connection/query.ts";
 import type { Transport } from "../connection/transport.ts";
+import { number } from "../language/format.ts";
 import { term } from "../language/terms.ts";
 import { language, t } from "../language/text.ts";
 import { DocumentsPage } from "../pages/documents/DocumentsPage.tsx";
 import { HistoryPage } from "../pages/HistoryPage.tsx";
+import { ProjectsPage } from "../pages/projects/ProjectsPage.tsx";
+import { Switcher } from "../pages/projects/Switcher.tsx";
 import { ReviewPage } from "../pages/ReviewPage.tsx";
 import { RuntimePage } from "../pages/runtime/RuntimePage.tsx";
+import { SearchPage } from "../pages/SearchPage.tsx";
+import { SyncPage } from "../pages/SyncPage.tsx";
+import { SessionsPage } from "../pages/sessions/SessionsPage.tsx";
 import { SettingsPage } from "../pages/settings/SettingsPage.tsx";
+import { SourcePage } from "../pages/sources/SourcePage.tsx";
 import { SpacesPage } from "../pages/spaces/SpacesPage.tsx";
+import { StartPage } from "../pages/start/StartPage.tsx";
 import { StatusPage } from "../pages/status/StatusPage.tsx";
-import { TurnsPage } from "../pages/TurnsPage.tsx";
+import { TurnsPage } from "../pages/turns/TurnsPage.tsx";
 import { Button, Link } from "../ui/Button.tsx";
 import { Notice } from "../ui/feedback.tsx";
 import { useCell } from "./cell.ts";
@@ -38,10 +51,19 @@ const PAGES = [
   { id: "runtime", title: "Runtime", Icon: Zap, Page: RuntimePage },
   { id: "documents", title: "Documents", Icon: FileText, Page: DocumentsPage },
   { id: "spaces", title: "Spaces", Icon: Boxes, Page: SpacesPage },
-  { id: "turns", title: "Turns", Icon: MessagesSquare, Page: TurnsPage },
+  { id: "sessions", title: "Sessions", Icon: MessagesSquare, Page: SessionsPage },
+  { id: "turns", title: "Turns", Icon: MessageSquareText, Page: TurnsPage },
   { id: "review", title: "Review", Icon: ListChecks, Page: ReviewPage },
   { id: "history", title: "History", Icon: History, Page: HistoryPage },
+  { id: "projects", title: "Projects", Icon: FolderGit2, Page: ProjectsPage },
+  { id: "sync", title: "Sync", Icon: RefreshCcwDot, Page: SyncPage },
   { id: "settings", title: "Settings", Icon: Settings2, Page: SettingsPage },
+] as const;
+const ROUTES = [
+  ...PAGES,
+  { id: "search", title: "Search", Page: SearchPage },
+  { id: "start", title: "Get started", Page: StartPage },
+  { id: "sources", title: "Source", Page: SourcePage },
 ] as const;
 
 const EMBEDDING_POLL_MS = 1_500;
@@ -49,25 +71,28 @@ const EMBEDDING_POLL_MS = 1_500;
 export function mount(transport: Transport, hostLanguage: string, kept: Preferences): void {
   followPreferences(hostLanguage, kept);
   connect(transport);
-  addEventListener("keydown", focusSearchOnSlash);
+  addEventListener("keydown", focusSearch);
   // Nothing announces an edit of a source file or of the settings, made in another window.
   addEventListener("focus", refresh);
   render(<Shell />, document.getElementById("workbench") as HTMLElement);
 }
 
-function focusSearchOnSlash(event: KeyboardEvent): void {
+/** `/` searches this page if it has a box. Ctrl+K always searches everything. */
+function focusSearch(event: KeyboardEvent): void {
   const typing = (event.target as Element).closest("input, textarea, select, dialog");
-  if (event.key !== "/" || event.ctrlKey || event.metaKey || typing) return;
+  const isChord = event.ctrlKey || event.metaKey;
+  if (event.key !== (isChord ? "k" : "/") || (typing && !isChord)) return;
   event.preventDefault();
   const field = () => document.querySelector<HTMLElement>("input[type=search]");
-  if (!field()?.checkVisibility()) navigate("/spaces");
+  const stays = isChord ? route.value.path[0] === "search" : field()?.checkVisibility();
+  if (!stays) navigate("/search");
   queueMicrotask(() => field()?.focus());
 }
 
 function Shell() {
   const { path, search } = useCell(route);
   const spoken = useCell(language);
-  const { id, title, Page } = PAGES.find((page) => page.id === path[0]) ?? PAGES[0];
+  const { id, title, Page } = ROUTES.find((page) => page.id === path[0]) ?? PAGES[0];
   const main = useRef<HTMLElement>(null);
 
   const [embedding, setEmbedding] = useState(false);
@@ -84,6 +109,13 @@ function Shell() {
   }, [title, spoken]);
   useLayoutEffect(() => main.current?.scrollTo(0, 0), [path.join("/")]);
 
+  const unsorted = status.data?.unsorted;
+  const waiting: Record<string, number | undefined> = {
+    review: agent?.held,
+    projects: unsorted ? unsorted.entries + unsorted.documents + unsorted.memories : 0,
+    sync: status.data?.sync?.filter(({ failure }) => failure).length,
+  };
+
   return (
     <Session.Provider value={{ status, host, agent }}>
       <div class="shell">
@@ -92,6 +124,13 @@ function Shell() {
             {t("Skip to content")}
           </button>
           <Brand />
+          <div class="rail-top">
+            <Switcher />
+            <Link to={["search"]} class="to-search" current={id === "search"}>
+              <Search />
+              <span class="grow">{t("Search")}</span>
+            </Link>
+          </div>
           {PAGES.map((page) => (
             <Link
               key={page.id}
@@ -102,7 +141,19 @@ function Shell() {
             >
               <page.Icon />
               <span class="grow">{t(page.title)}</span>
-              {page.id === "review" && !!agent?.held && <b class="badge warn">{agent.held}</b>}
+              {!!waiting[page.id] && <b class="badge warn">{number(waiting[page.id] ?? 0)}</b>}
+            </Link>
+          ))}
+          {host?.pluginSources.map((source) => (
+            <Link
+              key={source}
+              to={["sources", source]}
+              class="to-source"
+              title={source}
+              current={id === "sources" && path[1] === source}
+            >
+              <Puzzle />
+              <span class="grow">{source}</span>
             </Link>
           ))}
           <RootInUse />

@@ -1,4 +1,5 @@
 import re
+from collections.abc import Callable
 from importlib import metadata
 
 from mnemon_protocol import __version__, page
@@ -7,11 +8,12 @@ from mnemon_protocol.settings import Settings
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host import page_policy
 from mnemon_server.host.dispatch import handles
+from mnemon_server.host.plugin_sources import plugin_sources
 
 
 class PageHandlers:
-    def __init__(self, settings: Settings) -> None:
-        self._settings = settings
+    def __init__(self, settings: Settings, command_line: Callable[[], page.CommandLine]) -> None:
+        self._settings, self._command_line = settings, command_line
 
     @handles(page.PERMIT)
     def permit(self, params: page.PermitParams, operation: Operation) -> Empty:
@@ -27,6 +29,8 @@ class PageHandlers:
             manages=True,
             provider_fields=page_policy.PROVIDER_FIELDS,
             newer_version=version if newer else None,
+            command_line=self._command_line(),
+            plugin_sources=plugin_sources(self._settings),
         )
 
 

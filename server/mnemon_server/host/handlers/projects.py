@@ -61,9 +61,19 @@ class ProjectHandlers:
 
     @handles(projects.SUGGEST)
     def suggest(self, params: Params, operation: Operation) -> projects.Suggestions:
-        return projects.Suggestions(items=suggestions_in(self._layers.base.tiers))
+        found = suggestions_in(self._layers.base.tiers)
+        placed = (
+            each.model_copy(update={"project_id": self._id_at(each.folder)}) for each in found
+        )
+        return projects.Suggestions(items=list(placed))
 
     @handles(projects.KEEP)
     def keep(self, params: Params, operation: Operation) -> Empty:
         self._projects.keep_unsorted()
         return Empty()
+
+    def _id_at(self, folder: str) -> str | None:
+        """Of a project that a move can name by its id."""
+        locator = self._layers.locator
+        known = [*filter(None, [locator.project]), *locator.registry.read().live]
+        return next((each.id for each in known if folder in each.paths()), None)

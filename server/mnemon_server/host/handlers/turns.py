@@ -1,4 +1,5 @@
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from mnemon_protocol import turns
@@ -6,6 +7,7 @@ from mnemon_protocol.views import TurnParams
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.paging import require_tick
+from mnemon_server.storage.failures import FAILURES
 from mnemon_server.view.records import TurnRecords
 from mnemon_server.view.titles import with_titles
 from mnemon_server.view.turn import TurnContext
@@ -13,6 +15,7 @@ from mnemon_server.view.turns import Turns
 
 if TYPE_CHECKING:
     from mnemon_server.host.supervision import SupervisedRequests
+    from mnemon_server.sources.sessions.store import SessionStore
 
 
 class TurnHandlers:
@@ -22,8 +25,9 @@ class TurnHandlers:
         records: TurnRecords,
         ground: Callable[[], TurnContext],
         supervision: Callable[[], "SupervisedRequests"],
+        sessions: Callable[[], "SessionStore"],
     ) -> None:
-        self._turns, self._records = open_turns, records
+        self._turns, self._records, self._sessions = open_turns, records, sessions
         self._ground, self._supervision = ground, supervision
 
     @handles(turns.END)
@@ -38,9 +42,19 @@ class TurnHandlers:
     @handles(turns.LIST)
     def list_turns(self, params: turns.ListTurnsParams, operation: Operation) -> turns.TurnPage:
         require_tick(params.cursor)
-        return self._records.page(params)
+        page = self._records.page(params)
+        return page.model_copy(update={"items": [*map(self._with_prompt, page.items)]})
 
     @handles(turns.GET)
     def get(self, params: TurnParams, operation: Operation) -> turns.TurnRecord:
-        record = self._records.get(params)
+        record = self._with_prompt(self._records.get(params))
         return with_titles(record, self._ground().composer.assembly, operation.caller)
+
+    def _with_prompt(self, record: turns.TurnRecord) -> turns.TurnRecord:
+        sessions = self._sessions()
+        topology = sessions.environment.settings.memory_topology
+        if record.trigger == "prompt" and topology.participant("sessions", "recall") != "off":
+            with suppress(*FAILURES):  # a request to sessions reports it
+                if found := sessions.prompt_of(record.session_id, record.turn_id):
+                    return record.model_copy(update={"exchange_id": found[0], "prompt": found[1]})
+        return record

@@ -89,6 +89,22 @@ class SessionStore(Owner):
         next_id = shown.pop().id if len(shown) > params.limit else None
         return sessions.SessionText(**dict(session), exchanges=shown, next_id=next_id)
 
+    def prompt_of(self, session_id: str, turn_id: str) -> tuple[str, str] | None:
+        """The id of the exchange that a turn began, and the start of its prompt.
+
+        A hook's turn may have a suffix after a slash, in either id.
+        """
+        if not self.database.exists():
+            return None
+        ids = [each for id in (session_id, turn_id) for each in (id, id.rpartition("/")[0])]
+        with self.database.reading() as db:
+            row = db.execute(
+                "SELECT id || '#' || number, substr(prompt, 1, 300) FROM exchanges JOIN sessions "
+                "ON sessions.key = session WHERE id IN (?, ?) AND turn IN (?, ?) ORDER BY at DESC",
+                ids,
+            ).fetchone()
+        return (row[0], row[1]) if row else None
+
     def erase(self, ids: Sequence[str] | None) -> tuple[int, set[str]]:
         """None erases all. Returns the number of exchanges, and the ids of their sessions."""
         if self.database.path.exists():  # a killed erasure may have left its text, and no session

@@ -36,8 +36,6 @@ export const sentences = {
     "点击“存入记忆”，或让智能体保存它学到的内容。",
   "Clear the saved key. Otherwise an empty field keeps it.":
     "清除已保存的密钥。否则留空即保持不变。",
-  "Connect an agent with `mnemon-server setup`. Its turns appear here as they run.":
-    "用 `mnemon-server setup` 接入智能体，它的轮次会实时显示在这里。",
   "Delete this document?": "删除这篇文档？",
   "Delete this space?": "删除这个空间？",
   "Discard your changes?": "放弃你的修改？",
@@ -93,8 +91,6 @@ export const sentences = {
   "Remove this entry?": "移除这个条目？",
   "Save a few memories, and their links will appear here.":
     "存入几条记忆后，它们的关联会显示在这里。",
-  "Save a first memory here, or connect an agent with `mnemon-server setup`.":
-    "在这里存入第一条记忆，或用 `mnemon-server setup` 接入智能体。",
   "Save something, and it will be listed here with an Undo.":
     "保存内容后，会在这里列出，并可撤销。",
   "Saved. {count} entry was archived to make room.|Saved. {count} entries were archived to make room.":

@@ -16,6 +16,7 @@ import { Loaded, Notice, Problems, Refusal } from "../../ui/feedback.tsx";
 import { Badge, Facts, Meter, Page, Section } from "../../ui/layout.tsx";
 import { strategyOf } from "../settings/Setting.tsx";
 import { saveToMemory } from "../spaces/memoryForms.tsx";
+import { FirstSteps } from "../start/StartPage.tsx";
 import { Drafts } from "./Drafts.tsx";
 import { distinct, useFullCheck, useHealth } from "./health.ts";
 import { RunningProviders, type Tested } from "./RunningProviders.tsx";
@@ -101,9 +102,10 @@ function Overview({ status, problems }: { status: Status; problems: Problem[] })
             <Button tone="primary" writes label={t("Save to memory")} onClick={saveToMemory} />
           }
         >
-          {t("Save a first memory here, or connect an agent with `mnemon-server setup`.")}
+          {t("Save a first memory here, or follow the two steps below.")}
         </Notice>
       )}
+      {isEmpty && <FirstSteps />}
       <div class="tiers">
         <Tier {...tier("runtime")} icon={Zap} count={runtime?.entries.length}>
           {t("entry in every turn|entries in every turn", { count: runtime?.entries.length ?? 0 })}

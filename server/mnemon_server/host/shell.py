@@ -1,4 +1,4 @@
-"""A hook's command, spelt for the shell that hosts run it in: PowerShell on Windows, else sh."""
+"""A command, spelt for the shell of an agent or a person: PowerShell on Windows, else sh."""
 
 import re
 import shlex
@@ -15,11 +15,23 @@ def command_line(words: list[str]) -> str:
 def powershell_line(words: list[str]) -> str:
     """With nothing to quote it also suits cmd and Git Bash, which a host may fall back on."""
     quoted = [
-        word if _PLAIN.fullmatch(word) else "'" + _SINGLE_QUOTE.sub(r"\g<0>\g<0>", word) + "'"
+        word if _PLAIN.fullmatch(word) else _quoted(word)
         for word in (word.replace("\\", "/") for word in words)
     ]
     # Without `&`, a quoted program is only a string.
     return " ".join(["&", *quoted] if quoted[0].startswith("'") else quoted)
+
+
+def with_variables(variables: dict[str, str], line: str) -> str:
+    if sys.platform == "win32":
+        settings = [f"$env:{name} = {_quoted(value)};" for name, value in variables.items()]
+    else:
+        settings = [f"{name}={shlex.quote(value)}" for name, value in variables.items()]
+    return " ".join([*settings, line])
+
+
+def _quoted(word: str) -> str:
+    return "'" + _SINGLE_QUOTE.sub(r"\g<0>\g<0>", word) + "'"
 
 
 def through_shell(line: str) -> list[str]:

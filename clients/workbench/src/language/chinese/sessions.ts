@@ -1,0 +1,51 @@
+/** Sessions and Turns. */
+export const sessions = {
+  "Brought in": "带入的内容",
+  "A connected agent's conversations appear here, and so do those on disk.":
+    "已连接智能体的对话会显示在这里，磁盘上已有的对话也一样。",
+  "A connected agent's turns appear here as they run.": "已连接智能体的轮次会在运行时显示在这里。",
+  "A session began": "会话开始",
+  "A tool that does not exist": "不存在的工具",
+  "All sessions": "全部会话",
+  "Cut it down to one fact that makes sense on its own.": "请删减为一条能独立理解的事实。",
+  Erase: "抹除",
+  "Erase all": "全部抹除",
+  "Erase every session of this project?": "抹除本项目的全部会话？",
+  "Erase the exchange": "抹除这段问答",
+  "Erase the session": "抹除会话",
+  "Erase this exchange?": "抹除这段问答？",
+  "Erase this session?": "抹除此会话？",
+  "Every turn has it": "每个轮次都包含",
+  "Failed calls": "失败的调用",
+  "It cites a file that the agent touched": "它引用了智能体访问的文件",
+  "It matches the prompt": "与提示词匹配",
+  "It was cancelled": "已取消",
+  "Its text is no longer stored.": "其文本已不再保存。",
+  "Keep as a memory": "存为记忆",
+  "New conversations are not kept here": "此处不保留新的对话",
+  "No answer was kept.": "未保留回答。",
+  "No session matches": "没有匹配的会话",
+  "No sessions yet": "还没有会话",
+  "Open the session": "打开会话",
+  Outdated: "已过时",
+  "Past conversations with agents in this project. They stay on this machine.":
+    "本项目中与智能体的过往对话，只保存在本机。",
+  "Relevance: {level}": "相关度：{level}",
+  "Search the sessions": "搜索会话",
+  "Since then: {what}": "此后：{what}",
+  "The agent touched a file": "智能体访问了文件",
+  "The agent's input did not fit the tool": "智能体的输入不符合工具要求",
+  "The prompt brought nothing: no record matched well, or the session had it already.":
+    "提示词未带入任何内容：没有足够匹配的记录，或会话中已有。",
+  "The tool broke": "工具出错",
+  "The turn was not allowed that": "该轮次无权执行此操作",
+  "They are kept only in a project's folder, and only if you have not declined it.":
+    "只有在项目文件夹中，且你未拒绝时才会保留。",
+  "This is final, and it is not read in again. Memories kept from it stay.":
+    "此操作不可撤销，之后也不会再次读入。已存为记忆的内容会保留。",
+  "This is final, and they are not read in again. Memories kept from them stay.":
+    "此操作不可撤销，之后也不会再次读入。已存为记忆的内容会保留。",
+  "Where the last session stopped": "上次会话停下的地方",
+  Wrong: "有误",
+  "{count} exchange|{count} exchanges": "{count} 段问答",
+};

@@ -1,0 +1,41 @@
+"""The Sync page, against a bare repository and a second machine."""
+
+from pathlib import Path
+
+from playwright.sync_api import expect
+
+from tests.projects.conftest import texts
+from tests.sync.conftest import Machine
+from tests.workbench.steps import answer, planted, press, row, run_as_written
+
+
+def test_sync_is_set_up_by_the_pages_command_and_tells_how_it_went(launch, visit, start, tmp_path):
+    (home := Path.home()).mkdir(exist_ok=True)
+    remote, server = home / "memory.git", start(dataDir=None)
+    server.call("remember", content=planted("I sign commits"), everywhere=True)
+    page = visit(launch(), "/sync")
+    run_as_written(page, "memory.git", home)
+    server.call("sync.init", url=str(remote), automatic=False)  # so that only the page syncs
+    mine = page.get_by_role("region", name="Your machines", exact=True)
+    expect(mine).to_contain_text("Not synced yet")
+
+    other = Machine(tmp_path / "laptop")
+    try:
+        press(page, "Preview")
+        expect(row(page, "I sign commits")).to_contain_text("Outgoing")
+        answer(page, "Sync now")
+        other.join(remote)
+        other.remember("I prefer tea", everywhere=True)
+        other.sync()
+        assert planted("I sign commits") in other.memories()
+    finally:
+        other.server.stop()
+    press(page, "Sync now")
+    expect(mine).to_contain_text("1 received")
+    assert "I prefer tea" in texts(server)
+
+    remote.rename(home / "away.git")
+    press(page, "Sync now")
+    expect(page.get_by_role("status")).to_contain_text("The sync failed")
+    expect(mine).to_contain_text("Failed")
+    expect(mine).to_contain_text("1 received")
