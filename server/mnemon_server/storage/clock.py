@@ -8,12 +8,13 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
-from mnemon_server.storage.files import make_folder, open_private
+from mnemon_server.storage.files import open_private
+from mnemon_server.storage.locks import kernel_lock
 
 TICK_DIGITS = 16
 _LATEST_TICK = 2**63 - 2**56
 """A journal stores ticks as 64-bit integers, and later ones must fit too."""
-_PATIENCE_SECONDS, _POLL_SECONDS = 1, 0.001
+_PATIENCE_SECONDS = 1
 
 _lock = threading.Lock()
 _last_tick = 0
@@ -49,7 +50,7 @@ class Clock:
     """Keeps the ticks of all processes on a root rising, even when the wall clock is set back."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
+        self._path, self._lock_path = path, path.with_suffix(".lock")
 
     def last(self) -> int:
         """The tick of the root's latest write, or 0 if that is not known."""
@@ -59,14 +60,16 @@ class Clock:
 
     def advance(self, after: int = 0) -> int:
         """A tick for a write. Only the order is at stake, so a failing disk is no error."""
-        from filelock import FileLock
+        deadline = time.monotonic() + _PATIENCE_SECONDS
 
-        lock = FileLock(self._path.with_suffix(".lock"), mode=0o600)
+        def give_up_in_time() -> None:
+            if time.monotonic() > deadline:
+                raise TimeoutError
+
         with suppress(OSError):
-            make_folder(self._path.parent)
             with (
-                lock.acquire(_PATIENCE_SECONDS, _POLL_SECONDS),
-                open(self._path, "r+b", opener=_open_or_create) as file,
+                kernel_lock(self._lock_path, give_up_in_time),
+                open(self._path, "r+b", buffering=0, opener=_open_or_create) as file,
             ):
                 now = tick(max(after, tick_in(file.read(TICK_DIGITS))))
                 file.seek(0)

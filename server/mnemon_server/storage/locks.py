@@ -10,22 +10,46 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from mnemon_protocol.errors import Busy
 from mnemon_server.storage.files import Stamp, make_folder, open_private, replace_atomically, stamp
 from mnemon_server.storage.systems import patiently
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
 
 ABANDONED_AFTER_SECONDS = 30
 PATIENCE_SECONDS = ABANDONED_AFTER_SECONDS + 5
 _POLL_SECONDS = 0.002
 _CHECK_SECONDS = 0.25
 _MARK = b"mnemon-server\n"
+_LOCK_FLAGS = os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0)
+
+
+@contextmanager
+def kernel_lock(path: Path, meanwhile: Callable[[], None]) -> Iterator[None]:
+    """`meanwhile` is called during a wait, and may raise.
+
+    It excludes a `FileLock` on the same path, but costs a tenth, and every write takes two.
+    """
+    from filelock import lock_descriptor, unlock_descriptor
+
+    try:
+        descriptor = open_private(path, _LOCK_FLAGS)
+    except FileNotFoundError:
+        make_folder(path.parent)
+        descriptor = open_private(path, _LOCK_FLAGS)
+    try:
+        checked_at = time.monotonic()
+        while not lock_descriptor(descriptor, blocking=False):
+            time.sleep(_POLL_SECONDS)
+            if time.monotonic() - checked_at > _CHECK_SECONDS:
+                meanwhile()
+                checked_at = time.monotonic()
+        try:
+            yield
+        finally:
+            unlock_descriptor(descriptor)
+    finally:
+        os.close(descriptor)
 
 
 class _Patience:
@@ -96,21 +120,9 @@ class SharedLock:
         """Call every few seconds of a long hold, or dsh-mnemon takes the lock for abandoned."""
         os.utime(self.path)
 
-    @cached_property
-    def _kernel_lock(self) -> "BaseFileLock":
-        from filelock import FileLock
-
-        return FileLock(self._private_path, mode=0o600, thread_local=False)
-
     def _acquire(self, patience: _Patience) -> None:
-        make_folder(self._private_path.parent)
         with ExitStack() as held:
-            while not self._kernel_lock.is_locked:
-                try:
-                    self._kernel_lock.acquire(_CHECK_SECONDS, _POLL_SECONDS)
-                except TimeoutError:
-                    patience.check()
-            held.callback(self._kernel_lock.release)
+            held.enter_context(kernel_lock(self._private_path, patience.check))
             while not patiently(self._create):
                 patience.check()
                 if not self._remove_if_abandoned():
