@@ -1,7 +1,7 @@
 """Speed and memory through stdio, with default settings, beside the peers.
 
     python -m tests.bench.speed DATA WORK [--sizes 1000 10000 100000 1000000]
-        [--peers SCRIPT VENVS] [--plot FILE.svg]
+        [--embed-up-to 100000] [--peers SCRIPT VENVS] [--plot FILE.svg]
     python -m tests.bench.speed DATA WORK --peers SCRIPT VENVS --goals [--sizes 1000 10000 100000]
     python -m tests.bench.speed DATA WORK --peers SCRIPT VENVS --prepare
 
@@ -9,7 +9,8 @@
 `--prepare` does just that. The largest store has vectors lent by the middle one.
 
 The roots stay in WORK, a scratch folder. Those above 10,000 memories are filled only once,
-and only that run shows how fast they import.
+and only that run shows how fast they import. Those above `--embed-up-to`, which must be one of the
+sizes, have vectors lent by the root of that size.
 """
 
 import argparse
@@ -31,7 +32,7 @@ from mnemon_server.search.runs import VectorRun, end_of
 from tests.bench import corpus
 from tests.bench.driver import PEERS, Raw, add_peer_options, milliseconds
 
-PEERS_UP_TO, EMBEDDED_UP_TO = 10_000, 100_000
+PEERS_UP_TO = 10_000
 QUERIES, WRITES, SPAWNS, IMPORTED = 600, 100, 5, 5_000
 PEER_QUERIES, PEER_WRITES = 50, 30
 SLOW_TO_FILL = "mcp-memory-service"
@@ -143,9 +144,9 @@ def unseen(texts):
 def ours(options, size, texts):
     root, filled, loading = options.work / str(size), options.work / f"{size}.filled", {}
     if size <= PEERS_UP_TO or not filled.exists():
-        loading = fill(root, texts, with_vectors=size <= EMBEDDED_UP_TO)
-        if size > EMBEDDED_UP_TO:
-            lend_vectors(root, options.work / str(EMBEDDED_UP_TO))
+        loading = fill(root, texts, with_vectors=size <= options.embed_up_to)
+        if size > options.embed_up_to:
+            lend_vectors(root, options.work / str(options.embed_up_to))
         filled.touch()
     copy = shutil.copytree(root, options.work / uuid.uuid4().hex)
     os.sync()
@@ -253,6 +254,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--sizes", type=int, nargs="+")
+    parser.add_argument("--embed-up-to", type=int, default=100_000)
     parser.add_argument("--goals", action="store_true")
     parser.add_argument("--prepare", action="store_true")
     parser.add_argument("--plot", type=Path)

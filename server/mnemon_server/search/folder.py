@@ -6,6 +6,7 @@ is then rebuilt.
 
 import json
 import mmap
+import sys
 import uuid
 import zlib
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -128,13 +129,16 @@ class IndexFolder:
             elif zlib.crc32(data := file.read()) != int(checksum, 16):
                 raise ValueError(f"{name} is damaged")
         offset = data.find(b"\n") + 1
-        header, arrays = json.loads(data[:offset]), {}
+        header, arrays, ranges = json.loads(data[:offset]), {}, {}
         for key, (description, shape) in header["arrays"].items():
             fields = description if isinstance(description, str) else [*map(tuple, description)]
             offset += -offset % _ALIGNMENT
             arrays[key] = np.ndarray(shape, np.dtype(fields), data, offset)
-            offset += arrays[key].nbytes
-        return kind(header["start"], arrays, name)
+            ranges[key] = range(offset, offset := offset + arrays[key].nbytes)
+        run = kind(header["start"], arrays, name)
+        if isinstance(data, mmap.mmap):
+            run.unmap = lambda key: _drop_pages(data, ranges[key])
+        return run
 
     def _save_all(self, runs: Sequence[Run]) -> list[str]:
         return [run.name or self._save(run) for run in runs]
@@ -154,3 +158,10 @@ class IndexFolder:
         if size >= _MAPPED_FROM_BYTES:
             self._written.add(name)
         return name
+
+
+def _drop_pages(mapping: mmap.mmap, span: range) -> None:
+    if sys.platform != "win32" and span:
+        start = span.start - span.start % mmap.PAGESIZE
+        with suppress(OSError):  # the process has locked its memory
+            mapping.madvise(mmap.MADV_DONTNEED, start, span.stop - start)

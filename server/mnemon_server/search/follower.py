@@ -94,6 +94,7 @@ class Follower:
             self._count_after = 0.0
         for run in self._snapshot.terms:
             table.extend(run.arrays["rows"][len(table.rows) - run.start :])
+            run.unmap("rows")
         self._revision = _UNREAD
         self._find_highest()
 

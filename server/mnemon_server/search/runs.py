@@ -5,7 +5,7 @@ since vectors come later. Small runs are merged into larger ones, so that a sear
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any, Self, TypeVar
 
@@ -34,6 +34,8 @@ class Run(ABC):
         self.arrays = arrays
         self.name = name
         """Its file, if it has been saved."""
+        self.unmap: Callable[[str], None] = lambda key: None
+        """Takes a mapped array out of resident memory. The system's file cache still has it."""
         self.size = len(arrays["rows"])
         self.stop = start + self.size
 

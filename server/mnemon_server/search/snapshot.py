@@ -25,6 +25,9 @@ from mnemon_server.search.traits import NOT_ENGLISH
 PRIOR_RECORDS = 20
 """The mean vector counts this many more records, at zero."""
 _SCAN_BLOCK = 1 << 14
+_RESIDENT_VECTORS = 200_000
+"""A search reads a few scattered vectors, but the system maps many pages around each, so that all
+would soon be resident. An index with more than this unmaps them after each use."""
 _TERM_BOUNDS = np.array([0, (1 << TERM_SHIFT) - 1])
 
 
@@ -160,6 +163,9 @@ class Snapshot:
         for run, stop in zip(self.vectors, stops, strict=True):
             if start < stop:
                 yield run, positions[start:stop] - run.start
+                if self.embedded > _RESIDENT_VECTORS:
+                    run.unmap("values")
+                    run.unmap("word_signs")
             start = stop
 
     def vectors_at(self, positions: Integers) -> Floats:
