@@ -26,6 +26,9 @@ def main() -> None:
         from mnemon_server.agents import hook
 
         hook.main(sys.argv[2:])
+    from mnemon_server.storage import heap
+
+    heap.share_between_threads()
     completing = "_MNEMON_SERVER_COMPLETE" in os.environ  # a shell asks so, with no arguments
     if not completing and all(argument.startswith(_SERVER_FLAGS) for argument in sys.argv[1:]):
         from mnemon_server.rpc.process import serve_stdio

@@ -2,7 +2,8 @@
 
     python -m tests.faults.soak 1000000 --processes 4 --embedding 1
 
-About one request in 50 is a write. `--embedding` is how many of the servers use the default model.
+About one request in 50 is a write. With `--write-share 0.97` half are, which ages the root in
+minutes. `--embedding` is how many of the servers use the default model.
 """
 
 import argparse
@@ -24,8 +25,8 @@ class Usage(NamedTuple):
     cpu_seconds: float
 
 
-def usage_of(server):
-    process = Path(f"/proc/{server.process.pid}")
+def usage_of(pid):
+    process = Path(f"/proc/{pid}")
     fields = (process / "stat").read_text().rpartition(")")[2].split()
     return Usage(
         round(int(fields[21]) * os.sysconf("SC_PAGE_SIZE") / 2**20, 1),
@@ -56,7 +57,7 @@ def soak(servers, requests, rounds, *, seed=1, memories=250, write_share=0.3):
                 with agent.noting_failure():
                     agent.check(found)
                 agent.server.notifications.clear()
-            yield agents, [usage_of(server) for server in servers]
+            yield agents, [usage_of(server.process.pid) for server in servers]
     assert [failure for agent in agents for failure in agent.failures] == []
     assert servers[0].call("doctor")["problems"] == []
 
@@ -67,6 +68,7 @@ def main():
     parser.add_argument("--processes", type=int, default=4)
     parser.add_argument("--embedding", type=int, default=0)
     parser.add_argument("--rounds", type=int, default=100)
+    parser.add_argument("--write-share", type=float, default=0.3)
     parser.add_argument("--seed", type=int, default=1)
     given, began = parser.parse_args(), time.monotonic()
     with TemporaryDirectory() as scratch:
@@ -77,7 +79,8 @@ def main():
             for number in range(given.processes)
         ]
         try:
-            for agents, usages in soak(servers, given.requests, given.rounds, seed=given.seed):
+            mix = {"seed": given.seed, "write_share": given.write_share}
+            for agents, usages in soak(servers, given.requests, given.rounds, **mix):
                 columns = zip(Usage._fields, zip(*usages, strict=True), strict=True)
                 print(
                     f"{time.monotonic() - began:.0f} s:",

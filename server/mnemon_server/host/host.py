@@ -18,6 +18,7 @@ from mnemon_server.host.generation import Generation
 from mnemon_server.host.participation import refuse_if_switched_off
 from mnemon_server.host.settings import LiveSettings
 from mnemon_server.search.embedding import Embedding
+from mnemon_server.storage import heap
 from mnemon_server.storage.failures import FAILURES
 from mnemon_server.storage.workspace import Workspace
 from mnemon_server.view.leases import Leased
@@ -69,6 +70,7 @@ class Host:
 
     def lease(self) -> Leased[Generation]:
         """The serving generation, kept open until the lease is released or its block ends."""
+        heap.trim_soon()
         self._settings.follow_saved()
         if not self._generation.locator.is_current():
             with self._settings.changing, suppress(DomainError):

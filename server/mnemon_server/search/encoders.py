@@ -4,9 +4,7 @@ Many models put all texts close together. Taking away the mean of a few unrelate
 them out as MiniLM does, so one ranking and one scale of scores serve them all.
 """
 
-import ctypes
 import io
-import sys
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -24,6 +22,7 @@ from mnemon_server.search.modernbert import MAX_TOKENS, look_up
 from mnemon_server.search.samples import UNRELATED
 from mnemon_server.search.text import englishness, is_stopword, leaning
 from mnemon_server.search.text import words as words_of
+from mnemon_server.storage import heap
 from mnemon_server.storage.files import replace_atomically
 
 if TYPE_CHECKING:
@@ -70,7 +69,7 @@ class OnnxEncoder:
             session = pool.submit(_open_session, model.graph)
             self._tokenizer = _open_tokenizer(model.tokenizer)
         self._session = session.result()
-        _release_free_memory()
+        heap.trim()  # reading a tokenizer takes twice the memory that it keeps
         self._inputs = [each.name for each in self._session.get_inputs()]
         self._settings, self._pooling, self._table = settings, model.pooling, model.table
         self.identity, self._kind = model.identity, model.kind
@@ -206,13 +205,6 @@ def _open_tokenizer(path: Path) -> "CompiledTokenizer":
     tokenizer = Tokenizer.from_file(path)
     tokenizer.padding, tokenizer.truncation = None, Truncation(MAX_TOKENS)
     return tokenizer.compile()
-
-
-def _release_free_memory() -> None:
-    """Reading a tokenizer takes twice the memory that it keeps, and glibc would hold on to it."""
-    if sys.platform == "linux":
-        with suppress(AttributeError):  # another C library
-            ctypes.CDLL(None).malloc_trim(0)
 
 
 class EndpointEncoder:
