@@ -1,10 +1,11 @@
 """A space in PostgreSQL beside the native space that it was moved from, through stdio.
 
     python -m tests.bench.postgres DATA WORK [--large ROOT] [--parts sets large writers sizes]
+    python -m tests.bench.postgres DATA WORK --parts throughput
 
 It needs `postgres`, with pgvector, on the PATH. ROOT is a store that `tests.bench.speed` left
-behind; all parts but `sets` need it. WORK keeps the cluster and the roots, so a rerun is quick.
-Nothing is embedded twice: PostgreSQL is given the vectors of the native space.
+behind; all parts but `sets` and `throughput` need it. WORK keeps the cluster and the roots, so a
+rerun is quick. Nothing is embedded twice: PostgreSQL is given the vectors of the native space.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import threading
 import time
 from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from itertools import islice
 from pathlib import Path
 from statistics import mean, median, quantiles
 
@@ -26,10 +28,12 @@ from mnemon_server.providers.postgres.vectors import Vectors, signs_of
 from mnemon_server.search.folder import IndexFolder
 from tests.bench import corpus
 from tests.bench.driver import Raw, milliseconds
+from tests.bench.speed import unseen
+from tests.faults.soak import usage_of
 from tests.harness import Refused, Server
 from tests.postgres.cluster import Cluster
 
-WRITERS, WRITES_EACH, WRITES, STRANGERS = 16, 100, 100, 200
+WRITERS, WRITES_EACH, WRITES, WARM_UP = 16, 100, 100, 10
 NO_VECTORS = {"embedding": {"enabled": False}}
 
 
@@ -224,14 +228,64 @@ def writers(options, cluster):
     corpus.print_table(["Measure", "Result"], figures.items())
 
 
+def throughput(options, cluster):
+    """Writers that share one new space, with no outage."""
+    with cluster.connect("template1") as db:
+        db.execute("DROP DATABASE IF EXISTS throughput")
+        db.execute("CREATE DATABASE throughput")
+    shutil.rmtree(root := options.work / "throughput", ignore_errors=True)
+    servers = [Raw(root, **NO_VECTORS) for _ in range(options.writers)]
+    first, texts = servers[0], corpus.texts(options.data, options.memories, trivia=False)
+    first.call("providers.configure", id="postgres", settings=cluster.settings("throughput"))
+    space_id = first.call("spaces.create", name="Shared", providerId="postgres")["id"]
+    first.store([{"content": text, "spaceId": space_id} for text in texts])
+    with cluster.connect("throughput") as db:
+        db.execute("VACUUM ANALYZE")  # or autovacuum would do so during the writes
+    fresh = unseen(texts)
+
+    def write(server, some):
+        for text in some:
+            server.call("remember", content=text, spaceId=space_id)
+
+    def seconds_for(count):
+        shares = [[*islice(fresh, count)] for _ in servers]
+        began = time.perf_counter()
+        with ThreadPoolExecutor(len(servers)) as threads:
+            list(threads.map(write, servers, shares))
+        return time.perf_counter() - began
+
+    def cpu_seconds():
+        with cluster.connect() as db:
+            query = "SELECT pid FROM pg_stat_activity WHERE datname = 'throughput'"
+            backends = [pid for (pid,) in db.execute(query)]
+        groups = [server.process.pid for server in servers], backends
+        return np.array([sum(usage_of(pid).cpu_seconds for pid in pids) for pids in groups])
+
+    seconds_for(WARM_UP)
+    before, seconds, count = cpu_seconds(), seconds_for(WRITES_EACH), len(servers) * WRITES_EACH
+    ours, theirs = (cpu_seconds() - before) * 1_000 / count
+    total = first.call("memories.list", spaceId=space_id, limit=1)["total"]
+    assert total == len(texts) + len(servers) * WARM_UP + count
+    for server in servers:
+        server.close()
+    figures = {
+        f"Writes a second by {len(servers)} processes (goal 200)": round(count / seconds),
+        "CPU ms a write, in the servers": f"{ours:.2f}",
+        "CPU ms a write, in PostgreSQL's backends": f"{theirs:.2f}",
+    }
+    corpus.print_table(["Measure", "Result"], figures.items())
+
+
 def main():
-    parts = {part.__name__: part for part in (sets, large, sizes, writers)}
+    parts = {part.__name__: part for part in (sets, large, sizes, writers, throughput)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("work", type=Path)
     parser.add_argument("--large", type=Path)
     parser.add_argument("--parts", nargs="+", choices=parts, default=parts)
     parser.add_argument("--every", type=int, default=1, help="Ask only every Nth question.")
+    parser.add_argument("--writers", type=int, default=WRITERS, help="For `throughput`.")
+    parser.add_argument("--memories", type=int, default=10_000, help="For `throughput`.")
     options = parser.parse_args()
     options.work.mkdir(parents=True, exist_ok=True)
     memory = {"shared_buffers": "1GB", "maintenance_work_mem": "512MB"}

@@ -90,7 +90,7 @@ class JournalRow(NamedTuple):
 
 
 def record(db: Sql, origin: Origin, tier: Tier, steps: Iterable[Step]) -> None:
-    db.execute(ADD_OPERATION, [getattr(origin, column) for column in _ORIGIN])
+    db.executemany(ADD_OPERATION, [[getattr(origin, column) for column in _ORIGIN]])
     now = tick()
     db.executemany(
         ADD_CHANGE,

@@ -15,7 +15,7 @@ from mnemon_server.providers.postgres.rows import (
     digest,
     status_row,
 )
-from mnemon_server.providers.postgres.session import SpaceSql
+from mnemon_server.providers.postgres.session import PipelinedSql, SpaceSql
 from mnemon_server.storage import journal
 from mnemon_server.storage.dsh_text import compact_json
 from mnemon_server.storage.journal import JournalRow, Step
@@ -28,7 +28,8 @@ class PostgresEditor(PostgresReader):
     """Implements `Editing` and `Tagging`."""
 
     def __init__(self, db: SpaceSql, space_id: str, operation: Operation) -> None:
-        super().__init__(db, space_id)
+        self._pipeline = PipelinedSql(db)  # other writers wait during each round trip
+        super().__init__(self._pipeline, space_id)
         self._operation = operation
         query = "SELECT version, last_arrival FROM space.head FOR UPDATE"
         version, self._last_arrival = db.execute(query).fetchone()
@@ -53,9 +54,9 @@ class PostgresEditor(PostgresReader):
             rows,
         )
         if mentions:
-            self._db.execute(
+            self._db.executemany(
                 "INSERT INTO space.mentions SELECT * FROM unnest($1::bigint[], $2::bigint[])",
-                [*zip(*mentions, strict=True)],
+                [[*zip(*mentions, strict=True)]],
             )
         self._last_arrival += len(records)
         self._growth += sum(record.status.state == "current" for record in records)
@@ -84,7 +85,7 @@ class PostgresEditor(PostgresReader):
         rows = [(*e[:4], compact_json(e.details)) for e in {e[:3]: e for e in edges}.values()]
         for start in range(0, len(rows), _ROWS_PER_STATEMENT):
             self._has_changed = True
-            self._db.execute(
+            self._db.executemany(
                 """INSERT INTO space.edges (source, target, type, weight, details)
                 SELECT * FROM (
                     SELECT (SELECT arrival FROM space.memories WHERE id = source_id) AS source,
@@ -95,7 +96,7 @@ class PostgresEditor(PostgresReader):
                 ) e WHERE source IS NOT NULL AND target IS NOT NULL
                 ON CONFLICT (source, target, type)
                 DO UPDATE SET weight = excluded.weight, details = excluded.details""",
-                [*zip(*rows[start : start + _ROWS_PER_STATEMENT], strict=True)],
+                [[*zip(*rows[start : start + _ROWS_PER_STATEMENT], strict=True)]],
             )
 
     def unlink(self, source_id: str, target_id: str, type: str) -> None:
@@ -135,6 +136,8 @@ class PostgresEditor(PostgresReader):
                 f" unretired = unretired + $2 RETURNING pg_notify('{CHANNEL}', $3)::text",
                 [self._last_arrival, self._growth, self._db.schema],
             )
+        elif self._pipeline.is_waiting:
+            self._db.execute("SELECT")
 
     def _erase_rows(self, record: Record) -> None:
         """Its vectors go with it, by their foreign keys."""

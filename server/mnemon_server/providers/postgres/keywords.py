@@ -1,8 +1,7 @@
 """The memories that hold most of a text's terms, by the full-text index."""
 
 from collections.abc import Sequence
-from itertools import product
-from math import log, prod
+from math import log
 from typing import NamedTuple
 
 from mnemon_protocol.memories import MemoryFilter
@@ -17,6 +16,8 @@ _MOST_RESPELT = 4
 _MOST_COMBINED = 6
 _MATCHES = 400
 """About this many memories are scored, however large the space."""
+FEW_MATCHES = 100
+"""Enough to find a text that is nearly the same, which holds the rarest terms or most others."""
 
 
 class Term(NamedTuple):
@@ -54,7 +55,9 @@ class Keywords:
         ]
         return " + ".join(parts) or "0::float8"
 
-    def best(self, limit: int, wanted: MemoryFilter | None, branch: str | None) -> dict[int, float]:
+    def best(
+        self, limit: int, wanted: MemoryFilter | None, branch: str | None, scored: int = _MATCHES
+    ) -> dict[int, float]:
         """The arrivals of the offered memories that hold most of the text, with their shares."""
         if not self._terms:
             return {}
@@ -62,10 +65,10 @@ class Keywords:
         every_match = sum(term.holders for term in self._terms)
         found: dict[int, float] = {}
         # The last attempt reads every match, so a filter or retired memories never cost an answer.
-        attempts = {_narrowed(self._terms, self.size): None, (any_term, every_match): None}
+        attempts = {_narrowed(self._terms, self.size, scored): None, (any_term, every_match): None}
         for tsquery, matches in [*attempts, (any_term, 0)]:
             # Of terms that are all common, the newest holders are taken.
-            after = max(0, self.size - 4 * _MATCHES * self.size // matches) if matches else 0
+            after = max(0, self.size - 4 * scored * self.size // matches) if matches else 0
             found |= self._matching(tsquery, after, limit, wanted, branch)
             if len(found) >= limit or (tsquery, after) == (any_term, 0):
                 break
@@ -86,26 +89,26 @@ class Keywords:
         return dict(rows)
 
 
-def _narrowed(rarest_first: Sequence[Term], size: int) -> tuple[str, int]:
+def _narrowed(rarest_first: Sequence[Term], size: int, scored: int) -> tuple[str, int]:
     """A query for any rare term or enough common ones, and how many matches to expect.
 
     PostgreSQL must read a row to score it, and a common term alone has too many.
     """
     alone, matches = [], 0
     for term in rarest_first:
-        if matches + term.holders > _MATCHES:
+        if matches + term.holders > scored:
             break
         alone.append(term.lexeme)
         matches += term.holders
     common = rarest_first[len(alone) :][:_MOST_COMBINED]
-    combinations = []
-    for held in product((True, False), repeat=len(common)):
-        pairs = [*zip(common, held, strict=True)]
-        chance = prod(t.holders / size if has else 1 - t.holders / size for t, has in pairs)
-        combinations.append((sum(t.weight for t, has in pairs if has), chance * size))
+    combinations = [(0.0, float(size))]  # the weight of each, and the memories expected to hold it
+    for term in common:
+        share = term.holders / size
+        holding = [(weight + term.weight, count * share) for weight, count in combinations]
+        combinations = holding + [(weight, count * (1 - share)) for weight, count in combinations]
     needed, expected = 0.0, 0.0
     for weight, count in sorted(combinations, reverse=True)[:-1]:
-        if needed and expected + count > _MATCHES / 2:
+        if needed and expected + count > scored / 2:
             break
         needed, expected = weight, expected + count
     together = [_reaching(common, needed - 1e-9)] if needed else []

@@ -15,7 +15,7 @@ from mnemon_server.contracts.store import Environment
 from mnemon_server.providers.indexing import semantic_edges
 from mnemon_server.providers.postgres import schema, scrubbing
 from mnemon_server.providers.postgres.editor import PostgresEditor
-from mnemon_server.providers.postgres.keywords import Keywords
+from mnemon_server.providers.postgres.keywords import FEW_MATCHES, Keywords
 from mnemon_server.providers.postgres.listener import Listener
 from mnemon_server.providers.postgres.reader import PostgresReader
 from mnemon_server.providers.postgres.session import SpaceSql
@@ -74,7 +74,7 @@ class PostgresLedger:
 
     def resembling(self, text: str, limit: int, branch: str | None) -> dict[str, str]:
         with self._session() as db:
-            arrivals = [*Keywords(db, text).best(limit, None, branch)]
+            arrivals = [*Keywords(db, text).best(limit, None, branch, FEW_MATCHES)]
             records = PostgresReader(db, self._space_id).at(arrivals) if arrivals else {}
         return {records[key].id: records[key].content for key in arrivals if key in records}
 

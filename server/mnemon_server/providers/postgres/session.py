@@ -7,7 +7,7 @@ from itertools import count
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from psycopg import Connection
+    from psycopg import Connection, Cursor
 
 Row = tuple[Any, ...]
 
@@ -42,14 +42,7 @@ class SpaceSql:
         self.connection, self.schema = connection, schema
 
     def execute(self, query: str, values: Sequence[object] = (), /) -> Rows:
-        cursor = self.connection.execute(
-            _translated(query, self.schema), [*map(_escaped, values)], binary=True
-        )
-        if not ((result := cursor.pgresult) and result.nfields):
-            return Rows([])
-        if _TEXT_TYPES.isdisjoint(map(result.ftype, range(result.nfields))):
-            return Rows(cursor.fetchall())
-        return Rows([(*map(_unescaped, row),) for row in cursor.fetchall()])
+        return _rows_of(self._send(query, values))
 
     def executemany(self, query: str, rows: Iterable[Sequence[object]], /) -> None:
         escaped = [[*map(_escaped, row)] for row in rows]
@@ -58,6 +51,37 @@ class SpaceSql:
         elif escaped:
             self.connection.cursor().executemany(_translated(query, self.schema), escaped)
 
+    def _send(self, query: str, values: Sequence[object]) -> "Cursor[Row]":
+        return self.connection.execute(
+            _translated(query, self.schema), [*map(_escaped, values)], binary=True
+        )
+
+
+class PipelinedSql(SpaceSql):
+    """What `executemany` is given waits for the next `execute`, and shares its round trip."""
+
+    def __init__(self, db: SpaceSql) -> None:
+        super().__init__(db.connection, db.schema)
+        self._waiting: list[tuple[str, list[Sequence[object]]]] = []
+
+    def execute(self, query: str, values: Sequence[object] = (), /) -> Rows:
+        if not self._waiting:
+            return super().execute(query, values)
+        waiting, self._waiting = self._waiting, []
+        with self.connection.pipeline():
+            for statement in waiting:
+                super().executemany(*statement)
+            cursor = self._send(query, values)
+        return _rows_of(cursor)
+
+    def executemany(self, query: str, rows: Iterable[Sequence[object]], /) -> None:
+        if listed := list(rows):
+            self._waiting.append((query, listed))
+
+    @property
+    def is_waiting(self) -> bool:
+        return bool(self._waiting)
+
 
 class QueryValues(list[object]):
     """The values of a query that is put together: calling it with one gives its placeholder."""
@@ -65,6 +89,14 @@ class QueryValues(list[object]):
     def __call__(self, value: object) -> str:
         self.append(value)
         return f"${len(self)}"
+
+
+def _rows_of(cursor: "Cursor[Row]") -> Rows:
+    if not ((result := cursor.pgresult) and result.nfields):
+        return Rows([])
+    if _TEXT_TYPES.isdisjoint(map(result.ftype, range(result.nfields))):
+        return Rows(cursor.fetchall())
+    return Rows([(*map(_unescaped, row),) for row in cursor.fetchall()])
 
 
 @lru_cache(maxsize=1 << 10)

@@ -30,19 +30,16 @@ def enter(db: SpaceSql, records: Sequence[Record], first_arrival: int) -> list[s
     texts = [" ".join([r.content, *unsaid_labels(r.content, r.tags, r.entities)]) for r in records]
     held = [hashes_of(terms(text) or words(text)) for text in texts]
     spellings = {key: term for each in held for key, term in each.items()}
-    query = "SELECT term FROM space.terms WHERE term = ANY($1::bigint[])"
-    known = set(db.execute(query, [[*spellings]]).column())
-    new = {key: _pieces_of(term) for key, term in spellings.items() if key not in known}
     latest = {key: arrival for arrival, own in enumerate(held, first_arrival) for key in own}
     holders = Counter(key for own in held for key in own)
-    rows = [(key, count, latest[key], new.get(key, "{}")) for key, count in holders.items()]
+    rows = [(key, count, latest[key], _pieces_of(spellings[key])) for key, count in holders.items()]
     if rows:
-        db.execute(
+        db.executemany(
             "INSERT INTO space.terms AS t SELECT term, holders, arrival, pieces::integer[] FROM"
             " unnest($1::bigint[], $2::bigint[], $3::bigint[], $4::text[])"
             " n(term, holders, arrival, pieces) ON CONFLICT (term) DO UPDATE"
             " SET holders = t.holders + excluded.holders, last_arrival = excluded.last_arrival",
-            [*zip(*rows, strict=True)],
+            [[*zip(*rows, strict=True)]],
         )
     return [" ".join(f"{key:x}" for key in own) for own in held]
 
@@ -67,5 +64,6 @@ def spelt_like(db: SpaceSql, term: str) -> list[tuple[int, int]]:
     ).fetchall()
 
 
+@lru_cache(maxsize=1 << 12)
 def _pieces_of(term: str) -> str:
     return f"{{{','.join(str(digest(piece) & _PIECE_MASK) for piece in set(pieces(term)))}}}"
