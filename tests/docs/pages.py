@@ -5,7 +5,7 @@ from pathlib import Path
 
 REPOSITORY = Path(__file__).parents[2]
 DOCS = REPOSITORY / "docs"
-EVERY_PAGE = [REPOSITORY / "README.md", *sorted(DOCS.glob("*.md"))]
+EVERY_PAGE = [*sorted(REPOSITORY.glob("README*.md")), *sorted(DOCS.glob("*.md"))]
 PAGES = [page for page in EVERY_PAGE if not page.read_text("utf-8").startswith("<!-- Generated")]
 
 _BLOCK = re.compile(r"(?ms)^```(\w*)\n(.*?)^```$")

@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from itertools import filterfalse
 
 import pytest
 
@@ -20,16 +21,18 @@ def run(code, folder):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize(
-    "page", [p for p in showing("python") if p.name != "plugins.md"], ids=name_of
-)
+def is_of_a_plugin(code):
+    return "mnemon_server.sdk" in code
+
+
+@pytest.mark.parametrize("page", showing("python"), ids=name_of)
 def test_the_examples_run(page, config, workspace):
-    run("\n".join(blocks(page, "python")), workspace)
+    run("\n".join(filterfalse(is_of_a_plugin, blocks(page, "python"))), workspace)
 
 
 def test_the_plugin_of_the_docs_passes_its_own_test(install, workspace):
-    *module, test = blocks("plugins.md", "python")
-    project = tomllib.loads(*blocks("plugins.md", "toml"))["project"]
+    *module, test = filter(is_of_a_plugin, blocks("authors.md", "python"))
+    project = tomllib.loads(*blocks("authors.md", "toml"))["project"]
     site = install(project["name"], project["entry-points"])
     (site / "glossary.py").write_text("\n".join(module))
     run(test, workspace)

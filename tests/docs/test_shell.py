@@ -76,6 +76,17 @@ def for_documents(reader):
     reader.copy("ID", r"^([0-9a-f-]{36}) ")
 
 
+def for_guide(reader):
+    for_cli(reader)
+    (reader.workspace / "runbook.md").write_text("To roll back a release, deploy the last tag.")
+    (reader.workspace / "CLAUDE.md").write_text("- Never edit generated files.")
+    reader.copy("ID", r"^([0-9a-f-]{36}) ")
+
+
+def has_an_agent(reader):
+    (Path.home() / ".claude").mkdir()
+
+
 def for_importing(reader):
     (reader.workspace / "notes").mkdir()
     (reader.workspace / "notes/kiln.md").write_text("The kiln builds every branch.")
@@ -101,7 +112,7 @@ def for_supervision(reader):
     turn = Turn(reader.fixture("start")(supervision={"requireApproval": True}))
     turn.call("remember", content="Staging runs on Fridays.")
     reader.copy("HELD", r"^(\S*\d\S*) ")
-    reader.replace("http://localhost:8080/v1", reader.fixture("model"))
+    reader.replace("http://localhost:8080/v1", reader.fixture("task_model"))
     reader.replace("clients/python", str(REPOSITORY / "clients/python"))
     reader.stdin = "When do we ship?\n"
 
@@ -111,9 +122,12 @@ def for_workbench(reader):
 
 
 PREPARE = {
+    "README.md": has_an_agent,
+    "README.zh-CN.md": has_an_agent,
     "backup.md": Reader.has_a_memory,
     "cli.md": for_cli,
     "documents.md": for_documents,
+    "guide.md": for_guide,
     "importing.md": for_importing,
     "postgres.md": for_postgres,
     "providers.md": for_providers,
@@ -128,7 +142,7 @@ def commands_of(page):
 
 
 @pytest.fixture
-def model():
+def task_model():
     with serving(lambda request: says(answer="On Tuesdays.", citations=[])) as url:
         yield url
 
