@@ -8,13 +8,17 @@ from contextlib import AsyncExitStack
 
 import pytest
 
+from mnemon_server.web.app import STATIC
 from tests.harness import COMMAND
 from tests.projects.conftest import repository
 from tests.views.turn import Turn
+from tests.workbench.site import Site
+from tests.workbench.visitor import Visitor
 
 NAMES = ("shop", "blog", "notes")
 # The same few texts everywhere, so that any mixing would show as a duplicate or a conflict.
 FACTS = [f"The {thing} port is {port}" for thing in ("app", "queue") for port in (80, 81)]
+FRONTS = ("rpc", "editor", "shell", "turn", "mcp", *["workbench"] * STATIC.is_dir())
 STEPS = 36
 
 
@@ -33,6 +37,8 @@ async def test_no_record_duplicate_conflict_or_stale_mark_crosses(seed, open_in,
 
     async with AsyncExitStack() as stack:
         agents = {}
+        if "workbench" in FRONTS:
+            stack.callback((site := Site("--workspace", folders["shop"])).stop)
         for name, folder in folders.items():
             program = mcp.StdioServerParameters(
                 command=COMMAND[0], args=[*COMMAND[1:], "mcp"], env=dict(os.environ), cwd=folder
@@ -41,7 +47,11 @@ async def test_no_record_duplicate_conflict_or_stale_mark_crosses(seed, open_in,
 
         async def remember(front, name, **fields):
             server = servers[name]
-            if front == "rpc":
+            if front == "workbench":  # a page can switch to a project once it is listed
+                for project in server.call("projects.list")["items"]:
+                    if project["current"]:
+                        return Visitor(site, project=project["id"]).call("remember", **fields)
+            if front in ("rpc", "workbench"):
                 return server.call("remember", **fields)
             if front == "editor":
                 return server.call(
@@ -58,7 +68,7 @@ async def test_no_record_duplicate_conflict_or_stale_mark_crosses(seed, open_in,
             return json.loads(re.search(r"\{.*\}", text)[0])
 
         for step in range(STEPS):
-            name, front = chance.choice(NAMES), ("rpc", "editor", "shell", "turn", "mcp")[step % 5]
+            name, front = chance.choice(NAMES), FRONTS[step % len(FRONTS)]
             server, roll = servers[name], chance.random()
             layer = "personal" if chance.random() < 0.2 else name
             place = {"everywhere": True} if layer == "personal" else {}

@@ -49,7 +49,7 @@ def test_a_turn_of_another_process_shows_live_with_its_view_and_can_be_undone(vi
     agent.call("turn.end", **turn)
     expect(page.get_by_role("region", name="Looked up")).to_contain_text("Ferries leave at noon.")
     expect(page.get_by_role("region", name="Written")).to_contain_text("Dogs ride free.")
-    press(page, "Undo")
+    press(page, "Undo the turn")
     answer(page, "Undo")
     assert listed(agent) == [planted("Ferries leave at noon.")]
 

@@ -101,16 +101,22 @@ def test_a_turn_says_what_its_prompt_was_given_and_what_became_of_each_text(
     answer(page, "Save", {"Text": "Ferries leave at one"})
     expect(row(page, "at noon")).to_contain_text("Since then: Superseded")
     assert texts(server) == ["Ferries leave at one"]
+    press(row(page, "Test with make"), "Outdated")
+    answer(page, "Save", {"Text": "Test with pytest"})
+    expect(row(page, "Test with")).to_contain_text("Since then: Replaced")
+    assert texts(server, "runtime.list") == ["Lint with ruff", "Test with pytest"]
 
     page.get_by_role("link", name="harness").click()
     written, failed = (page.get_by_role("region", name=n) for n in ("Written", "Failed calls"))
-    expect(written.get_by_role("article")).to_have_text(
+    expect(written.get_by_role("article")).to_contain_text(
         ["Forgotten Dogs ride free", "Removed Deploy on Fridays"]
     )
     expect(row(failed, "mnemon_remember")).to_contain_text("input did not fit the tool")
     expect(failed).to_contain_text("A tool that does not exist")
-    press(page.locator(".detail"), "Undo")
+    press(page, "Undo the turn")
     answer(page, "Undo")
+    expect(written.get_by_text("Taken back")).to_have_count(2)
+    expect(page.get_by_role("button", name="Undo the turn")).to_have_count(0)
     assert "Dogs ride free" in texts(server)
 
     page.go_back()

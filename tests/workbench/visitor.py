@@ -13,7 +13,8 @@ from tests.harness import PATIENCE
 class Visitor:
     """It always connects to the site's own port; `host` is only the header that a proxy sends."""
 
-    def __init__(self, site, token=None, host=None):
+    def __init__(self, site, token=None, host=None, project=""):
+        self.project = project
         self.site, self.host = site, host or site.authority
         self.headers = {"host": self.host}
         self.welcome = self.request(f"/?token={token or site.token}")
@@ -29,6 +30,7 @@ class Visitor:
         given = {"origin": f"http://{self.host}", "host": self.host, "key": self.key}
         given |= {"cookie": self.headers["cookie"]} | changed
         address = f"ws://{given.pop('host')}/api/socket?key={given.pop('key')}"
+        address += f"&project={self.project}"
         own = socket.create_connection(("127.0.0.1", int(self.site.authority.split(":")[1])))
         headers = {name: value for name, value in given.items() if value}
         with own, connect(address, sock=own, additional_headers=headers, proxy=None) as opened:

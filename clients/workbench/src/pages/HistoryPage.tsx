@@ -64,7 +64,7 @@ export function HistoryPage({ search }: PageProps) {
   );
 }
 
-function Operation({ item }: { item: HistoryItem }) {
+export function Operation({ item }: { item: HistoryItem }) {
   const { spaceName } = useSession();
   const [limit, setLimit] = useState(CHANGES_AT_FIRST);
   const needsMore = Math.min(limit, item.changeCount) > item.changes.length;

@@ -45,6 +45,7 @@ export const sessions = {
     "此操作不可撤销，之后也不会再次读入。已存为记忆的内容会保留。",
   "This is final, and they are not read in again. Memories kept from them stay.":
     "此操作不可撤销，之后也不会再次读入。已存为记忆的内容会保留。",
+  "Undo the turn": "撤销此轮次",
   "Where the last session stopped": "上次会话停下的地方",
   Wrong: "有误",
   "{count} exchange|{count} exchanges": "{count} 段问答",

@@ -6,9 +6,12 @@ import type { ComponentChildren } from "preact";
 import { useQuery } from "../../connection/query.ts";
 import { term } from "../../language/terms.ts";
 import { t } from "../../language/text.ts";
+import { show } from "../../shell/Dialogs.tsx";
 import { useSession } from "../../shell/session.ts";
 import { Button, Link, reportingFailure } from "../../ui/Button.tsx";
 import { Badge, PersonalBadge, Row } from "../../ui/layout.tsx";
+import { EntryForm } from "../runtime/EntryForm.tsx";
+import { remove } from "../runtime/entries.ts";
 import { openCommit } from "../SearchPage.tsx";
 import { openMemory } from "../spaces/MemoryRow.tsx";
 import { correct, forget } from "../spaces/memoryForms.tsx";
@@ -28,7 +31,19 @@ export function UsedRecord(props: { record: Activity; why?: string; entries: Ent
   const since = last?.action ?? (memory?.state === "current" ? undefined : memory?.state);
   return (
     <Row
-      actions={!since && (memory ? <MemoryVerdicts memory={memory} /> : null)}
+      actions={
+        !since &&
+        (memory ? (
+          <MemoryVerdicts memory={memory} />
+        ) : (
+          entry && (
+            <Verdicts
+              onWrong={() => remove([entry])}
+              onOutdated={() => show(<EntryForm entry={entry} beside={entries} />)}
+            />
+          )
+        ))
+      }
       meta={
         <>
           {since && <Badge tone="warn">{t("Since then: {what}", { what: term(since) })}</Badge>}

@@ -4,12 +4,13 @@ import type { ComponentChildren } from "preact";
 import { useQuery } from "../../connection/query.ts";
 import { write } from "../../connection/write.ts";
 import { moment } from "../../language/format.ts";
-import { headline, term } from "../../language/terms.ts";
+import { headline } from "../../language/terms.ts";
 import { type Phrase, t } from "../../language/text.ts";
 import { Button, Link } from "../../ui/Button.tsx";
 import { Loaded } from "../../ui/feedback.tsx";
 import { confirm } from "../../ui/forms.tsx";
 import { Badge, Row, Section } from "../../ui/layout.tsx";
+import { Operation } from "../HistoryPage.tsx";
 import { UsedRecord } from "./Records.tsx";
 import { ViewCost } from "./ViewCost.tsx";
 
@@ -44,7 +45,10 @@ function TurnDetail({ turn }: { turn: TurnRecord }) {
   const { sessionId, turnId, startedAt, exchangeId } = turn;
   const entries = useQuery("runtime.list", {}).data?.entries;
   const operations = useWrites(turn);
-  const isUndone = operations.length > 0 && operations.every(isTakenBack);
+  const isUndone = operations.length > 0 && operations.every(({ undone }) => undone);
+  const canUndo =
+    operations.length > 0 &&
+    operations.every(({ undone, changes }) => !(undone || changes.some(({ erased }) => erased)));
   const undo = () =>
     confirm({
       title: t("Undo all that this turn wrote?"),
@@ -78,9 +82,7 @@ function TurnDetail({ turn }: { turn: TurnRecord }) {
           </Link>
         )}
         {isUndone && <Badge tone="warn">{t("Undone")}</Badge>}
-        {operations.length > 0 && !isUndone && (
-          <Button icon={Undo2} writes label={t("Undo")} onClick={undo} />
-        )}
+        {canUndo && <Button icon={Undo2} writes label={t("Undo the turn")} onClick={undo} />}
       </div>
       <List title={turn.trigger === "prompt" ? t("Brought in by the prompt") : t("Brought in")}>
         {turn.prefetched.map(
@@ -96,7 +98,7 @@ function TurnDetail({ turn }: { turn: TurnRecord }) {
       <List title={t("Looked up")}>{turn.retrieved.map(used(({ tool }) => tool))}</List>
       <List title={t("Written")}>
         {[
-          ...operations.map((operation) => <Written key={operation.id} operation={operation} />),
+          ...operations.map((operation) => <Operation key={operation.id} item={operation} />),
           ...unjournalled.map(used(({ tool }) => tool)),
         ]}
       </List>
@@ -126,31 +128,12 @@ function useWrites({ sessionId, turnId, writebacks }: TurnRecord): HistoryItem[]
   return items.filter(({ id }) => isOfOlderServer || own.includes(id)).reverse();
 }
 
-const isTakenBack = (operation: HistoryItem) => "undone" in operation && !!operation.undone;
-
 function List({ title, children }: { title: string; children: ComponentChildren[] }) {
   if (children.length === 0) return null;
   return (
     <Section title={title}>
       <div class="card list used">{children}</div>
     </Section>
-  );
-}
-
-function Written({ operation }: { operation: HistoryItem }) {
-  const { changes, changeCount } = operation;
-  return (
-    <Row actions={isTakenBack(operation) && <Badge tone="warn">{t("Undone")}</Badge>}>
-      {changes.map(({ action, id, summary }) => (
-        <p key={action + id}>
-          <strong>{term(action)}</strong>{" "}
-          {summary || <span class="muted">{t("Its text is no longer stored.")}</span>}
-        </p>
-      ))}
-      {changeCount > changes.length && (
-        <p class="muted">{t("and {count} more", { count: changeCount - changes.length })}</p>
-      )}
-    </Row>
   );
 }
 
