@@ -42,6 +42,12 @@ def test_typed_text_survives_back_a_reload_and_a_restart(visit, launch, root, se
     assert "ghp_" not in page.evaluate("JSON.stringify(localStorage)")
     press(page, "Cancel")
 
+    press(page, "Edit")
+    fill(page, {"Text": "Test with just."})
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("status")).to_contain_text("Your draft is kept")
     press(page, "Remove")
     fill(page, {"Erase it everywhere. This cannot be undone.": True})
     expect(page.get_by_role("dialog")).not_to_contain_text("You can undo")
+    answer(page, "Remove")
+    assert "make" not in page.evaluate("JSON.stringify(localStorage)")

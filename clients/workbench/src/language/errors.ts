@@ -33,24 +33,40 @@ const PAGE_OF_FAMILY = new Map<string, Phrase>([
   ["providers", "Settings"],
 ]);
 
-const METHODS = new Map<string, Phrase>([
-  ["memories.review", "Review"],
-  ["memories.restore", "Restore"],
-  ["documents.restore", "Restore"],
-  ["documents.history", "Revisions"],
-  ["history.undo", "Undo"],
-  ["spaces.merge", "Merge"],
-  ["spaces.move", "Move"],
+/** By a method's last word, the control that calls it. Any other method is named by its page. */
+const CONTROLS = new Map<string, Phrase>([
+  ["restore", "Restore"],
+  ["history", "Revisions"],
+  ["undo", "Undo"],
+  ["merge", "Merge"],
+  ["move", "Move"],
+  ["delete", "Delete"],
+  ["remove", "Remove"],
+  ["reconnect", "Reconnect"],
+  ["review", "Review"],
 ]);
 
 /** Commands, quotations, addresses and paths are shown as they are. */
 const VERBATIM =
   /(`(?:mnemon-server|chmod|git|pip|uv) [^`]*`|(?<!\w)'[^']*'(?!\w)|"[^"]*"|[^\s`]*[/\\][^\s`]*)/;
 const METHOD =
-  /`?(?<![\w.])([a-z]+)\.(?!(?:jsonl?|md|db|txt|csv|lock|sqlite3?)\b)[a-z]\w+\b(?!\.\w)`?/g;
+  /(call )?`?(?<![\w.])([a-z]+)\.(?!(?:jsonl?|md|db|txt|csv|lock|sqlite3?)\b)([a-z]\w+)\b(?!\.\w)`?/g;
 const KEY = /`?(?<![\w.])(?:[a-z]\w*\.)*[a-z]+[A-Z]\w*(?:\.[a-z][\w-]*)*`?/g;
 const FIELD = /(^|; )([a-z]\w*(?:\.[\w-]+)*): /g;
-const RAW_ID = / (?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,})\b/g;
+const ID = "(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?:entry-)?[0-9a-f]{16,})(?:#\\d+)?\\b";
+const NOUN = "(memory|document|entry|space|session)";
+/** A raw id gives way to words that keep its sentence whole. */
+const WITHOUT_ID: [RegExp, string][] = [
+  [new RegExp(`\\bno ${NOUN} ${ID}`, "g"), "no such $1"],
+  [new RegExp(`\\b([Tt]he) ${NOUN} ${ID}`, "g"), "$1 $2"],
+  [new RegExp(`\\b${NOUN} ${ID}`, "g"), "the $1"],
+  [new RegExp(`\\b(Memory|Document) ${ID}`, "g"), "$1"],
+  [new RegExp(`^${ID}`), "It"],
+  [new RegExp(`(?<= )${ID}`, "g"), "that record"],
+  [/ \S+ shows their ids\./, ""],
+];
+/** Some messages leave out the program's name, and such a command fails as written. */
+const SUBCOMMAND = /`(?=(?:sync|pack|projects|providers|settings|sessions) [a-z])/g;
 const PATTERN = /String should match pattern '.*?'(?=; |\.?$)/g;
 
 /** `labels` gives a form's labels by the names of its fields. */
@@ -67,10 +83,11 @@ export function explain(error: Explained, labels: Record<string, string> = {}): 
       "This Source is switched off, and its data is kept. Switch it on in Settings, under Strategy.",
     );
   }
-  // Whoever repairs a stored row by hand needs its id.
-  const keepsIds = error.kind === "damaged";
+  // Whoever repairs a stored row or runs a command needs the id.
+  const keepsIds = /Repair it|with that id|documents restore/.test(error.message);
   return error.message
     .replace(PATTERN, t("it has a character or a form that is not allowed"))
+    .replace(SUBCOMMAND, "`mnemon-server ")
     .replace(FIELD, (_, before, path) => `${before}${fieldName(path, labels)}: `)
     .split(VERBATIM)
     .map((part, place) => (place % 2 ? part : reworded(part, labels, keepsIds)))
@@ -79,15 +96,18 @@ export function explain(error: Explained, labels: Record<string, string> = {}): 
 
 function reworded(text: string, labels: Record<string, string>, keepsIds: boolean): string {
   const named = text
-    .replace(METHOD, (whole, family) => {
-      const name = METHODS.get(whole.replaceAll("`", "")) ?? PAGE_OF_FAMILY.get(family);
-      return name ? t(name) : whole;
+    .replace(METHOD, (whole, call, family, action) => {
+      const name =
+        PAGE_OF_FAMILY.has(family) && (CONTROLS.get(action) ?? PAGE_OF_FAMILY.get(family));
+      return name ? `${call ? "use " : ""}${t(name)}` : whole;
     })
     .replace(KEY, (key) => {
       // A file such as `useQuery.ts` is no key.
       return /\.[a-z]{1,4}$/.test(key) ? key : `“${fieldName(key.replaceAll("`", ""), labels)}”`;
     });
-  return keepsIds ? named : named.replace(RAW_ID, "");
+  return keepsIds
+    ? named
+    : WITHOUT_ID.reduce((said, [id, words]) => said.replace(id, words), named);
 }
 
 function fieldName(path: string, labels: Record<string, string>): string {

@@ -51,6 +51,13 @@ export function discardDraft(key: string): void {
   if (drafts.value.delete(key)) drafts.set(new Map(drafts.value));
 }
 
+/** A draft holds the text that editing began from, which must not outlive an erasure. */
+export function discardDraftsOf(erased: string): void {
+  for (const [key, { initial }] of [...drafts.value]) {
+    if (initial.content && `\n${erased}\n`.includes(`\n${initial.content}\n`)) discardDraft(key);
+  }
+}
+
 function stored(): Map<string, Draft> {
   const found = new Map<string, Draft>();
   for (const name of Object.keys(localStorage).filter((key) => key.startsWith(PREFIX))) {

@@ -5,6 +5,7 @@ import type { Failure } from "../connection/client.ts";
 import { term } from "../language/terms.ts";
 import { t } from "../language/text.ts";
 import { Dialog, show, useClose, useReopening } from "../shell/Dialogs.tsx";
+import { discardDraftsOf } from "../shell/drafts.ts";
 import { Button } from "./Button.tsx";
 import { BothSides } from "./Conflict.tsx";
 import { Notice, Refusal } from "./feedback.tsx";
@@ -167,8 +168,12 @@ export function confirm(question: Question): void {
 
 function Confirmation({ title, quote, effect, action, erasable, run }: Question) {
   const [erase, setErase] = useState(false);
+  const submit = async () => {
+    await run(erase);
+    if (erase && quote) discardDraftsOf(quote);
+  };
   return (
-    <FormDialog title={title} action={action} danger onSubmit={() => run(erase)}>
+    <FormDialog title={title} action={action} danger onSubmit={submit}>
       {quote && <blockquote class="text clamp">{quote}</blockquote>}
       <p class="muted">
         {erase ? t("Its text is removed everywhere, History included. This is final.") : effect}

@@ -6,6 +6,7 @@ export const runtime = {
   "In every turn": "每轮可见",
   "It takes the entries that no space can, and rules from instruction files.":
     "没有空间可接收的条目，以及来自指令文件的规则，都存放在这里。",
+  "It holds no entries": "其中没有条目",
   "Lately moved to a space": "最近移入空间的条目",
   "Local archive": "本地归档",
   "Moved out": "已移出",

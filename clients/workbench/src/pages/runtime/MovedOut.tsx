@@ -31,7 +31,7 @@ export function MovedOut({ inUse }: { inUse: Entry[] }) {
         title={t("Local archive")}
         about={t("It takes the entries that no space can, and rules from instruction files.")}
       >
-        <div class="card list" data-empty={t("Nothing is archived")}>
+        <div class="card list" data-empty={t("It holds no entries")}>
           <Archive spaceId={LOCAL_ARCHIVE} />
           {inProject && <Archive spaceId={`personal/${LOCAL_ARCHIVE}`} />}
         </div>
