@@ -2,6 +2,7 @@
 
 import { Failure } from "../connection/client.ts";
 import type { Listener, PackFile } from "../connection/transport.ts";
+import { scopeDrafts } from "../shell/drafts.ts";
 import type { Preferences } from "../shell/preferences.ts";
 import { navigate, route } from "../shell/route.ts";
 import { mount } from "../shell/Shell.tsx";
@@ -14,6 +15,7 @@ const YEAR_SECONDS = 365 * 24 * 60 * 60;
 const NO_SUCH_PROJECT = 4404;
 
 const project = new URLSearchParams(location.search).get("project") ?? "";
+scopeDrafts(project);
 const launchKey = new URLSearchParams(location.search).get("key");
 if (launchKey) {
   localStorage.setItem("key", launchKey);

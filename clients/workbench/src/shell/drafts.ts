@@ -2,7 +2,6 @@
 
 import { Cell } from "./cell.ts";
 
-const PREFIX = "draft ";
 const KEPT_MS = 14 * 24 * 60 * 60 * 1_000;
 
 export type FieldValues = Record<string, string>;
@@ -18,6 +17,7 @@ export interface Draft {
   at: number;
 }
 
+let prefix = "draft/";
 export const drafts = new Cell(stored());
 const unstored = new Set<string>();
 
@@ -28,10 +28,16 @@ addEventListener("storage", () => {
 });
 addEventListener("beforeunload", (event) => unstored.size && event.preventDefault());
 
+/** For a host that shows several projects at one origin: each has drafts of its own. */
+export function scopeDrafts(project: string): void {
+  prefix = `draft${project}/`;
+  drafts.set(stored());
+}
+
 export function keepDraft(key: string, draft: Omit<Draft, "at">): void {
   const kept = { ...draft, at: Date.now() };
   try {
-    localStorage.setItem(PREFIX + key, JSON.stringify(kept));
+    localStorage.setItem(prefix + key, JSON.stringify(kept));
     unstored.delete(key);
   } catch {
     keepOffDisk(key); // the browser's storage is full
@@ -41,12 +47,12 @@ export function keepDraft(key: string, draft: Omit<Draft, "at">): void {
 
 /** The draft then lasts as long as the page does. */
 export function keepOffDisk(key: string): void {
-  localStorage.removeItem(PREFIX + key);
+  localStorage.removeItem(prefix + key);
   unstored.add(key);
 }
 
 export function discardDraft(key: string): void {
-  localStorage.removeItem(PREFIX + key);
+  localStorage.removeItem(prefix + key);
   unstored.delete(key);
   if (drafts.value.delete(key)) drafts.set(new Map(drafts.value));
 }
@@ -60,9 +66,9 @@ export function discardDraftsOf(erased: string): void {
 
 function stored(): Map<string, Draft> {
   const found = new Map<string, Draft>();
-  for (const name of Object.keys(localStorage).filter((key) => key.startsWith(PREFIX))) {
+  for (const name of Object.keys(localStorage).filter((key) => key.startsWith(prefix))) {
     const draft = parsed(localStorage.getItem(name));
-    if (draft && Date.now() - draft.at < KEPT_MS) found.set(name.slice(PREFIX.length), draft);
+    if (draft && Date.now() - draft.at < KEPT_MS) found.set(name.slice(prefix.length), draft);
     else localStorage.removeItem(name);
   }
   return found;

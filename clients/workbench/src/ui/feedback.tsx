@@ -7,6 +7,7 @@ import { type Query, useQuery } from "../connection/query.ts";
 import { explain } from "../language/errors.ts";
 import { headline } from "../language/terms.ts";
 import { t } from "../language/text.ts";
+import { useSession } from "../shell/session.ts";
 import { Button } from "./Button.tsx";
 
 export type Tone = "info" | "good" | "warn" | "bad";
@@ -19,7 +20,15 @@ export function withCode(advice: ComponentChildren): ComponentChildren {
   if (typeof advice !== "string") return advice;
   return advice
     .split(/`([^`]+)`/)
-    .map((part, place) => (place % 2 ? <code key={part}>{part}</code> : part));
+    .map((part, place) => (place % 2 ? <Code key={part} text={part} /> : part));
+}
+
+/** A command of ours is spelt so that any terminal runs it on this root and project. */
+function Code({ text }: { text: string }) {
+  const { commandLine } = useSession();
+  const words = /^mnemon-server (.+)/.exec(text)?.[1];
+  const line = commandLine && words ? `${commandLine.before} ${words} ${commandLine.after}` : text;
+  return <code>{line.trim()}</code>;
 }
 
 export function Notice(props: {
