@@ -17,5 +17,5 @@ def test_what_one_agent_was_told_reaches_another(page, hybrid):
     told, asked, given = (block.strip() for block in blocks(page, "text"))
     hybrid.call("sessions.record", sessionId="first", host="claude-code", prompt=told)
     settle(hybrid)
-    view = hybrid.call("view.compile", sessionId="second", turnId="1", prompt=asked)
+    view = hybrid.call("view.compile", sessionId="second", turnId="1", prompt=asked, handoff=True)
     assert without_id_and_date(given) in without_id_and_date(view["wake"]["text"])

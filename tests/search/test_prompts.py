@@ -101,15 +101,30 @@ DICTATED = {
 
 
 def test_a_rule_that_the_user_dictated_comes_with_a_prompt_on_its_subject(hybrid):
+    def later_wake(prompt):
+        turn = {"sessionId": prompt, "turnId": "1", "handoff": False}
+        return hybrid.call("view.compile", prompt=prompt, **turn)["wake"]["text"]
+
     for rule in DICTATED:
         hybrid.call("sessions.record", sessionId="earlier", prompt=f"Remember: {rule}")
     settle(hybrid)
-    arrived = [rule for rule, prompt in DICTATED.items() if rule in wake_of(hybrid, prompt)]
+    arrived = [rule for rule, prompt in DICTATED.items() if rule in later_wake(prompt)]
     others = [each["query"] for each in PROJECT["questions"] if each["kind"] == "on-topic"]
-    wakes = [wake_of(hybrid, prompt) for prompt in others]
+    wakes = [*map(later_wake, others)]
     assert len(arrived) >= 5
     assert sum(rule in wake for wake in wakes for rule in DICTATED) <= 1.2 * len(others)
-    assert not any(rule in wake_of(hybrid, "What is a good recipe for soup?") for rule in DICTATED)
+    assert not any(rule in later_wake("What is a good recipe for soup?") for rule in DICTATED)
+
+
+def test_a_session_begins_with_the_five_rules_that_were_dictated_last(server):
+    server.call("remember", content="The kiln is gas.")
+    for rule in DICTATED:
+        server.call("sessions.record", sessionId="earlier", prompt=f"Remember: {rule}")
+    turn = {"sessionId": "new", "turnId": "1", "handoff": True}
+    first = server.call("view.compile", **turn)["wake"]["text"]
+    assert [rule in first for rule in DICTATED] == [False, *[True] * 5] and "kiln" not in first
+    turn |= {"turnId": "2", "handoff": False, "wake": "changes", "prompt": "pnpm or npm?"}
+    assert "pnpm" not in server.call("view.compile", **turn)["wake"]["text"]
 
 
 def test_a_store_of_three_is_neither_mute_nor_noisy(hybrid):

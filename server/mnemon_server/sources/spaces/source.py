@@ -8,12 +8,13 @@ from mnemon_protocol.base import Params, holds_on
 from mnemon_protocol.turns import Activity
 from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Caller
-from mnemon_server.contracts.source import DURABLE_EVIDENCE, Access, Facts, Projection, Source
+from mnemon_server.contracts.source import DURABLE_EVIDENCE, Access, Cue, Facts, Projection, Source
 from mnemon_server.sources.spaces.tools import TOOLS, SpacesGrant, item_of
 from mnemon_server.storage.workspace import Workspace
 
 _NOTHING = Params()
 _MOST_CITING = 8
+_MOST_REQUESTED, _LONGEST_REQUESTED = 5, 240
 _OPTIONAL_CAPABILITIES = ("related", "link", "forget")
 
 
@@ -39,18 +40,32 @@ class SpacesSource(Source[SpacesGrant]):
     def project(self, grant: SpacesGrant) -> Projection:
         return Projection(cover=f"Active memory spaces: {len(grant.active)} of {len(grant.known)}.")
 
+    def evidence(self, access: Access[SpacesGrant], cue: Cue) -> Sequence[Item]:
+        """A session begins with the latest rules that the user dictated, whatever it is about."""
+        if not (cue.wants_handoff and access.grant.active):
+            return ()
+        params = memories.ListMemoriesParams(tags=[memories.REQUESTED_TAG], limit=_MOST_REQUESTED)
+        short = (m for m in self._offered(access, params) if len(m.content) <= _LONGEST_REQUESTED)
+        return [item_of(access, memory) for memory in short]
+
     def citing(self, access: Access[SpacesGrant], path: str) -> Sequence[Item]:
-        listed = access.call(memories.LIST, memories.ListMemoriesParams(source_path=path)).items
-        folder = self.context.workspace
-        branch = Workspace.at(folder).branch() if folder else None
-        usable = [
-            memory
-            for memory in listed
-            if memory.space_id in access.grant.active and holds_on(branch, memory.branches)
-        ]
+        usable = self._offered(access, memories.ListMemoriesParams(source_path=path))
         usable.sort(key=lambda memory: -memory.importance)
         return [item_of(access, memory) for memory in usable[:_MOST_CITING]]
 
     def text_of(self, activity: Activity, caller: Caller) -> str | None:
         params = memories.MemoryParams(id=activity.id, space_id=activity.space_id)
         return self.context.operations.call(memories.GET, params, caller).content
+
+    def _offered(
+        self, access: Access[SpacesGrant], params: memories.ListMemoriesParams
+    ) -> list[memories.Memory]:
+        """The listed memories that are in an active space and hold on the open branch."""
+        listed = access.call(memories.LIST, params).items
+        folder = self.context.workspace
+        branch = Workspace.at(folder).branch() if folder and listed else None
+        return [
+            memory
+            for memory in listed
+            if memory.space_id in access.grant.active and holds_on(branch, memory.branches)
+        ]
