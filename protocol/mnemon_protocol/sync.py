@@ -36,7 +36,7 @@ class RunSyncParams(Params):
 
 class SyncChange(Model):
     direction: Literal["received", "sent"]
-    kind: Literal["space", "memory", "link", "entry", "document"]
+    kind: Literal["space", "memory", "link", "entry", "document", "project"]
     id: str
     action: Literal["added", "changed", "removed", "erased", "held"]
     summary: str
@@ -79,6 +79,12 @@ class HeldEntry(Model):
     branches: list[str]
     pinned: bool
     author: str
+    removal: bool | None = optional(
+        "The author has removed it, and it is still in use here."
+    )
+    replaces: str | None = optional(
+        "The wording in use here, which goes if this is approved."
+    )
 
 
 class SyncStatus(Model):
@@ -142,7 +148,7 @@ APPROVE = Method(
     "sync.approve",
     HeldEntriesParams,
     Written,
-    "Let a teammate's Runtime entries into this project's turns.",
+    "Take a teammate's changes to the Runtime entries of this project.",
     writes=True,
     slow=True,
 )
@@ -150,7 +156,7 @@ REJECT = Method(
     "sync.reject",
     HeldEntriesParams,
     Written,
-    "Keep a teammate's Runtime entries out of this machine. The team keeps them.",
+    "Keep a teammate's changes to Runtime entries off this machine. The team keeps them.",
     writes=True,
     slow=True,
 )

@@ -87,6 +87,31 @@ def test_a_teammates_entries_wait_on_each_of_my_machines(team, machine, tmp_path
     assert not first.call("runtime.list")["entries"][0].get("pinned")
 
 
+def test_a_teammates_removal_or_rewording_waits_too(team):
+    first, second = team
+    texts = ["Never force a push", "Run the linter", "Sign releases", "Use npm"]
+    kept, removed, erased, reworded = map(first.add, texts)
+    level(first, second)
+    second.call("sync.approve", ids=[each["id"] for each in second.call("sync.status")["held"]])
+    for id in (kept, removed, erased):
+        second.call("runtime.remove", target="memory", id=id, erase=id == erased)
+    second.call("runtime.replace", target="memory", id=reworded, content="Use pnpm")
+    level(second, first)
+
+    assert first.entries() == ["Never force a push", "Run the linter", "Use npm"]
+    held = {each["content"]: each for each in first.call("sync.status")["held"]}
+    assert {text: (each.get("removal"), each.get("replaces")) for text, each in held.items()} == {
+        "Never force a push": (True, None),
+        "Run the linter": (True, None),
+        "Use pnpm": (None, "Use npm"),
+    }
+    first.call("sync.reject", ids=[held.pop("Never force a push")["id"]])
+    first.call("sync.approve", ids=[each["id"] for each in held.values()])
+    level(first, second)
+    assert (first.entries(), second.entries()) == (["Never force a push", "Use pnpm"], ["Use pnpm"])
+    assert first.call("sync.status")["held"] == second.call("sync.status")["held"] == []
+
+
 def test_a_secret_is_not_taken_in_and_one_undo_takes_back_the_rest(team):
     first, second = team
     second.remember(f"The token is {TOKEN}")

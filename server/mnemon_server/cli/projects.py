@@ -95,7 +95,7 @@ def include(run: Invocation, path: str | None) -> None:
 
 @group.command()
 @click.argument("project")
-@click.option("--erase", is_flag=True, help="Remove its root from the disk, for good.")
+@click.option("--erase", is_flag=True, help="Remove its root for good, on synced machines too.")
 @invoked
 def delete(run: Invocation, project: str, erase: bool) -> None:
     """Delete a project. Unless it is erased, `projects link` brings it back.

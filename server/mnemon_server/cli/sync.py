@@ -110,7 +110,7 @@ def status(run: Invocation) -> None:
             output.note("There is no remote. Name one with `mnemon-server sync init URL`.")
         if found.held:
             output.heading("Waiting for `sync approve` or `sync reject`")
-            rows = ((each.id, each.author, each.content) for each in found.held)
+            rows = ((each.id, each.author, _describe(each)) for each in found.held)
             output.table(["ID", "AUTHOR", "ENTRY"], rows, empty="")
 
     run.show(run.call(sync.STATUS), render)
@@ -120,7 +120,7 @@ def status(run: Invocation) -> None:
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @invoked
 def approve(run: Invocation, ids: Sequence[str]) -> None:
-    """Let a teammate's Runtime entries into this project's turns.
+    """Take a teammate's changes to this project's Runtime entries.
 
     \b
     Example:
@@ -133,13 +133,19 @@ def approve(run: Invocation, ids: Sequence[str]) -> None:
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @invoked
 def reject(run: Invocation, ids: Sequence[str]) -> None:
-    """Keep a teammate's Runtime entries out of this machine.
+    """Keep a teammate's changes to Runtime entries off this machine.
 
     \b
     Example:
       mnemon-server sync reject ID
     """
     run.tell(run.call(sync.REJECT, ids=list(ids)), "Rejected.")
+
+
+def _describe(held: sync.HeldEntry) -> str:
+    if held.removal:
+        return f"Remove: {held.content}"
+    return f"{held.content} (in place of: {held.replaces})" if held.replaces else held.content
 
 
 def _title(remote: sync.RemoteStatus) -> str:
@@ -159,7 +165,7 @@ def _show_exchange(remote: sync.RemoteExchange, *, is_planned: bool) -> None:
     elif remote.received or remote.sent or not remote.failure:
         output.say(f"Received {remote.received} changes and sent {remote.sent}.")
     if remote.held and not is_planned:
-        output.say(f"{remote.held} Runtime entries wait. `mnemon-server sync status` shows them.")
+        output.say("Changes to Runtime entries wait. `mnemon-server sync status` shows them.")
     if remote.failure:
         output.note(f"Error: {remote.failure.message}")
     for problem in remote.problems:

@@ -112,6 +112,7 @@ class Operation:
         """The memories and documents that were erased. A copy may have the same id."""
         self.erased_hashes: set[str] = set()
         """Of the bodies of an erased document, which may be too many to hold as text."""
+        self.has_erased_project = False
         self.spares_current = False
         """In another project's root, where what a recall finds is that project's to erase."""
         self.on_erasing: Callable[[], None] = lambda: None

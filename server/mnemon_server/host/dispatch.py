@@ -116,8 +116,10 @@ class Dispatcher:
             result = run(family, params, operation)
             if os.access(base.root.erasure_marker, os.F_OK):
                 self._eraser().finish(operation)
-        if family_of(method.name) != "sync" and (operation.journalled or operation.erased_texts):
-            if operation.erased_texts and self._auto_sync.was_ever_set_up():
+        has_erased = operation.erased_texts or operation.has_erased_project
+        has_changed = operation.journalled or has_erased or family_of(method.name) == "projects"
+        if has_changed and family_of(method.name) != "sync":
+            if has_erased and self._auto_sync.was_ever_set_up():
                 from mnemon_server.host.syncing import erase_copies
 
                 erase_copies(self._layers, operation)

@@ -31,12 +31,14 @@ def syncing(
 
 
 def erase_copies(layers: Layers, operation: Operation) -> None:
-    """Noting the erasure replaces the record with its tombstone, and closing clears the rest."""
+    """Noting the erasure replaces the record with its tombstone, and closing clears the rest.
+    An erased project's state has gone with its root."""
     outcome = "The text stays in sync's private copies until the next sync."
     with (
         going_on(operation.problems, "spaces", outcome),
         syncing(layers, operation.control, patience=_ERASURE_PATIENCE_SECONDS) as roots,
     ):
+        roots.discard_checkouts()
         for project in (None, *roots.projects.with_memory()):
             root = roots.registry.root_of(project) if project else roots.registry.central
             if root.sync_state.exists():

@@ -158,6 +158,20 @@ class ProjectAdmin:
             shutil.rmtree(root.path)
         return deleted
 
+    def restore(self, project: Project) -> None:
+        """A deleted project takes its folders back from those that started afresh in them."""
+        paths = {folder.path for folder in project.folders}
+        remotes = {remote for folder in project.folders for remote in folder.remotes}
+
+        def restored(known: Projects) -> Projects:
+            for other in known.live:
+                kept = (f for f in other.folders if f.path not in paths)
+                folders = tuple(f for f in kept if remotes.isdisjoint(f.remotes))
+                known = known.having(other.model_copy(update={"folders": folders}))
+            return known.having(project.model_copy(update={"deleted": False}))
+
+        self._registry.update(restored)
+
     def keep_unsorted(self) -> None:
         self._registry.update(lambda known: known.changed(unsorted_before=None))
 
@@ -181,7 +195,7 @@ class ProjectAdmin:
                 return folder.path in paths or not (remotes or folder.remotes)
             return folder.path in paths and not (commits and folder.first_commits)
 
-        own = [project for project in [self._locator.project] if project]
+        own = [each for each in [self._locator.project] if each and each.key not in known.by_key]
         for project in (*known.projects, *own):
             is_unplaced = project.key == foreign.key and not (project.folders and foreign.folders)
             is_free = not project.deleted and project.key not in claimed

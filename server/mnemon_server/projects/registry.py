@@ -51,6 +51,10 @@ class Project(Model):
     def id(self) -> str:
         return self.key[:12] + self.key[64:]
 
+    @property
+    def is_erased(self) -> bool:
+        return self.deleted and not self.name
+
     def paths(self) -> list[str]:
         return [*(folder.path for folder in self.folders), *self.former_paths]
 

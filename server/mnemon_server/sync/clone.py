@@ -25,6 +25,7 @@ from mnemon_server.sync.values import MAX_AUTHOR
 
 _BRANCHES, _FETCHED, _NEXT = "refs/heads/mnemon-server/", "refs/fetched/", "refs/next"
 _FETCHED_BRANCH = re.compile(r"^(\w+)\t[^\t]*\tbranch 'mnemon-server/([^' ]*)' of ", re.MULTILINE)
+_LOGIN_FAILURE = re.compile(r"Permission denied \(|Host key verification|prompts disabled")
 _PATIENCE_SECONDS = 900
 _OPTIONS = {
     "core.hooksPath": os.devnull,
@@ -140,7 +141,10 @@ class PrivateClone:
         if (done := _run(self._folder, "fetch", "--quiet", *wanted)).returncode:
             if _run(self._folder, "fsck", "--connectivity-only").returncode:
                 discard(self._folder)
-            raise Unavailable(f"The remote cannot be read: {_said(done)}")
+            is_login = _LOGIN_FAILURE.search(said := _said(done))
+            advice = " Git may not prompt here, so use an SSH agent or a credential helper, and "
+            advice += "connect once by hand to a host that is new."
+            raise Unavailable(f"The remote cannot be read: {said}{advice if is_login else ''}")
         fetched = (self._folder / "FETCH_HEAD").read_text(errors="replace")
         self._tips = {branch: commit for commit, branch in _FETCHED_BRANCH.findall(fetched)}
 

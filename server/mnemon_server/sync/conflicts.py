@@ -8,30 +8,15 @@ from mnemon_protocol.base import MAX_PAGE, Problem
 from mnemon_protocol.documents import ListDocumentsParams
 from mnemon_protocol.errors import Conflict, DomainError, NotApproved
 from mnemon_protocol.memories import Finding, Memory, Review
-from mnemon_protocol.sync import DocumentConflict, EntryConflict, HeldEntry, SyncConflicts
-from mnemon_server.merge.records import PortableRecord, digest, is_live
+from mnemon_protocol.sync import DocumentConflict, EntryConflict, SyncConflicts
+from mnemon_server.merge.records import PortableRecord
 from mnemon_server.sources.documents import conflict_copies
 from mnemon_server.sources.spaces.reads.review import are_both_true
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.storage.failures import going_on
-from mnemon_server.storage.root import Root
+from mnemon_server.sync.held import held_in
 from mnemon_server.sync.state import State
 from mnemon_server.tiers.tiers import Tiers
-
-
-def described(record: PortableRecord) -> Iterator[HeldEntry]:
-    """Each version has the id of the whole record, which is approved as one."""
-    for version in record.heads.values():
-        if is_live(value := version.value):
-            shown = {name: value[name] for name in ("content", "importance", "branches", "pinned")}
-            yield HeldEntry(id=digest(record.line()), author=version.by, **shown)
-
-
-def held_in(root: Root) -> list[HeldEntry]:
-    if not root.sync_state.exists():
-        return []
-    with closing(State(root)) as state:
-        return [entry for record in state.held() for entry in described(record)]
 
 
 def with_conflicts(review: Review, tiers: Tiers, space_id: str | None) -> Review:
@@ -65,9 +50,11 @@ def _rivals(tiers: Tiers, record: PortableRecord) -> Iterator[Finding]:
 
 def _held(tiers: Tiers) -> Iterator[Problem]:
     for entry in held_in(tiers.root):
+        change = "removal of a Runtime entry" if entry.removal else "Runtime entry"
+        instead = f", in place of {entry.replaces!r}" if entry.replaces else ""
         message = (
-            f"A Runtime entry by {entry.author} waits: {entry.content!r}. "
-            f"`mnemon-server sync approve {entry.id}` lets it in, and `sync reject` keeps it out."
+            f"A {change} by {entry.author} waits: {entry.content!r}{instead}. "
+            f"`mnemon-server sync approve {entry.id}` takes it, and `sync reject` keeps it out."
         )
         yield Problem(kind=NotApproved.kind, message=message, tier="runtime", id=entry.id)
 

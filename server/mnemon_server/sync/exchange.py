@@ -3,7 +3,6 @@
 import json
 import random
 import time
-import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import replace
@@ -25,7 +24,8 @@ from mnemon_server.projects.spans import Spans
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.failures import FAILURES, storage_refusal
 from mnemon_server.sync.clone import PrivateClone, discard
-from mnemon_server.sync.layout import LISTING, MANIFEST, PERSONAL, TEAM, BranchLayout, read_key
+from mnemon_server.sync.layout import MANIFEST, PERSONAL, TEAM, BranchLayout, read_key
+from mnemon_server.sync.project_folders import ProjectFolders
 from mnemon_server.sync.remotes import Remote
 from mnemon_server.sync.replica import Erasing, Replica
 from mnemon_server.sync.root_sync import RootSync, SyncReport
@@ -34,8 +34,6 @@ from mnemon_server.sync.state import shard_of
 
 _ATTEMPTS = 6
 _PROBLEMS_KEPT = 20
-_MOST_PROJECTS = 1_000
-_MOST_LISTING_BYTES = 100_000
 
 
 class IncomingWriter:
@@ -150,8 +148,9 @@ class GitExchange:
 
     def _attempt(self, key: object) -> None:
         checkout, layout = self._checkout, BranchLayout(self._checkout, key)
-        folders, places = self._folders(layout), []
-        for folder, project in folders.items():
+        projects = None if self.remote.project else ProjectFolders(self._roots, layout, self.report)
+        places = []
+        for folder, project in self._folders(projects).items():
             with self._failing():
                 place = RootSync(
                     self._roots.replica(project), self.remote, folder, layout, self.report
@@ -161,7 +160,7 @@ class GitExchange:
                 if not place.is_level(checkout.tip):
                     self._receive(place)
                     places.append(place)
-        if not places and checkout.tip == self.remote.tip:
+        if not (places or checkout.tip != self.remote.tip or (projects and projects.has_changed())):
             return
         strays = layout.strays()
         if strays:
@@ -169,22 +168,23 @@ class GitExchange:
                 f"{len(strays)} file(s) on the remote are not ours, such as {strays[0][:200]!a}."
             )
             self.report.problems.append(Problem(kind=Damaged.kind, message=message))
-        commit = checkout.gather(self._files(places, layout))
-        if has_erasures := any(place.has_erasures for place in places):
+        commit = checkout.gather(self._files(places, projects, layout))
+        erased = projects.erased_files() if projects else []
+        if has_erasures := bool(erased) or any(place.has_erasures for place in places):
             self._erasure_marker.touch(0o600)
         if self._roots.dry_run:
             return
         if commit:
             self._intake.operation.control.begin_commit()
             # Nobody can tell what a stray file quotes, so none survives an erasure.
-            removed = strays if has_erasures else ()
+            removed = strays + erased if has_erasures else ()
             checkout.push(commit, self._roots.identity, removed, replaces_history=has_erasures)
             layout = BranchLayout(checkout, key)
         for place in places:
             place.agree(layout, checkout.tip)
-        keys = {name: each.key for name, each in folders.items() if each and name != TEAM}
-        known = {"folders": self.remote.folders | keys, "tip": checkout.tip}
-        self.remote = self.remote.model_copy(update=known)
+        if projects:
+            projects.save()
+        self.remote = self.remote.model_copy(update={"tip": checkout.tip})
 
     def _receive(self, place: RootSync) -> None:
         self.report.authors.clear()
@@ -196,52 +196,26 @@ class GitExchange:
             place.unfinished.update(map(shard_of, failed))
 
     def _files(
-        self, places: Sequence[RootSync], layout: BranchLayout
+        self, places: Sequence[RootSync], projects: ProjectFolders | None, layout: BranchLayout
     ) -> Iterator[tuple[str, bytes]]:
         for place in places:
             yield from place.outgoing()
-            project, folder = place.replica.project, place.folder
-            if project and not self.remote.project:
-                listed = self._listed(folder, layout)
-                if listed is None or (_remotes_of(project) and not _remotes_of(listed)):
-                    listing = f"{project.model_dump_json()}\n".encode()
-                    yield layout.path(folder, LISTING), layout.sealed(listing)
+        yield from projects.outgoing() if projects else ()
         if not layout.has_manifest():
             yield MANIFEST, f"{json.dumps(layout.manifest)}\n".encode()
 
-    def _folders(self, layout: BranchLayout) -> dict[str, Project | None]:
-        """Each folder of the remote, with its project here. One project may have several."""
-        roots = self._roots
-        if damage := roots.registry.read().damage:
-            raise Damaged(damage)
-        if key := self.remote.project:
-            project = roots.registry.read().by_key.get(key)
-            return {TEAM: project} if project and roots.is_synced(project) else {}
-        known = {each.key: each for each in roots.projects.projects()}
-        folders = {name: known.get(key) for name, key in self.remote.folders.items()}
-        is_news = self._checkout.tip != self.remote.tip
-        arrived = layout.folders.keys() - folders.keys() if is_news else ()
-        for folder in sorted(each for each in arrived if "/" in each)[:_MOST_PROJECTS]:
-            if listed := self._listed(folder, layout):
-                folders[folder] = project = roots.projects.counterparts([listed])[listed.key]
-                if not roots.dry_run:
-                    roots.projects.register(project)
-            else:
-                message = f"The remote's folder {folder} was skipped: it does not name its project."
-                self.report.problems.append(Problem(kind=Damaged.kind, message=message))
-        placed = {project.key for project in folders.values() if project}
-        new = (each for each in roots.synced_projects() if each.key not in placed)
-        folders |= {f"projects/{uuid.uuid4().hex}": project for project in new}
-        return {PERSONAL: None} | {f: p for f, p in folders.items() if p and roots.is_synced(p)}
-
-    def _listed(self, folder: str, layout: BranchLayout) -> Project | None:
-        blob = layout.folders.get(folder, {}).get(LISTING)
-        try:
-            is_sound = blob and blob.size < _MOST_LISTING_BYTES
-            listed = Project.model_validate_json(layout.read(blob)) if blob and is_sound else None
-        except ValueError:
-            return None
-        return None if listed is None or "\0" in "".join(listed.paths()) else listed
+    def _folders(self, projects: ProjectFolders | None) -> dict[str, Project | None]:
+        """Each folder of the remote, with its project here."""
+        known = self._roots.registry.read()
+        if known.damage:
+            raise Damaged(known.damage)
+        if projects:
+            folders = projects.match(has_news=self._checkout.tip != self.remote.tip)
+            if projects.has_erased:
+                self._erasure_marker.touch(0o600)
+            return {PERSONAL: None, **folders}
+        project = known.by_key.get(self.remote.project or "")
+        return {TEAM: project} if project and self._roots.is_synced(project) else {}
 
 
 def exchange_all(
@@ -259,7 +233,3 @@ def exchange_all(
     for exchange in () if roots.dry_run else exchanges:
         roots.remotes.save(exchange.remote)
     return [exchange.result() for exchange in exchanges]
-
-
-def _remotes_of(project: Project) -> bool:
-    return any(folder.remotes for folder in project.folders)

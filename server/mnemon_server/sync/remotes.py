@@ -28,10 +28,8 @@ class Remote(Model):
     """Whose team it is for."""
     automatic: bool = True
     key_file: str | None = None
-    folders: dict[str, ProjectKey] = Field(default_factory=dict)
-    """By its folder on the personal remote, each project's key here."""
     tip: str | None = None
-    """The commit whose folders those are."""
+    """Its commit after the last exchange."""
     last_success: str | None = None
     last_transfer: Transfer | None = None
     failure: Problem | None = None

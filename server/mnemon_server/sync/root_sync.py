@@ -160,7 +160,7 @@ class RootSync:
             if self._is_team and any(self._has_secret(key, each, "received") for each in news):
                 continue
             if self._is_team and kind_of(key) == "entry":
-                if any(is_live(each.value) for each in news):
+                if news and (own.is_live or any(is_live(each.value) for each in news)):
                     self._state.hold(record)
                     self._count("received", record, own, is_held=True)
                     continue

@@ -82,11 +82,20 @@ class SyncedRoots:
 
     def remove_erased_text(self) -> None:
         """From the states and the checkouts. The next sync fetches anew."""
-        states = (replica.state for replica in self._replicas.values() if not self.dry_run)
-        for state in (each for each in states if each.note("unscrubbed")):
-            for folder in self.remotes.folder.glob("checkouts/*/"):
-                clone.discard(folder)
-            state.scrub()
+        if self.dry_run:
+            return
+        for replica in self._replicas.values():
+            if replica.state.note("unscrubbed"):
+                self.discard_checkouts()
+                replica.state.scrub()
+        erased = {each.key for each in self.registry.read().projects if each.is_erased}
+        for team in (r for r in (self.remotes.read() if erased else ()) if r.project in erased):
+            clone.discard(self.remotes.checkout_of(team))
+            self.remotes.remove(team)
+
+    def discard_checkouts(self) -> None:
+        for folder in self.remotes.folder.glob("checkouts/*/"):
+            clone.discard(folder)
 
     def close(self) -> None:
         with self._open:

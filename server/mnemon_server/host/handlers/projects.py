@@ -51,6 +51,7 @@ class ProjectHandlers:
     ) -> projects.ProjectInfo:
         project = self._projects.find(params.project)
         operation.control.begin_commit()
+        operation.has_erased_project = params.erase
         return self._projects.describe(self._projects.delete(project, erase=params.erase))
 
     @handles(projects.MOVE)

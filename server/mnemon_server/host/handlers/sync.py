@@ -12,11 +12,11 @@ from mnemon_server.host.erasure import Eraser
 from mnemon_server.host.layers import Layers
 from mnemon_server.host.syncing import syncing
 from mnemon_server.host.unsorted import unsorted_in
-from mnemon_server.merge.records import PortableRecord
 from mnemon_server.projects.registry import Project
 from mnemon_server.sync.clone import discard
-from mnemon_server.sync.conflicts import conflicts_in, described, held_in
+from mnemon_server.sync.conflicts import conflicts_in
 from mnemon_server.sync.exchange import GitExchange, IncomingWriter, exchange_all
+from mnemon_server.sync.held import HeldChange, held_changes, held_in
 from mnemon_server.sync.remote_setup import planned
 from mnemon_server.sync.remotes import Remote, Remotes
 from mnemon_server.sync.replica import Replica
@@ -89,32 +89,32 @@ class SyncHandlers:
 
     @handles(sync.APPROVE)
     def approve(self, params: sync.HeldEntriesParams, operation: Operation) -> Written:
-        with self._held(params, operation.control) as (roots, replica, records):
+        with self._held(params, operation.control) as (roots, replica, changes):
             with replica.state.writing():
                 replica.state.unstage()
-                for record in records:
+                for record in (record for change in changes for record in change.records):
                     replica.state.stage(record)
-            authors = {entry.author for record in records for entry in described(record)}
+            authors = {change.entry.author for change in changes}
             self._intake(roots, operation).take(replica, authors)
             operation.problems += roots.problems
         return Written()
 
     @handles(sync.REJECT)
     def reject(self, params: sync.HeldEntriesParams, operation: Operation) -> Written:
-        with self._held(params, operation.control) as (_, replica, records):
-            for record in records:
+        with self._held(params, operation.control) as (_, replica, changes):
+            for record in (record for change in changes for record in change.records):
                 replica.state.reject(record.key)
         return Written()
 
     @contextmanager
     def _held(
         self, params: sync.HeldEntriesParams, control: Control
-    ) -> Iterator[tuple[SyncedRoots, Replica, list[PortableRecord]]]:
+    ) -> Iterator[tuple[SyncedRoots, Replica, list[HeldChange]]]:
         with syncing(self._layers, control) as roots:
             if not held_in(self._layers.first.tiers.root):
                 raise NotFound("No entry waits for approval in this project.")
             replica = roots.replica(self._project())
-            held = {e.id: record for record in replica.state.held() for e in described(record)}
+            held = {change.entry.id: change for change in held_changes(replica.state)}
             if unknown := next((id for id in params.ids if id not in held), None):
                 raise NotFound(
                     f"No entry {unknown[:100]} waits. `sync status` lists those that do."

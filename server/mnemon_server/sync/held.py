@@ -1,0 +1,63 @@
+"""A teammate's changes to Runtime entries, which wait for a person's approval."""
+
+from contextlib import closing
+from typing import NamedTuple
+
+from mnemon_protocol.sync import HeldEntry
+from mnemon_server.merge.records import PortableRecord, Value, digest, is_live
+from mnemon_server.storage.root import Root
+from mnemon_server.sync.state import State
+
+
+class HeldChange(NamedTuple):
+    entry: HeldEntry
+    records: list[PortableRecord]
+    """Approved or rejected as one: a rewording is a new entry and the removal of the old."""
+
+
+def held_in(root: Root) -> list[HeldEntry]:
+    if not root.sync_state.exists():
+        return []
+    with closing(State(root)) as state:
+        return [change.entry for change in held_changes(state)]
+
+
+def held_changes(state: State) -> list[HeldChange]:
+    held = state.held()
+    ours = state.rows(record.key for record in held)
+    removals = {
+        record.key: (record, head.value)
+        for record in held
+        if not record.is_live and (head := ours[record.key].record.head) and is_live(head.value)
+    }
+    changes = []
+    for record in held:
+        for version in (each for each in record.heads.values() if is_live(each.value)):
+            keys = (k for k, (_, old) in removals.items() if _rewords(version.value, old))
+            if not ours[record.key].record.heads and (key := next(keys, None)):
+                removal, old = removals.pop(key)
+                change = _change([record, removal], version.value, version.by, replaces=old)
+            else:
+                change = _change([record], version.value, version.by)
+            changes.append(change)
+    for record, old in removals.values():
+        changes.append(_change([record], old, record.head.by if record.head else ""))
+    return changes
+
+
+def _rewords(new: Value, old: Value) -> bool:
+    """A new wording keeps the time at which its entry was created."""
+    return bool(old["createdAt"] == new["createdAt"] != new["updatedAt"])
+
+
+def _change(
+    records: list[PortableRecord], shown: Value, author: str, replaces: Value | None = None
+) -> HeldChange:
+    entry = HeldEntry(
+        id=digest([record.line() for record in records]),
+        author=author,
+        removal=not records[0].is_live or None,
+        replaces=replaces["content"] if replaces else None,
+        **{name: shown[name] for name in ("content", "importance", "branches", "pinned")},
+    )
+    return HeldChange(entry, records)
