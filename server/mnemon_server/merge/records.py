@@ -74,6 +74,8 @@ def from_fields(fields: Mapping[str, Any]) -> PortableRecord:
     if fields.get("erased"):
         return PortableRecord(fields["key"], erased=True)
     versions = [RecordVersion(**each) for each in fields["versions"]]
+    if len(versions) == 1 and not (fields["past"] or versions[0].follows):  # as most are
+        return PortableRecord(fields["key"], {versions[0].id: versions[0]})
     past = frozenset(fields["past"]).union(*(version.follows for version in versions))
     return PortableRecord(fields["key"], _unfollowed(((v.id, v) for v in versions), past), past)
 

@@ -4,7 +4,7 @@ A retired memory travels as a tombstone, so that what was forgotten, or moved to
 never published. An earlier version keeps its text for as long as its latest correction is current.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
@@ -96,8 +96,7 @@ class PortableMemories:
             diverged += [prefix + r.id for r in records if receiver.homes.get(r.id) != r.id]
         texts = {value["content"] for value in values.values() if is_live(value)}
         with self._ledger.reading() as reader:
-            holders = Counter(r.content for r in reader.holding([*texts]) if is_current(r))
-        twins.update(text for text, count in holders.items() if count > 1)
+            twins.update(reader.repeated([*texts]))
         return diverged
 
     def write_links(self, values: Mapping[str, Value], operation: Operation) -> None:

@@ -7,7 +7,7 @@ from contextlib import AbstractContextManager, contextmanager
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Damaged
 from mnemon_server.contracts.operations import Operation
-from mnemon_server.merge.records import PortableRecord, Value, digest, gone, merge, revised
+from mnemon_server.merge.records import PortableRecord, Value, digest, gone, is_live, merge, revised
 from mnemon_server.projects.registry import Project
 from mnemon_server.storage.failures import going_on
 from mnemon_server.sync.documents import Documents
@@ -59,28 +59,30 @@ class Replica:
 
     def take(self, operation: Operation, erasing: Erasing) -> set[str]:
         """Merge and write the staged records. Gives the keys of those that could not be."""
-        failed: set[str] = set()
         try:
-            for batch in self.state.staged():
-                for records in _apart(batch):
-                    part, keys = self._part_of(records[0].key), {each.key for each in records}
-                    failed |= keys
-                    if part is self._documents:
-                        records[:] = map(self._documents.or_erased, records)
-                    with going_on(
-                        self._problems, part.tier, "Some records wait for the next sync."
-                    ):
-                        if records[0].erased:
-                            self._erase(part, records, operation, erasing)
-                        else:
-                            self._take(part, records, operation)
-                        failed -= keys
+            return self._take_staged(operation, erasing)
         finally:
             self.state.unstage()
             for part in self._parts:
                 with going_on(self._problems, part.tier):
                     part.tidy(operation)
-        self.observe()
+            self.observe()
+            with going_on(self._problems, self._spaces.tier):
+                self._spaces.end_bulk_writes()
+
+    def _take_staged(self, operation: Operation, erasing: Erasing) -> set[str]:
+        failed: set[str] = set()
+        for records in (group for batch in self.state.staged() for group in _apart(batch)):
+            part, keys = self._part_of(records[0].key), {each.key for each in records}
+            failed |= keys
+            if part is self._documents:
+                records[:] = map(self._documents.or_erased, records)
+            with going_on(self._problems, part.tier, "Some records wait for the next sync."):
+                if records[0].erased:
+                    self._erase(part, records, operation, erasing)
+                else:
+                    self._take(part, records, operation)
+                failed -= keys
         return failed
 
     def _part_of(self, key: str) -> TierAdapter:
@@ -94,9 +96,12 @@ class Replica:
             yield
 
     def _observe(self, part: TierAdapter, keys: Sequence[str]) -> None:
-        seen, found = self.state.seen(keys), part.read(keys)
-        rows = self.state.rows(k for k in keys if _seen_as(found[k]) != seen.get(k))
-        if suspects := [key for key, row in rows.items() if _differs(row, found[key])]:
+        suspects = keys
+        if seen := self.state.seen(keys):  # most are unchanged, so look before taking the lock
+            found = part.read(keys)
+            rows = self.state.rows(k for k in keys if _seen_as(found[k]) != seen.get(k))
+            suspects = [key for key, row in rows.items() if _differs(row, found[key])]
+        if suspects:
             with self._locked(part), self.state.writing():
                 self._note_changes(part, suspects)
 
@@ -156,7 +161,14 @@ class Replica:
             absent = [k for k, local in part.read([*copies]).items() if local is NoValue.ABSENT]
             values = {key: head.value for key, record in due.items() if (head := record.head)}
             diverged = set(part.write({key: copies[key] for key in absent} | values, operation))
-            found = part.read([*values])
+            # Reading back is slow, and a store keeps a new memory that cites no file as it is.
+            found: dict[str, Local] = {
+                key: value
+                for key, value in values.items()
+                if kind_of(key) == "memory" and not rows[key].record.heads
+                if is_live(value) and "files" not in value
+            }
+            found |= part.read([key for key in values if key not in found])
             with self.state.writing():
                 self._save([_row(due[k], found[k], has_diverged=k in diverged) for k in values])
 
@@ -164,7 +176,7 @@ class Replica:
         self, ours: PortableRecord, theirs: PortableRecord, copies: dict[str, Value]
     ) -> PortableRecord:
         """With one version, which follows all that either has."""
-        record = merge(ours, theirs)
+        record = merge(ours, theirs) if ours.heads or ours.erased else theirs
         if record.erased or len(record.heads) == 1:
             return record
         # What has been published keeps its place. Only a forged record leaves no version at all.
@@ -205,7 +217,7 @@ def _differs(row: StateRow, local: Local) -> bool:
     if seen == LOST and (record.erased or local is NoValue.ABSENT):
         return False
     if isinstance(local, dict):
-        return "gone" not in local if record.erased else digest(local) != seen
+        return "gone" not in local if record.erased else seen is None or digest(local) != seen
     if local is NoValue.ERASED:
         return not record.erased
     return local is NoValue.ABSENT and record.is_live and seen is not None

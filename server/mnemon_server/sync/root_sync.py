@@ -82,6 +82,9 @@ class RootSync:
             for key, line in ours.items():
                 if line.encode() in before:
                     lines[key] = line
+                elif key not in theirs and self._can_send_unread(line):
+                    lines[key] = line
+                    self._report.counts["sent"] += 1
                 if key in theirs or key not in lines:
                     there = theirs.get(key) or PortableRecord(key)
                     lines |= self._published(from_line(line), there)
@@ -143,8 +146,10 @@ class RootSync:
             except ValueError as fault:
                 faults.append(fault)
                 continue
-            record = merge(record, records.get(record.key, record))
-            records[record.key] = record if record.heads or record.erased else checked(line)
+            if other := records.get(record.key):
+                merged = merge(record, other)
+                record = merged if merged.heads or merged.erased else record
+            records[record.key] = record
         if faults and reporting:
             self._note(
                 shard, f"has {len(faults)} line(s) that were skipped, one because {faults[0]}"
@@ -180,6 +185,11 @@ class RootSync:
         if self._is_team:
             return not record.is_live
         return any(each.value.get("gone") in ("deleted", "forgotten") for each in news)
+
+    def _can_send_unread(self, line: str) -> bool:
+        """A new record that is neither screened, listed in the report, nor a tombstone."""
+        is_listed = self._report.counts["sent"] < CHANGES_SHOWN
+        return not (self._is_team or is_listed or '"gone":' in line or '"erased":' in line)
 
     def _published(self, record: PortableRecord, there: PortableRecord) -> dict[str, str]:
         key, news = record.key, record.news_to(there)

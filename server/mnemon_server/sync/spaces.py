@@ -15,7 +15,6 @@ from mnemon_server.merge.records import Value, gone, is_live
 from mnemon_server.providers.native.ledger import NativeLedger
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import reported
-from mnemon_server.sources.spaces.records.scan import every_record
 from mnemon_server.sources.spaces.records.transaction import memories_in
 from mnemon_server.sources.spaces.writes import erasure
 from mnemon_server.storage.dsh_text import one_line
@@ -114,13 +113,13 @@ class Spaces:
                     operation.begin_erasing(texts)  # and so its copies go, this one too
 
     def tidy(self, operation: Operation) -> None:
-        self._end_bulk_writes()
         while self._twins:
             space_id, texts = self._twins.popitem()
             if texts and (row := self._rows().get(space_id)):
                 self._memories(row).join(sorted(texts), operation)
 
-    def _end_bulk_writes(self) -> None:
+    def end_bulk_writes(self) -> None:
+        """Indexing starts, and competes with this thread from then on."""
         self._in_bulk.clear()
         self._bulk_writes.close()
 
@@ -145,13 +144,13 @@ class Spaces:
         ledger, memories = self._ledger(row), self._memories(row)
         with ledger.reading() as reader:
             position, subjects = reader.position(), before and reader.changed_since(before)
-            erased = reader.every_erased() if subjects is None else []
+            every_id = [*reader.every_id(), *reader.every_erased()] if subjects is None else []
         if subjects is None:
-            unseen = {*self._state.keys(prefix), *(prefix + id for id in erased)}
-            for batch in every_record(ledger):
-                yield (keys := [prefix + record.id for record in batch])
+            unseen = set(self._state.keys(prefix))
+            for batch in _batches(every_id):
+                yield (keys := [prefix + id for id in batch])
                 unseen.difference_update(keys)
-                links += memories.links_of([record.id for record in batch])
+                links += memories.links_of(batch)
             yield from _batches([*sorted(unseen), *sorted(set(links))])
         elif subjects:
             ids = memories.with_earlier_versions({id for s in subjects for id in memories_in(s)})
@@ -170,7 +169,7 @@ class Spaces:
             if row and self._ledger(row).count():
                 return False
             if row:
-                self._end_bulk_writes()
+                self.end_bulk_writes()
                 lifecycle.delete(space_id, operation)
             return True
         name = one_line(value["name"]) or space_id

@@ -7,7 +7,9 @@ from contextlib import AbstractContextManager, closing
 from hashlib import sha256
 from typing import Any, NamedTuple
 
-from mnemon_server.merge.records import PortableRecord, Value, from_line
+from pydantic_core import from_json, to_json
+
+from mnemon_server.merge.records import PortableRecord, RecordVersion, Value, from_line
 from mnemon_server.storage.database import connect, transaction, truncate_log, vacuum
 from mnemon_server.storage.root import Root
 from mnemon_server.sync.values import KINDS, kind_of
@@ -46,6 +48,13 @@ def shard_of(key: str) -> str:
     number = int.from_bytes(sha256(key.encode()).digest()[:2]) % 1024
     group = "documents" if kind_of(key) == "document" else "records"
     return f"{group}/{number // 32:02}/{number % 32:02}"
+
+
+def _staged(data: bytes) -> PortableRecord:
+    """Staged records keep the names of their versions, which are slow to work out."""
+    key, heads, past, erased = from_json(data)
+    versions = {name: RecordVersion(*fields) for name, fields in heads.items()}
+    return PortableRecord(key, versions, frozenset(past), erased)
 
 
 class State:
@@ -101,15 +110,16 @@ class State:
 
     def save(self, rows: Sequence[StateRow]) -> None:
         lines = {row.record.key: row.record.line() for row in rows}
+        shards = {key: shard_of(key) for key in lines}
         keys = json.dumps([*lines])
         before = dict(self._db.execute(f"SELECT key, line FROM records WHERE key {_AMONG}", [keys]))
         self._db.executemany(
             "INSERT OR REPLACE INTO records VALUES (?, ?, ?, ?, ?)",
-            [(r.key, shard_of(r.key), seen, r.is_live, lines[r.key]) for r, seen in rows],
+            [(r.key, shards[r.key], seen, r.is_live, lines[r.key]) for r, seen in rows],
         )
         self._db.executemany(
             "INSERT INTO shards VALUES (?, 1) ON CONFLICT DO UPDATE SET changes = changes + 1",
-            {(shard_of(key),) for key, line in lines.items() if before.get(key) != line},
+            {(shards[key],) for key, line in lines.items() if before.get(key) != line},
         )
         self._db.execute(f"DELETE FROM intents WHERE key {_AMONG}", [keys])
         if erased := [r.key for r, _ in rows if r.erased and before.get(r.key) != lines[r.key]]:
@@ -167,7 +177,7 @@ class State:
         if kind_of(record.key) == "space" and not record.is_live:
             turn = len(KINDS)  # it is deleted only once it is empty
         created_at = record.head.value.get("createdAt", "") if record.head else ""
-        row = record.key, turn, f"{created_at} {record.key}", record.line()
+        row = record.key, turn, f"{created_at} {record.key}", to_json(record)
         self._db.execute("INSERT OR REPLACE INTO arriving VALUES (?, ?, ?, ?)", row)
 
     def staged(self) -> Iterator[list[PortableRecord]]:
@@ -178,7 +188,7 @@ class State:
                 "SELECT place, line FROM arriving WHERE turn = ? AND place > ? ORDER BY 1 LIMIT ?"
             )
             while rows := self._db.execute(query, (turn, after, size)).fetchall():
-                yield [from_line(line) for _, line in rows]
+                yield [_staged(line) for _, line in rows]
                 after = rows[-1][0]
 
     def has_staged(self) -> bool:

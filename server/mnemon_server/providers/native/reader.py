@@ -65,6 +65,11 @@ class NativeReader:
             "insights.rowid > ?", [arrival, limit], "ORDER BY insights.rowid LIMIT ?"
         )
 
+    def every_id(self) -> list[str]:
+        """In the order of arrival, those of retired and malformed rows too."""
+        query = "SELECT id FROM insights WHERE typeof(id) = 'text' ORDER BY rowid"
+        return [memory_id for (memory_id,) in self._db.execute(query)]
+
     def count_prunable(self) -> int:
         """The memories that the Go program may delete to make room."""
         query = (
@@ -113,12 +118,14 @@ class NativeReader:
         return [memory_id for (memory_id,) in rows]
 
     def holding(self, texts: Sequence[str]) -> list[Record]:
-        found: list[Record] = []
-        for start in range(0, len(texts), _TEXTS_PER_QUERY):
-            # Bound one by one, since SQLite's JSON functions end a string at a NUL.
-            some = texts[start : start + _TEXTS_PER_QUERY]
-            found += self._records(f"content IN ({','.join('?' * len(some))})", some)
-        return found
+        return [record for part in _with_texts(texts) for record in self._records(*part)]
+
+    def repeated(self, texts: Sequence[str]) -> list[str]:
+        """Those that several unretired rows hold."""
+        query = f"SELECT content FROM insights WHERE {{}} AND {UNRETIRED}"
+        query += " GROUP BY content HAVING count(*) > 1"
+        parts = (self._db.execute(query.format(sql), some) for sql, some in _with_texts(texts))
+        return [text for rows in parts for (text,) in rows]
 
     def containing(self, text: str, wanted: MemoryFilter) -> list[int]:
         """The arrivals of the memories that hold `text`, whatever its ASCII case, best first."""
@@ -348,6 +355,13 @@ class NativeReader:
             *((_lists("tags"), tag) for tag in wanted.tags or ()),
         ]
         return [(sql, [value] * sql.count("?")) for sql, value in given if value is not None]
+
+
+def _with_texts(texts: Sequence[str]) -> Iterator[Condition]:
+    """Bound one by one, since SQLite's JSON functions end a string at a NUL."""
+    for start in range(0, len(texts), _TEXTS_PER_QUERY):
+        some = texts[start : start + _TEXTS_PER_QUERY]
+        yield f"content IN ({','.join('?' * len(some))})", some
 
 
 def _lists(column: str) -> str:
