@@ -31,14 +31,14 @@ def syncing(
 
 
 def erase_copies(layers: Layers, operation: Operation) -> None:
-    """Noting the erasure replaces the record with its tombstone, and closing clears the rest.
-    An erased project's state has gone with its root."""
+    """Noting the erasure replaces the record with its tombstone, and closing clears the rest."""
     outcome = "The text stays in sync's private copies until the next sync."
     with (
         going_on(operation.problems, "spaces", outcome),
         syncing(layers, operation.control, patience=_ERASURE_PATIENCE_SECONDS) as roots,
     ):
-        roots.discard_checkouts()
+        if operation.has_erased_project:  # its state has gone with its root
+            roots.discard_checkouts()
         for project in (None, *roots.projects.with_memory()):
             root = roots.registry.root_of(project) if project else roots.registry.central
             if root.sync_state.exists():

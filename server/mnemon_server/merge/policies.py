@@ -7,7 +7,7 @@ writes the outcome. The ways in which records arrive differ only by their `Polic
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
-from mnemon_server.merge.records import PortableRecord, RecordVersion
+from mnemon_server.merge.records import PortableRecord, RecordVersion, merge
 
 Decision = Literal["keep", "take", "conflict"]
 
@@ -42,15 +42,15 @@ def versions(current: str | None, past: Iterable[str] = ()) -> PortableRecord:
 
     `current` is None if it does not hold the record.
     """
-    return PortableRecord("", {} if current is None else {current: _NO_VALUE}, frozenset(past))
+    heads = {} if current is None else {current: _NO_VALUE}
+    return PortableRecord("", heads, frozenset(past).difference(heads))
 
 
 def decide(ours: PortableRecord, theirs: PortableRecord, policy: Policy) -> Decision:
     """`conflict` if each side has a version that the other does not know."""
     if ours.erased:
         return "keep"
-    if policy.overwrites or theirs.erased:
+    if policy.overwrites:
         return "take"
-    if not theirs.news_to(ours):
-        return "keep"
-    return "conflict" if ours.news_to(theirs) else "take"
+    heads = merge(ours, theirs).heads.keys()
+    return "keep" if heads <= ours.heads.keys() else "conflict" if len(heads) > 1 else "take"

@@ -1,4 +1,4 @@
-"""The portable record, and the union of two copies of it.
+"""The portable record, and the one merge.
 
 A version is named by a hash of its value and of the versions that it follows, so the same change
 on two machines is one version, and a copied root needs no identity of its own. A record holds the

@@ -15,7 +15,7 @@ from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
 from mnemon_server.merge.policies import SYNC
 from mnemon_server.merge.records import Value, gone, is_live
 from mnemon_server.providers.native.ledger import NativeLedger
-from mnemon_server.sources.spaces.records.duplicates import widened
+from mnemon_server.sources.spaces.records.duplicates import match_twins
 from mnemon_server.sources.spaces.records.linker import Linker
 from mnemon_server.sources.spaces.records.transaction import (
     SpaceTransaction,
@@ -122,9 +122,8 @@ class PortableMemories:
                 by_text[record.content].append(record)
             for twins in by_text.values():
                 kept, *others = sorted(twins, key=lambda record: record.id)
+                match_twins(changes, others, [kept], relying=False)
                 for other in others:
-                    changes.restate(kept, "extended", widened(kept.status, other.status))
-                    changes.add_tags(kept, other.tags)
                     for edge in changes.editor.edges([other.id]):
                         source_id, target_id = (kept.id if e == other.id else e for e in edge[:2])
                         if not (edge.is_automatic or source_id == target_id):
