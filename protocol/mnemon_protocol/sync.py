@@ -79,12 +79,8 @@ class HeldEntry(Model):
     branches: list[str]
     pinned: bool
     author: str
-    removal: bool | None = optional(
-        "The author has removed it, and it is still in use here."
-    )
-    replaces: str | None = optional(
-        "The wording in use here, which goes if this is approved."
-    )
+    removal: bool | None = optional("The author has removed it, and it is still in use here.")
+    replaces: str | None = optional("The wording in use here, which goes if this is approved.")
 
 
 class SyncStatus(Model):

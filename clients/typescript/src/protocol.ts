@@ -168,9 +168,9 @@ export interface Methods {
   "sync.status": { params: NoParams; result: SyncStatus };
   /** The entries and documents that two machines changed. `memories.review` has the memories. */
   "sync.conflicts": { params: NoParams; result: SyncConflicts };
-  /** Let a teammate's Runtime entries into this project's turns. */
+  /** Take a teammate's changes to the Runtime entries of this project. */
   "sync.approve": { params: HeldEntriesParams; result: Written };
-  /** Keep a teammate's Runtime entries out of this machine. The team keeps them. */
+  /** Keep a teammate's changes to Runtime entries off this machine. The team keeps them. */
   "sync.reject": { params: HeldEntriesParams; result: Written };
   /** Refuse a request that a page may not make. The `path` of a Pack is the host's to check. */
   "page.permit": { params: PermitParams; result: Empty };
@@ -1124,6 +1124,10 @@ export interface HeldEntry {
   branches: string[];
   pinned: boolean;
   author: string;
+  /** The author has removed it, and it is still in use here. */
+  removal?: boolean | null;
+  /** The wording in use here, which goes if this is approved. */
+  replaces?: string | null;
 }
 
 export interface HeldParams {
@@ -2767,7 +2771,7 @@ export interface Supervision {
 
 export interface SyncChange {
   direction: "received" | "sent";
-  kind: "space" | "memory" | "link" | "entry" | "document";
+  kind: "space" | "memory" | "link" | "entry" | "document" | "project";
   id: string;
   action: "added" | "changed" | "removed" | "erased" | "held";
   summary: string;
