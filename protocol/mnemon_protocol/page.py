@@ -30,7 +30,7 @@ class PageDescription(Model):
     remote: bool = Field(default=False, description="It came through a proxy.")
     provider_fields: dict[str, list[str]] = Field(description="Those it may set, by Provider.")
     newer_version: str | None = Field(description="Installed since this process started.")
-    command_line: CommandLine
+    command_line: CommandLine | None = Field(description="Null in the demo.")
     plugin_sources: list[str] = Field(description="The ids of the Sources that plugins offer.")
 
 

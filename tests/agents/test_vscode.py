@@ -13,7 +13,9 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.harness import PATIENCE, eventually
+from tests.projects.conftest import everything, repository
 from tests.workbench.site import chromium
+from tests.workbench.steps import go, press, row
 
 CODE_SERVER = os.environ.get("CODE_SERVER")
 CLIENTS = Path(__file__).parents[2] / "clients"
@@ -63,11 +65,11 @@ def open_editor(vsix, tmp_path, root, workspace):
     path = os.pathsep.join([str(Path(CODE_SERVER).parent), os.environ["PATH"]])
     env = os.environ | {"EXTENSIONS_GALLERY": "{}", "PATH": path}
 
-    def open_with(*options, program=PROGRAM):
+    def open_with(*options, program=PROGRAM, data_dir=root):
         (user / "User").mkdir(parents=True)
         (user / "Machine").mkdir()
         (user / "User/settings.json").write_text(json.dumps(QUIET))
-        machine = {"mnemon.serverPath": str(program), "mnemon.dataDir": str(root)}
+        machine = {"mnemon.serverPath": str(program), "mnemon.dataDir": str(data_dir)}
         (user / "Machine/settings.json").write_text(json.dumps(machine))
         subprocess.run([*command, "--install-extension", vsix], env=env, check=True)
         local = ["--bind-addr", "127.0.0.1:0", "--auth", "none"]
@@ -140,6 +142,34 @@ def test_the_panel_opens_a_selection_is_saved_and_recall_finds_it(
     editor.choose("mnemon", "mnemon-server")
     editor.choose("Start", "Start Server")
     expect(page.get_by_text(re.compile(r"Discovered\s\d+\stools"))).to_be_visible()
+
+
+def test_the_panel_keeps_an_exchange_moves_it_and_opens_another_project(
+    open_editor, start, workspace, tmp_path
+):
+    shop = start(repository(workspace), dataDir=None)
+    blog = start(repository(tmp_path / "blog"), dataDir=None)
+    blog.call("remember", content="Posts are in Markdown")
+    shop.call("sessions.record", sessionId="s", prompt="When does the kiln fire?")
+    editor = open_editor("--disable-workspace-trust", data_dir="")
+    panel = editor.panel
+    editor.command("Mnemon: Show Memory")
+    expect(panel.locator(".command").first).to_contain_text(f"setup --workspace {workspace}")
+
+    go(panel, "Sessions")
+    panel.get_by_role("link", name="When does the kiln fire?").click()
+    press(panel, "Keep as a memory")
+    press(panel.get_by_role("dialog"), "Save")
+    expect(panel.get_by_role("dialog")).to_have_count(0)
+    go(panel, "Projects")
+    press(row(panel, "Open now"), "Move records")
+    press(panel.get_by_role("dialog"), "Move 1 record")
+    expect(panel.get_by_role("dialog")).to_have_count(0)
+    assert everything(blog)["When does the kiln fire?"] == "project"
+
+    with editor.page.context.expect_page() as opened:
+        press(row(panel, "blog"), "Switch")
+    expect(opened.value).to_have_url(re.compile("folder=.*blog"))
 
 
 def test_nothing_starts_before_trust_and_a_missing_server_is_explained(

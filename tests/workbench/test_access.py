@@ -22,7 +22,7 @@ SCREENS = [
     ("/spaces/entities",),
     ("/spaces/manage",),
     ("/turns", "a.row >> nth=0"),
-    ("/sessions",),
+    ("/sessions", "a.row >> nth=0"),
     ("/search?q=seats",),
     ("/projects", ".switcher"),
     ("/sync",),

@@ -9,7 +9,9 @@ from tests.sync.conftest import Machine
 from tests.workbench.steps import answer, planted, press, row, run_as_written
 
 
-def test_sync_is_set_up_by_the_pages_command_and_tells_how_it_went(launch, visit, start, tmp_path):
+def test_sync_is_set_up_by_the_pages_command_and_tells_how_it_went(
+    launch, visit, start, tmp_path, request
+):
     (home := Path.home()).mkdir(exist_ok=True)
     remote, server = home / "memory.git", start(dataDir=None)
     server.call("remember", content=planted("I sign commits"), everywhere=True)
@@ -20,22 +22,25 @@ def test_sync_is_set_up_by_the_pages_command_and_tells_how_it_went(launch, visit
     expect(mine).to_contain_text("Not synced yet")
 
     other = Machine(tmp_path / "laptop")
-    try:
-        press(page, "Preview")
-        expect(row(page, "I sign commits")).to_contain_text("Outgoing")
-        answer(page, "Sync now")
-        other.join(remote)
-        other.remember("I prefer tea", everywhere=True)
-        other.sync()
-        assert planted("I sign commits") in other.memories()
-    finally:
-        other.server.stop()
+    request.addfinalizer(other.server.stop)
+    press(page, "Preview")
+    expect(row(page, "I sign commits")).to_contain_text("Outgoing")
+    answer(page, "Sync now")
+    other.join(remote)
+    ids = [other.remember(f"word{number}", everywhere=True) for number in range(10)]
+    other.sync()
+    assert planted("I sign commits") in other.memories()
     press(page, "Sync now")
-    expect(mine).to_contain_text("1 received")
-    assert "I prefer tea" in texts(server)
+    expect(mine).to_contain_text("10 received")
 
-    remote.rename(home / "away.git")
+    for id in ids:
+        other.call("forget", id=id)
+    other.sync()
     press(page, "Sync now")
     expect(page.get_by_role("status")).to_contain_text("The sync failed")
-    expect(mine).to_contain_text("Failed")
-    expect(mine).to_contain_text("1 received")
+    expect(mine).to_contain_text("The remote would delete many records here")
+    assert len(texts(server)) == 11
+    press(page, "Sync now")
+    answer(page, "Sync now", {"Go on, although it deletes many records here": True})
+    expect(mine).to_contain_text("Working")
+    assert texts(server) == [planted("I sign commits")]

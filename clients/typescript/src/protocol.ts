@@ -1677,7 +1677,8 @@ export interface PageDescription {
   providerFields: Record<string, string[]>;
   /** Installed since this process started. */
   newerVersion: string | null;
-  commandLine: CommandLine;
+  /** Null in the demo. */
+  commandLine: CommandLine | null;
   /** The ids of the Sources that plugins offer. */
   pluginSources: string[];
 }

@@ -58,6 +58,11 @@ _TURNS: list[tuple[str, list[tuple[str, dict[str, str]]]]] = [
         ],
     ),
 ]
+_ANSWERS = [
+    "Deploy the release before it. The runbook has the steps.",
+    "Done.",
+    "A hold expired while its passenger was paying. It is now renewed when payment starts.",
+]
 
 
 def play(host: Host) -> None:
@@ -85,11 +90,12 @@ def play(host: Host) -> None:
     )
     revised = _POSTMORTEM + "- Lock the sailing's row while a seat is sold.\n"
     call("documents.update", id=draft.id, revision=draft.revision, content=revised)
-    for number, (prompt, tools) in enumerate(_TURNS, 1):
+    for number, ((prompt, tools), answer) in enumerate(zip(_TURNS, _ANSWERS, strict=True), 1):
         turn = {"sessionId": "booking-fixes", "turnId": str(number)}
         call("view.compile", **turn, prompt=prompt)
         for tool, input in tools:
             call("view.call", **turn, tool=tool, input=input)
+        call("sessions.record", **turn, prompt=prompt, answer=answer)
         call("turn.end", **turn)
 
     approval = {"supervision": {"requireApproval": True}}

@@ -98,7 +98,9 @@ class BrowserPage:
         manages = _manages(self._host, self._remote)
         result = self._host.call_json(method, params, control, "manager" if manages else "visitor")
         if method == page.DESCRIBE.name:
-            return result.model_copy(update={"manages": manages, "remote": self._remote})
+            # Run as written, a command would sync the demo's records to a real remote.
+            of_demo = {"command_line": None} if self._demo else {}
+            return result.model_copy(update={"manages": manages, "remote": self._remote} | of_demo)
         return result
 
     async def _send(self, body: bytes) -> None:

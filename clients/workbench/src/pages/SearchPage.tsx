@@ -89,7 +89,7 @@ function Hit({ hit }: { hit: SearchHit }) {
     >
       <button type="button" class="opener" onClick={() => reportingFailure(open)}>
         {hit.title && <strong class="line">{hit.title}</strong>}
-        <span class="text clamp">{hit.text}</span>
+        <span class="clamp">{hit.text}</span>
       </button>
     </Row>
   );

@@ -7,6 +7,7 @@ import { Button } from "./Button.tsx";
 /** A subcommand of `mnemon-server`, spelt so that any terminal runs it on this root and project. */
 export function Command({ words }: { words: string }) {
   const { commandLine } = useSession();
+  if (commandLine === null) return <p class="muted">{t("The demo gives no commands.")}</p>;
   if (!commandLine) return null;
   const line = `${commandLine.before} ${words} ${commandLine.after}`.trim();
   const copy = async () => {

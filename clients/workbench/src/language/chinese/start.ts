@@ -28,6 +28,7 @@ export const start = {
   "Start a new session in {name}, and it will have memory.":
     "在 {name} 中开始新会话，它就有记忆了。",
   "Start Codex, and trust the new hooks in /hooks.": "请启动 Codex，并在 /hooks 中信任新的钩子。",
+  "The demo gives no commands.": "演示中不提供命令。",
   "This reads the project's commits, your agents' transcripts of it, and Claude Code's memory folder. New ones are then read in the background.":
     "将读取项目的提交、智能体在该项目中的对话记录，以及 Claude Code 的记忆文件夹。之后的新内容会在后台读取。",
   "Your prompts, the final answers and the names of edited files are kept on this machine, without secrets. Sessions lists and erases them.":

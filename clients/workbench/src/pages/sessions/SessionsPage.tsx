@@ -33,12 +33,7 @@ export function SessionsPage({ path: [id], search }: PageProps) {
         </>
       }
     >
-      {state && !state.captures && (
-        <Notice title={t("New conversations are not kept here")}>
-          {t("They are kept only in a project's folder, and only if you have not declined it.")}
-          <Command words="settings set sessions.capture true" />
-        </Notice>
-      )}
+      {state && !state.captures && <NotCaptured />}
       <Split
         detail={id && <SessionReader key={id} id={id} marked={search.exchange} />}
         back={{ to: ["sessions"], search: { q: search.q }, label: t("All sessions") }}
@@ -59,6 +54,16 @@ export function SessionsPage({ path: [id], search }: PageProps) {
         </div>
       </Split>
     </Page>
+  );
+}
+
+function NotCaptured() {
+  const rules = useQuery("settings.get", {}).data?.settings.sessions as { capture?: boolean };
+  return (
+    <Notice title={t("New conversations are not kept here")}>
+      {t("They are kept only in a project's folder, and only if you have not declined it.")}
+      {rules?.capture === false && <Command words="settings set sessions.capture true" />}
+    </Notice>
   );
 }
 
