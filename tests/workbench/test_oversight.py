@@ -103,20 +103,6 @@ def test_settings_are_saved_and_shape_the_next_view(visit, launch, settings_file
     assert light["config"] == {"maxProjectionCharacters": 900}
 
 
-def test_review_stops_at_a_screenful_and_goes_on_when_asked(visit, site, server):
-    for number in range(50):
-        text = f"Ferry {number} is late." if number >= 45 or number == 0 else f"word{number}"
-        expiry = {"expiresAt": "2026-02-01"} if "late" in text else {}
-        server.call("remember", content=text, createdAt="2026-01-01", **expiry)
-    page = visit(site, "/review")
-    expect(page.get_by_text("Checked 20 of 50 memories.")).to_be_visible()
-    expect(row(page, "is late")).to_have_count(5)
-    press(page, "Check older memories")
-    expect(page.get_by_text("Checked 50 of 50 memories.")).to_be_visible()
-    expect(row(page, "is late")).to_have_count(6)
-    expect(page.get_by_text("Nothing to review")).to_have_count(0)
-
-
 def test_a_change_of_settings_can_be_undone(visit, site, settings_file):
     page = visit(site, "/settings/strategy")
     (switch := page.get_by_role("switch", name="Light context")).click()

@@ -6,7 +6,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.spaces.asking import listed
-from tests.workbench.steps import answer, planted, press
+from tests.workbench.steps import answer, fill, planted, press
 from tests.workbench.visitor import Visitor
 
 
@@ -16,8 +16,11 @@ def test_a_pack_is_downloaded_here_then_previewed_and_imported_there(
     server.call("remember", content=planted("Ferries leave at noon."))
     page = visit(site, "/settings/packs")
     press(page, "Export a Pack")
+    fill(page, {"Passphrase": "low tide", "Passphrase again": "low tied"})
+    press(page, "Export")
+    expect(page.get_by_role("alert")).to_contain_text("The two passphrases differ.")
     with page.expect_download() as download:
-        answer(page, "Export", {"Passphrase": "low tide"})
+        answer(page, "Export", {"Passphrase again": "low tide"})
     download.value.save_as(pack := tmp_path / download.value.suggested_filename)
     assert pack.name.startswith("mnemon-")
 
@@ -34,6 +37,14 @@ def test_a_pack_is_downloaded_here_then_previewed_and_imported_there(
     assert listed(there) == []
     answer(page, "Import")
     assert listed(there) == [planted("Ferries leave at noon.")]
+
+    with page.expect_file_chooser() as chooser:
+        press(page, "Choose a Pack")
+    chooser.value.set_files(server.call("pack.export", path=str(tmp_path / "plain.pack"))["path"])
+    press(page, "Preview")
+    expect(page.get_by_text("Importing this Pack would change nothing")).to_be_visible()
+    answer(page, "Import")
+    expect(page.get_by_role("status")).to_contain_text("Nothing was imported")
 
 
 def test_a_page_reaches_no_file_through_a_pack(site, server, tmp_path):

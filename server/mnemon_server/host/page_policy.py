@@ -17,7 +17,8 @@ READS = frozenset(
     settings.get runtime.list documents.list documents.search documents.get documents.history
     documents.compare
     spaces.list recall related memories.list memories.get memories.versions memories.review
-    sync.conflicts memories.entities memories.graph providers.list agent.status agent.held
+    sync.conflicts sync.status
+    memories.entities memories.graph providers.list agent.status agent.held
     sessions.state sessions.list sessions.search sessions.get commits.search commits.get
     search projects.list projects.suggest sync.status sources.get sources.read
     """.split()  # noqa: SIM905 - a list of strings would take a screenful
@@ -27,7 +28,7 @@ MANAGEMENT = frozenset(
     history.undo settings.update runtime.add runtime.replace runtime.remove documents.create
     documents.update documents.confirm documents.archive documents.restore documents.delete
     spaces.create spaces.update spaces.merge spaces.move spaces.delete remember forget
-    link memories.keepBoth
+    link memories.keepBoth sync.approve sync.reject
     memories.confirm memories.restore pack.export pack.preview pack.import providers.configure
     providers.test providers.discover providers.reconnect providers.disable agent.remember
     agent.approve agent.reject agent.review agent.tidy agent.ask embedding.test

@@ -67,7 +67,9 @@ class PortableMemories:
                 source_id, target_id, kind = key.split("/")[-3:]
                 ends = reader.get([source_id, target_id]).values()
                 edge = reader.edge(source_id, target_id, kind)
-                if len(ends) < 2 and not reader.erased([source_id, target_id]):
+                if len(ends) < len({source_id, target_id}) and not reader.erased(
+                    [source_id, target_id]
+                ):
                     found[key] = NoValue.ABSENT
                 elif any(end.status.state == "pruned" for end in ends):
                     found[key] = NoValue.SET_ASIDE
@@ -104,7 +106,7 @@ class PortableMemories:
             for key, value in values.items():
                 source_id, target_id, kind = key.split("/")[2:]
                 ends = changes.editor.get([source_id, target_id]).values()
-                if len(ends) < 2 or not all(map(is_current, ends)):
+                if len(ends) < len({source_id, target_id}) or not all(map(is_current, ends)):
                     continue
                 if "gone" not in value:
                     weight = float(value["weight"])

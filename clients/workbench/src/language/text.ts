@@ -4,11 +4,14 @@ import { history } from "./chinese/history.ts";
 import { labels } from "./chinese/labels.ts";
 import { plugins } from "./chinese/plugins.ts";
 import { projects } from "./chinese/projects.ts";
+import { review } from "./chinese/review.ts";
 import { runtime } from "./chinese/runtime.ts";
 import { search } from "./chinese/search.ts";
 import { sentences } from "./chinese/sentences.ts";
 import { sessions } from "./chinese/sessions.ts";
+import { settings } from "./chinese/settings.ts";
 import { shared } from "./chinese/shared.ts";
+import { spaces } from "./chinese/spaces.ts";
 import { start } from "./chinese/start.ts";
 import { status } from "./chinese/status.ts";
 import { sync } from "./chinese/sync.ts";
@@ -19,11 +22,14 @@ const chinese = {
   ...labels,
   ...plugins,
   ...projects,
+  ...review,
   ...runtime,
   ...search,
   ...sentences,
   ...sessions,
+  ...settings,
   ...shared,
+  ...spaces,
   ...start,
   ...status,
   ...sync,
@@ -42,4 +48,9 @@ export function t(phrase: Phrase, values: Record<string, string | number> = {}):
     /\{(\w+)\}/g,
     (_, name) => values[name]?.toLocaleString(language.value) ?? "",
   );
+}
+
+/** For text that comes from the server. What we have no translation of is shown as it is. */
+export function translated(text: string): string {
+  return Object.hasOwn(chinese, text) ? t(text as Phrase) : text;
 }

@@ -202,7 +202,7 @@ interface FieldProps {
   rows?: number;
   /** For a list to choose from. */
   options?: Options;
-  type?: "password" | "number";
+  type?: "password" | "number" | "date";
   onChange?: (value: string) => void;
 }
 

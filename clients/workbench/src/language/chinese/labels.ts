@@ -87,7 +87,6 @@ export const labels = {
   Endpoint: "端点",
   Enhancements: "增强",
   Entities: "实体",
-  "Entity: {entity}": "实体：{entity}",
   Entries: "条目",
   "Entries about you": "关于你的条目",
   "Entries it was given": "获得的条目",

@@ -43,12 +43,10 @@ export const sentences = {
     "条目每轮提供；文档和记忆在智能体需要时提供。",
   "Erase it everywhere. This cannot be undone.": "彻底抹除所有副本。此操作无法撤销。",
   "Every change, who made it, and a way to take it back.": "每一次更改、由谁所做，以及如何撤销。",
-  "Forget this memory?": "遗忘这条记忆？",
   "Global entries follow you into every root.": "全局条目在所有根目录中通用。",
   "Go back to revision {revision}?": "回到修订版 {revision}？",
   "If it was restarted, open the new link that it printed.":
     "如果服务器已重启，请打开它新输出的链接。",
-  "In bytes. Lowering it deletes nothing.": "以字节计。调低不会删除任何内容。",
   "It decides what each turn sees, and which tools it gets.":
     "决定每一轮能看到什么、能使用哪些工具。",
   "It has changed or gone since.": "此后已被修改或删除。",

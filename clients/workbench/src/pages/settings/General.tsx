@@ -45,12 +45,14 @@ export function Storage() {
         <Amount
           name="runtimeMemory.memoryLimitBytes"
           label={t("Room for project facts")}
-          about={t("In bytes. Lowering it deletes nothing.")}
+          about={t("In bytes, or such as 20 KB. Lowering it deletes nothing.")}
+          isSize
         />
         <Amount
           name="runtimeMemory.userLimitBytes"
           label={t("Room for entries about you")}
-          about={t("In bytes. Lowering it deletes nothing.")}
+          about={t("In bytes, or such as 20 KB. Lowering it deletes nothing.")}
+          isSize
         />
         <Setting label={t("Settings file")} about={<code>{state.path}</code>} />
       </div>

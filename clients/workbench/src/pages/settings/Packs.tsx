@@ -1,8 +1,10 @@
 import { Download, Upload } from "lucide-preact";
 import type { ImportPackParams, PackImport } from "mnemon-client/protocol";
-import { call, packFiles } from "../../connection/client.ts";
+import { useState } from "preact/hooks";
+import { call, Failure, packFiles } from "../../connection/client.ts";
 import type { PackFile } from "../../connection/transport.ts";
 import { write } from "../../connection/write.ts";
+import { explain } from "../../language/errors.ts";
 import { moment, number } from "../../language/format.ts";
 import { term } from "../../language/terms.ts";
 import { t } from "../../language/text.ts";
@@ -46,48 +48,51 @@ export function Packs() {
   );
 }
 
-function SharedFields({ hint }: { hint: string }) {
+function Contents() {
   return (
-    <>
-      <fieldset class="cluster" aria-label={t("Contents")}>
-        {COMPONENTS.map((component) => (
-          <Check
-            key={component}
-            name="components"
-            value={component}
-            label={term(component)}
-            initial
-          />
-        ))}
-      </fieldset>
-      <Field name="passphrase" type="password" label={t("Passphrase")} hint={hint} />
-    </>
+    <fieldset class="cluster" aria-label={t("Contents")}>
+      {COMPONENTS.map((component) => (
+        <Check
+          key={component}
+          name="components"
+          value={component}
+          label={term(component)}
+          initial
+        />
+      ))}
+    </fieldset>
   );
 }
 
 function sharedParams(form: Values) {
   const components = form.all("components") as ImportPackParams["components"];
+  if (!components?.length) throw new Failure(t("Tick at least one part."));
   return {
     // Naming none means all that there are, which a Pack of one tier needs.
-    components: components?.length === COMPONENTS.length ? undefined : components,
+    components: components.length === COMPONENTS.length ? undefined : components,
     passphrase: form.text("passphrase") || undefined,
   };
 }
 
 function ExportForm() {
+  const [format, setFormat] = useState<"zstd" | "zip">("zstd");
+  const [isEncrypted, setEncrypted] = useState(false);
   const save = async (form: Values) => {
-    const format = form.text("format") as "zstd" | "zip";
+    const chosen = sharedParams(form);
+    if (form.text("passphrase") !== form.text("repeated")) {
+      throw new Failure(t("The two passphrases differ."));
+    }
     const today = new Date().toISOString().slice(0, 10);
     const suffix = format === "zip" ? "zip" : `tar.zst${form.text("passphrase") && ".age"}`;
     const file = await packFiles().chooseTarget(`mnemon-backup-${today}.${suffix}`);
     if (!file) return;
     // The host's own dialog has asked before replacing a file.
-    const params = { ...sharedParams(form), format, path: file.path, overwrite: true };
+    const params = { ...chosen, format, path: file.path, overwrite: true };
     const { problems } = await call("pack.export", params);
     packFiles().deliver(file);
     toast({
       text: t("Exported {name}", { name: file.name }),
-      details: problems.map(({ message }) => message),
+      details: problems.map((problem) => explain(problem)),
     });
   };
   return (
@@ -99,8 +104,22 @@ function ExportForm() {
           ["zstd", t("Complete, and can be encrypted")],
           ["zip", t("For dsh-mnemon")],
         ]}
+        onChange={(chosen) => {
+          setFormat(chosen as typeof format);
+          setEncrypted(false);
+        }}
       />
-      <SharedFields hint={t("Optional. Without it, an encrypted Pack cannot be opened again.")} />
+      <Contents />
+      {format === "zstd" && (
+        <Field
+          name="passphrase"
+          type="password"
+          label={t("Passphrase")}
+          hint={t("Optional. Without it, an encrypted Pack cannot be opened again.")}
+          onChange={(text) => setEncrypted(!!text)}
+        />
+      )}
+      {isEncrypted && <Field name="repeated" type="password" label={t("Passphrase again")} />}
     </FormDialog>
   );
 }
@@ -124,9 +143,19 @@ function ImportForm({ file }: { file: PackFile }) {
           ["replace", t("Replace: also remove what it lacks")],
         ]}
       />
-      <SharedFields hint={t("Only for an encrypted Pack.")} />
+      <Contents />
+      <Field
+        name="passphrase"
+        type="password"
+        label={t("Passphrase")}
+        hint={t("Only for an encrypted Pack.")}
+      />
     </FormDialog>
   );
+}
+
+function changesNothing({ added, copied, updated, removed }: PackImport): boolean {
+  return [added, copied, updated, removed].every((counts) => !RECORDS.some((kind) => counts[kind]));
 }
 
 function Preview({ params, plan }: { params: ImportPackParams; plan: PackImport }) {
@@ -142,9 +171,16 @@ function Preview({ params, plan }: { params: ImportPackParams; plan: PackImport 
       title={t("What the import would do")}
       action={t("Import")}
       danger={plan.mode === "replace"}
-      onSubmit={() => write("pack.import", params, t("Imported"))}
+      onSubmit={() =>
+        write("pack.import", params, (done) =>
+          changesNothing(done)
+            ? t("Nothing was imported: this Pack has nothing new")
+            : t("Imported"),
+        )
+      }
     >
       <p class="muted">{t("This Pack was made on {date}.", { date: moment(plan.exportedAt) })}</p>
+      {changesNothing(plan) && <Notice title={t("Importing this Pack would change nothing")} />}
       <table class="counts">
         <tr>
           <td />

@@ -4,7 +4,8 @@ import { useState } from "preact/hooks";
 import { call, refresh } from "../../connection/client.ts";
 import { useQuery } from "../../connection/query.ts";
 import { write } from "../../connection/write.ts";
-import { t } from "../../language/text.ts";
+import { explain } from "../../language/errors.ts";
+import { t, translated } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
 import { useSession } from "../../shell/session.ts";
 import { toast } from "../../shell/Toasts.tsx";
@@ -13,7 +14,7 @@ import { Loaded, Notice, Problems, withCode } from "../../ui/feedback.tsx";
 import { Check, confirm, FormDialog, type Values } from "../../ui/forms.tsx";
 import { Badge, Section } from "../../ui/layout.tsx";
 import { patchOf, type Schema, SchemaFields } from "./SchemaFields.tsx";
-import { Setting } from "./Setting.tsx";
+import { Setting, useSettings } from "./Setting.tsx";
 
 export function Providers() {
   return (
@@ -44,6 +45,9 @@ export function ProviderState({ provider: { approved, enabled } }: { provider: P
 
 function Provider({ provider }: { provider: ProviderInfo }) {
   const { id, title, enabled, approved, settingsSchema } = provider;
+  const { read } = useSettings();
+  const isPlacement =
+    read("persistenceStrategy.mode") === "manual" && read("persistenceStrategy.providerId") === id;
   const reconnect = async () => {
     const { healthy, problems } = await call("providers.reconnect", { id }).finally(refresh);
     if (healthy) await write("providers.discover", { id }, t("Connected"));
@@ -51,24 +55,29 @@ function Provider({ provider }: { provider: ProviderInfo }) {
       toast({
         failed: true,
         text: t("Unavailable"),
-        details: problems.map(({ message }) => message),
+        details: problems.map((problem) => explain(problem)),
       });
   };
   const disable = () =>
     confirm({
       title: t("Switch off {name}?", { name: title }),
-      effect: t("Its spaces are hidden. Its settings and its memories are kept."),
+      effect: [
+        t("Its spaces are hidden. Its settings and its memories are kept."),
+        isPlacement
+          ? t("It is chosen for Placement, so models can create no space until you choose another.")
+          : "",
+      ].join(" "),
       action: t("Switch off"),
       run: () => write("providers.disable", { id }, t("Saved")),
     });
   const about = approved
-    ? provider.description
+    ? translated(provider.description)
     : t(
         "Its settings came with the workspace. Review them with `mnemon-server providers approve {id}`.",
         { id },
       );
   return (
-    <Setting label={title} about={withCode(about)}>
+    <Setting label={translated(title)} about={withCode(about)}>
       <ProviderState provider={provider} />
       {settingsSchema && approved && (
         <>
@@ -102,32 +111,39 @@ function ProviderForm({ provider }: { provider: ProviderInfo }) {
     }
     return { id, settings: patch as ProviderInfo["settings"] };
   };
-  const test = async (form: Values) => setHealth(await call("providers.test", paramsOf(form)));
+  // The outcome of a test holds only for the values that were tested.
+  const forgetTest = () => setHealth(undefined);
+  const test = async (form: Values) => {
+    forgetTest();
+    setHealth(await call("providers.test", paramsOf(form)));
+  };
+  const save = (form: Values) => {
+    forgetTest();
+    return write("providers.configure", paramsOf(form), ({ spaces }) =>
+      t("Connected, with {count} space|Connected, with {count} spaces", { count: spaces.length }),
+    );
+  };
   return (
     <FormDialog
       title={provider.title}
       action={t("Save")}
       aside={hasSomethingToTry ? { icon: PlugZap, label: t("Test"), run: test } : undefined}
-      onSubmit={(form) =>
-        write("providers.configure", paramsOf(form), ({ spaces }) =>
-          t("Connected, with {count} space|Connected, with {count} spaces", {
-            count: spaces.length,
-          }),
-        )
-      }
+      onSubmit={save}
     >
-      <SchemaFields schema={schema} values={settings} open={open} />
-      {Object.entries(secrets).map(
-        ([name, { isSet }]) =>
-          isSet &&
-          open.includes(name) && (
-            <Check
-              key={name}
-              name={`clear ${name}`}
-              label={t("Clear the saved key. Otherwise an empty field keeps it.")}
-            />
-          ),
-      )}
+      <div class="stack" onInput={forgetTest}>
+        <SchemaFields schema={schema} values={settings} open={open} />
+        {Object.entries(secrets).map(
+          ([name, { isSet }]) =>
+            isSet &&
+            open.includes(name) && (
+              <Check
+                key={name}
+                name={`clear ${name}`}
+                label={t("Clear the saved key. Otherwise an empty field keeps it.")}
+              />
+            ),
+        )}
+      </div>
       {names.some((name) => !open.includes(name)) && (
         <p class="muted">
           {withCode(

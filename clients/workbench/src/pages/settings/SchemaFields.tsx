@@ -1,7 +1,7 @@
 /** A form drawn from the JSON Schema of a flat object. */
 
 import { term } from "../../language/terms.ts";
-import { t } from "../../language/text.ts";
+import { t, translated } from "../../language/text.ts";
 import { Field, type Options, splitList, type Values } from "../../ui/forms.tsx";
 
 export interface Schema {
@@ -33,7 +33,7 @@ function spelt(value: unknown): string {
 }
 
 function labelOf(name: string, { title }: Schema): string {
-  return term(name) === name ? (title ?? name) : term(name);
+  return title ? translated(title) : term(name);
 }
 
 function optionsOf(field: Schema): Options | undefined {
@@ -67,7 +67,10 @@ export function SchemaFields({
           name={name}
           label={labelOf(name, field)}
           disabled={open && !open.includes(name)}
-          hint={[field.description, field.type === "array" && t("Separated by commas.")]
+          hint={[
+            translated(field.description ?? "").replace(/`([^`]+)`/g, "“$1”"),
+            field.type === "array" && t("Separated by commas."),
+          ]
             .filter(Boolean)
             .join(" ")}
           initial={spelt(values?.[name])}

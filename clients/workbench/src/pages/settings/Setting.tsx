@@ -1,12 +1,12 @@
 import { KeyRound } from "lucide-preact";
 import type { SettingsState } from "mnemon-client/protocol";
 import { type ComponentChildren, createContext } from "preact";
-import { useContext, useLayoutEffect, useState } from "preact/hooks";
-import { call, refresh } from "../../connection/client.ts";
+import { useContext, useState } from "preact/hooks";
+import { call, Failure } from "../../connection/client.ts";
+import { write } from "../../connection/write.ts";
 import { t } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
 import { useSession } from "../../shell/session.ts";
-import { toast } from "../../shell/Toasts.tsx";
 import { Button, reportingFailure } from "../../ui/Button.tsx";
 import { Field, FormDialog, type Options, Select, Switch } from "../../ui/forms.tsx";
 
@@ -36,20 +36,38 @@ function inverse(patch: unknown, before: unknown): unknown {
   return Object.fromEntries(Object.entries(patch).map(undone));
 }
 
-async function update(key: string, value: unknown, text: string, undoable = false): Promise<void> {
+/** `undoTo` is what Undo sets, where taking the patch back would not restore the old state. */
+async function update(
+  key: string,
+  value: unknown,
+  text: string,
+  { undoable = false, undoTo }: { undoable?: boolean; undoTo?: unknown } = {},
+): Promise<void> {
   // One key is patched, so a change to another since this page read them is no conflict.
   const before = await call("settings.get", {});
   const settings = key.split(".").reduceRight((inner, step) => ({ [step]: inner }), value) as Tree;
-  await call("settings.update", { revision: before.revision, settings }).finally(refresh);
-  const undo = () => update(key, inverse(value, valueAt(before, key)), t("Undone"));
-  toast({ text, undo: undoable ? undo : undefined });
+  const undo = () => update(key, undoTo ?? inverse(value, valueAt(before, key)), t("Undone"));
+  const isInForce = async (after: SettingsState) => {
+    const isComparable = typeof value !== "object" && !after.secrets.includes(key);
+    if (!isComparable || valueAt(after, key) === value) return true;
+    throw new Failure(
+      t("It is saved, but an option that this server was started with overrides it."),
+    );
+  };
+  await write(
+    "settings.update",
+    { revision: before.revision, settings },
+    () => ({ text, undo: undoable ? undo : undefined }),
+    isInForce,
+  );
 }
 
 /** Keys are dotted paths, as `mnemon-server settings set` takes them. Null restores a default. */
 export function useSettings() {
   const state = useContext(InForce);
   const read = (key: string) => valueAt(state, key);
-  const save = (key: string, value: unknown) => update(key, value, t("Saved"), true);
+  const save = (key: string, value: unknown, undoTo?: unknown) =>
+    update(key, value, t("Saved"), { undoable: true, undoTo });
   const change = (key: string) => (value: unknown) => reportingFailure(() => save(key, value));
   return { state, read, save, change, locked: !useSession().manages };
 }
@@ -89,7 +107,7 @@ export function Choice({ name, options, disabled, ...described }: Keyed & { opti
 }
 
 export function Toggle(props: Keyed & { unset?: boolean; children?: ComponentChildren }) {
-  const { read, change, locked } = useSettings();
+  const { read, save, locked } = useSettings();
   return (
     <Setting label={props.label} about={props.about}>
       {props.children}
@@ -97,26 +115,44 @@ export function Toggle(props: Keyed & { unset?: boolean; children?: ComponentChi
         label={props.label}
         on={Boolean(read(props.name) ?? props.unset)}
         disabled={locked || props.disabled}
-        onChange={change(props.name)}
+        onChange={(on) => reportingFailure(() => save(props.name, on, !on))}
       />
     </Setting>
   );
 }
 
-export function Amount({ name, ...described }: Keyed) {
-  const { read, change, locked } = useSettings();
-  const saved = String(read(name));
-  const [typed, setTyped] = useState(saved);
-  useLayoutEffect(() => setTyped(saved), [saved]);
+const UNITS: Record<string, number> = { b: 1, kb: 1024, kib: 1024, mb: 1024 ** 2, mib: 1024 ** 2 };
+
+/** Null for an empty field, which means the default. */
+function parseAmount(text: string, isSize?: boolean): number | null {
+  if (!text.trim()) return null;
+  const plain = text.trim().replace(/(?<=\d)[, ](?=\d{3}(?!\d))/g, "");
+  const [, figure, unit] = /^(\d+(?:\.\d+)?) ?([km]i?b|b)?$/i.exec(plain) ?? [];
+  const factor = unit ? isSize && UNITS[unit.toLowerCase()] : !figure?.includes(".") && 1;
+  if (figure && factor) return Math.round(Number(figure) * factor);
+  throw new Failure(
+    isSize ? t("Type a size, such as 20000 or 20 KB.") : t("Type a whole number."),
+    "invalidSettings",
+  );
+}
+
+/** Once it is left, the field shows what holds, whatever became of the typed text. */
+export function Amount({ name, isSize, ...described }: Keyed & { isSize?: boolean }) {
+  const { read, save, locked } = useSettings();
+  const [typed, setTyped] = useState<string>();
+  const commit = async (text: string) => {
+    await reportingFailure(() => save(name, parseAmount(text, isSize)));
+    setTyped((now) => (now === text ? undefined : now));
+  };
   return (
     <Setting {...described}>
       <input
-        type="number"
+        class="amount"
         aria-label={described.label}
-        value={typed}
+        value={typed ?? String(read(name))}
         onInput={(event) => setTyped(event.currentTarget.value)}
         disabled={locked}
-        onChange={({ currentTarget: { value } }) => change(name)(value ? Number(value) : null)}
+        onChange={(event) => commit(event.currentTarget.value)}
       />
     </Setting>
   );

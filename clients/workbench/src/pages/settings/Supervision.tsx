@@ -1,7 +1,7 @@
 import { useQuery } from "../../connection/query.ts";
-import { t } from "../../language/text.ts";
+import { t, translated } from "../../language/text.ts";
 import { useSession } from "../../shell/session.ts";
-import { withCode } from "../../ui/feedback.tsx";
+import { Notice, withCode } from "../../ui/feedback.tsx";
 import { type Options, Switch, termOptions } from "../../ui/forms.tsx";
 import { Badge, Section } from "../../ui/layout.tsx";
 import { Choice, Secret, Setting, Toggle, useSettings } from "./Setting.tsx";
@@ -48,14 +48,27 @@ export function Supervision() {
 
 function Placement() {
   const { read, change, locked } = useSettings();
-  const providers = useQuery("providers.list", {}).data?.items.filter(({ enabled }) => enabled);
-  const options: Options = providers?.map(({ id, title }) => [id, title]) ?? [];
+  const providers = useQuery("providers.list", {}).data?.items;
   const allowedKey = "persistenceStrategy.rules.allowedProviderIds";
   const allowed = read(allowedKey) as string[];
+  const isManual = read("persistenceStrategy.mode") === "manual";
+  const chosen = isManual ? [read("persistenceStrategy.providerId")] : allowed;
+  const options: Options = (providers ?? [])
+    .filter(({ id, enabled }) => enabled || chosen.includes(id))
+    .map(({ id, title, enabled }) => [
+      id,
+      enabled ? translated(title) : t("{name} (off)", { name: title }),
+    ]);
+  const isStranded = providers?.every(({ id, enabled }) => !(enabled && chosen.includes(id)));
   const allow = (id: string) => (on: boolean) =>
     change(allowedKey)(on ? [...allowed, id] : allowed.filter((other) => other !== id));
   return (
     <Section title={t("Placement")} about={t("Which Provider keeps a space that a model creates.")}>
+      {isStranded && (
+        <Notice tone="warn" title={t("Models cannot create a space")}>
+          {t("No Provider that is chosen here is on. Choose another, or set it up in Providers.")}
+        </Notice>
+      )}
       <div class="card list">
         <Choice
           name="persistenceStrategy.mode"
@@ -65,7 +78,7 @@ function Placement() {
             ["automatic", t("Automatic")],
           ]}
         />
-        {read("persistenceStrategy.mode") === "manual" ? (
+        {isManual ? (
           <Choice name="persistenceStrategy.providerId" label={t("Provider")} options={options} />
         ) : (
           <>

@@ -6,6 +6,7 @@ import { t } from "../../language/text.ts";
 import { refine, type Search } from "../../shell/route.ts";
 import { Empty, Loaded, Problems } from "../../ui/feedback.tsx";
 import { Select, termOptions } from "../../ui/forms.tsx";
+import { LINK_TYPES } from "./actions.tsx";
 import { CATEGORIES, Filters, filterOf } from "./filters.tsx";
 import { GraphCanvas } from "./GraphCanvas.tsx";
 
@@ -16,18 +17,14 @@ export function Graph({ search }: { search: Search }) {
   const params = { ...filterOf(search), spaceId: search.space, edge, limit: NODES };
   return (
     <>
-      <div class="toolbar">
-        <Filters search={search} />
+      <Filters search={search}>
         <Select
           label={t("Links")}
           value={search.edge}
-          options={[
-            ["", t("All links")],
-            ...termOptions(["semantic", "causal", "entity", "temporal"]),
-          ]}
+          options={[["", t("All links")], ...termOptions(LINK_TYPES)]}
           onChange={(chosen) => refine({ edge: chosen })}
         />
-      </div>
+      </Filters>
       <Picture key={JSON.stringify(params)} params={params} />
     </>
   );

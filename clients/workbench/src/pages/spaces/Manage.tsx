@@ -5,7 +5,7 @@ import { useState } from "preact/hooks";
 import { useQuery } from "../../connection/query.ts";
 import { supervise, write } from "../../connection/write.ts";
 import { term } from "../../language/terms.ts";
-import { t } from "../../language/text.ts";
+import { t, translated } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
 import { useSession } from "../../shell/session.ts";
 import { Button, Link, reportingFailure } from "../../ui/Button.tsx";
@@ -18,6 +18,7 @@ const NATIVE = "mnemon-native";
 
 export function Manage() {
   const { status, agent } = useSession();
+  const providers = useQuery("providers.list", {}).data?.items;
   return (
     <Section
       title={t("Your spaces")}
@@ -40,7 +41,11 @@ export function Manage() {
         {({ spaces, problems }) => (
           <div class="card list">
             {spaces.map((space) => (
-              <SpaceRow key={space.id} space={space}>
+              <SpaceRow
+                key={space.id}
+                space={space}
+                provider={providers?.find(({ id }) => id === space.providerId)?.title}
+              >
                 <Problems problems={problems.filter(({ spaceId }) => spaceId === space.id)} />
               </SpaceRow>
             ))}
@@ -60,19 +65,18 @@ export function Manage() {
   );
 }
 
-function SpaceRow({ space, children }: { space: Space; children: ComponentChildren }) {
+function SpaceRow(props: { space: Space; provider?: string; children: ComponentChildren }) {
+  const { space, provider, children } = props;
   const { id: spaceId, name, count } = space;
   const { spaces, writable } = useSession();
   const activate = (active: boolean) =>
     reportingFailure(() => write("spaces.update", { spaceId, active }, t("Saved")));
+  const counted = t("{count} memory|{count} memories", { count: count ?? 0 });
   const remove = () =>
     confirm({
       title: t("Delete this space?"),
-      quote: name,
-      effect:
-        space.providerId === NATIVE
-          ? t("Its memories are set aside. You can undo this from History.")
-          : t("It is only disconnected. Its memories stay with its Provider."),
+      quote: count == null ? name : `${name}\n${counted}`,
+      effect: effectOfDeleting(space),
       action: t("Delete"),
       run: () => write("spaces.delete", { spaceId }, t("Deleted")),
     });
@@ -89,10 +93,10 @@ function SpaceRow({ space, children }: { space: Space; children: ComponentChildr
       below={children}
       meta={
         <>
-          <Badge>{term(space.providerId)}</Badge>
+          <Badge>{provider ? translated(provider) : term(space.providerId)}</Badge>
           <PersonalBadge layer={space.layer} />
           <Link to={["spaces"]} search={{ space: spaceId }}>
-            {count == null ? t("Memories") : t("{count} memory|{count} memories", { count })}
+            {count == null ? t("Memories") : counted}
           </Link>
         </>
       }
@@ -124,6 +128,14 @@ function SpaceRow({ space, children }: { space: Space; children: ComponentChildr
   );
 }
 
+function effectOfDeleting({ providerId }: Space): string {
+  if (providerId === NATIVE)
+    return t("Its memories are set aside. You can undo this from History.");
+  return providerId === "postgres"
+    ? t("It is deleted for everyone who shares it. You can undo this from History.")
+    : t("It is only disconnected. Its memories stay with its Provider.");
+}
+
 function SpaceForm({ space }: { space?: Space }) {
   const { providerFields } = useSession();
   const listed = useQuery("providers.list", space ? null : {}).data?.items ?? [];
@@ -138,7 +150,12 @@ function SpaceForm({ space }: { space?: Space }) {
     return write("spaces.create", { ...fields, providerId, connection }, t("Created"));
   };
   return (
-    <FormDialog title={space ? t("Edit space") : t("New space")} action={t("Save")} onSubmit={save}>
+    <FormDialog
+      title={space ? t("Edit space") : t("New space")}
+      record={space?.id}
+      action={t("Save")}
+      onSubmit={save}
+    >
       <Field name="name" label={t("Name")} initial={space?.name} required />
       <Field
         name="description"
@@ -151,7 +168,7 @@ function SpaceForm({ space }: { space?: Space }) {
         <Field
           name="provider"
           label={t("Provider")}
-          options={providers.map(({ id, title }) => [id, title])}
+          options={providers.map(({ id, title }) => [id, translated(title)])}
           initial={providerId}
           onChange={setProviderId}
         />

@@ -1,19 +1,33 @@
-import { ArchiveRestore, Copy, GitBranch, Pencil, Trash2, Waypoints } from "lucide-preact";
+import {
+  ArchiveRestore,
+  Copy,
+  Eraser,
+  GitBranch,
+  type LucideIcon,
+  Pencil,
+  Trash2,
+  Waypoints,
+} from "lucide-preact";
 import type { Memory } from "mnemon-client/protocol";
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import { useQuery } from "../../connection/query.ts";
-import { write } from "../../connection/write.ts";
-import { moment } from "../../language/format.ts";
+import { day, moment } from "../../language/format.ts";
 import { term } from "../../language/terms.ts";
 import { t } from "../../language/text.ts";
 import { Dialog, show, useClose } from "../../shell/Dialogs.tsx";
+import { route } from "../../shell/route.ts";
 import { useSession } from "../../shell/session.ts";
 import { toast } from "../../shell/Toasts.tsx";
 import { Button, Link } from "../../ui/Button.tsx";
 import { Loaded } from "../../ui/feedback.tsx";
 import { Ago, Badge, Facts, Row, Section } from "../../ui/layout.tsx";
-import { correct, forget } from "./memoryForms.tsx";
+import { MoveButton } from "../projects/Move.tsx";
+import { erase, forget, restore, useAbilities, vouchFor } from "./actions.tsx";
+import { withTag } from "./filters.tsx";
+import { isExpired, isInLocalArchive, isRetired } from "./memory.ts";
+import { correct } from "./memoryForms.tsx";
+import { Tick } from "./Selection.tsx";
 
 const TAGS_SHOWN = 3;
 
@@ -23,18 +37,21 @@ export function openMemory(memory: Memory): void {
 
 export function MemoryRow(props: { memory: Memory; below?: ComponentChildren; note?: string }) {
   const { memory } = props;
-  const { spaceName, spaces } = useSession();
+  const { spaces } = useSession();
+  const place = usePlace(memory);
+  const isOnlyPlace = spaces.length === 1 && !spaces[0]?.isShared && !isInLocalArchive(memory);
   return (
     <Row
+      lead={<Tick memory={memory} />}
       below={props.below}
       actions={<Actions memory={memory} bare />}
       meta={
         <>
           {props.note && <Badge tone="info">{props.note}</Badge>}
           <Marks memory={memory} />
-          {(spaces.length > 1 || spaces[0]?.isShared) && <span>{spaceName(memory.spaceId)}</span>}
+          {!isOnlyPlace && <span>{place}</span>}
           {memory.tags.slice(0, TAGS_SHOWN).map((tag) => (
-            <span key={tag}>#{tag}</span>
+            <Tag key={tag} tag={tag} memory={memory} />
           ))}
           <Ago time={memory.createdAt} />
         </>
@@ -47,8 +64,23 @@ export function MemoryRow(props: { memory: Memory; below?: ComponentChildren; no
   );
 }
 
-function isRetired({ state }: Memory): boolean {
-  return !!state && state !== "current";
+function usePlace(memory: Memory): string {
+  const { spaceName } = useSession();
+  return isInLocalArchive(memory) ? t("Local archive") : spaceName(memory.spaceId);
+}
+
+/** In the list of memories it narrows what is shown; elsewhere it opens that list. */
+function Tag({ tag, memory }: { tag: string; memory: Memory }) {
+  const { path, search } = route.value;
+  const isOff = useSession().spaces.some(({ id, active }) => id === memory.spaceId && !active);
+  const state = isRetired(memory) ? "retired" : isExpired(memory) ? "expired" : undefined;
+  const space = isOff ? memory.spaceId : undefined;
+  const shown = path.join("/") === "spaces" ? search : { state, space };
+  return (
+    <Link to={["spaces"]} search={withTag(shown, tag)} class="tag">
+      #{tag}
+    </Link>
+  );
 }
 
 function Marks({ memory }: { memory: Memory }) {
@@ -56,6 +88,11 @@ function Marks({ memory }: { memory: Memory }) {
     <>
       {isRetired(memory) && <Badge>{term(memory.state ?? "")}</Badge>}
       {memory.stale && <Badge tone="warn">{term("stale")}</Badge>}
+      {isExpired(memory) ? (
+        <Badge tone="warn">{term("expired")}</Badge>
+      ) : (
+        memory.expiresAt && <span>{t("Expires {date}", { date: day(memory.expiresAt) })}</span>
+      )}
       <span>
         <span class="dot" data-category={memory.category} /> {term(memory.category)}
       </span>
@@ -69,42 +106,35 @@ function Marks({ memory }: { memory: Memory }) {
 }
 
 function Actions({ memory, bare }: { memory: Memory; bare?: boolean }) {
-  const { id, spaceId } = memory;
-  const space = useSession().spaces.find((each) => each.id === spaceId);
+  const { forgets, revises } = useAbilities([memory]);
+  const button = (icon: LucideIcon, label: string, onClick: () => unknown) => (
+    <Button icon={icon} bare={bare} writes label={label} onClick={onClick} />
+  );
   if (isRetired(memory)) {
-    const restore = () => write("memories.restore", { ids: [id], spaceId }, t("Restored"));
     return (
-      <Button icon={ArchiveRestore} bare={bare} writes label={t("Restore")} onClick={restore} />
+      <>
+        {button(ArchiveRestore, t("Restore"), () => restore([memory]))}
+        {button(Eraser, t("Erase"), () => erase([memory]))}
+      </>
     );
   }
   return (
     <>
-      {space?.capabilities.includes("exact-write") && (
-        <Button
-          icon={Pencil}
-          bare={bare}
-          writes
-          label={t("Correct")}
-          onClick={() => correct(memory)}
-        />
-      )}
-      {space?.capabilities.includes("forget") && (
-        <Button
-          icon={Trash2}
-          bare={bare}
-          writes
-          label={t("Forget")}
-          onClick={() => forget(memory)}
-        />
-      )}
+      {revises && button(Pencil, t("Correct"), () => correct(memory))}
+      {forgets && button(Trash2, t("Forget"), () => forget([memory], revises))}
     </>
   );
 }
 
 function MemorySheet({ opened }: { opened: Memory }) {
   const { id, spaceId } = opened;
-  const { spaceName, spaces } = useSession();
-  const { data, error } = useQuery("memories.versions", { id, spaceId });
+  const { spaces } = useSession();
+  const place = usePlace(opened);
+  const { revises } = useAbilities([opened]);
+  const { data, error } = useQuery(
+    "memories.versions",
+    isInLocalArchive(opened) ? null : { id, spaceId },
+  );
   const versions = data?.items ?? [];
   const close = useClose();
   useEffect(() => {
@@ -122,6 +152,7 @@ function MemorySheet({ opened }: { opened: Memory }) {
       {entity}
     </Link>
   ));
+  const tags = memory.tags.map((tag) => <Tag key={tag} tag={tag} memory={memory} />);
   return (
     <Dialog title={t("Memory")} sheet>
       <p class="text lead">{memory.content}</p>
@@ -130,14 +161,18 @@ function MemorySheet({ opened }: { opened: Memory }) {
       </div>
       <div class="cluster">
         <Actions memory={memory} />
+        {!isRetired(memory) && (memory.stale || isExpired(memory)) && (
+          <Button writes label={t("Still true")} onClick={() => vouchFor([memory])} />
+        )}
+        {revises && !isRetired(memory) && <MoveButton records={[memory]} onMoved={close} />}
         <Button icon={Copy} label={t("Copy id")} onClick={copyId} />
       </div>
       <Facts
         of={[
-          [t("Space"), spaceName(spaceId)],
+          [t("Space"), place],
           [t("Importance"), `${memory.importance} / 5`],
           [t("Entities"), entities.length > 0 && <span class="cluster">{entities}</span>],
-          [t("Tags"), memory.tags.join(", ")],
+          [t("Tags"), tags.length > 0 && <span class="cluster">{tags}</span>],
           [t("Source"), memory.source],
           [t("Source files"), memory.sourcePaths?.join(", ")],
           [t("Date created"), moment(memory.createdAt)],

@@ -1,38 +1,56 @@
 import type { Memory, RememberParams, RememberResult } from "mnemon-client/protocol";
 import { useState } from "preact/hooks";
+import { useQuery } from "../../connection/query.ts";
 import { supervise, write } from "../../connection/write.ts";
 import { t } from "../../language/text.ts";
 import { Dialog, show } from "../../shell/Dialogs.tsx";
-import { route } from "../../shell/route.ts";
+import { hrefTo, navigate, route } from "../../shell/route.ts";
 import { useSession } from "../../shell/session.ts";
-import {
-  Check,
-  confirm,
-  Field,
-  FormDialog,
-  type Options,
-  splitList,
-  termOptions,
-  type Values,
-} from "../../ui/forms.tsx";
-import { CATEGORIES, type Category } from "./filters.tsx";
+import type { Toast } from "../../shell/toast.ts";
+import { Conflict } from "../../ui/Conflict.tsx";
+import { Check, Field, FormDialog, type Options, type Values } from "../../ui/forms.tsx";
+import { spaceLabel } from "./filters.tsx";
+import { MemoryFields, paramsOf } from "./MemoryFields.tsx";
 import { MemoryRow } from "./MemoryRow.tsx";
+import { isInLocalArchive, isRetired } from "./memory.ts";
 
-const IMPORTANCES: Options = ["1", "2", "3", "4", "5"].map((level) => [level, level]);
+type Spaces = ReturnType<typeof useSession>["spaces"];
+
+/** No space has this id. */
+const EVERYWHERE = "/everywhere";
 
 export function saveToMemory(): void {
   show(<SaveForm />);
 }
 
 export function correct(memory: Memory): void {
-  const { id: supersedes, spaceId, branches, sourcePaths, expiresAt } = memory;
-  const kept = { supersedes, spaceId, branches, sourcePaths, expiresAt };
-  show(
-    <FormDialog
-      title={t("Correct this memory")}
-      action={t("Save")}
-      onSubmit={(form) => remember({ ...kept, ...fieldsOf(form) })}
-    >
+  show(<CorrectionForm memory={memory} />);
+}
+
+function CorrectionForm({ memory }: { memory: Memory }) {
+  const { id, spaceId } = memory;
+  const versions = useQuery("memories.versions", isInLocalArchive(memory) ? null : { id, spaceId });
+  const latest =
+    versions.error?.kind === "notFound" ? undefined : (versions.data?.items[0] ?? memory);
+  const current = latest && !isRetired(latest) ? latest : undefined;
+  const save = (form: Values) =>
+    remember(
+      { ...paramsOf(form, memory), spaceId, supersedes: current?.id },
+      ({ action, operationId }) =>
+        action === "skipped" && !operationId ? t("Nothing was changed") : t("Saved"),
+    );
+  return (
+    <FormDialog title={t("Correct this memory")} record={id} action={t("Save")} onSubmit={save}>
+      {current?.id !== id && (
+        <Conflict
+          theirs={current?.content}
+          advice={
+            current
+              ? t("Saving replaces that version, which stays among this memory's versions.")
+              : t("Saving stores your text as a new memory.")
+          }
+        />
+      )}
       <Field
         name="content"
         label={t("Text")}
@@ -41,37 +59,27 @@ export function correct(memory: Memory): void {
         initial={memory.content}
         required
       />
-      <Labels memory={memory} />
-    </FormDialog>,
+      <MemoryFields memory={memory} />
+    </FormDialog>
   );
 }
 
-export function forget({ id, spaceId, content }: Memory): void {
-  confirm({
-    title: t("Forget this memory?"),
-    quote: content,
-    effect: t("Agents will no longer see it. You can undo this from History."),
-    action: t("Forget"),
-    erasable: true,
-    run: (erase) => write("forget", { id, spaceId, erase }, erase ? t("Erased") : t("Forgotten")),
-  });
-}
-
 function SaveForm() {
-  const { spaces, agent } = useSession();
+  const { spaces, agent, status } = useSession();
   const [supervised, setSupervised] = useState(!!agent?.model);
-  const writable = spaces.filter((space) => space.capabilities.includes("write"));
-  const shown = writable.find((space) => space.id === route.value.search.space);
-  const usual = writable.find((space) => space.active && !space.isShared);
+  const places = destinations(spaces, !!status.data?.project, supervised);
+  const shown = places.find(([id]) => id === route.value.search.space) ?? places[0];
   const save = (form: Values) => {
-    const fields = { ...fieldsOf(form), spaceId: form.text("space") || undefined };
-    const { content, spaceId, category, importance } = fields;
+    const chosen = form.text("space");
+    const place = chosen === EVERYWHERE ? { everywhere: true } : { spaceId: chosen || undefined };
+    const params = paramsOf(form);
+    const { content, category, importance } = params;
     return supervised
-      ? supervise("agent.remember", { content, spaceId, category, importance })
-      : remember(fields);
+      ? supervise("agent.remember", { content, category, importance, ...place })
+      : remember({ ...params, ...place }, (result) => outcome(result, spaces));
   };
   return (
-    <FormDialog title={t("Save to memory")} action={t("Save")} onSubmit={save}>
+    <FormDialog title={t("Save to memory")} record="new" action={t("Save")} onSubmit={save}>
       <Field
         name="content"
         label={t("Text")}
@@ -87,90 +95,75 @@ function SaveForm() {
           onChange={setSupervised}
         />
       )}
-      {writable.length > 0 && (
+      {places.some(([id]) => id) && (
         <Field
-          key={supervised}
+          key={`space ${supervised}`}
           name="space"
           label={t("Space")}
-          options={[
-            ...(supervised || !usual ? automatic() : []),
-            ...writable.map(({ id, label }): Options[0] => [id, label]),
-          ]}
-          initial={shown?.id ?? (supervised ? "" : (usual?.id ?? ""))}
+          options={places}
+          initial={shown?.[0]}
         />
       )}
-      <Labels key={supervised} supervised={supervised} />
+      <MemoryFields key={supervised} supervised={supervised} />
     </FormDialog>
   );
 }
 
-function automatic(): Options {
-  return [["", t("Automatic")]];
+/** The likeliest first. A layer with no space yet gets one with its first memory. */
+function destinations(spaces: Spaces, isInProject: boolean, supervised: boolean): Options {
+  const rank = ({ isShared, active }: Spaces[0]) => 2 * Number(isShared) + Number(!active);
+  const named: Options = spaces
+    .filter(({ capabilities }) => capabilities.includes("write"))
+    .toSorted((one, other) => rank(one) - rank(other))
+    .map((space) => [space.id, spaceLabel(space)]);
+  if (supervised) named.unshift(["", t("Automatic")]);
+  else if (spaces.every(({ isShared }) => isShared)) named.unshift(["", t("Only this project")]);
+  if (isInProject && !spaces.some(({ isShared }) => isShared)) {
+    named.push([EVERYWHERE, t("All projects")]);
+  }
+  return named;
 }
 
-/** A model chooses the tags and entities itself, and whatever else is left to it. */
-function Labels({ memory, supervised }: { memory?: Memory; supervised?: boolean }) {
-  const unset = supervised ? automatic() : [];
-  const category = CATEGORIES.find((known) => known === memory?.category);
-  const hint = t("Separated by commas.");
-  return (
-    <div class="pair">
-      <Field
-        name="category"
-        label={t("Category")}
-        options={[...unset, ...termOptions(CATEGORIES)]}
-        initial={category}
-      />
-      <Field
-        name="importance"
-        label={t("Importance")}
-        options={[...unset, ...IMPORTANCES]}
-        initial={supervised ? "" : (memory?.importance ?? 3)}
-      />
-      {!supervised && (
-        <>
-          <Field name="tags" label={t("Tags")} hint={hint} initial={memory?.tags.join(", ")} />
-          <Field
-            name="entities"
-            label={t("Entities")}
-            hint={hint}
-            initial={memory?.entities.join(", ")}
-          />
-        </>
-      )}
-    </div>
-  );
-}
-
-function fieldsOf(form: Values): RememberParams {
-  return {
-    content: form.text("content"),
-    category: (form.text("category") as Category) || undefined,
-    importance: Number(form.text("importance")) || undefined,
-    tags: splitList(form.text("tags")),
-    entities: splitList(form.text("entities")),
-  };
-}
-
-async function remember(params: RememberParams): Promise<void> {
-  const { conflicts } = await write("remember", params, outcome);
+async function remember(
+  params: RememberParams,
+  done: (result: RememberResult) => string | Toast,
+): Promise<void> {
+  const { conflicts } = await write("remember", params, done);
   if (conflicts.length === 0) return;
   show(
     <Dialog title={t("It may contradict these")}>
       <p class="muted">{t("Nothing was done to them. Forget any that no longer hold.")}</p>
       <div class="card list">
         {conflicts.map((memory) => (
-          <MemoryRow key={memory.id} memory={memory} />
+          <Contradicted key={memory.id} memory={memory} />
         ))}
       </div>
     </Dialog>,
   );
 }
 
-function outcome({ action }: RememberResult): string {
-  return {
-    stored: t("Saved"),
-    skipped: t("It was already there"),
+/** The row follows what is done to it from the dialog. */
+function Contradicted({ memory }: { memory: Memory }) {
+  const { id, spaceId } = memory;
+  const now = useQuery("memories.versions", isInLocalArchive(memory) ? null : { id, spaceId });
+  return now.error?.kind === "notFound" ? null : (
+    <MemoryRow memory={now.data?.items[0] ?? memory} />
+  );
+}
+
+function outcome({ action, spaceId, operationId }: RememberResult, spaces: Spaces): Toast {
+  const space = spaces.find(({ id }) => id === spaceId);
+  const text = {
+    stored: space ? t("Saved in {name}", { name: space.label }) : t("Saved"),
+    skipped: operationId
+      ? t("It was already there, and took what is new")
+      : t("It was already there"),
     queued: t("Sent to the provider"),
   }[action];
+  if (space?.active !== false) return { text };
+  return {
+    text,
+    details: [t("That space is off, so agents will not recall it.")],
+    action: { label: t("Show"), run: () => navigate(hrefTo(["spaces"], { space: spaceId })) },
+  };
 }

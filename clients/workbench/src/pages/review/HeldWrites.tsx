@@ -1,13 +1,28 @@
 import type { HeldWrite } from "mnemon-client/protocol";
-import { useQuery } from "../connection/query.ts";
-import { write } from "../connection/write.ts";
-import { term } from "../language/terms.ts";
-import { t } from "../language/text.ts";
-import { useSession } from "../shell/session.ts";
-import { Button } from "../ui/Button.tsx";
-import { Problems } from "../ui/feedback.tsx";
-import { confirm } from "../ui/forms.tsx";
-import { Ago, Badge, Facts, Section } from "../ui/layout.tsx";
+import { useQuery } from "../../connection/query.ts";
+import { write } from "../../connection/write.ts";
+import { term } from "../../language/terms.ts";
+import { type Phrase, t } from "../../language/text.ts";
+import { useSession } from "../../shell/session.ts";
+import { Button } from "../../ui/Button.tsx";
+import { Problems } from "../../ui/feedback.tsx";
+import { confirm } from "../../ui/forms.tsx";
+import { Ago, Badge, Facts, Section } from "../../ui/layout.tsx";
+
+const WRITES = new Map<string, Phrase>([
+  ["remember", "Save to memory"],
+  ["forget", "Forget"],
+  ["link", "Link"],
+  ["runtime.add", "Add entry"],
+  ["runtime.replace", "Edit entry"],
+  ["runtime.remove", "Remove"],
+  ["documents.create", "New document"],
+  ["documents.update", "Edit document"],
+  ["documents.archive", "Archive"],
+  ["spaces.create", "New space"],
+  ["spaces.update", "Edit space"],
+  ["spaces.merge", "Merge"],
+]);
 
 export function HeldWrites() {
   const held = useQuery("agent.held", {}).data;
@@ -26,14 +41,19 @@ export function HeldWrites() {
 function Held({ item: { id, method, params, client, at, affects } }: { item: HeldWrite }) {
   const { spaceName } = useSession();
   const { content, ...others } = params;
+  const phrase = WRITES.get(method);
+  const what = phrase ? t(phrase) : method;
   const spell = (name: string, value: unknown) => {
     if (name === "spaceId") return spaceName(String(value));
+    if (Array.isArray(value) && value.every((item) => typeof item === "string")) {
+      return value.join(", ");
+    }
     return typeof value === "string" ? value : JSON.stringify(value);
   };
   const reject = () =>
     confirm({
       title: t("Reject this write?"),
-      quote: String(content ?? method),
+      quote: String(content ?? what),
       effect: t("They were never saved, so this cannot be undone."),
       action: t("Reject"),
       run: () => write("agent.reject", { id }, t("Rejected")),
@@ -42,7 +62,7 @@ function Held({ item: { id, method, params, client, at, affects } }: { item: Hel
     <article class="card padded stack tight">
       <div class="cluster">
         <div class="meta grow">
-          <Badge tone="info">{method}</Badge>
+          <Badge tone="info">{what}</Badge>
           <span>{t("by {client}", { client })}</span>
           <Ago time={at} />
         </div>

@@ -1,0 +1,228 @@
+/** What sync leaves for a person, besides memories: teammates' entries, and conflicts. */
+
+import type {
+  Document,
+  DocumentConflict,
+  Entry,
+  HeldEntry,
+  SyncConflicts,
+} from "mnemon-client/protocol";
+import { call } from "../../connection/client.ts";
+import { useQuery } from "../../connection/query.ts";
+import { write } from "../../connection/write.ts";
+import { writeEach } from "../../connection/writeEach.ts";
+import { term } from "../../language/terms.ts";
+import { t } from "../../language/text.ts";
+import { show } from "../../shell/Dialogs.tsx";
+import { Button, Link } from "../../ui/Button.tsx";
+import { confirm, Field, FormDialog, type Values } from "../../ui/forms.tsx";
+import { Ago, Badge, PersonalBadge, Row, Section } from "../../ui/layout.tsx";
+import { Case } from "./Case.tsx";
+
+const EXCERPT_LINES = 8;
+
+export function TeamEntries({ held }: { held: HeldEntry[] }) {
+  if (held.length === 0) return null;
+  return (
+    <Section
+      title={t("From your team")}
+      about={t("Once approved, your agent sees these entries in every turn of this project.")}
+    >
+      <div class="card list">
+        {held.map((entry) => (
+          <TeamEntry key={entry.id + entry.author} entry={entry} />
+        ))}
+      </div>
+    </Section>
+  );
+}
+
+function TeamEntry({ entry }: { entry: HeldEntry }) {
+  const ids = [entry.id];
+  const reject = () =>
+    confirm({
+      title: t("Reject this entry?"),
+      quote: entry.content,
+      effect: t("It stays out of this machine. The team keeps it."),
+      action: t("Reject"),
+      run: () => write("sync.reject", { ids }, t("Rejected")),
+    });
+  return (
+    <div class="setting">
+      <div class="grow">
+        <p class="text">{entry.content}</p>
+        <div class="meta">
+          <span>{t("by {client}", { client: entry.author })}</span>
+          <Marks entry={entry} />
+        </div>
+      </div>
+      <div class="cluster">
+        <Button writes label={t("Reject")} onClick={reject} />
+        <Button
+          writes
+          tone="primary"
+          label={t("Approve")}
+          onClick={() => write("sync.approve", { ids }, t("Approved"))}
+        />
+      </div>
+    </div>
+  );
+}
+
+function Marks({ entry: { importance, pinned, branches } }: { entry: HeldEntry | Entry }) {
+  return (
+    <>
+      <Badge>{term(importance)}</Badge>
+      {pinned && <Badge>{t("Pinned")}</Badge>}
+      {!!branches?.length && <span>{`${t("Git branches")}: ${branches.join(", ")}`}</span>}
+    </>
+  );
+}
+
+export function Conflicts({ conflicts: { entries, documents } }: { conflicts: SyncConflicts }) {
+  if (entries.length + documents.length === 0) return null;
+  return (
+    <Section title={t("Conflicts from sync")}>
+      {entries.map((conflict) => (
+        <Wordings key={conflict.entries[0]?.id} entries={conflict.entries} />
+      ))}
+      {documents.map((conflict) => (
+        <Versions key={conflict.second.id} {...conflict} />
+      ))}
+    </Section>
+  );
+}
+
+function Wordings({ entries }: { entries: Entry[] }) {
+  const removal =
+    ({ target, id, version, layer }: Entry) =>
+    () =>
+      call("runtime.remove", { target, id, version, layer });
+  const keepOnly = (kept: Entry) =>
+    writeEach(entries.filter((entry) => entry !== kept).map(removal), t("Saved"));
+  // Wordings of one entry share its date, so adding one anew makes it an entry of its own.
+  const addition = (entry: Entry) => {
+    const { target, content, importance, branches, pinned, layer } = entry;
+    const everywhere = layer === "personal" || undefined;
+    return () => call("runtime.add", { target, content, importance, branches, pinned, everywhere });
+  };
+  const keepAll = () =>
+    writeEach(
+      entries.slice(1).flatMap((entry) => [removal(entry), addition(entry)]),
+      t("Both kept"),
+    );
+  return (
+    <Case
+      tone="bad"
+      kind={t("Entry")}
+      reason={t("Two machines reworded one entry.")}
+      actions={<Button writes label={t("Keep both")} onClick={keepAll} />}
+    >
+      {entries.map((entry) => (
+        <Row
+          key={entry.id}
+          meta={
+            <>
+              <Marks entry={entry} />
+              <PersonalBadge layer={entry.layer} />
+              <Ago time={entry.updatedAt} />
+            </>
+          }
+          actions={<Button writes label={t("Keep this")} onClick={() => keepOnly(entry)} />}
+        >
+          <p class="text">{entry.content}</p>
+        </Row>
+      ))}
+    </Case>
+  );
+}
+
+function Versions({ first, second }: DocumentConflict) {
+  const [one, other] = [useBody(first), useBody(second)];
+  const dropSecond = () => call("documents.delete", { id: second.id });
+  const keepSecond = async ({ id, revision }: Document) => {
+    const { content, description } = await call("documents.get", { id: second.id });
+    const update = () => call("documents.update", { id, revision, content, description });
+    await writeEach([update, dropSecond], t("Saved"));
+  };
+  return (
+    <Case
+      tone="bad"
+      kind={t("Document")}
+      reason={t("Two machines changed the same part of a document.")}
+      actions={
+        <>
+          {!first && (
+            <Button
+              writes
+              label={t("Delete")}
+              onClick={() => writeEach([dropSecond], t("Deleted"))}
+            />
+          )}
+          <Button writes label={t("Keep both")} onClick={() => rename(second)} />
+        </>
+      }
+    >
+      {first && (
+        <Version
+          document={first}
+          lines={linesOnlyIn(one, other)}
+          keep={() => writeEach([dropSecond], t("Saved"))}
+        />
+      )}
+      <Version
+        document={second}
+        lines={linesOnlyIn(other, one)}
+        keep={first ? () => keepSecond(first) : undefined}
+      />
+    </Case>
+  );
+}
+
+function Version(props: { document: Document; lines: string[]; keep?: () => unknown }) {
+  const { document, lines, keep } = props;
+  const left = lines.length - EXCERPT_LINES;
+  return (
+    <Row
+      meta={
+        <>
+          {left > 0 && <span>{t("and {count} more", { count: left })}</span>}
+          <PersonalBadge layer={document.layer} />
+          <Ago time={document.updatedAt} />
+        </>
+      }
+      actions={keep && <Button writes label={t("Keep this")} onClick={keep} />}
+    >
+      <Link to={["documents", document.id]}>{document.title}</Link>
+      {lines.length > 0 && (
+        <blockquote class="text" title={t("The lines that only this version has")}>
+          {lines.slice(0, EXCERPT_LINES).join("\n")}
+        </blockquote>
+      )}
+    </Row>
+  );
+}
+
+function useBody(document?: Document | null): string {
+  return useQuery("documents.get", document ? { id: document.id } : null).data?.content ?? "";
+}
+
+function linesOnlyIn(body: string, other: string): string[] {
+  const known = new Set(["", ...other.split("\n")]);
+  return body.split("\n").filter((line) => !known.has(line));
+}
+
+function rename({ id, revision, title }: Document): void {
+  const save = (form: Values) =>
+    write("documents.update", { id, revision, title: form.text("title") }, t("Both kept"));
+  show(
+    <FormDialog title={t("Name the second version")} record={id} action={t("Save")} onSubmit={save}>
+      <Field
+        name="title"
+        label={t("Title")}
+        initial={title.replace(/conflict\)$/, "2)")}
+        required
+      />
+    </FormDialog>,
+  );
+}
