@@ -18,6 +18,7 @@ SCREENS = [
     ("/runtime", ".primary"),
     ("/documents", "a.row >> nth=1", ".tabs a >> nth=1"),
     ("/spaces?q=seats+sold+twice", ".opener >> nth=0"),
+    ("/spaces?since=2000-01-01", "article input >> nth=0"),
     ("/spaces/graph",),
     ("/spaces/entities",),
     ("/spaces/manage",),

@@ -75,8 +75,11 @@ def test_memories_are_filtered_and_changed_many_at_a_time(visit, site, server):
     fill(page, {"Show": "Retired"})
     page.get_by_role("searchbox").fill("GULL")
     shown(page, "Gull, by an agent", "Gull", "Gull")
+    page.get_by_role("searchbox").fill("")
+    expect(row(page, "Buoy")).to_be_visible()
     press(page, "Select all")
     press(tick(page), "Erase")
+    expect(page.get_by_role("dialog")).to_contain_text("2 are left out")  # they were moved
     answer(page, "Erase")
     assert listed(server, state="retired", containing="gull") == []
     assert sorted(listed(server)) == ["Buoy", "Gull, by me", "Pier", "Tide"]

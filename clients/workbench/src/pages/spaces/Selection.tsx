@@ -1,7 +1,7 @@
 import { ArchiveRestore, Check, Eraser, Link2, Trash2, X } from "lucide-preact";
 import type { Memory } from "mnemon-client/protocol";
 import { type ComponentChildren, createContext } from "preact";
-import { useContext, useLayoutEffect, useState } from "preact/hooks";
+import { type Dispatch, type StateUpdater, useContext, useLayoutEffect, useState } from "preact/hooks";
 import { shorten } from "../../language/format.ts";
 import { t } from "../../language/text.ts";
 import { useSession } from "../../shell/session.ts";
@@ -12,7 +12,7 @@ import { isExpired, isRetired, keyOf } from "./memory.ts";
 
 interface Chosen {
   memories: Memory[];
-  set: (memories: Memory[]) => void;
+  set: Dispatch<StateUpdater<Memory[]>>;
 }
 
 const Selection = createContext<Chosen | null>(null);
@@ -32,16 +32,19 @@ export function Selectable({ of, children }: { of: string; children: ComponentCh
 
 export function Tick({ memory }: { memory: Memory }) {
   const chosen = useContext(Selection);
+  const isThis = (other: Memory) => keyOf(other) === keyOf(memory);
+  const untick = () =>
+    chosen?.set((ticked) => (ticked.some(isThis) ? ticked.filter((m) => !isThis(m)) : ticked));
+  useLayoutEffect(() => untick, []); // what leaves the list leaves the selection
   if (!chosen) return null;
-  const others = chosen.memories.filter((other) => keyOf(other) !== keyOf(memory));
-  const isChosen = others.length < chosen.memories.length;
+  const isChosen = chosen.memories.some(isThis);
   return (
     <label class="check">
       <input
         type="checkbox"
         aria-label={t("Select: {text}", { text: shorten(memory.content, 60) })}
         checked={isChosen}
-        onChange={() => chosen.set(isChosen ? others : [...others, memory])}
+        onChange={() => (isChosen ? untick() : chosen.set([...chosen.memories, memory]))}
       />
     </label>
   );
@@ -61,7 +64,7 @@ function Bar({ memories: ticked, set }: Chosen) {
   const isPair = newer && older && !third && newer.spaceId === older.spaceId;
   return (
     <section class="card cluster selection" aria-label={t("Selection")}>
-      <strong class="grow">{t("{count} selected", { count: memories.length })}</strong>
+      <div class="cluster nowrap grow"><Button icon={X} bare label={t("Select none")} onClick={clear} /><strong>{t("{count} selected", { count: memories.length })}</strong></div>
       {memories.every(isRetired) ? (
         <>
           <Button
@@ -93,7 +96,6 @@ function Bar({ memories: ticked, set }: Chosen) {
           )}
         </>
       )}
-      <Button icon={X} bare label={t("Select none")} onClick={clear} />
     </section>
   );
 }

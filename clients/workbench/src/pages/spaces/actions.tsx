@@ -1,14 +1,14 @@
 /** Forgetting, erasing, restoring, confirming and linking, for one memory or for many. */
 
-import type { LinkParams, Memory } from "mnemon-client/protocol";
-import { call, type Failure } from "../../connection/client.ts";
+import type { LinkParams, Memory, Space } from "mnemon-client/protocol";
+import { call, Failure } from "../../connection/client.ts";
 import { write } from "../../connection/write.ts";
 import { writeEach } from "../../connection/writeEach.ts";
 import { t } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
 import { useSession } from "../../shell/session.ts";
 import { confirm, Field, FormDialog, termOptions, type Values } from "../../ui/forms.tsx";
-import { isInLocalArchive } from "./memory.ts";
+import { isInLocalArchive, isRetired } from "./memory.ts";
 
 export const LINK_TYPES = ["semantic", "causal", "entity", "temporal"] as const;
 
@@ -47,14 +47,40 @@ export function forget(memories: Memory[], erasable: boolean, onDone?: () => voi
   });
 }
 
-export function erase(memories: Memory[], onDone?: () => void): void {
+/** A move leaves a retired copy behind, and erasing that would erase the current memory too. */
+export async function erase(retired: Memory[], onDone?: () => void): Promise<void> {
+  const { items: spaces } = await call("spaces.list", {});
+  const memories: Memory[] = [];
+  for (const memory of retired) {
+    if (!(await isCurrentElsewhere(memory, spaces))) memories.push(memory);
+  }
+  const count = retired.length - memories.length;
+  const spared = t(
+    "{count} is left out, since it is current in another space. Erase it there.|{count} are left out, since they are current in another space. Erase them there.",
+    { count },
+  );
+  if (memories.length === 0) throw new Failure(spared);
+  const effect = t("Its text is removed everywhere, History included. This is final.");
   confirm({
     title: t("Erase this memory?|Erase {count} memories?", { count: memories.length }),
     quote: quoted(memories),
-    effect: t("Its text is removed everywhere, History included. This is final."),
+    effect: count ? `${effect} ${spared}` : effect,
     action: t("Erase"),
     run: () => eraseEach(memories).then(onDone),
   });
+}
+
+async function isCurrentElsewhere({ id, spaceId }: Memory, spaces: Space[]): Promise<boolean> {
+  const isCurrentIn = (space: Space) =>
+    call("memories.versions", { id, spaceId: space.id }).then(
+      ({ items }) => items.some((version) => version.id === id && !isRetired(version)),
+      (error: Failure) => {
+        if (error.kind !== "notFound") throw error;
+        return false;
+      },
+    );
+  const others = spaces.filter((each) => each.id !== spaceId && each.capabilities.includes("link"));
+  return (await Promise.all(others.map(isCurrentIn))).includes(true);
 }
 
 function eraseEach(memories: Memory[]): Promise<void> {
