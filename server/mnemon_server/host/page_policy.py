@@ -17,10 +17,9 @@ READS = frozenset(
     settings.get runtime.list documents.list documents.search documents.get documents.history
     documents.compare
     spaces.list recall related memories.list memories.get memories.versions memories.review
-    sync.conflicts sync.status
     memories.entities memories.graph providers.list agent.status agent.held
     sessions.state sessions.list sessions.search sessions.get commits.search commits.get
-    search projects.list projects.suggest sync.status sources.get sources.read
+    search projects.list projects.suggest sync.status sync.conflicts sources.get sources.read
     """.split()  # noqa: SIM905 - a list of strings would take a screenful
 )
 MANAGEMENT = frozenset(

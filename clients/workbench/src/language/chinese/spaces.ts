@@ -49,7 +49,8 @@ export const spaces = {
   "Who or what said so.": "这条信息出自何人或何处。",
   Words: "词语",
   "Your memories are in spaces that are off": "你的记忆都在已停用的空间里",
-  "{count} is left out, since it is current in another space. Erase it there.|{count} are left out, since they are current in another space. Erase them there.": "有 {count} 条仍在其他空间中有效，因此不予抹除。如需抹除，请到那里操作。",
+  "{count} is left out, since it is current in another space. Erase it there.|{count} are left out, since they are current in another space. Erase them there.":
+    "有 {count} 条仍在其他空间中有效，因此不予抹除。如需抹除，请到那里操作。",
   "{count} selected": "已选 {count} 条",
   "{name} (off)": "{name}（已停用）",
 };

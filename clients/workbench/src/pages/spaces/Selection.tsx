@@ -1,7 +1,13 @@
 import { ArchiveRestore, Check, Eraser, Link2, Trash2, X } from "lucide-preact";
 import type { Memory } from "mnemon-client/protocol";
 import { type ComponentChildren, createContext } from "preact";
-import { type Dispatch, type StateUpdater, useContext, useLayoutEffect, useState } from "preact/hooks";
+import {
+  type Dispatch,
+  type StateUpdater,
+  useContext,
+  useLayoutEffect,
+  useState,
+} from "preact/hooks";
 import { shorten } from "../../language/format.ts";
 import { t } from "../../language/text.ts";
 import { useSession } from "../../shell/session.ts";
@@ -64,7 +70,10 @@ function Bar({ memories: ticked, set }: Chosen) {
   const isPair = newer && older && !third && newer.spaceId === older.spaceId;
   return (
     <section class="card cluster selection" aria-label={t("Selection")}>
-      <div class="cluster nowrap grow"><Button icon={X} bare label={t("Select none")} onClick={clear} /><strong>{t("{count} selected", { count: memories.length })}</strong></div>
+      <div class="cluster nowrap grow">
+        <Button icon={X} bare label={t("Select none")} onClick={clear} />
+        <strong>{t("{count} selected", { count: memories.length })}</strong>
+      </div>
       {memories.every(isRetired) ? (
         <>
           <Button

@@ -13,8 +13,9 @@ import { Badge, PersonalBadge, Row } from "../../ui/layout.tsx";
 import { EntryForm } from "../runtime/EntryForm.tsx";
 import { remove } from "../runtime/entries.ts";
 import { openCommit } from "../SearchPage.tsx";
+import { forget, useAbilities } from "../spaces/actions.tsx";
 import { openMemory } from "../spaces/MemoryRow.tsx";
-import { correct, forget } from "../spaces/memoryForms.tsx";
+import { correct } from "../spaces/memoryForms.tsx";
 
 /** `why` says what brought it into the turn. `entries` are those in Runtime now. */
 export function UsedRecord(props: { record: Activity; why?: string; entries: Entry[] }) {
@@ -70,12 +71,11 @@ export function UsedRecord(props: { record: Activity; why?: string; entries: Ent
 }
 
 function MemoryVerdicts({ memory }: { memory: Memory }) {
-  const space = useSession().spaces.find(({ id }) => id === memory.spaceId);
-  const can = (wanted: string) => space?.capabilities.some((each) => each === wanted);
+  const { forgets, revises } = useAbilities([memory]);
   return (
     <Verdicts
-      onWrong={can("forget") ? () => forget(memory) : undefined}
-      onOutdated={can("exact-write") ? () => correct(memory) : undefined}
+      onWrong={forgets ? () => forget([memory], revises) : undefined}
+      onOutdated={revises ? () => correct(memory) : undefined}
     />
   );
 }
