@@ -18,6 +18,7 @@ import { Badge, Facts, Page, Row, Section } from "../ui/layout.tsx";
 const POLL_MS = 3_000;
 
 const KINDS = {
+  project: "Project",
   space: "Space",
   memory: "Memory",
   link: "Link",
