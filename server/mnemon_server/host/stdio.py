@@ -5,8 +5,6 @@ import sys
 from contextlib import suppress
 from importlib import import_module
 
-_M_ARENA_MAX = -8
-
 
 def claim_stdio() -> tuple[int, int]:
     """Move the wire to private descriptors. A stray print then goes to stderr, and a child such as
@@ -22,16 +20,6 @@ def claim_stdio() -> tuple[int, int]:
         for descriptor in wire:
             msvcrt.setmode(descriptor, os.O_BINARY)
     return wire
-
-
-def share_one_heap() -> None:
-    """glibc gives each thread a heap, and keeps what it frees there for that thread alone. Over a
-    long session these add up, and under Python's one lock they gain no speed."""
-    if sys.platform == "linux":
-        import ctypes
-
-        with suppress(AttributeError):  # another C library
-            ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def load_native_modules() -> None:

@@ -19,7 +19,7 @@ from mnemon_server.agents.listener import answering_hooks
 from mnemon_server.agents.movable_host import MovableHost
 from mnemon_server.contracts.operations import Control
 from mnemon_server.host.host import Host
-from mnemon_server.host.stdio import claim_stdio, load_native_modules, share_one_heap
+from mnemon_server.host.stdio import claim_stdio, load_native_modules
 from mnemon_server.mcp.pipes import Lines, Replies
 from mnemon_server.mcp.resources import Resources
 from mnemon_server.mcp.tools import McpTools
@@ -34,7 +34,6 @@ _MAX_IN_FLIGHT = 1_000
 
 def serve(options: dict[str, object], workspace: Path, *, guidance: bool) -> None:
     wire_in, wire_out = claim_stdio()
-    share_one_heap()
     load_native_modules()
     # On leaving, the pool waits for the writes that are past cancelling.
     with (

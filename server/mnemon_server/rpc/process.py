@@ -9,7 +9,7 @@ from typing import NoReturn
 
 from mnemon_protocol.framing import FrameReader
 from mnemon_server.host.ending import exit_at_once
-from mnemon_server.host.stdio import claim_stdio, share_one_heap
+from mnemon_server.host.stdio import claim_stdio
 from mnemon_server.rpc.outbox import Outbox
 from mnemon_server.rpc.session import RpcSession
 
@@ -20,7 +20,6 @@ def serve_stdio() -> NoReturn:
     if os.isatty(0):
         print("Serving JSON-RPC on stdio. For commands, see --help.", file=sys.stderr)
     wire_in, wire_out = claim_stdio()
-    share_one_heap()
     exit_codes: SimpleQueue[int] = SimpleQueue()
     outbox = Outbox(wire_out, on_broken=lambda: exit_codes.put(1))
     session = RpcSession(outbox, stop=exit_codes.put)

@@ -13,6 +13,7 @@ from mnemon_server.storage.systems import sqlite_uri, try_lock
 
 _BUSY_SECONDS = 30
 _POLL_SECONDS = 0.002
+_VACUUM_CACHE_KIB = 2_000
 _NO_LOG_POSSIBLE = ("SQLITE_CANTOPEN", "SQLITE_IOERR_SHM", "SQLITE_READONLY")
 
 
@@ -120,8 +121,19 @@ def transaction(connection: sqlite3.Connection, *, write: bool = True) -> Iterat
 
 
 def vacuum(connection: sqlite3.Connection) -> None:
-    with _log_locked(connection):
+    """It copies pages in order, so a large cache would only fill up, and twice over."""
+    with _log_locked(connection), cache_size(connection, _VACUUM_CACHE_KIB):
         connection.execute("VACUUM")
+
+
+@contextmanager
+def cache_size(connection: sqlite3.Connection, kibibytes: int) -> Iterator[None]:
+    (usual,) = connection.execute("PRAGMA cache_size").fetchone()
+    connection.execute(f"PRAGMA cache_size = -{kibibytes}")
+    try:
+        yield
+    finally:
+        connection.execute(f"PRAGMA cache_size = {usual}")
 
 
 def checkpoint(connection: sqlite3.Connection) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from mnemon_protocol.base import Problem
 from mnemon_server.providers.native.schema import MOST_BEFORE_PRUNING
 from mnemon_server.providers.native.space_cache import CachedCounts
+from mnemon_server.storage.database import cache_size
 
 _MOST_NAMED = 5
 _CHECK_CACHE_KIB = 65_536
@@ -70,12 +71,8 @@ def of_replacement(path: str, note: Path) -> Problem:
 
 def of_every_page(db: sqlite3.Connection, path: str) -> Iterator[Problem]:
     # The check looks each row up in each index, which in a large store thrashes the usual cache.
-    (usual,) = db.execute("PRAGMA cache_size").fetchone()
-    db.execute(f"PRAGMA cache_size = -{_CHECK_CACHE_KIB}")
-    try:
+    with cache_size(db, _CHECK_CACHE_KIB):
         (verdict,) = db.execute("PRAGMA integrity_check(1)").fetchone()
-    finally:
-        db.execute(f"PRAGMA cache_size = {usual}")
     if verdict != "ok":
         yield Problem(
             kind="damaged",
