@@ -79,7 +79,6 @@ class _Claim(NamedTuple):
     negated: bool
     subject: str
     """The first topic."""
-    progress: Literal["under way", "over"] | None
 
 
 def compared(
@@ -142,7 +141,8 @@ def compare(text: str, other: str) -> Verdict | None:
     one, two = _claim(text), _claim(other)
     shared = len(one.topics & two.topics)
     fewest, most = sorted((len(one.topics), len(two.topics)))
-    if {one.progress, two.progress} == {"under way", "over"} and 2 * shared >= max(fewest - 1, 3):
+    progress = _progress(text) if 2 * shared >= max(fewest - 1, 3) else None
+    if progress and _progress(other) not in (None, progress):
         return FINISHES
     if not shared or not (one.subject in two.topics or two.subject in one.topics):
         return None
@@ -161,20 +161,20 @@ def compare(text: str, other: str) -> Verdict | None:
 
 def _swap_a_value(one: _Claim, two: _Claim) -> bool:
     """They begin alike, and where they part each names something that the other lacks."""
+    common = one.topics & two.topics
+    fewer, more = sorted((len(one.topics) - len(common), len(two.topics) - len(common)))
+    if fewer > min(len(common), _LONGEST_VALUE) or more > _LONGEST_ADDITION:
+        return False  # a long continuation is another statement, not another value
     pairs = zip(one.tokens, two.tokens, strict=False)
     opening = [token for token, _ in takewhile(lambda pair: pair[0] == pair[1], pairs)]
-    common = one.topics & two.topics
-    fewer, more = sorted((len(one.topics - common), len(two.topics - common)))
     # A lone word is a subject only if the rest is the same: "Use npm for installs".
     is_framed = len(opening) >= 2 or (more == 1 and len(common) >= 2)
-    # A long continuation is another statement, not another value.
-    is_short = fewer <= min(len(common), _LONGEST_VALUE) and more <= _LONGEST_ADDITION
     following = [
         next((token for token in claim.tokens[len(opening) :] if token in claim.topics), None)
         for claim in (one, two)
     ]
     parts = all(token and token not in common for token in following)
-    return is_framed and is_short and parts and not common.isdisjoint(opening)
+    return is_framed and parts and not common.isdisjoint(opening)
 
 
 @lru_cache(maxsize=256)
@@ -188,8 +188,12 @@ def _claim(text: str) -> _Claim:
         tuple([token for token, role in pieces if role == "number"]),
         _NEGATION in pieces,
         next((token for token, role in pieces if role == "topic"), ""),
-        "under way" if _UNDER_WAY.search(text) else "over" if _OVER.search(text) else None,
     )
+
+
+@lru_cache(maxsize=256)
+def _progress(text: str) -> Literal["under way", "over"] | None:
+    return "under way" if _UNDER_WAY.search(text) else "over" if _OVER.search(text) else None
 
 
 def _pieces(chunk: str) -> tuple[_Piece, ...]:
