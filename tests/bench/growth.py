@@ -8,6 +8,7 @@ folder, and are filled only once. It fails if a cost grows over 1.2 times as fas
 """
 
 import argparse
+import json
 import shutil
 import sys
 import time
@@ -61,12 +62,14 @@ def measure(meter, data, work, size):
         return [inputs.memory() for _ in range(size // 10)]
 
     try:
-        first, second = (call(server, "spaces.create", name=name)["id"] for name in "ab")
+        first, second, third = (call(server, "spaces.create", name=name)["id"] for name in "abc")
         call(server, "recall", query="load the index")
         timed("memories.import, new space", "memories.import", spaceId=first, items=tenth())
         timed("spaces.move, new space", "spaces.move", spaceId=first, targetSpaceId=second)
         timed("spaces.merge", "spaces.merge", targetSpaceId="default", sourceSpaceIds=[second])
         timed("memories.import", "memories.import", spaceId="default", items=tenth())
+        (lines := work / "tenth.jsonl").write_text("\n".join(map(json.dumps, tenth())))
+        timed("transfer.import, new space", "transfer.import", spaceId=third, path=str(lines))
     finally:
         server.stop()
 

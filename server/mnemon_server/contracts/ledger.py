@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
@@ -94,6 +94,10 @@ class Indexing(Protocol):
 class BulkWriting(Protocol):
     def in_bulk(self) -> AbstractContextManager[None]:
         """Around many transactions, so that what follows each can wait for the last."""
+
+
+def in_bulk(ledger: object) -> AbstractContextManager[None]:
+    return ledger.in_bulk() if isinstance(ledger, BulkWriting) else nullcontext()
 
 
 @runtime_checkable

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from mnemon_protocol import memories, spaces
 from mnemon_protocol.memories import LinkParams, RememberParams
 from mnemon_protocol.validation import build
-from mnemon_server.contracts.ledger import Ledger
+from mnemon_server.contracts.ledger import Ledger, in_bulk
 from mnemon_server.contracts.provider import Record
 from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.values import Values, key_of, labels
@@ -106,21 +106,8 @@ class MemoryPlan:
         for space in self._spaces():
             if space.params and not space.id:
                 space.id = writing.call(spaces.CREATE, space.params).id
-            new = _new(space)
-            for start in range(0, len(new), _BATCH):
-                batch = new[start : start + _BATCH]
-                params = memories.ImportParams(items=[m.params for m in batch], space_id=space.id)
-                results = writing.call(memories.IMPORT, params, len(batch)).results
-                for memory, stored in zip(batch, results, strict=True):
-                    memory.stored_id, space.id = stored.id, stored.space_id
-            links = [
-                link.model_copy(update={"source_id": a.stored_id, "target_id": b.stored_id})
-                for (a, b, _), link in space.links.items()
-            ]
-            for start in range(0, len(links), _BATCH):
-                some = links[start : start + _BATCH]
-                linking = build(memories.ImportLinksParams, items=some, space_id=space.id)
-                writing.call(memories.IMPORT_LINKS, linking, len(some))
+            with in_bulk(self._ledger(space)):
+                _write(space, writing)
 
     def _spaces(self) -> list[_Space]:
         """A new root's default comes first, while no other space can be taken for it."""
@@ -221,6 +208,24 @@ class MemoryPlan:
                 if edge and not edge.is_automatic:
                     del space.links[key]
                     self._report.existing["link"] += 1
+
+
+def _write(space: _Space, writing: Writing) -> None:
+    new = _new(space)
+    for start in range(0, len(new), _BATCH):
+        batch = new[start : start + _BATCH]
+        params = memories.ImportParams(items=[m.params for m in batch], space_id=space.id)
+        results = writing.call(memories.IMPORT, params, len(batch)).results
+        for memory, stored in zip(batch, results, strict=True):
+            memory.stored_id, space.id = stored.id, stored.space_id
+    links = [
+        link.model_copy(update={"source_id": a.stored_id, "target_id": b.stored_id})
+        for (a, b, _), link in space.links.items()
+    ]
+    for start in range(0, len(links), _BATCH):
+        some = links[start : start + _BATCH]
+        linking = build(memories.ImportLinksParams, items=some, space_id=space.id)
+        writing.call(memories.IMPORT_LINKS, linking, len(some))
 
 
 def _space_key(row: ImportRow) -> str | None:

@@ -1,11 +1,11 @@
 """Sending a space to a `Receiver` while others write to it: all of it, then what has changed."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from typing import Protocol
 
-from mnemon_server.contracts.ledger import BulkWriting, Ledger
+from mnemon_server.contracts.ledger import Ledger, in_bulk
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Browsing, Record
 from mnemon_server.merge.policies import SPACE_MERGE, Policy
@@ -77,7 +77,7 @@ class LedgerCopy:
     def _send(self, batches: Iterable[list[Record]], step: str) -> None:
         receiver, total = self._receiver, self._source.count()
         sent: list[str] = []
-        with _in_bulk(self._target):
+        with in_bulk(self._target):
             with self._source.reading() as source:
                 erased = source.every_erased()
             receiver.erase(erased)
@@ -153,7 +153,7 @@ class ServiceCopy:
             if key not in self._listed and key in self._receiver.added
         ]
         size = _batch_size(self._target)
-        with _in_bulk(self._target):
+        with in_bulk(self._target):
             for number, batch in enumerate(_batches(records, size)):
                 self._operation.control.progress(number * size, len(records), f"{step} memories")
                 self._operation.moved_texts += self._receiver.take(batch)
@@ -169,7 +169,3 @@ def _batch_size(target: Ledger) -> int:
 
 def _batches(records: list[Record], size: int) -> Iterator[list[Record]]:
     return (records[start : start + size] for start in range(0, len(records), size))
-
-
-def _in_bulk(target: Ledger) -> AbstractContextManager[None]:
-    return target.in_bulk() if isinstance(target, BulkWriting) else nullcontext()
