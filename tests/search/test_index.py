@@ -1,7 +1,10 @@
 import json
 import random
+import re
 import shutil
+import sys
 from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,10 +16,18 @@ from mnemon_protocol.errors import Capacity
 from mnemon_server.search.analysis import digest, term_hash
 from mnemon_server.search.arrays import best
 from mnemon_server.search.embedding import Embedding
-from mnemon_server.search.folder import IndexFolder
+from mnemon_server.search.encoders import Encoded
+from mnemon_server.search.folder import IndexFolder, SavedIndex
 from mnemon_server.search.index import Index
 from mnemon_server.search.records import IndexRecord
-from mnemon_server.search.runs import MAX_POSITIONS, TERM_SHIFT, TermRun, end_of, posting_positions
+from mnemon_server.search.runs import (
+    MAX_POSITIONS,
+    TERM_SHIFT,
+    TermRun,
+    VectorRun,
+    end_of,
+    posting_positions,
+)
 from mnemon_server.search.snapshot import Snapshot
 from tests.harness import files_of
 from tests.search.asking import found, settle, store
@@ -130,6 +141,25 @@ def test_a_large_index_finds_a_day_and_survives_damage_to_a_mapped_file(tmp_path
         index.search("inventory")
         index.wait()
         assert index.search("inventory on 5 June 2021")[0].key == 17
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="It reads /proc.")
+def test_reading_a_large_index_does_not_keep_its_vectors_resident(tmp_path):
+    chance = np.random.default_rng(1)
+    vectors = chance.standard_normal((50, 384), np.float32)
+    few = VectorRun.build(0, [Encoded(each, ["word"], each[None]) for each in vectors])
+    places = chance.integers(few.size, size=201_000)
+    IndexFolder(tmp_path).write(SavedIndex("", (), {"model": (few.take(places, 0),)}))
+    snapshot = Snapshot(vectors=IndexFolder(tmp_path).read().vectors["model"])
+    positions = np.arange(0, len(places), 100)
+
+    for _ in range(2):
+        assert np.array_equal(snapshot.vectors_at(positions), few.vectors(places[positions]))
+
+    [run] = tmp_path.glob("*.run")
+    mappings = Path("/proc/self/smaps").read_text()
+    kibibytes = int(re.search(r"Rss:\s+(\d+)", mappings.partition(str(run))[2])[1])
+    assert kibibytes * 1024 < run.stat().st_size / 4
 
 
 def test_a_record_past_the_last_position_is_refused():
