@@ -86,8 +86,14 @@ def late(stocked, root, workspace):
 
 
 def test_a_hook_with_no_time_left_for_other_sources_still_has_the_runtime_entries(late):
-    assert "oolong" in late(4.5, "SessionStart")
-    assert "No longer shown" not in late(4.5, "UserPromptSubmit", prompt="go on")
+    assert "oolong" in late(6, "SessionStart")
+    assert "No longer shown" not in late(6, "UserPromptSubmit", prompt="go on")
+
+
+def test_the_model_is_told_of_a_search_that_ran_out_of_time(late, monkeypatch):
+    save_settings(timeoutMs=1_000)
+    monkeypatch.setattr("mnemon_server.view.prefetch._search", lambda *_: time.sleep(2))
+    assert "not fully searched" in late(0, "UserPromptSubmit", prompt=QUESTION)
 
 
 def test_what_comes_too_late_to_deliver_is_not_recorded_as_sent(late):

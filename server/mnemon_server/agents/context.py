@@ -29,8 +29,11 @@ from mnemon_server.view.quoting import paragraphs
 MOST_CHARACTERS = 10_000
 """Claude Code and Cursor replace anything longer with the name of a file."""
 _SOURCES_SECONDS = 4.4
-"""After this, the Sources that are not essential are left out."""
+_SOURCES_DUE_SECONDS = 6.0
+"""From the hook's start, however slow that was. Only essential Sources are waited for longer."""
 _DELIVERY_SECONDS = 0.6
+_LATE_SEARCHES = ("sourcePrefetchTimeout", "sourceEvidenceTimeout")
+_LATE_NOTICE = "Memory was not fully searched in time for this request. Its tools can search it."
 
 
 def context_for(event: Event, host: Host, began: float) -> str:
@@ -41,7 +44,7 @@ def context_for(event: Event, host: Host, began: float) -> str:
     # Any later, and text that the hook can no longer deliver would be recorded as sent.
     timer = threading.Timer(cutoff - time.monotonic(), control.cancel)
     timer.start()
-    with due_by(began + _SOURCES_SECONDS):
+    with due_by(min(time.monotonic() + _SOURCES_SECONDS, began + _SOURCES_DUE_SECONDS)):
         try:
             text = _text_for(event, _Context(event, host, control))
         except Cancelled:
@@ -170,7 +173,12 @@ class _Context:
             persist_session=True,
         )
         try:
-            return self._host.call(COMPILE, params, self._control).wake.text
+            compiled = self._host.call(COMPILE, params, self._control)
         finally:
             if release:
                 self._host.call(RELEASE, SessionParams(session_id=id))
+        text = compiled.wake.text
+        # Or the model would take silence to mean that nothing is known.
+        is_late = prompt and any(each.kind in _LATE_SEARCHES for each in compiled.view.problems)
+        noted = paragraphs(text, _LATE_NOTICE)
+        return noted if is_late and len(noted) <= characters - self._reserved else text
