@@ -33,6 +33,12 @@ def stale_marks(server):
     return [record.get("stale", False) for (record,) in lists]
 
 
+def test_an_empty_git_folder_does_not_hide_the_repository_around_it(save, knows, tmp_path):
+    save(top := repository(tmp_path / "shop", "git@example.com:team/shop.git"))
+    (top / "src/.git").mkdir(parents=True)
+    assert knows(top / "src")
+
+
 def test_every_spelling_of_a_remote_is_one_address():
     spellings = [
         "git@Example.com:team/shop.git",

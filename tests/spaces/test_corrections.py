@@ -149,6 +149,7 @@ def test_a_memory_is_stale_from_a_change_to_its_file_until_confirmed(start, work
 
 def test_a_subfolder_confirms_what_cites_the_top_of_its_repository(start, workspace):
     (workspace / ".git").mkdir(exist_ok=True)
+    (workspace / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
     (workspace / "src").mkdir()
     (workspace / "app.py").touch()
     memory_id = remember(start(), "There is no app yet", sourcePaths=["app.py"])

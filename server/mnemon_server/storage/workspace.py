@@ -29,7 +29,9 @@ class Workspace:
         return [str(folder / ".git") for folder in (self.path, *self.path.parents)]
 
     def _git_entry(self) -> Path | None:
-        return next((Path(entry) for entry in self._git_entries if os.access(entry, os.F_OK)), None)
+        """Like git, it passes over a folder with no HEAD. Codex's sandbox leaves such folders."""
+        found = (Path(entry) for entry in self._git_entries if os.access(entry, os.F_OK))
+        return next((e for e in found if os.access(e / "HEAD", os.F_OK) or e.is_file()), None)
 
     def branch(self) -> str | None:
         """None outside a repository and on a detached HEAD."""

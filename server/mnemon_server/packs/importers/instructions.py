@@ -11,6 +11,7 @@ from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.rules import Rule, cut
 from mnemon_server.packs.importers.text_files import read_text, with_plain_line_ends
 from mnemon_server.sources.documents.managed_file import FRONT_MATTER, key_blocks
+from mnemon_server.storage.workspace import Workspace
 
 MAX_CHARACTERS = 1024 * 1024
 """Of a file with its includes, and of its entries together, each of which repeats its headings."""
@@ -171,7 +172,7 @@ class InstructionFile:
 def _project_of(folder: Path) -> Path:
     """Its checkout. A home that is one, for its dotfiles, is still no project."""
     folders = (folder, *folder.parents)
-    top = next((each for each in folders if (each / ".git").exists()), None)
+    top = Workspace.at(folder).top()
     if top and top != Path.home().resolve():
         return top
     hidden = next((each for each in folders[:2] if each.name in (".cursor", ".github")), None)
