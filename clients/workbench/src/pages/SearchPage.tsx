@@ -47,6 +47,9 @@ export function SearchPage({ search }: PageProps) {
       </div>
       <Problems problems={found.data?.problems} />
       <section class="card list" aria-label={t("Results")} aria-busy={found.pending}>
+        {query && allProjects && found.pending && (
+          <p class="caption">{t("Searching every project…")}</p>
+        )}
         {query ? (
           <Loaded query={found}>
             {({ results }) =>

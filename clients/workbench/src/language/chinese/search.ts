@@ -9,6 +9,7 @@ export const search = {
   "Every project": "每个项目",
   Search: "搜索",
   "Search everything": "搜索全部内容",
+  "Searching every project…": "正在搜索每个项目…",
   Session: "会话",
   "This project": "本项目",
   "Try other words.": "请换些词试试。",
