@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from mnemon_server.search.fulltext.tables import PASSAGE_CHARACTERS, spans_of
 from mnemon_server.sources.sessions.requests import facts_in
+from mnemon_server.view.routine import is_routine
 from tests.harness import eventually, files_holding
 from tests.search.endpoint import Endpoint
 from tests.sessions.conftest import record, said_in, wake
@@ -73,6 +74,37 @@ def test_a_small_excerpt_has_the_users_ruling_and_not_the_agents_asides(serve):
     (hit,) = server.call("sessions.search", query=SYMPTOM, excerptCharacters=500)["results"]
 
     assert ruling in hit["excerpt"]
+
+
+def test_a_routine_prompt_gets_a_likely_record_whole_and_a_doubtful_one_as_a_line(serve):
+    server = serve()
+    record(server, "s", OPENING, RULE)
+    record(server, "other", ("Why is the login page blank?", "A script is missing."))
+    subject, aside = "the invoice totals", "the export dialog's left margin width pixel constant"
+
+    assert RULE[0] in wake(server, "explain the invoice totals in the export, off by a cent")
+    assert RULE[0] in wake(server, f"{aside} is wrong")
+    assert 'source="sessions"' not in wake(server, f"rename {aside}")
+    text = wake(
+        server, f"rename the two private helper functions near the top, for {subject}", "now"
+    )
+    assert (f"title only] {OPENING[0]}\n" in text, RULE[0] in text) == (True, False)
+    assert RULE[0] in wake(server, SYMPTOM, "now")
+
+
+def test_what_counts_as_routine():
+    routine = "Can you rename this?", "where is Cache defined", "add a docstring", "sort the keys"
+    others = (
+        *("Sort order is wrong on Windows", "what did we decide on retries?", "why is it here"),
+        *("Listing takes eight seconds", "Add a flag for retries", "Split tunnels don\u2019t work"),
+        *(
+            "Where did I stop with invoices?",
+            "Benenne das um",
+            f"Explain this. {'It is long. ' * 20}",
+            "",
+        ),
+    )
+    assert [*filter(is_routine, routine + others)] == [*routine]
 
 
 def test_a_new_session_is_told_where_work_stopped(serve):

@@ -46,6 +46,23 @@ def spans(starts: Integers, sizes: Integers) -> Integers:
     return indices
 
 
+def rarity(holders: Integers | int, size: int) -> Floats:
+    """Inverse document frequency, as if a small store had a few more records without the term."""
+    rarities: Floats = np.log((size + 8) / (holders + 0.5))
+    return rarities
+
+
+def unit(vectors: Floats) -> Floats:
+    scaled: Floats = vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-12)
+    return scaled
+
+
+def quantised(vectors: Floats) -> tuple[Integers, Floats]:
+    """Each row in bytes, and the factor that restores it."""
+    scales = np.maximum(np.abs(vectors).max(axis=1), 1e-9) / 127
+    return np.rint(vectors / scales[:, None]).astype(np.int8), scales
+
+
 def sign_bits(vectors: Array) -> Array:
     """Each row's signs in 64-bit words. The share of differing bits estimates an angle."""
     packed = np.packbits(vectors > 0, axis=1)

@@ -15,7 +15,7 @@ import numpy as np
 
 from mnemon_protocol.embedding import EmbeddingSettings
 from mnemon_protocol.endpoints import is_remote, naming_a_bad_proxy
-from mnemon_server.search.arrays import Array, Floats
+from mnemon_server.search.arrays import Array, Floats, unit
 from mnemon_server.search.known_models import ModelKind
 from mnemon_server.search.model_files import FoundModel, identity
 from mnemon_server.search.modernbert import MAX_TOKENS, look_up
@@ -148,11 +148,11 @@ class OnnxEncoder:
     def _pool(self, ids: list[int], states: Floats) -> Encoded:
         words, members = self._words(ids)
         members[-1, _POOLED[self._pooling]] = 1
-        vectors = _unit(members @ states)
+        vectors = unit(members @ states)
         if self._centre is not None and self._word_centre is not None:
             vectors[-1] -= self._centre
             vectors[:-1] -= self._word_centre
-            vectors = _unit(vectors)
+            vectors = unit(vectors)
         return Encoded(vectors[-1], words, vectors[:-1])
 
     def _piece(self, token_id: int) -> tuple[str, bool]:
@@ -223,7 +223,7 @@ class EndpointEncoder:
         samples = self._post(
             [settings.document_prefix + text for text in UNRELATED], _BATCH_SECONDS
         )
-        self._centre = _unit(np.array(samples, np.float32)).mean(axis=0)
+        self._centre = unit(np.array(samples, np.float32)).mean(axis=0)
         self.identity = identity(settings, self._url, model, len(self._centre))
 
     def encode_query(self, query: str) -> Encoded:
@@ -269,10 +269,5 @@ class EndpointEncoder:
 
 
 def _whole(vector: Floats, centre: Floats | None) -> Encoded:
-    unit = _unit(vector if centre is None else _unit(vector) - centre)
-    return Encoded(unit, (), np.empty((0, len(unit)), np.float32))
-
-
-def _unit(vectors: Floats) -> Floats:
-    unit: Floats = vectors / (np.sqrt(np.vecdot(vectors, vectors))[..., None] + 1e-12)
-    return unit
+    centred = unit(vector if centre is None else unit(vector) - centre)
+    return Encoded(centred, (), np.empty((0, len(centred)), np.float32))

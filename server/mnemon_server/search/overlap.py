@@ -3,8 +3,7 @@
 import numpy as np
 
 from mnemon_server.search.analysis import term_hash
-from mnemon_server.search.arrays import best, groups
-from mnemon_server.search.query import rarity
+from mnemon_server.search.arrays import best, groups, rarity
 from mnemon_server.search.records import Filter, Hit
 from mnemon_server.search.runs import COUNT_BITS, TERM_SHIFT, posting_positions
 from mnemon_server.search.snapshot import Snapshot, joined

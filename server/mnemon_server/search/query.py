@@ -14,7 +14,7 @@ from mnemon_server.search.analysis import (
     term_hash,
     tone_hashes,
 )
-from mnemon_server.search.arrays import Floats, Integers
+from mnemon_server.search.arrays import Floats, rarity
 from mnemon_server.search.dates import DayRange, is_cue, mentions, today
 from mnemon_server.search.encoders import Encoded
 from mnemon_server.search.runs import posting_positions
@@ -48,12 +48,6 @@ class Statistics(NamedTuple):
     """The mean vector. That of the candidates would lean towards the query."""
     cohesion: float | None = None
     """As in `Shortlist`. With it, every candidate is ranked, and keys tell which are adjacent."""
-
-
-def rarity(holders: Integers, size: int) -> Floats:
-    """Inverse document frequency, as if a small store had a few more records without the term."""
-    rarities: Floats = np.log((size + 8) / (holders + 0.5))
-    return rarities
 
 
 def dates_in(text: str) -> list[tuple[DayRange, str]]:

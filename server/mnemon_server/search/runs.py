@@ -13,7 +13,16 @@ import numpy as np
 
 from mnemon_protocol.errors import Capacity
 from mnemon_server.search.analysis import analyse
-from mnemon_server.search.arrays import Array, Floats, Integers, Mask, groups, sign_bits, spans
+from mnemon_server.search.arrays import (
+    Array,
+    Floats,
+    Integers,
+    Mask,
+    groups,
+    quantised,
+    sign_bits,
+    spans,
+)
 from mnemon_server.search.encoders import Encoded
 from mnemon_server.search.records import IndexRecord
 
@@ -96,12 +105,12 @@ class VectorRun(Run):
     def build(cls, start: int, encoded: Sequence[Encoded]) -> Self:
         vectors = np.array([each.vector for each in encoded])
         rows = np.empty(len(encoded), cls._ROW)
-        rows["scale"] = np.maximum(np.abs(vectors).max(axis=1), 1e-9) / 127
+        values, rows["scale"] = quantised(vectors)
         rows["words"] = [len(each.word_vectors) for each in encoded]
         arrays = {
             "rows": rows,
             "signs": np.ascontiguousarray(sign_bits(vectors).T),
-            "values": np.rint(vectors / rows["scale"][:, None]).astype(np.int8),
+            "values": values,
             "word_signs": sign_bits(np.concatenate([each.word_vectors for each in encoded])),
         }
         return cls._totalled(start, arrays)

@@ -15,8 +15,10 @@ from mnemon_server.view.session import fingerprint
 from mnemon_server.view.turn import Turn
 from mnemon_server.view.wake import EVIDENCE_HEADING, WakeLayout
 
-_MOST_CHARACTERS = 5_600
-_NEAR_THE_BEST = 0.04
+_MOST_CHARACTERS = 4_700
+_FEWEST_CHARACTERS, _FULL_ROOM_FROM = 1_000, 0.15
+"""Where even the best item's score is below that, the room shrinks towards the fewest."""
+_NEAR_THE_BEST = 0.1
 _SHORTEST_CUT = 400
 _MOST_FILES = 20
 
@@ -49,8 +51,9 @@ def supplements(
         return admitted, problems
     known = {entry.text for entries in view.shown.values() for entry in entries.values()}
     known |= {item.text for items in admitted.values() for item in items}
-    left = min(_MOST_CHARACTERS, view.budget.max_evidence_characters)
-    for source, whole in _best_first(found):
+    ranked = _best_first(found)
+    left = min(_room_for(ranked[0][1]), view.budget.max_evidence_characters)
+    for source, whole in ranked:
         if whole.text in known or fingerprint(source, whole) in sent:
             continue
         known.add(whole.text)
@@ -66,6 +69,11 @@ def _best_first(found: Mapping[str, Sequence[Item]]) -> list[tuple[str, Item]]:
     least = _NEAR_THE_BEST * max(item.score or 0 for _, item in items)
     items = [each for each in items if each[1].score is None or each[1].score >= least]
     return sorted(items, key=lambda each: -(1 if each[1].score is None else each[1].score))
+
+
+def _room_for(best: Item) -> int:
+    share = 1 if best.score is None else min(best.score / _FULL_ROOM_FROM, 1)
+    return _FEWEST_CHARACTERS + int((_MOST_CHARACTERS - _FEWEST_CHARACTERS) * share)
 
 
 def _has_a_say(source: Source[Any], cue: Cue) -> bool:

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mnemon_server.search.arrays import NO_POSITIONS, Floats, Integers, Mask, best, sign_bits
+from mnemon_server.search.arrays import NO_POSITIONS, Floats, Integers, Mask, best, sign_bits, unit
 
 _COMMON = 3_000
 """A term that more passages hold tells little, and would take most of a search's time."""
+_NO_KEY = 1 << 62
 _CENTRE_SAMPLE, _CENTRE_PRIOR = 400, 100
 
 
@@ -31,6 +32,8 @@ class Columns:
         self.records: Integers = np.zeros(1, np.int64)
         self.sizes: Integers = np.zeros(1, np.int64)
         self.record_sizes: Floats = np.zeros(1)
+        self.first_keys: Integers = np.zeros(1, np.int64)
+        """Like `record_sizes`, by a record's key."""
         self._embedded: Integers = NO_POSITIONS
         self._signs = b""
         self._last_vector = 0
@@ -46,6 +49,9 @@ class Columns:
             self.records = np.concatenate([self.records, records])
             self.sizes = np.concatenate([self.sizes, sizes])
             self.record_sizes = np.bincount(self.records, self.sizes).astype(float)
+            added = np.full(len(self.record_sizes) - len(self.first_keys), _NO_KEY)
+            self.first_keys = np.concatenate([self.first_keys, added])
+            np.minimum.at(self.first_keys, packed >> 16, keys)
         select = "SELECT id, key, signs FROM vectors WHERE model = ? AND id > ? ORDER BY id"
         if rows := self.db.execute(select, (self.model, self._last_vector)).fetchall():
             ids, embedded, signs = zip(*rows, strict=True)
@@ -81,7 +87,7 @@ class Columns:
             return NO_POSITIONS, np.empty((0, 0), np.float32)
         places, blobs = zip(*rows, strict=True)
         vectors = np.frombuffer(b"".join(blobs), np.int8).reshape(len(rows), -1).astype(np.float32)
-        return np.array(places), vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+        return np.array(places), unit(vectors)
 
     def centre(self) -> Floats:
         """What all of a project's texts have in common. Few texts do not show that yet."""

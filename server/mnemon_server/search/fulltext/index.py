@@ -2,15 +2,17 @@
 
 import json
 import sqlite3
+from collections import Counter
 from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from itertools import chain
+from functools import lru_cache
+from itertools import chain, islice
 from typing import NamedTuple
 
 import numpy as np
 
-from mnemon_server.search.arrays import Floats, Integers, Mask, best, sign_bits
+from mnemon_server.search.arrays import Floats, Integers, Mask, best, quantised, sign_bits, unit
 from mnemon_server.search.embedding import Embedding
 from mnemon_server.search.fulltext import scores, tables
 from mnemon_server.search.fulltext.columns import Columns, integers
@@ -21,11 +23,11 @@ _MOST_TERMS = 96
 _QUERY_CHARACTERS, _EMBEDDED_CHARACTERS = 4_000, 1_000
 _SHORTLIST = 120
 _TEXTS_AT_ONCE = 4
-_WIDENED_BY = 5
+_WIDENED_BY, _WIDENING_TERMS = 5, 32
 
 
 class FullTextQuery(NamedTuple):
-    hashes: Sequence[str]
+    hashes: tuple[str, ...]
     vector: Floats | None
     legibility: float = 1.0
 
@@ -65,6 +67,7 @@ class FullTextIndex:
     ) -> None:
         self._database, self._embedding, self._text_of = database, embedding, text_of
         self._columns: Columns | None = None
+        self._words = lru_cache(maxsize=2)(_words)  # a prompt's, and one widened query's
 
     def query(self, text: str, scope: Scope, gist: str = "") -> FullTextQuery:
         """The model reads `gist` in place of a long text.
@@ -76,11 +79,11 @@ class FullTextIndex:
         del terms[_MOST_TERMS * 2 // 3 : max(0, len(terms) - _MOST_TERMS // 3)]
         encoded = self._embedding.encode_query(gist or _ends(text, _EMBEDDED_CHARACTERS))
         if encoded is None:
-            return FullTextQuery(terms, None)
+            return FullTextQuery(tuple(terms), None)
         if self._database.writable and self._embedding.is_local:
             with suppress(sqlite3.OperationalError):  # a full disk must not stop a search
                 self._embed_few(scope)
-        return FullTextQuery(terms, encoded.vector, encoded.legibility)
+        return FullTextQuery(tuple(terms), encoded.vector, encoded.legibility)
 
     def widened(self, query: FullTextQuery, passages: Sequence[FullTextPassage]) -> FullTextQuery:
         """The query together with the first few of these passages. It asks nothing of the model."""
@@ -89,34 +92,37 @@ class FullTextIndex:
             # Where some have vectors, the others are boilerplate or pasted material.
             passages = ([passages[place] for place in places] or passages)[:_WIDENED_BY]
             text = " ".join(self._text_of(db, p.text)[p.start : p.stop] for p in passages)
-        hashes = [*dict.fromkeys([*map(tables.term_hash, query_terms(text)), *query.hashes])]
+        # Each term is a look-up. Those that recur name the subject.
+        usual = Counter(tables.hashes_of_words(text)).most_common(_WIDENING_TERMS)
+        hashes = tuple(dict.fromkeys([*dict(usual), *query.hashes[:_WIDENING_TERMS]]))
         vector = query.vector
         if vector is not None and len(vectors):
-            vector = scores.unit(vector + 3 * vectors[:_WIDENED_BY].mean(axis=0))
-        return FullTextQuery(hashes[:_MOST_TERMS], vector, query.legibility)
+            vector = unit(vector + 3 * vectors[:_WIDENED_BY].mean(axis=0))
+        return FullTextQuery(hashes, vector, query.legibility)
 
     def search(self, query: FullTextQuery, scope: Scope, limit: int) -> list[FullTextMatch]:
         with self._database.reading() as db:
             columns = self._current(db)
             allowed = _allowed(columns, scope)
-            words = scores.Words(columns, columns.postings(query.hashes))
+            words = self._words(columns, len(columns.records), query.hashes)
             listed = best(np.where(allowed, words.of_passages, 0), _SHORTLIST)
             listed = listed[allowed[listed] & (words.of_passages[listed] > 0)]
             if query.vector is not None:
                 listed = np.union1d(listed, columns.nearest(query.vector, allowed, _SHORTLIST))
             passages, cosines = self._measured(db, columns, query, listed, words)
         found = scores.of_records(columns.records[listed], listed, cosines, words, query.legibility)
-        return [
+        matches = (
             FullTextMatch(record, score, passages[key], signals)
             for record, key, score, signals in found
             if key in passages  # it may have been removed
-        ][:limit]
+        )
+        return [*islice(matches, limit)]
 
     def passages_of(self, record: int, query: FullTextQuery) -> list[FullTextPassage]:
         with self._database.reading() as db:
             columns = self._current(db)
             keys = integers(db, "key", "passages WHERE record = ?", record)
-            words = scores.Words(columns, columns.postings(query.hashes))
+            words = self._words(columns, len(columns.records), query.hashes)
             return [*self._measured(db, columns, query, keys, words)[0].values()]
 
     def embed_next(self, count: int, threads: int = 1) -> int:
@@ -151,14 +157,14 @@ class FullTextIndex:
         if not all(encoded):
             return 0
         vectors = np.array([each.vector for each in chain(*encoded)])
-        small = np.rint(vectors * (127 / (np.abs(vectors).max(axis=1, keepdims=True) + 1e-9)))
+        small, _ = quantised(vectors)
         model = self._embedding.identity
         with self._database.writing() as db:
             for key, signs, vector in zip(keys, sign_bits(vectors), small, strict=True):
                 if db.execute("UPDATE to_embed SET model=? WHERE key=?", (model, key)).rowcount:
                     db.execute(
                         "REPLACE INTO vectors (key, model, signs, vector) VALUES (?, ?, ?, ?)",
-                        (key, model, signs.tobytes(), vector.astype(np.int8).tobytes()),
+                        (key, model, signs.tobytes(), vector.tobytes()),
                     )
         return len(keys)
 
@@ -190,6 +196,11 @@ class FullTextIndex:
             for key, text, start, stop in _places(db, [*by_key])
         }
         return passages, cosines
+
+
+def _words(columns: Columns, size: int, hashes: tuple[str, ...]) -> scores.Words:
+    """`size` only tells a cache that the columns have grown."""
+    return scores.Words(columns, columns.postings(hashes))
 
 
 def _places(db: sqlite3.Connection, keys: Sequence[int]) -> list[tuple[int, int, int, int]]:

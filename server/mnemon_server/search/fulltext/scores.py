@@ -1,19 +1,20 @@
 """From words and cosines to the chance that a record is on a query's subject."""
 
-from collections.abc import Sequence
-from math import log
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from mnemon_server.search.arrays import Floats, Integers, groups
+from mnemon_server.search.arrays import Floats, Integers, groups, rarity, unit
 from mnemon_server.search.fulltext.columns import Columns
 
-_UNSEEN_RECORDS = 20
-"""Added to a store's count, since in a small one no word looks rare."""
+_IF_UNHELD = 3
+"""A word that no record holds is often a name or a typo, so it counts as if so many did."""
 _LENGTH_EFFECT = 0.3
 _RIVAL = 5
-_NEIGHBOURS, _HUB_EFFECT = 10, 0.4
+_LATE_SUBJECT = 0.16
+"""The most that a record loses, in cosine, for having begun on another subject."""
+_NEIGHBOURS, _HUB_EFFECT = 10, 0.7
 _FEWEST_FOR_HUBS, _MOST_FOR_HUBS = 100, 300
 
 
@@ -24,12 +25,14 @@ class FullTextSignals(NamedTuple):
     """The share of the query's words, by rarity, that its passages hold together."""
     support: float
     """The cosine of its second passage, or of its only one."""
+    opening: float
+    """The cosine of its first passage, which says what a conversation or a commit is about."""
     lead: float
     """How far it is ahead of the fifth record."""
 
 
-_WEIGHTS = np.array(FullTextSignals(meaning=11, words=1, support=4, lead=5))
-_BIAS = -8.6
+_WEIGHTS = np.array(FullTextSignals(meaning=1.5, words=0.5, support=1.5, opening=9, lead=4.5))
+_BIAS = -6.6
 """Rounded from a logistic fit to the cases of `tests/bench/past`."""
 
 
@@ -41,27 +44,22 @@ class Words:
         count = np.count_nonzero(columns.record_sizes)
         self.of_passages: Floats = np.zeros(len(columns.records))
         self.of_records: Floats = np.zeros(len(columns.record_sizes))
-        self.information = 1e-9
+        information = 1e-9
         for keys in postings:
-            holders = np.unique(columns.records[keys])
-            # A word that no record holds is often a name or a typo, and says less than it seems.
-            rarity = log((count + _UNSEEN_RECORDS) / (len(holders) or 3))
-            self.of_passages[keys] += rarity
-            self.of_records[holders] += rarity
-            self.information += rarity
-        self.of_passages /= self.information * _length_penalty(columns.sizes)
-        self.of_records /= self.information * _length_penalty(columns.record_sizes)
+            records = np.sort(columns.records[keys])
+            holders = np.count_nonzero(records[1:] != records[:-1]) + 1 if len(keys) else _IF_UNHELD
+            worth = float(rarity(int(holders), int(count)))
+            self.of_passages[keys] += worth
+            self.of_records[records] += worth  # once, however often it is listed
+            information += worth
+        _normalise(self.of_passages, information, columns.sizes)
+        _normalise(self.of_records, information, columns.record_sizes)
 
 
-def _length_penalty(sizes: Integers | Floats) -> Floats:
-    usual = max(sizes.sum() / max(np.count_nonzero(sizes), 1), 1)
-    penalty: Floats = np.maximum(1, (sizes / usual) ** _LENGTH_EFFECT)
-    return penalty
-
-
-def unit(vectors: Floats) -> Floats:
-    scaled: Floats = vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
-    return scaled
+def _normalise(sums: Floats, information: float, sizes: Integers | Floats) -> None:
+    """In place, to shares of the query. A long text holds more words by chance."""
+    usual, held = max(sizes.sum() / max(np.count_nonzero(sizes), 1), 1), (sums > 0).nonzero()
+    sums[held] /= information * np.maximum(1, (sizes[held] / usual) ** _LENGTH_EFFECT)
 
 
 def cosines_of(vectors: Floats, query: Floats, centre: Floats) -> Floats:
@@ -90,10 +88,10 @@ def of_passages(cosines: Floats, words: Floats, legibility: float) -> Floats:
 
 def of_records(
     records: Integers, keys: Integers, cosines: Floats, words: Words, legibility: float
-) -> list[tuple[int, int, float, FullTextSignals]]:
+) -> Iterator[tuple[int, int, float, FullTextSignals]]:
     """Best first: each record with the key of its best passage, its score and its signals."""
     if not len(keys):
-        return []
+        return
     held = words.of_passages[keys]
     order = np.lexsort((-of_passages(cosines, held, legibility), records))
     starts, counts = groups(records[order])
@@ -110,14 +108,10 @@ def of_records(
     record_words = words.of_records[found]
     total = meaning + (passage_words + record_words) / 2
     rival = np.sort(total)[-_RIVAL] if len(total) >= _RIVAL else min(total.min(), 0.3)
-    signals = np.stack([meaning, record_words, support, total - rival], axis=1)
+    is_first = keys[order] == words.columns.first_keys[records[order]]
+    opening = np.maximum(np.maximum.reduceat(meanings * is_first, starts), meaning - _LATE_SUBJECT)
+    signals = np.stack([meaning, record_words, support, opening, total - rival], axis=1)
     chances = 1 / (1 + np.exp(-(signals @ _WEIGHTS + _BIAS)))
-    return [
-        (
-            int(found[i]),
-            int(keys[order[starts[i]]]),
-            float(chances[i]),
-            FullTextSignals(*signals[i].tolist()),
-        )
-        for i in np.lexsort((-found, -chances))
-    ]
+    for i in np.lexsort((-found, -chances)):
+        key = int(keys[order[starts[i]]])
+        yield int(found[i]), key, float(chances[i]), FullTextSignals(*signals[i].tolist())

@@ -3,7 +3,7 @@
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
-from functools import lru_cache
+from itertools import chain
 from zlib import crc32
 
 from mnemon_server.search.text import chunk_terms
@@ -55,6 +55,7 @@ _FIRST_EMBEDDED, _LAST_EMBEDDED = 3, 2
 _MOST_COPIES_EMBEDDED = 2
 """A template, or a stock answer, would otherwise crowd out what each record says of its own."""
 _COPIED = "SELECT 1 FROM passages WHERE checksum = ? LIMIT 1 OFFSET ?"
+_CHUNKS_CACHED = 1 << 17
 _PUNCTUATION = '.,;:!?()[]{}`"*'
 _BREAKS = tuple(map(re.compile, (r"(?s).*\n\n", r"(?s).*(?:[.?!]\s|[。？！\n])", r"(?s).*\s")))
 
@@ -63,14 +64,22 @@ def term_hash(term: str) -> str:
     return f"{crc32(term.encode(errors='replace')):x}"
 
 
-@lru_cache(maxsize=1 << 17)
-def _hashes_of(chunk: str) -> str:
-    bare = chunk.strip(_PUNCTUATION)  # "word," then costs no more than "word"
-    return " ".join(map(term_hash, chunk_terms(chunk))) if bare == chunk else _hashes_of(bare)
+class _ChunkHashes(dict[str, tuple[str, ...]]):
+    """A cache that is asked for every word of a history, where `lru_cache` is too slow."""
+
+    def __missing__(self, chunk: str) -> tuple[str, ...]:
+        if len(self) >= _CHUNKS_CACHED:
+            self.clear()
+        bare = chunk.strip(_PUNCTUATION)  # "word," then costs no more than "word"
+        hashes = tuple(map(term_hash, chunk_terms(chunk))) if bare == chunk else self[bare]
+        return self.setdefault(chunk, hashes)
 
 
-def hashes_in(text: str) -> set[str]:
-    return set(" ".join(map(_hashes_of, text.split())).split())
+_chunk_hashes = _ChunkHashes()
+
+
+def hashes_of_words(text: str) -> Iterator[str]:
+    return chain.from_iterable(map(_chunk_hashes.__getitem__, text.split()))
 
 
 def spans_of(text: str) -> Iterator[tuple[int, int]]:
@@ -95,7 +104,7 @@ def add_text(
     """`labels` are searched like the first passage, and not embedded. `at` is in seconds."""
     spans = list(spans_of(text))
     for number, (start, stop) in enumerate(spans):
-        hashes = hashes_in(text[start:stop])
+        hashes = set(hashes_of_words(text[start:stop]))
         checksum = crc32(text[start:stop].encode(errors="replace"))
         is_boilerplate = db.execute(_COPIED, (checksum, _MOST_COPIES_EMBEDDED - 1)).fetchone()
         key = db.execute(
@@ -106,7 +115,7 @@ def add_text(
         if is_at_an_end and not is_boilerplate and len(hashes) >= _FEWEST_TERMS_EMBEDDED:
             db.execute("INSERT INTO to_embed (key, at) VALUES (?, ?)", (key, at))
         if number == 0:
-            hashes |= hashes_in(" ".join(labels))
+            hashes.update(hashes_of_words(" ".join(labels)))
         db.execute("INSERT INTO terms (rowid, hashes) VALUES (?, ?)", (key, " ".join(hashes)))
 
 

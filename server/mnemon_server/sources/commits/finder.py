@@ -9,9 +9,9 @@ from mnemon_server.search.fulltext.index import FullTextMatch, Scope
 from mnemon_server.sources.commits.store import CommitStore, commit_at
 from mnemon_server.view.queries import queries_in
 
-_FOUND, _RELEVANT = 0.02, 0.015
+_FOUND, _RELEVANT = 0.02, 0.025
 """The scores from which a search lists a commit, and from which a prompt is given it."""
-_NEAR_THE_BEST = 0.03
+_NEAR_THE_BEST = 0.07
 _SAME_SUBJECT = 0.9
 _MOST_MATCHED, _CONSIDERED = 10, 60
 _MOST_BARE = 5
@@ -51,7 +51,7 @@ class CommitFinder:
             chosen = [
                 hit.model_copy(update={"score": round(_worth(hit), 4)})
                 for hit, _ in ranked
-                if _worth(hit) >= max(_NEAR_THE_BEST * _worth(first), _RELEVANT / 2)
+                if _worth(hit) >= max(_NEAR_THE_BEST * _worth(first), _RELEVANT)
             ]
             later = Scope(reachable[reachable > best.record])
             for match in index.search(index.widened(query, [best.passage]), later, 1):
@@ -73,8 +73,8 @@ class CommitFinder:
 
 def _worth(hit: CommitHit) -> float:
     size = len(hit.message) or 1
-    fit = min(size / _EXPLAINS_CHARACTERS, 1, _LISTS_CHARACTERS / size)
-    return hit.score * max(_BARE_WORTH, fit**2)
+    fit = min((size / _EXPLAINS_CHARACTERS) ** 2, 1, _LISTS_CHARACTERS / size)
+    return hit.score * max(_BARE_WORTH, fit)
 
 
 def _hit(db: sqlite3.Connection, match: FullTextMatch, follows: str | None = None) -> CommitHit:

@@ -13,12 +13,12 @@ from mnemon_server.contracts.source import CODE_HISTORY, Access, Cue, Facts, Fou
 from mnemon_server.storage.clock import local_day
 from mnemon_server.storage.workspace import Workspace
 from mnemon_server.view.cost import cut_in_the_middle
+from mnemon_server.view.routine import worth_giving
 from mnemon_server.view.subjects import has_subject
 
 _SHORT_HASH = 12
 _FIRST_CHARACTERS, _OTHER_CHARACTERS = 2_000, 1_000
 _PATHS_SHOWN = 4
-_SESSION_CHARACTERS = 1_500
 
 
 class Search(Params):
@@ -33,13 +33,6 @@ def _search(access: Access[None], input: Search) -> Found:
 def _read(access: Access[None], input: commits.GetCommitParams) -> Found:
     commit = access.call(commits.GET, input)
     return Found([_item(commit, len(commit.message), len(commit.paths))])
-
-
-def _worth(hit: commits.CommitHit) -> float:
-    """A short message takes less room than a session would, so a weaker match is worth it."""
-    return min(
-        1, hit.score * _SESSION_CHARACTERS / min(len(hit.message) + 150, _SESSION_CHARACTERS)
-    )
 
 
 def _item(commit: commits.Commit, characters: int, paths: int, *labels: str) -> Item:
@@ -88,15 +81,16 @@ class CommitsSource(Source[None]):
         hits = access.call(
             commits.EVIDENCE, commits.CommitEvidenceParams(prompt=cue.prompt)
         ).results
-        return [
+        items = [
             _item(
                 hit,
                 _OTHER_CHARACTERS if place else _FIRST_CHARACTERS,
                 _PATHS_SHOWN,
                 *([f"later than {hit.follows[:_SHORT_HASH]}"] if hit.follows else []),
-            ).model_copy(update={"score": _worth(hit)})
+            ).model_copy(update={"score": hit.score})
             for place, hit in enumerate(hits)
         ]
+        return worth_giving(cue.prompt, items)
 
     def text_of(self, activity: Activity, caller: Caller) -> str | None:
         params = commits.GetCommitParams(id=activity.id)

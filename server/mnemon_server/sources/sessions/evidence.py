@@ -10,7 +10,7 @@ from mnemon_server.sources.sessions.requests import Resuming, resuming
 from mnemon_server.sources.sessions.store import SessionStore, active_in
 from mnemon_server.view.subjects import has_subject
 
-_HANDOFF_CHARACTERS, _RESUMING_CHARACTERS, _PERIOD_CHARACTERS = 800, 2_500, 5_000
+_HANDOFF_CHARACTERS, _RESUMING_CHARACTERS, _PERIOD_CHARACTERS = 800, 2_500, 4_600
 _MOST_IN_A_PERIOD = 8
 _CONSIDERED = 10
 _LAST_EXCHANGES = 30

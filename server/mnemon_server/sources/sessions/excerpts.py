@@ -4,7 +4,7 @@ A prompt resembles how a conversation began. What was settled comes later, often
 and may be followed by small talk or by another task.
 """
 
-import re
+import string
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -15,18 +15,31 @@ from mnemon_server.sources.sessions.tables import ExchangeRow, answer_id, prompt
 
 GAP = "[…]"
 
-_SETTLES = re.compile(
-    r"\b(?:decid\w+|decision|agreed?|settled?|conclu\w+|final\w*|rules?|polic(?:y|ies)|convention"
-    r"|from now on|going forward|must|never|always|turns out|required?"
-    r"|root cause|the (?:fix|cause|problem) (?:is|was)|no longer|go with|revert\w*)\b"
-    r"|决定|必须|规则|改为|原因",
-    re.IGNORECASE,
+
+class _Phrases:
+    """Counts which of them a text has. A regular expression is much slower."""
+
+    def __init__(self, listed: str) -> None:
+        phrases = [" ".join(each.split()).encode() for each in listed.split(",")]
+        self._words = {each for each in phrases if each.isalpha()}
+        self._others = [b" %b " % p if p.isascii() else p for p in phrases if not p.isalpha()]
+
+    def count(self, plain: bytes, words: Sequence[bytes]) -> int:
+        return len(self._words.intersection(words)) + sum(map(plain.__contains__, self._others))
+
+
+_SETTLES = _Phrases(
+    """decide, decides, decided, deciding, decision, agree, agreed, settle, settled, conclude,
+    concluded, conclusion, final, finally, rule, rules, policy, policies, convention, from now on,
+    going forward, must, never, always, turns out, require, required, root cause, fix is, fix was,
+    cause is, cause was, problem is, problem was, no longer, go with, revert, reverted, reverting,
+    决定, 必须, 规则, 改为, 原因"""
 )
-_QUALIFIES = re.compile(
-    r"\b(?:only|exactly|instead|rather than|actually|do not|don['’]t|unless|except|because)\b|不要",
-    re.IGNORECASE,
+_QUALIFIES = _Phrases(
+    "only, exactly, instead, rather than, actually, do not, don t, unless, except, because, 不要"
 )
 """From a user, these often mark a ruling. An agent has them in any explanation."""
+_SPACES_FOR_PUNCTUATION = bytes.maketrans(f"{string.punctuation}\n\t".encode(), b" " * 34)
 _SUBSTANTIAL, _ASSENT = 80, 30
 _SPEAKERS = ("User: ", "Agent: ")
 
@@ -86,8 +99,7 @@ def _worths(pieces: Sequence[_Piece], matches: Sequence[float]) -> list[float]:
     for place, piece in enumerate(pieces):
         carried = max(own[place], carried * 0.93)  # a subject lasts for some turns
         is_users, text = piece.text_id % 2 == 0, piece.text.lower()
-        qualifiers = len(set(_QUALIFIES.findall(text))) * (1 if is_users else 0.3)
-        settles = min(len(set(_SETTLES.findall(text))) + qualifiers, 3) / 3
+        settles = _settles(text, is_users=is_users)
         # A user who writes more than a short request or a question is telling something.
         tells = is_users * min(len(text) / _SUBSTANTIAL, 1) ** 2 * (1 - 0.5 * text.endswith("?"))
         worths.append(
@@ -103,6 +115,14 @@ def _worths(pieces: Sequence[_Piece], matches: Sequence[float]) -> list[float]:
         if pieces[place].text_id % 2 == 0 and len(pieces[place].text) < _ASSENT:
             worths[place] = min(worths[place], worths[place - 1])
     return worths
+
+
+def _settles(text: str, *, is_users: bool) -> float:
+    """From 0 to 1, by its wording."""
+    plain = f" {text} ".replace("’", " ").encode().translate(_SPACES_FOR_PUNCTUATION)
+    words = plain.split()
+    qualifiers = _QUALIFIES.count(plain, words) * (1 if is_users else 0.3)
+    return min(_SETTLES.count(plain, words) + qualifiers, 3) / 3
 
 
 def _joined(pieces: Sequence[_Piece], places: Sequence[int]) -> str:

@@ -11,13 +11,16 @@ from mnemon_server.view.queries import queries_in
 
 _RELEVANT = 0.02
 """Low, since a prompt that names only a symptom scores little, and a missed rule costs much."""
-_NEAR_THE_BEST, _CLOSE_TO_THE_BEST = 0.15, 0.4
-_SAME_SUBJECT, _SURELY_SAME = 0.06, 0.25
+_NEAR_THE_BEST, _CLOSE_TO_THE_BEST = 0.08, 0.2
+_SAME_SUBJECT, _SURELY_SAME = 0.15, 0.4
 """Low too, since without the later session an overruled rule passes for current."""
-_MOST_MATCHED, _MOST_LATER, _MOST_GIVEN = 3, 2, 5
-_EVIDENCE_CHARACTERS = 4_200
-_USEFUL_CHARACTERS = 650
+_MOST_MATCHED, _MOST_LATER, _MOST_GIVEN = 6, 2, 7
+_FOLLOWED, _FOLLOWED_BY_WORDS = 4, 2
+"""Each costs a search. By words alone, a lower rank seldom holds the rule."""
+_USEFUL_CHARACTERS = 500
 """An opening and a conclusion fit in this."""
+_SPARE_CHARACTERS = 2_800
+"""Shared by chance: a doubtful match gets less of the model's attention."""
 
 
 class _Given(NamedTuple):
@@ -44,18 +47,15 @@ def search(store: SessionStore, params: SearchSessionsParams) -> list[SessionHit
 def relevant(store: SessionStore, params: EvidenceParams, scope: Scope) -> list[SessionHit]:
     """The sessions on the prompt's subject, and later ones that may have changed the outcome."""
     query = store.index.query(params.prompt, scope, queries_in(params.prompt).whole)
-    with store.database.reading() as db:
+    with store.database.reading():
         ranked = store.index.search(query, scope, _MOST_MATCHED)
         if not ranked or ranked[0].score < _RELEVANT:
             return []
         given = _with_later(store, ranked, query, scope)[:_MOST_GIVEN]
-        sizes = [_size(tables.exchanges_of(db, each.match.record)) for each in given]
-        claims = [each.chance**0.4 for each in given]
-        # A doubtful match gets less of the model's attention.
-        whole = max(_EVIDENCE_CHARACTERS * min(1, 0.2 + claims[0]), _USEFUL_CHARACTERS * len(given))
+        spare = _SPARE_CHARACTERS / max(sum(each.chance for each in given), 1)
         hits: dict[int, SessionHit] = {}
-        for each, room in zip(given, _shares(int(whole), claims, sizes), strict=True):
-            hit = _hit(store, each.match, query, room)
+        for each in given:
+            hit = _hit(store, each.match, query, _USEFUL_CHARACTERS + int(spare * each.chance))
             if earlier := hits.get(each.follows):
                 # It comes right after the one that it may overrule, or neither should come.
                 hit = hit.model_copy(update={"follows": earlier.id, "score": earlier.score})
@@ -68,15 +68,16 @@ def _with_later(
 ) -> list[_Given]:
     """A close runner-up is as likely to hold the rule, and so to have been overruled."""
     given: dict[int, _Given] = {}
-    best = ranked[0]
-    for match in ranked:
-        if match.record in given or match.score < _NEAR_THE_BEST * best.score:
+    best, followed = ranked[0], _FOLLOWED_BY_WORDS if query.vector is None else _FOLLOWED
+    for rank, match in enumerate(ranked):
+        if match.record in given or match.score < max(_NEAR_THE_BEST * best.score, _RELEVANT):
             continue
         given[match.record] = _Given(match, match.score)
-        if match.score < _CLOSE_TO_THE_BEST * best.score:
+        if rank >= followed or match.score < _CLOSE_TO_THE_BEST * best.score:
             continue
         later = _later(store, match, query, scope)
-        for each in later if match is best else [m for m in later[:1] if m.score >= _SURELY_SAME]:
+        sure = [each for each in later if each.score >= _SURELY_SAME]
+        for each in (sure or later[:1]) if match is best else sure[:1]:
             chance = match.score * each.score**0.5
             given.setdefault(each.record, _Given(each, chance, match.record))
     return [*given.values()]
@@ -99,20 +100,6 @@ def _later(
     # By words alone, even the same subject shares little of so long a query.
     least = _RELEVANT / 2 if subject.vector is None else _SAME_SUBJECT
     return [match for match in found if match.score >= max(least, found[0].score * 0.7)]
-
-
-def _size(rows: Sequence[tables.ExchangeRow]) -> int:
-    """With room to spare for the names of the speakers."""
-    return sum(len(row.prompt) + len(row.answer) for row in rows) * 21 // 20 + 40 * len(rows)
-
-
-def _shares(room: int, claims: Sequence[float], sizes: Sequence[int]) -> list[int]:
-    """In proportion to the claims. What a short session leaves goes to the others."""
-    shares, claimed = [0] * len(sizes), sum(claims)
-    for place in sorted(range(len(sizes)), key=lambda place: sizes[place] / claims[place]):
-        shares[place] = min(sizes[place], int(room * claims[place] / claimed))
-        room, claimed = room - shares[place], claimed - claims[place]
-    return shares
 
 
 def _hit(store: SessionStore, match: FullTextMatch, query: FullTextQuery, room: int) -> SessionHit:

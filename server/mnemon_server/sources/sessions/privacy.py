@@ -14,12 +14,15 @@ _OFF_THE_RECORD = re.compile(
     r"|\b(?:keep|leave) (?:this|that) out of (?:your )?memory\b|(?:不要|别)记住",
     re.IGNORECASE,
 )
+_OFF_THE_RECORD_STEMS = ("record", "remember", "memor", "记住")
+"""Every match has one, and these are far quicker to look for."""
 
 
 def kept_of_prompt(prompt: str) -> str:
     """Empty if the exchange is not to be kept at all, its answer included."""
     typed = typed_by_user(without_private(prompt))
-    return "" if _OFF_THE_RECORD.search(typed) else storable(typed)
+    may_be_off = any(map(typed.lower().__contains__, _OFF_THE_RECORD_STEMS))
+    return "" if may_be_off and _OFF_THE_RECORD.search(typed) else storable(typed)
 
 
 def kept_of_answer(answer: str) -> str:

@@ -26,6 +26,7 @@ from mnemon_server.contracts.source import (
 )
 from mnemon_server.search.typed_times import time_range
 from mnemon_server.storage.clock import local_day
+from mnemon_server.view.routine import worth_giving
 
 _PAGE = 12_000
 _LISTED = 10
@@ -146,7 +147,7 @@ class SessionsSource(Source[None]):
                 # Another prompt may be given another part of the same session.
                 weighed = {"identity": f"{hit.exchange_id} {not prompt}", "score": hit.score}
                 items[hit.id] = _item(hit, hit.excerpt, *notes).model_copy(update=weighed)
-        return [*items.values()]
+        return worth_giving(cue.prompt, [*items.values()])
 
     def text_of(self, activity: Activity, caller: Caller) -> str | None:
         params = sessions.GetSessionParams(id=activity.id, limit=1)

@@ -131,7 +131,9 @@ def _known(
             near = f"session = ?1 OR abs(at - ?3) <= {_HOOK_SECONDS}"
             seen = f"({near}) AND digest = ?2 AND mark IS NULL"
             key = first(f"{seen} ORDER BY session != ?1, abs(at - ?3)", *same[1:], part.at)
-            db.execute("UPDATE exchanges SET mark=?, at=? WHERE key=?", (part.mark, part.at, key))
+            if key is not None:
+                update = "UPDATE exchanges SET mark = ?, at = ? WHERE key = ?"
+                db.execute(update, (part.mark, part.at, key))
         return key
     if part.prompt is None:
         of_turn = "session = ? AND turn = ? ORDER BY key DESC"
@@ -143,10 +145,11 @@ def _known(
 def _insert(db: sqlite3.Connection, session: int, part: ExchangePart) -> int:
     assert part.prompt
     db.execute("UPDATE sessions SET numbered = numbered + 1 WHERE key = ?", (session,))
+    # INSERT ... SELECT would open a savepoint, at which FTS5 writes out all that it has buffered.
     key = db.execute(
         "INSERT INTO exchanges (session, number, at, digest, turn, mark, branch, prompt) "
-        "SELECT key, numbered, ?, ?, ?, ?, ?, ? FROM sessions WHERE key = ?",
-        (part.at, digest(part.prompt), part.turn, part.mark, part.branch, part.prompt, session),
+        "VALUES (?1, (SELECT numbered FROM sessions WHERE key = ?1), ?, ?, ?, ?, ?, ?)",
+        (session, part.at, digest(part.prompt), part.turn, part.mark, part.branch, part.prompt),
     ).lastrowid
     assert key
     add_text(db, session, prompt_id(key), part.prompt, part.at)

@@ -19,7 +19,7 @@ from mnemon_server.sources.sessions.transcripts.conversation import (
 from mnemon_server.sources.sessions.transcripts.locations import HOSTS, SAYS_NOTHING, Transcript
 from mnemon_server.storage.workspace import Workspace
 
-_BATCH_CHARACTERS = 150_000
+_BATCH_CHARACTERS = 300_000
 """Small enough that a hook never waits long for the database."""
 _LINES_BETWEEN_CHECKS = 256
 _NOT_UNDERSTOOD = (ValueError, KeyError, TypeError, AttributeError, OverflowError)
