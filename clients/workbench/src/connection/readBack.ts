@@ -27,6 +27,14 @@ async function hasRevision(saved: Result<"documents.update">): Promise<boolean> 
   return !!now && now.revision >= saved.revision;
 }
 
+/** Undefined where another service keeps it, which cannot be asked for one memory. */
+async function stateOfMemory({ id, spaceId }: { id: string; spaceId: string }) {
+  return call("memories.versions", { id, spaceId }).then(
+    ({ items }) => items.find((version) => version.id === id)?.state ?? "current",
+    (error: Failure) => (error.kind === "notFound" ? "absent" : undefined),
+  );
+}
+
 const READ_BACKS: { [M in MethodName]?: ReadBack<M> } = {
   "runtime.add": hasEntry,
   "runtime.replace": hasEntry,
@@ -38,6 +46,8 @@ const READ_BACKS: { [M in MethodName]?: ReadBack<M> } = {
   "documents.archive": hasRevision,
   "documents.restore": hasRevision,
   "documents.delete": async ({ id }) => !(await storedDocument(id)),
+  remember: async (stored) => (await stateOfMemory(stored)) !== "absent",
+  forget: async (forgotten) => (await stateOfMemory(forgotten)) !== "current",
   "history.undo": async ({ undone }) => undone.length > 0,
 };
 

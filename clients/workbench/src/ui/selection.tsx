@@ -11,6 +11,7 @@ export interface Selection<T> {
   items: T[];
   has: (item: T) => boolean;
   toggle: (item: T) => void;
+  remove: (item: T) => void;
   set: (items: T[]) => void;
   clear: () => void;
 }
@@ -23,8 +24,13 @@ export function useSelection<T>(keyOf: (item: T) => string): Selection<T> {
     if (!next.delete(keyOf(item))) next.set(keyOf(item), item);
     setTicked(next);
   };
+  const remove = (item: T) =>
+    setTicked((now) => {
+      const next = new Map(now);
+      return next.delete(keyOf(item)) ? next : now;
+    });
   const has = (item: T) => ticked.has(keyOf(item));
-  return { items: [...ticked.values()], has, toggle, set, clear: () => set([]) };
+  return { items: [...ticked.values()], has, toggle, remove, set, clear: () => set([]) };
 }
 
 export function Tick<T>(props: { selection: Selection<T>; item: T; text: string }) {
@@ -52,12 +58,14 @@ export function SelectionBar<T>(props: {
   if (selection.items.length === 0) return null;
   return (
     <section class="card cluster selection" aria-label={t("Selection")}>
-      <strong class="grow">{t("{count} selected", { count: selection.items.length })}</strong>
+      <div class="cluster nowrap grow">
+        <Button icon={X} bare label={t("Select none")} onClick={selection.clear} />
+        <strong>{t("{count} selected", { count: selection.items.length })}</strong>
+      </div>
       {all && !all.every(selection.has) && (
         <Button tone="quiet" label={t("Select all")} onClick={() => selection.set(all)} />
       )}
       {props.children}
-      <Button icon={X} bare label={t("Select none")} onClick={selection.clear} />
     </section>
   );
 }

@@ -14,7 +14,6 @@ export const review = {
   "Name the second version": "为第二个版本命名",
   "Once approved, your agent sees these entries in every turn of this project.":
     "批准后，智能体在本项目的每一轮都会看到这些条目。",
-  Pinned: "已置顶",
   "Reject this entry?": "拒绝这个条目？",
   "The lines that only this version has": "只有这个版本才有的行",
   "Two machines changed the same part of a document.": "两台机器修改了文档的同一部分。",

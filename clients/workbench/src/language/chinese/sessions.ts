@@ -8,7 +8,6 @@ export const sessions = {
   "A tool that does not exist": "不存在的工具",
   "All sessions": "全部会话",
   "Cut it down to one fact that makes sense on its own.": "请删减为一条能独立理解的事实。",
-  Erase: "抹除",
   "Erase all": "全部抹除",
   "Erase every session of this project?": "抹除本项目的全部会话？",
   "Erase the exchange": "抹除这段问答",

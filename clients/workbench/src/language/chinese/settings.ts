@@ -49,7 +49,6 @@ export const settings = {
   Project: "项目",
   "Recall budget": "召回预算",
   Rerank: "重排序",
-  Search: "搜索",
   TLS: "TLS",
   "Timeout (ms)": "超时（毫秒）",
   User: "用户",

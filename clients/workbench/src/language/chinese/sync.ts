@@ -1,6 +1,5 @@
 /** The Sync page. */
 export const sync = {
-  Link: "关联",
   "A conflict never stops a sync": "冲突不会中断同步",
   "After each write": "每次写入之后",
   "Encryption key": "加密密钥",

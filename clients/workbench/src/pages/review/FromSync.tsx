@@ -9,6 +9,7 @@ import type {
 } from "mnemon-client/protocol";
 import { call } from "../../connection/client.ts";
 import { useQuery } from "../../connection/query.ts";
+import { callChecked } from "../../connection/readBack.ts";
 import { write } from "../../connection/write.ts";
 import { writeEach } from "../../connection/writeEach.ts";
 import { term } from "../../language/terms.ts";
@@ -97,14 +98,15 @@ function Wordings({ entries }: { entries: Entry[] }) {
   const removal =
     ({ target, id, version, layer }: Entry) =>
     () =>
-      call("runtime.remove", { target, id, version, layer });
+      callChecked("runtime.remove", { target, id, version, layer });
   const keepOnly = (kept: Entry) =>
     writeEach(entries.filter((entry) => entry !== kept).map(removal), t("Saved"));
   // Wordings of one entry share its date, so adding one anew makes it an entry of its own.
   const addition = (entry: Entry) => {
     const { target, content, importance, branches, pinned, layer } = entry;
     const everywhere = layer === "personal" || undefined;
-    return () => call("runtime.add", { target, content, importance, branches, pinned, everywhere });
+    return () =>
+      callChecked("runtime.add", { target, content, importance, branches, pinned, everywhere });
   };
   const keepAll = () =>
     writeEach(
@@ -139,10 +141,10 @@ function Wordings({ entries }: { entries: Entry[] }) {
 
 function Versions({ first, second }: DocumentConflict) {
   const [one, other] = [useBody(first), useBody(second)];
-  const dropSecond = () => call("documents.delete", { id: second.id });
+  const dropSecond = () => callChecked("documents.delete", { id: second.id });
   const keepSecond = async ({ id, revision }: Document) => {
     const { content, description } = await call("documents.get", { id: second.id });
-    const update = () => call("documents.update", { id, revision, content, description });
+    const update = () => callChecked("documents.update", { id, revision, content, description });
     await writeEach([update, dropSecond], t("Saved"));
   };
   return (

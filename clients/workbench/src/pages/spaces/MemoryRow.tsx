@@ -27,7 +27,7 @@ import { erase, forget, restore, useAbilities, vouchFor } from "./actions.tsx";
 import { withTag } from "./filters.tsx";
 import { isExpired, isInLocalArchive, isRetired } from "./memory.ts";
 import { correct } from "./memoryForms.tsx";
-import { Tick } from "./Selection.tsx";
+import { MemoryTick } from "./Selection.tsx";
 
 const TAGS_SHOWN = 3;
 
@@ -42,7 +42,7 @@ export function MemoryRow(props: { memory: Memory; below?: ComponentChildren; no
   const isOnlyPlace = spaces.length === 1 && !spaces[0]?.isShared && !isInLocalArchive(memory);
   return (
     <Row
-      lead={<Tick memory={memory} />}
+      lead={<MemoryTick memory={memory} />}
       below={props.below}
       actions={<Actions memory={memory} bare />}
       meta={

@@ -2,6 +2,7 @@
 
 import type { LinkParams, Memory, Space } from "mnemon-client/protocol";
 import { call, Failure } from "../../connection/client.ts";
+import { callChecked } from "../../connection/readBack.ts";
 import { write } from "../../connection/write.ts";
 import { writeEach } from "../../connection/writeEach.ts";
 import { t } from "../../language/text.ts";
@@ -29,7 +30,7 @@ export function forget(memories: Memory[], erasable: boolean, onDone?: () => voi
   const steps = memories.map(
     ({ id, spaceId }) =>
       () =>
-        call("forget", { id, spaceId }),
+        callChecked("forget", { id, spaceId }),
   );
   confirm({
     title: t("Forget this memory?|Forget {count} memories?", { count }),
@@ -85,7 +86,7 @@ async function isCurrentElsewhere({ id, spaceId }: Memory, spaces: Space[]): Pro
 
 function eraseEach(memories: Memory[]): Promise<void> {
   const steps = memories.map(({ id, spaceId }, place) => () => {
-    return call("forget", { id, spaceId, erase: true }).catch((error: Failure) => {
+    return callChecked("forget", { id, spaceId, erase: true }).catch((error: Failure) => {
       if (place === 0 || error.kind !== "notFound") throw error;
       return {}; // an earlier version, which went with its successor
     });
