@@ -172,6 +172,29 @@ def test_the_panel_keeps_an_exchange_moves_it_and_opens_another_project(
     expect(opened.value).to_have_url(re.compile("folder=.*blog"))
 
 
+def test_a_draft_in_the_panel_survives_a_restart_and_a_change_underneath(open_editor, server):
+    server.call("runtime.add", target="memory", content="Use npm")
+    editor = open_editor("--disable-workspace-trust")
+    page, panel = editor.page, editor.panel
+    page.get_by_role("tab", name="Mnemon").click()
+    panel.get_by_role("link", name="Runtime", exact=True).click()
+    panel.get_by_role("button", name="Edit", exact=True).click()
+    panel.get_by_label("Text", exact=True).fill("Use pnpm")
+    editor.command("Developer: Reload Window")
+    expect(panel.get_by_role("dialog")).to_have_count(0)
+    panel.get_by_role("link", name="Runtime", exact=True).click()
+    panel.get_by_role("button", name="Edit", exact=True).click()
+    expect(panel.get_by_label("Text", exact=True)).to_have_value("Use pnpm")
+
+    editor.command("Mnemon: Restart Server")
+    server.call("runtime.replace", target="memory", oldText="Use npm", content="Use yarn")
+    expect(panel.get_by_role("figure", name="Stored now")).to_contain_text("Use yarn")
+    panel.get_by_role("button", name="Keep mine").click()
+    panel.get_by_role("button", name="Save", exact=True).click()
+    expect(panel.get_by_role("status")).to_contain_text("Saved")
+    assert [entry["content"] for entry in server.call("runtime.list")["entries"]] == ["Use pnpm"]
+
+
 def test_nothing_starts_before_trust_and_a_missing_server_is_explained(
     open_editor, workspace, tmp_path
 ):
