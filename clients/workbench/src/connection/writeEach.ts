@@ -1,8 +1,9 @@
 import { explain } from "../language/errors.ts";
 import { t } from "../language/text.ts";
 import { toast } from "../shell/toast.ts";
-import { call, type Failure } from "./client.ts";
+import type { Failure } from "./client.ts";
 import { reread } from "./query.ts";
+import { callChecked } from "./readBack.ts";
 import type { Written } from "./write.ts";
 
 /**
@@ -26,7 +27,7 @@ export async function writeEach(
 
   const undoSteps = results
     .flatMap(({ operationId }) =>
-      operationId ? [() => call("history.undo", { operationId })] : [],
+      operationId ? [() => callChecked("history.undo", { operationId })] : [],
     )
     .reverse();
   const problems = [...(refusal ? [refusal] : []), ...results.flatMap((r) => r.problems ?? [])];

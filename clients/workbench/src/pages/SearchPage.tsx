@@ -9,7 +9,7 @@ import { type Phrase, t } from "../language/text.ts";
 import { Dialog, show } from "../shell/Dialogs.tsx";
 import { hrefTo, navigate, refine } from "../shell/route.ts";
 import { useSession } from "../shell/session.ts";
-import { reportingFailure } from "../ui/Button.tsx";
+import { reportingFailure } from "../shell/toast.ts";
 import { Empty, Loaded, Problems } from "../ui/feedback.tsx";
 import { SearchBox, Select } from "../ui/forms.tsx";
 import { Ago, Badge, Facts, Page, type PageProps, PersonalBadge, Row } from "../ui/layout.tsx";

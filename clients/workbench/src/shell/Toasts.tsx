@@ -5,8 +5,6 @@ import { withCode } from "../ui/feedback.tsx";
 import { useCell } from "./cell.ts";
 import { currentToast } from "./toast.ts";
 
-export { toast } from "./toast.ts";
-
 export function Toasts() {
   const shown = useCell(currentToast);
   const dismiss = () => currentToast.set(null);

@@ -5,8 +5,6 @@ import { hrefTo, navigate, type Search } from "../shell/route.ts";
 import { useSession } from "../shell/session.ts";
 import { reportingFailure } from "../shell/toast.ts";
 
-export { reportingFailure };
-
 interface ButtonProps {
   label: string;
   icon?: LucideIcon;

@@ -1,7 +1,7 @@
 import { Copy } from "lucide-preact";
 import { t } from "../language/text.ts";
 import { useSession } from "../shell/session.ts";
-import { toast } from "../shell/Toasts.tsx";
+import { toast } from "../shell/toast.ts";
 import { Button } from "./Button.tsx";
 
 /** A subcommand of `mnemon-server`, spelt so that any terminal runs it on this root and project. */

@@ -298,7 +298,6 @@ export const labels = {
   "The disk refused": "磁盘读写失败",
   "The newest {count} of {total}": "最新的 {count} 条，共 {total} 条",
   "The next turn": "下一轮",
-  "The review of session {session} failed": "会话 {session} 的回顾失败",
   "The root is in a risky place": "根目录所在位置有风险",
   "The settings are not valid": "设置无效",
   Theme: "主题",

@@ -26,7 +26,6 @@ export const sentences = {
     "当前运行的仍是旧版本。重启服务器即可使用新版本。",
   "Archive a document when it is done with. You can restore it from here.":
     "不再需要的文档可以归档，之后可在这里恢复。",
-  "Archive this document?": "归档这篇文档？",
   "Asks the agent to save lasting facts unprompted.": "让智能体主动保存长期有效的事实。",
   "Changes are saved at once, and apply from the next turn.": "更改会立即保存，并从下一轮起生效。",
   "Changing the scope opens another root. No memory is moved.":
@@ -36,7 +35,6 @@ export const sentences = {
     "点击“存入记忆”，或让智能体保存它学到的内容。",
   "Clear the saved key. Otherwise an empty field keeps it.":
     "清除已保存的密钥。否则留空即保持不变。",
-  "Delete this document?": "删除这篇文档？",
   "Delete this space?": "删除这个空间？",
   "Discard your changes?": "放弃你的修改？",
   "Entries in every turn; documents and memories when the agent asks.":
@@ -49,7 +47,6 @@ export const sentences = {
     "如果服务器已重启，请打开它新输出的链接。",
   "It decides what each turn sees, and which tools it gets.":
     "决定每一轮能看到什么、能使用哪些工具。",
-  "It has changed or gone since.": "此后已被修改或删除。",
   "It is copied whole, the copy is verified, and recall switches to it. Use this to change its Provider.":
     "完整复制并校验后，召回将改用副本。可用于更换提供方。",
   "It is never shown again. Leave it empty to clear it.": "保存后不再显示。留空即清除。",
@@ -86,13 +83,10 @@ export const sentences = {
     "可选。忘记口令后，加密的记忆包将无法打开。",
   "Recall covers the spaces that are switched on.": "召回覆盖所有已启用的空间。",
   "Reject this write?": "拒绝这次写入？",
-  "Remove this entry?": "移除这个条目？",
   "Save a few memories, and their links will appear here.":
     "存入几条记忆后，它们的关联会显示在这里。",
   "Save something, and it will be listed here with an Undo.":
     "保存内容后，会在这里列出，并可撤销。",
-  "Saved. {count} entry was archived to make room.|Saved. {count} entries were archived to make room.":
-    "已保存。为腾出容量，归档了 {count} 个条目。",
   "Separated by commas.": "用逗号分隔。",
   "Separated by commas. Leave it empty for every branch.": "用逗号分隔。留空表示所有分支。",
   "Short entries that your agent sees in every turn.": "智能体每一轮都会看到的简短条目。",
@@ -116,7 +110,6 @@ export const sentences = {
     "同等对待所有来源，并在它们之间分配预算。",
   "Try other words, or clear the filters.": "换个说法试试，或清除筛选条件。",
   "Undo all that this turn wrote?": "撤销这一轮写入的全部内容？",
-  "Undo this change?": "撤销这次更改？",
   "What a model writes waits for you in Review.": "模型写入的内容会在“审阅”中等待你批准。",
   "What each turn of an agent was given, read and wrote, in any process on this root.":
     "此根目录下所有进程中，智能体每一轮获得、读取和写入的内容。",

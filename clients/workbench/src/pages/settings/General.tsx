@@ -4,7 +4,7 @@ import { t } from "../../language/text.ts";
 import { useCell } from "../../shell/cell.ts";
 import { chosenLanguage, chosenTheme } from "../../shell/preferences.ts";
 import { useSession } from "../../shell/session.ts";
-import { toast } from "../../shell/Toasts.tsx";
+import { toast } from "../../shell/toast.ts";
 import { Button } from "../../ui/Button.tsx";
 import { withCode } from "../../ui/feedback.tsx";
 import { Select, termOptions } from "../../ui/forms.tsx";

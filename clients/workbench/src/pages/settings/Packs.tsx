@@ -10,7 +10,7 @@ import { term } from "../../language/terms.ts";
 import { t } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
 import { useSession } from "../../shell/session.ts";
-import { toast } from "../../shell/Toasts.tsx";
+import { toast } from "../../shell/toast.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Notice, Problems } from "../../ui/feedback.tsx";
 import { Check, Field, FormDialog, type Values } from "../../ui/forms.tsx";

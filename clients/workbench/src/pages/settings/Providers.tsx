@@ -8,7 +8,7 @@ import { explain } from "../../language/errors.ts";
 import { t, translated } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
 import { useSession } from "../../shell/session.ts";
-import { toast } from "../../shell/Toasts.tsx";
+import { toast } from "../../shell/toast.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Loaded, Notice, Problems, withCode } from "../../ui/feedback.tsx";
 import { Check, confirm, FormDialog, type Values } from "../../ui/forms.tsx";

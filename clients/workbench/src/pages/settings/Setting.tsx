@@ -7,7 +7,8 @@ import { write } from "../../connection/write.ts";
 import { t } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
 import { useSession } from "../../shell/session.ts";
-import { Button, reportingFailure } from "../../ui/Button.tsx";
+import { reportingFailure } from "../../shell/toast.ts";
+import { Button } from "../../ui/Button.tsx";
 import { Field, FormDialog, type Options, Select, Switch } from "../../ui/forms.tsx";
 
 type Tree = SettingsState["settings"];

@@ -18,21 +18,48 @@ import { t } from "../../language/text.ts";
 import { Dialog, show, useClose } from "../../shell/Dialogs.tsx";
 import { route } from "../../shell/route.ts";
 import { useSession } from "../../shell/session.ts";
-import { toast } from "../../shell/Toasts.tsx";
+import { toast } from "../../shell/toast.ts";
 import { Button, Link } from "../../ui/Button.tsx";
 import { Loaded } from "../../ui/feedback.tsx";
 import { Ago, Badge, Facts, Row, Section } from "../../ui/layout.tsx";
 import { MoveButton } from "../projects/Move.tsx";
 import { erase, forget, restore, useAbilities, vouchFor } from "./actions.tsx";
+import { CorrectionForm } from "./CorrectionForm.tsx";
 import { withTag } from "./filters.tsx";
 import { isExpired, isInLocalArchive, isRetired } from "./memory.ts";
-import { correct } from "./memoryForms.tsx";
 import { MemoryTick } from "./Selection.tsx";
 
 const TAGS_SHOWN = 3;
 
 export function openMemory(memory: Memory): void {
   show(<MemorySheet opened={memory} />);
+}
+
+export function correct(memory: Memory): void {
+  show(<CorrectionForm memory={memory} onSaved={showContradicted} />);
+}
+
+export function showContradicted(conflicts: Memory[]): void {
+  if (conflicts.length === 0) return;
+  show(
+    <Dialog title={t("It may contradict these")}>
+      <p class="muted">{t("Nothing was done to them. Forget any that no longer hold.")}</p>
+      <div class="card list">
+        {conflicts.map((memory) => (
+          <Contradicted key={memory.id} memory={memory} />
+        ))}
+      </div>
+    </Dialog>,
+  );
+}
+
+/** The row follows what is done to it from the dialog. */
+function Contradicted({ memory }: { memory: Memory }) {
+  const { id, spaceId } = memory;
+  const now = useQuery("memories.versions", isInLocalArchive(memory) ? null : { id, spaceId });
+  return now.error?.kind === "notFound" ? null : (
+    <MemoryRow memory={now.data?.items[0] ?? memory} />
+  );
 }
 
 export function MemoryRow(props: { memory: Memory; below?: ComponentChildren; note?: string }) {

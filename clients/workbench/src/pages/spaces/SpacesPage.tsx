@@ -6,7 +6,7 @@ import { Entities } from "./Entities.tsx";
 import { Graph } from "./Graph.tsx";
 import { Manage } from "./Manage.tsx";
 import { Memories } from "./Memories.tsx";
-import { saveToMemory } from "./memoryForms.tsx";
+import { saveToMemory } from "./SaveForm.tsx";
 
 export function SpacesPage({ path: [tab], search }: PageProps) {
   return (

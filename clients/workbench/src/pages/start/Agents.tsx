@@ -3,7 +3,7 @@ import { changes, Failure, refresh, request } from "../../connection/client.ts";
 import { useQuery } from "../../connection/query.ts";
 import { t } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
-import { toast } from "../../shell/Toasts.tsx";
+import { toast } from "../../shell/toast.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Check, FormDialog } from "../../ui/forms.tsx";
 import { Badge, Row } from "../../ui/layout.tsx";

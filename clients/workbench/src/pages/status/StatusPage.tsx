@@ -15,7 +15,7 @@ import { Button, Link } from "../../ui/Button.tsx";
 import { Loaded, Notice, Problems, Refusal } from "../../ui/feedback.tsx";
 import { Badge, Facts, Meter, Page, Section } from "../../ui/layout.tsx";
 import { strategyOf } from "../settings/Setting.tsx";
-import { saveToMemory } from "../spaces/memoryForms.tsx";
+import { saveToMemory } from "../spaces/SaveForm.tsx";
 import { FirstSteps } from "../start/StartPage.tsx";
 import { Drafts } from "./Drafts.tsx";
 import { distinct, useFullCheck, useHealth } from "./health.ts";

@@ -8,14 +8,14 @@ import { term } from "../../language/terms.ts";
 import { t } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
 import { useSession } from "../../shell/session.ts";
-import { Button, Link, reportingFailure } from "../../ui/Button.tsx";
+import { reportingFailure } from "../../shell/toast.ts";
+import { Button, Link } from "../../ui/Button.tsx";
 import { Badge, PersonalBadge, Row } from "../../ui/layout.tsx";
 import { EntryForm } from "../runtime/EntryForm.tsx";
 import { remove } from "../runtime/entries.ts";
 import { openCommit } from "../SearchPage.tsx";
 import { forget, useAbilities } from "../spaces/actions.tsx";
-import { openMemory } from "../spaces/MemoryRow.tsx";
-import { correct } from "../spaces/memoryForms.tsx";
+import { correct, openMemory } from "../spaces/MemoryRow.tsx";
 
 /** `why` says what brought it into the turn. `entries` are those in Runtime now. */
 export function UsedRecord(props: { record: Activity; why?: string; entries: Entry[] }) {

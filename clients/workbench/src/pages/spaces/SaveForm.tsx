@@ -1,18 +1,15 @@
-import type { Memory, RememberParams, RememberResult } from "mnemon-client/protocol";
+import type { RememberResult } from "mnemon-client/protocol";
 import { useState } from "preact/hooks";
-import { useQuery } from "../../connection/query.ts";
 import { supervise, write } from "../../connection/write.ts";
 import { t } from "../../language/text.ts";
-import { Dialog, show } from "../../shell/Dialogs.tsx";
+import { show } from "../../shell/Dialogs.tsx";
 import { hrefTo, navigate, route } from "../../shell/route.ts";
 import { useSession } from "../../shell/session.ts";
 import type { Toast } from "../../shell/toast.ts";
-import { Conflict } from "../../ui/Conflict.tsx";
 import { Check, Field, FormDialog, type Options, type Values } from "../../ui/forms.tsx";
 import { spaceLabel } from "./filters.tsx";
 import { MemoryFields, paramsOf } from "./MemoryFields.tsx";
-import { MemoryRow } from "./MemoryRow.tsx";
-import { isInLocalArchive, isRetired } from "./memory.ts";
+import { showContradicted } from "./MemoryRow.tsx";
 
 type Spaces = ReturnType<typeof useSession>["spaces"];
 
@@ -21,47 +18,6 @@ const EVERYWHERE = "/everywhere";
 
 export function saveToMemory(): void {
   show(<SaveForm />);
-}
-
-export function correct(memory: Memory): void {
-  show(<CorrectionForm memory={memory} />);
-}
-
-function CorrectionForm({ memory }: { memory: Memory }) {
-  const { id, spaceId } = memory;
-  const versions = useQuery("memories.versions", isInLocalArchive(memory) ? null : { id, spaceId });
-  const latest =
-    versions.error?.kind === "notFound" ? undefined : (versions.data?.items[0] ?? memory);
-  const current = latest && !isRetired(latest) ? latest : undefined;
-  const save = (form: Values) =>
-    remember(
-      { ...paramsOf(form, memory), spaceId, supersedes: current?.id },
-      ({ action, operationId }) =>
-        action === "skipped" && !operationId ? t("Nothing was changed") : t("Saved"),
-    );
-  return (
-    <FormDialog title={t("Correct this memory")} record={id} action={t("Save")} onSubmit={save}>
-      {current?.id !== id && (
-        <Conflict
-          theirs={current?.content}
-          advice={
-            current
-              ? t("Saving replaces that version, which stays among this memory's versions.")
-              : t("Saving stores your text as a new memory.")
-          }
-        />
-      )}
-      <Field
-        name="content"
-        label={t("Text")}
-        hint={t("The old text is retired, and stays in this memory's versions.")}
-        rows={4}
-        initial={memory.content}
-        required
-      />
-      <MemoryFields memory={memory} />
-    </FormDialog>
-  );
 }
 
 function SaveForm() {
@@ -76,7 +32,9 @@ function SaveForm() {
     const { content, category, importance } = params;
     return supervised
       ? supervise("agent.remember", { content, category, importance, ...place })
-      : remember({ ...params, ...place }, (result) => outcome(result, spaces));
+      : write("remember", { ...params, ...place }, (result) => outcome(result, spaces)).then(
+          ({ conflicts }) => showContradicted(conflicts),
+        );
   };
   return (
     <FormDialog title={t("Save to memory")} record="new" action={t("Save")} onSubmit={save}>
@@ -122,33 +80,6 @@ function destinations(spaces: Spaces, isInProject: boolean, supervised: boolean)
     named.push([EVERYWHERE, t("All projects")]);
   }
   return named;
-}
-
-async function remember(
-  params: RememberParams,
-  done: (result: RememberResult) => string | Toast,
-): Promise<void> {
-  const { conflicts } = await write("remember", params, done);
-  if (conflicts.length === 0) return;
-  show(
-    <Dialog title={t("It may contradict these")}>
-      <p class="muted">{t("Nothing was done to them. Forget any that no longer hold.")}</p>
-      <div class="card list">
-        {conflicts.map((memory) => (
-          <Contradicted key={memory.id} memory={memory} />
-        ))}
-      </div>
-    </Dialog>,
-  );
-}
-
-/** The row follows what is done to it from the dialog. */
-function Contradicted({ memory }: { memory: Memory }) {
-  const { id, spaceId } = memory;
-  const now = useQuery("memories.versions", isInLocalArchive(memory) ? null : { id, spaceId });
-  return now.error?.kind === "notFound" ? null : (
-    <MemoryRow memory={now.data?.items[0] ?? memory} />
-  );
 }
 
 function outcome({ action, spaceId, operationId }: RememberResult, spaces: Spaces): Toast {
