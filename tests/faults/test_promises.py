@@ -10,7 +10,7 @@ from contextlib import suppress
 import pytest
 
 from mnemon_protocol.table import all_methods
-from tests.faults.writes import ERASED, SYNC_WRITES, UNJOURNALLED, Write
+from tests.faults.writes import ERASED, SYNC_WRITES, UNJOURNALLED, Write, clashes
 from tests.harness import PATIENCE, Refused, files_holding
 from tests.packs.roots import files_in
 
@@ -36,8 +36,9 @@ def visible(server):
     for id in ("runtime/archived", *spaces):
         state |= {(id, m["id"]): said(m) for m in call("memories.list", spaceId=id)["items"]}
     for id in spaces:
-        edges = call("memories.graph", spaceId=id, edge="causal")["edges"]
-        state[id, "links"] = sorted(map(str, edges))
+        graph = call("memories.graph", spaceId=id, edge="causal")
+        state[id, "links"] = sorted(map(str, graph["edges"]))
+        state[id, "review"] = clashes(server, id, graph)
     return state
 
 

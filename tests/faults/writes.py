@@ -82,7 +82,7 @@ def _fill(server, folder, workspace):
     expired = remember("The freeze ends", expiresAt="2001-01-01")
     call("forget", id=fern)
     ops, empty, gone = (call("spaces.create", name=n, active=False)["id"] for n in "OEG")
-    remember("Pager is loud", spaceId=ops)
+    loud, quiet = (remember(f"Pager is {how}", spaceId=ops) for how in ("loud", "quiet"))
     remember("Old news", spaceId=gone)
     deletion = call("spaces.delete", spaceId=gone)["operationId"]
     call("runtime.add", target="user", content=ERASED["entry"])
@@ -137,9 +137,7 @@ def _fill(server, folder, workspace):
         "import": Write("memories.import", {"items": [{"content": "A"}, {"content": "B"}]}),
         "import links": Write("memories.importLinks", {"spaceId": "default", "items": [link]}),
         "confirm": Write("memories.confirm", {"id": expired}),
-        "keep both": Write(
-            "memories.keepBoth", {"id": link["sourceId"], "otherId": link["targetId"]}
-        ),
+        "keep both": Write("memories.keepBoth", {"id": loud, "otherId": quiet}),
         "restore": Write("memories.restore", {"ids": [fern]}),
         "create space": Write("spaces.create", {"name": "New"}),
         "place space": Write("agent.createSpace", {"name": "New", "description": "Placed."}),
@@ -242,4 +240,12 @@ def facts(server):
             graph = call("memories.graph", spaceId=space["id"], edge="causal")
             found |= {("memory", space["name"], node["content"]) for node in graph["nodes"]}
             found |= {("link", space["name"], str(edge["weight"])) for edge in graph["edges"]}
+            found |= {("clash", kind) for kind in clashes(server, space["id"], graph)}
     return found
+
+
+def clashes(server, space_id, graph):
+    """What review says of the one pair that `keep both` settles."""
+    ids = [node["id"] for node in graph["nodes"] if node["content"] == "Pager is quiet"]
+    found = server.call("memories.review", spaceId=space_id, ids=ids)["items"] if ids else []
+    return [finding["kind"] for finding in found]
