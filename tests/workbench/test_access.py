@@ -15,8 +15,9 @@ AXE = CLIENTS / "node_modules" / "axe-core" / "axe.min.js"
 # A route, then what to click there.
 SCREENS = [
     ("/status",),
-    ("/runtime", ".primary"),
-    ("/documents", "a.row >> nth=1", ".tabs a >> nth=1"),
+    ("/runtime/moved",),
+    ("/runtime", "article input >> nth=0", ".primary"),
+    ("/documents", "a.row >> nth=1", ".tabs a >> nth=1", ".tabs a >> nth=2"),
     ("/spaces?q=seats+sold+twice", ".opener >> nth=0"),
     ("/spaces?since=2000-01-01", "article input >> nth=0"),
     ("/spaces/graph",),
