@@ -5,6 +5,7 @@ export const review = {
   "Check again": "重新检查",
   "Conflicts from sync": "同步产生的冲突",
   "From your team": "来自团队",
+  "In place of: {text}": "取代：{text}",
   "It expired on {date}.": "已于 {date} 过期。",
   "It rests on {files}, which changed.": "它所依据的 {files} 已变动。",
   "It stays out of this machine. The team keeps it.": "它不会进入这台机器，团队仍会保留它。",
@@ -12,8 +13,11 @@ export const review = {
   "Keep this": "保留这个",
   "Leave it retired": "保持停用",
   "Name the second version": "为第二个版本命名",
-  "Once approved, your agent sees these entries in every turn of this project.":
-    "批准后，智能体在本项目的每一轮都会看到这些条目。",
+  "Once approved, these changes reach your agent in every turn of this project.":
+    "批准后，这些改动会影响智能体在本项目中的每一轮。",
+  "Reject this removal?": "拒绝这次移除？",
+  "The entry stays in use on this machine.": "该条目会继续在这台机器上使用。",
+  "To be removed": "待移除",
   "Reject this entry?": "拒绝这个条目？",
   "The lines that only this version has": "只有这个版本才有的行",
   "Two machines changed the same part of a document.": "两台机器修改了文档的同一部分。",

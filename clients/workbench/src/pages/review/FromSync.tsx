@@ -27,7 +27,7 @@ export function TeamEntries({ held }: { held: HeldEntry[] }) {
   return (
     <Section
       title={t("From your team")}
-      about={t("Once approved, your agent sees these entries in every turn of this project.")}
+      about={t("Once approved, these changes reach your agent in every turn of this project.")}
     >
       <div class="card list">
         {held.map((entry) => (
@@ -42,9 +42,11 @@ function TeamEntry({ entry }: { entry: HeldEntry }) {
   const ids = [entry.id];
   const reject = () =>
     confirm({
-      title: t("Reject this entry?"),
+      title: entry.removal ? t("Reject this removal?") : t("Reject this entry?"),
       quote: entry.content,
-      effect: t("It stays out of this machine. The team keeps it."),
+      effect: entry.removal
+        ? t("The entry stays in use on this machine.")
+        : t("It stays out of this machine. The team keeps it."),
       action: t("Reject"),
       run: () => write("sync.reject", { ids }, t("Rejected")),
     });
@@ -53,6 +55,8 @@ function TeamEntry({ entry }: { entry: HeldEntry }) {
       <div class="grow">
         <p class="text">{entry.content}</p>
         <div class="meta">
+          {entry.removal && <Badge tone="warn">{t("To be removed")}</Badge>}
+          {entry.replaces && <span>{t("In place of: {text}", { text: entry.replaces })}</span>}
           <span>{t("by {client}", { client: entry.author })}</span>
           <Marks entry={entry} />
         </div>
