@@ -1,5 +1,7 @@
 """Superseding, conflicts, expiry, staleness and review."""
 
+import subprocess
+
 import pytest
 
 from mnemon_server.sources.spaces.records.conflicts import compare
@@ -245,3 +247,12 @@ def test_changing_only_a_tag_keeps_the_other_labels(server):
     old = remember(server, "Deploys freeze on Friday", tags=["ops"], **labels)
     new = remember(server, "Deploys freeze on Friday", tags=["release"], supersedes=old)
     assert (labels | {"tags": ["release"]}).items() <= server.call("memories.get", id=new).items()
+
+
+def test_a_repository_of_dotfiles_does_not_switch_off_stale_marks(start, workspace, tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    (workspace / "retry.py").write_text("TRIES = 3")
+    server = start(env={"HOME": str(tmp_path)})
+    stored = server.call("remember", content="Three tries.", sourcePaths=["retry.py"])
+    (workspace / "retry.py").write_text("TRIES = 50")
+    assert server.call("memories.get", id=stored["id"])["stale"]

@@ -36,7 +36,7 @@ class Checkout:
     def top(self) -> Path | None:
         if self.project_top or self.workspace is None:
             return self.project_top
-        return (self.workspace.top() or self.workspace.path).resolve()
+        return (self.workspace.project_checkout() or self.workspace.path).resolve()
 
     def record(self, paths: Sequence[str]) -> SourceFiles:
         base = self._base()
