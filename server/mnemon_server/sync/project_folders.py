@@ -182,7 +182,7 @@ class ProjectFolders:
                 kind="project",
                 id=folder.key[:12],
                 action="erased" if status.erased else "removed" if status.is_deleted else "added",
-                summary="" if status.erased else name,
+                summary=name,
             )
         )
 
