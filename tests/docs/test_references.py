@@ -52,6 +52,15 @@ def test_files_and_modules_exist(page):
         assert (REPOSITORY / path).exists() or path.endswith("web/static"), path
 
 
+def test_the_architecture_names_files_that_exist():
+    server = REPOSITORY / "server" / "mnemon_server"
+    named = [name for name in quoted(DOCS / "architecture.md") if re.fullmatch(r"[\w/]+\.py", name)]
+    assert len(named) > 20
+    assert [
+        name for name in named if not [*server.rglob(name), *REPOSITORY.glob(f"tests/{name}")]
+    ] == []
+
+
 def test_methods_and_settings_exist():
     reference = "".join(each.read_text("utf-8") for each in EVERY_PAGE if each not in PAGES)
     listed = set(re.findall(r"(?m)^(?:### |\| `)(\w+\.[\w.]+)", reference))
