@@ -1,4 +1,5 @@
 import compileall
+import os
 import shutil
 from pathlib import Path
 
@@ -19,6 +20,11 @@ def pytest_sessionstart():
     """Tests start many servers; under PYTHONDONTWRITEBYTECODE each would compile anew."""
     for package in ("protocol", "server", "clients/python"):
         compileall.compile_dir(Path(__file__).parents[1] / package, quiet=1)
+
+
+def pytest_xdist_auto_num_workers():
+    """One more than the cores, since tests spend a third of their time waiting."""
+    return (os.cpu_count() or 1) + 1
 
 
 @pytest.fixture(autouse=True)
