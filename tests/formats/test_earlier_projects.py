@@ -33,7 +33,7 @@ def test_a_pack_imports_whole(machine, sample, expected):
 def test_a_root_and_its_remote_open_whole_and_go_on(machine, remote, sample, expected, tmp_path):
     shutil.copytree(sample / "root", tmp_path / "desk" / "root").chmod(0o700)
     git(tmp_path, "clone", "--quiet", "--mirror", sample / "remote.bundle", remote)
-    desk, laptop = machine("desk"), machine("laptop")
+    desk, laptop = machine("desk", sessions={"retentionDays": 36_500}), machine("laptop")
     assert portable(desk) == expected
     (exchange,) = desk.call("sessions.get", id="chat")["exchanges"]
     assert (exchange["prompt"], exchange["answer"]) == ("Why Plover?", "It is faster.")
