@@ -1,6 +1,6 @@
-"""When the answer of the hook or the Source that runs on this thread is due.
+"""The deadline of the hook or the Source that runs on this thread.
 
-All that it calls can see the deadline, so a part that is late costs only its own results.
+Everything that it calls can see the deadline, so a slow part loses only its own results.
 """
 
 import math
@@ -14,7 +14,7 @@ _deadline = ContextVar("deadline", default=math.inf)
 
 @contextmanager
 def due_by(deadline: float) -> Iterator[None]:
-    """By `time.monotonic`."""
+    """Set this thread's deadline, as a `time.monotonic` value."""
     token = _deadline.set(deadline)
     try:
         yield

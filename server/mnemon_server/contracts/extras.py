@@ -1,4 +1,4 @@
-"""The parts that an install may leave out."""
+"""The optional extras of an install."""
 
 from importlib.util import find_spec
 

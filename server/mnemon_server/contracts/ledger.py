@@ -21,7 +21,7 @@ from mnemon_server.storage.journal import JournalRow, Reversal, Step
 
 @runtime_checkable
 class Hosting(Protocol):
-    """A Provider that makes and finds the stores behind its spaces."""
+    """A Provider that creates and finds the stores behind its spaces."""
 
     def discover(self) -> list[str]:
         """The ids of the stores that exist. The native Provider is asked on every request."""
@@ -32,20 +32,20 @@ class Hosting(Protocol):
         """Keep a deleted space's store under `key`. Its driver has been closed."""
 
     def bring_back(self, space_id: str, key: str) -> None:
-        """Does nothing if there is no such key."""
+        """Restore the store that was set aside under `key`, if there is one."""
 
     def keys_set_aside(self) -> list[str]: ...
 
     def open_set_aside(self, key: str) -> "Ledger":
-        """An erasure must reach deleted spaces too."""
+        """Open a deleted space's store, which an erasure must reach too."""
 
 
 @runtime_checkable
 class FileHosting(Hosting, Protocol):
-    """A host whose stores are files in the root, which a Pack carries whole."""
+    """A `Hosting` Provider whose stores are files in the root, which a Pack carries whole."""
 
     def announce(self, space_id: str) -> None:
-        """Until it is created, a store that does not exist reads as empty instead of missing."""
+        """Make this space read as empty instead of missing until its store is created."""
 
     def path_of(self, space_id: str) -> Path: ...
 
@@ -55,7 +55,7 @@ class FileHosting(Hosting, Protocol):
         """Make a store that came in a Pack safe to use, or raise `ValueError`."""
 
     def current_texts(self, space_id: str) -> Iterable[list[str]]:
-        """In batches, those of malformed records too."""
+        """The texts of the current records in batches, including those of malformed records."""
 
     def link_count(self, space_id: str) -> int: ...
 
@@ -64,7 +64,7 @@ class FileHosting(Hosting, Protocol):
 
 @runtime_checkable
 class Naming(Protocol):
-    """A host whose spaces other people discover, and so must know what they are called."""
+    """A Provider that stores each space's name, so that others who discover it can see it."""
 
     def name(self, space_id: str, name: str, description: str) -> None: ...
 
@@ -93,7 +93,7 @@ class Indexing(Protocol):
 @runtime_checkable
 class BulkWriting(Protocol):
     def in_bulk(self) -> AbstractContextManager[None]:
-        """Around many transactions, so that what follows each can wait for the last."""
+        """Wraps many transactions, so that their follow-up work runs once, after the last."""
 
 
 def in_bulk(ledger: object) -> AbstractContextManager[None]:
@@ -103,19 +103,19 @@ def in_bulk(ledger: object) -> AbstractContextManager[None]:
 @runtime_checkable
 class Scrubbing(Protocol):
     def remove_traces(self, operation: Operation) -> None:
-        """Rid its files of erased text, as it does after each erasure that is not cut short."""
+        """Remove erased text from the files. An erasure does this itself unless interrupted."""
 
 
 class Reading(Protocol):
     """Lookups in a ledger, inside a transaction or outside."""
 
     def get(self, ids: Sequence[str]) -> dict[str, Record]:
-        """Those that exist, retired ones too."""
+        """The records with these ids, including retired ones. Unknown ids are left out."""
 
     def at(self, arrivals: Sequence[int]) -> dict[int, Record]: ...
 
     def after(self, arrival: int, limit: int) -> list[Record]:
-        """In the order of arrival, retired ones too."""
+        """The records that came after `arrival`, in order, including retired ones."""
 
     def every_erased(self) -> list[str]: ...
 
@@ -129,10 +129,10 @@ class Reading(Protocol):
         """The links from or to these memories, strongest first."""
 
     def every_edge_from(self, ids: Sequence[str]) -> list[Edge]:
-        """The dormant ones too."""
+        """The links from these memories, including the dormant ones."""
 
     def edge(self, source_id: str, target_id: str, type: str) -> Edge | None:
-        """Also if it lies dormant because one of its ends is retired."""
+        """The link, even if it is dormant because one of its ends is retired."""
 
     def corrected_by(self, memory_id: str) -> list[Record]: ...
 
@@ -159,29 +159,29 @@ class Editing(Reading, Protocol):
     """One transaction: all of it reaches the disk, or none."""
 
     def add(self, records: Sequence[Record]) -> None:
-        """Retired ones too."""
+        """Store the records, whether current or retired."""
 
     def restate(self, memory_id: str, status: MemoryStatus) -> None:
-        """A retired memory's links lie dormant until it is current again."""
+        """Set a memory's status. A retired memory's links are dormant until it is current again."""
 
     def link(self, edges: Sequence[Edge]) -> None:
-        """Each replaces any link with the same ends and type."""
+        """Add the links. Each replaces any link with the same ends and type."""
 
     def unlink(self, source_id: str, target_id: str, type: str) -> None: ...
 
     def erase(self, records: Sequence[Record]) -> None:
-        """Leave of these memories and their links only the ids, in the journal too."""
+        """Erase these memories and their links, in the journal too. Only their ids remain."""
 
     def journal(self, steps: Sequence[Step]) -> None:
-        """The subject of a link's step holds the ids of both its ends."""
+        """Record the steps. The subject of a link's step holds the ids of both its ends."""
 
     def adopt(self, rows: Sequence[JournalRow]) -> None:
-        """Take over the history that another ledger has of these memories."""
+        """Add journal rows from another ledger, so that copied memories keep their history."""
 
 
 @runtime_checkable
 class Tagging(Protocol):
-    """A transaction that can change tags. Without it, a text that is stored again gains none."""
+    """A transaction that can change tags. Without it, storing a text again adds no tags."""
 
     def retag(self, record: Record, tags: Sequence[str]) -> None: ...
 
@@ -191,7 +191,7 @@ class Keeping(Protocol):
     """A transaction in a store that another program prunes."""
 
     def keep(self, records: Sequence[Record]) -> None:
-        """Make these as safe from it as the memories that `add` stores."""
+        """Protect these records from pruning, as `add` protects new ones."""
 
 
 @runtime_checkable
@@ -208,7 +208,7 @@ class Ledger(Driver, Browsing, Protocol):
         """The offered texts that share most words with `text`, by id. Runs on every write."""
 
     def entity_counts(self) -> Counter[str]:
-        """How many current memories name each."""
+        """For each entity, how many current memories name it."""
 
     def watch(self) -> Callable[[], list[str] | None]:
         """As `Store.watch`, for this space."""
@@ -216,10 +216,10 @@ class Ledger(Driver, Browsing, Protocol):
 
 class FileReading(Reading, Protocol):
     def ends_from(self, ids: Sequence[str]) -> set[tuple[str, str, str]]:
-        """Of `every_edge_from`, and far quicker to read."""
+        """The ends and type of each link in `every_edge_from`, which are far quicker to read."""
 
     def subjects_like(self, pattern: str) -> list[str]:
-        """Those of the journal that match a GLOB pattern."""
+        """The journal's subjects that match a GLOB pattern."""
 
 
 class FileEditing(Editing, Protocol):

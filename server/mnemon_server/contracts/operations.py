@@ -12,13 +12,13 @@ from typing import Literal, Protocol
 from mnemon_protocol.base import Method, P, Problem, R
 from mnemon_protocol.errors import Cancelled
 from mnemon_protocol.history import Origin
-from mnemon_server.storage.clock import TICK_DIGITS, Clock, spelt, tick, tick_in, timestamp
+from mnemon_server.storage.clock import TICK_DIGITS, Clock, format_tick, tick, tick_in, timestamp
 
 CANCELLATION_CHECK_SECONDS = 0.05
 _RANDOM_BYTES = 4
 
 ProgressReporter = Callable[[int, int, str], None]
-"""Takes the work done, the whole of it, and a few words on the current step."""
+"""Takes the amount done, the total, and a few words on the current step."""
 Rights = Literal["owner", "manager", "visitor"]
 """A page of the workbench is a manager, or a visitor who may only read."""
 
@@ -41,7 +41,7 @@ class Control:
         self.withdrawn.set()
 
     def for_one_step(self) -> "Control":
-        """For a request of many writes: one that has begun to commit must not shield the next."""
+        """A control for one write of many. It can be cancelled after earlier writes committed."""
         step = Control()
         step.withdrawn = self.withdrawn
         return step
@@ -51,14 +51,14 @@ class Control:
             raise Cancelled("The request was cancelled. Nothing was changed.")
 
     def begin_commit(self) -> None:
-        """The last check: call it just before the first change."""
+        """Check for cancellation one last time. Call it just before the first change."""
         self.check()
         self._committing = True
 
     def wait(self, is_done: Callable[[float], object], deadline: float = math.inf) -> bool:
-        """A wait that can be cancelled. `is_done` blocks for at most the seconds that it is given.
+        """Wait for `is_done`, which may block for the seconds that it is given, or a cancellation.
 
-        False once `time.monotonic` has passed the deadline.
+        Returns False once `time.monotonic` has passed the deadline.
         """
         while (left := deadline - time.monotonic()) > 0:
             if is_done(min(left, CANCELLATION_CHECK_SECONDS)):
@@ -74,7 +74,7 @@ class Control:
 
 @dataclass(frozen=True)
 class Caller:
-    """On whose behalf a request runs. History records it."""
+    """Who a request runs for. History records it."""
 
     client: str
     session_id: str | None = None
@@ -82,7 +82,7 @@ class Caller:
     run_id: str | None = None
     control: Control = field(default_factory=Control)
     is_worker: bool = False
-    """Nothing that a worker does starts another."""
+    """The request comes from a worker, and so may not start another worker."""
     rights: Rights = "owner"
     turn_start: int | None = None
     """The tick at which its turn began, which tells apart turns that reuse their ids."""
@@ -98,12 +98,12 @@ class Operation:
 
     def __init__(self, method: str, caller: Caller, clock: Clock | None = None) -> None:
         self.clock = clock
-        """That of the root that is written to."""
+        """The clock of the root that is written to."""
         self.method = method
         self.caller = caller
         self.control = caller.control
         self.problems: list[Problem] = []
-        """Added to the result."""
+        """Problems to add to the request's result."""
         self.moved_texts: list[str] = []
         """Stored text that was moved or restored. A secret in it is reported, not refused."""
         self.erased_texts: list[str] = []
@@ -111,14 +111,14 @@ class Operation:
         self.erased_ids: set[str] = set()
         """The memories and documents that were erased. A copy may have the same id."""
         self.erased_hashes: set[str] = set()
-        """Of the bodies of an erased document, which may be too many to hold as text."""
+        """Hashes of an erased document's bodies, which may be too many to hold as text."""
         self.has_erased_project = False
         self.spares_current = False
-        """In another project's root, where what a recall finds is that project's to erase."""
+        """Keep current records. Set in another project's root, since only it may erase them."""
         self.on_erasing: Callable[[], None] = lambda: None
 
     def begin_erasing(self, texts: Iterable[str]) -> None:
-        """Call it while the texts can still be found, so that a kill cannot strand their copies."""
+        """Record `texts` before erasing them, so that their copies are erased even after a kill."""
         self.control.begin_commit()
         if new := [text for text in texts if text not in self.erased_texts]:
             self.erased_texts += new
@@ -126,10 +126,12 @@ class Operation:
 
     @cached_property
     def origin(self) -> Origin:
-        """Read it when there is something to journal; the result then carries its id."""
+        """The journal's header for this operation. Once it is read, the result carries its id."""
         now, start = self.clock.advance() if self.clock else tick(), self.caller.turn_start
         return Origin(
-            id=spelt(now) + os.urandom(_RANDOM_BYTES).hex() + (spelt(start) if start else ""),
+            id=format_tick(now)
+            + os.urandom(_RANDOM_BYTES).hex()
+            + (format_tick(start) if start else ""),
             method=self.method,
             at=timestamp(),
             client=self.caller.client,
@@ -144,7 +146,7 @@ class Operation:
 
 
 def turn_start_in(operation_id: str) -> int:
-    """0 unless a turn's own tool made the operation.
+    """The tick at which the operation's turn began, or 0 if no turn's tool made it.
 
     The id carries it, since the journals' columns are shared with older servers.
     """

@@ -17,7 +17,7 @@ Outcome = Literal["added", "skipped", "copied", "updated", "removed"]
 Kind = Literal["entries", "documents", "spaces", "memories", "links"]
 
 MALFORMED = (ValueError, TypeError, LookupError, RecursionError, sqlite3.DatabaseError)
-"""What reading a file that someone else made may raise."""
+"""The errors that reading someone else's file may raise."""
 
 
 @dataclass
@@ -28,13 +28,13 @@ class Draft:
     complete: bool
     """False for dsh-mnemon's format, which has no place for files of our own."""
     copy_database: Callable[[Path, Path], None]
-    """Fixes the state of a database now. It is copied once the locks are released."""
+    """Takes a snapshot of a database now, and copies it once the locks are released."""
     problems: list[Problem] = field(default_factory=list)
 
 
 @dataclass
 class IncomingPack:
-    """A checked payload on its way in, and the account of what becomes of it."""
+    """A checked payload that is being imported, with counts of the outcomes."""
 
     root: Root
     exported_at: str
@@ -43,7 +43,7 @@ class IncomingPack:
     dry_run: bool
     operation: Operation
     screen: Callable[[Sequence[str]], None]
-    """Takes arriving text. It was stored before, so a secret in it is reported, not refused."""
+    """Screens incoming text. It was stored before, so a secret in it is reported, not refused."""
     counts: defaultdict[Outcome, Counter[Kind]] = field(
         default_factory=lambda: defaultdict(Counter)
     )
@@ -63,19 +63,19 @@ def on_payload(environment: Environment, root: Root, *, writable: bool = True) -
 
 
 class Packing(Protocol):
-    """One tier of one root."""
+    """Exports and imports one tier of one root."""
 
     def export(self, draft: Draft) -> int:
-        """With every lock held, unless read-only. Returns the number of items."""
+        """Write the tier and return its number of items. Every lock is held, unless read-only."""
 
     def check(self, packed: Root) -> int:
         """Returns the number of items, or raises one of `MALFORMED` or a `DomainError`."""
 
     def damaged(self) -> list[Path]:
-        """What must be moved aside before the tier can be replaced."""
+        """The damaged files that must be moved aside before the tier can be replaced."""
 
     def take_in(self, intake: IncomingPack) -> None:
-        """With the Pack lock held. Every change is journalled, so that one undo reverts all."""
+        """Import under the Pack lock. Every change is journalled, so that one undo reverts all."""
 
     def erase(self, texts: Sequence[str], operation: Operation) -> bool:
-        """For a root that is an unpacked backup: in use or not. Whether any text was there."""
+        """Erase `texts`, current or retired, from an unpacked backup. True if any was there."""

@@ -15,7 +15,7 @@ from mnemon_protocol.errors import InvalidSettings, Unsupported
 
 
 def available(group: str, allowed_distributions: Sequence[str]) -> dict[str, str]:
-    """Each name with its `module:attribute`. Nothing is imported, and built-in names win."""
+    """Map each name to its `module:attribute`. Nothing is imported, and built-in names win."""
     found = dict(_built_in(group))
     for distribution in allowed_distributions:
         for name, target in _of_plugin(group, distribution).items():

@@ -41,11 +41,11 @@ class About(NamedTuple):
 
 
 Position = tuple[str, int]
-"""A place in the order of a listing: `created_at`, then `arrival`."""
+"""A record's sort key in a listing: `created_at`, then `arrival`."""
 
 
 class MemoryStatus(NamedTuple):
-    """All that can change about a memory. Its text never does, and its labels only gain tags."""
+    """The changeable part of a memory. Its text never changes, and its labels only gain tags."""
 
     state: State = "current"
     superseded_by: str | None = None
@@ -57,7 +57,7 @@ class MemoryStatus(NamedTuple):
         return self.expires_at is not None and self.expires_at <= now
 
     def cites(self, file: Path) -> bool:
-        """By its name alone. The open checkout tells whether it is the very file."""
+        """Whether it cites a file of that name. Only the checkout knows if it is that file."""
         return self.source_files is not None and self.source_files.has_name(file.name)
 
     def is_offered(self, now: str, branch: str | None) -> bool:
@@ -97,7 +97,7 @@ class Edge(NamedTuple):
 
     @property
     def is_automatic(self) -> bool:
-        """Worked out from the two memories, by us or by the Go program, rather than asked for."""
+        """Whether we or the Go program derived this link, rather than a caller asking for it."""
         maker = self.details.get("created_by")
         return maker == "auto" or not (maker or "reason" in self.details or not self.details)
 
@@ -119,19 +119,24 @@ class Match(NamedTuple):
     """Relevance from 0 to 1; None if the service has no such scale."""
     explain: dict[str, float] | None = None
     vector: object = None
-    """From this process's embedder, if the driver has it. It tells which results are alike."""
+    """From this process's embedder, if the driver has it. Used to find similar results."""
 
 
 class Driver(Protocol):
     """One space. Safe to call from several threads; opening one does no I/O."""
 
     def search(self, search: Search) -> list[Match]:
-        """Best first. What the search does not want is dropped afterwards, so a driver that can
-        should leave it out before it cuts to the limit."""
+        """The matches, best first.
+
+        Memories that the search excludes are dropped afterwards. A driver should leave them out
+        before it applies the limit, if it can.
+        """
 
     def count(self) -> int | None:
-        """Asked on every turn, so it must be quick: a remote driver gives its last known figure,
-        or None."""
+        """The number of memories, or None if it is unknown.
+
+        It is asked on every turn, so it must be quick: a remote driver gives its last known figure.
+        """
 
     def close(self) -> None: ...
 
@@ -157,24 +162,29 @@ class Namespace(NamedTuple):
 @runtime_checkable
 class Discovering(Protocol):
     def namespaces(self) -> list[Namespace]:
-        """All of them, or an error: a space that was found before and is missing now is dropped.
-        It is also the test of new settings, which are saved only if it returns."""
+        """List every namespace or raise, since the space of one that is left out is dropped.
+
+        This also tests new settings, which are saved only if it returns.
+        """
 
 
 @runtime_checkable
 class Remembering(Protocol):
-    """A service that takes text on its own terms. It may rewrite it, or answer `queued`."""
+    """A service that decides how to store a text. It may rewrite it, or answer `queued`."""
 
     def remember(self, params: RememberParams) -> Stored: ...
 
 
 @runtime_checkable
 class ExactRemembering(Protocol):
-    """A service that proves each write, so that it may take what other tiers archive."""
+    """A service that verifies each write, so that other tiers may archive into it."""
 
     def remember_exactly(self, items: Sequence[RememberParams]) -> Iterable[Stored]:
-        """For each, once it is safe: `stored` if this call made the text and it was read back
-        equal, or `skipped` if it was there before. Anything else is `OutcomeUnknown`."""
+        """Yield each item's result once it is safely stored.
+
+        The action is `stored` if this call wrote the text and read it back equal, or `skipped` if
+        it was there before. Anything else raises `OutcomeUnknown`.
+        """
 
     def forget(self, memory_id: str) -> None: ...
 
@@ -208,12 +218,12 @@ class Browsing(Protocol):
 
 @runtime_checkable
 class Archive(Driver, Browsing, Protocol):
-    """A read-only space that another tier fills. Its memories can only be taken out."""
+    """A read-only space that another tier fills. Its memories can be removed, but not edited."""
 
     def get(self, memory_id: str) -> Record | None: ...
 
     def recognises(self, memory_id: str) -> bool:
-        """Whether an id has the shape of its own."""
+        """Whether `memory_id` has the format of this archive's ids."""
 
     def resembling(self, text: str, branch: str | None) -> list[Record]:
         """The offered memories that share most words with `text`."""
@@ -230,13 +240,13 @@ class Neighbour(NamedTuple):
 
 @runtime_checkable
 class Relating(Protocol):
-    """A service that works out links and entities by itself, and takes none from us."""
+    """A service that derives links and entities by itself, and accepts none from us."""
 
     def neighbours(self, memory_id: str, depth: int, type: str | None) -> list[Neighbour]:
         """Nearest first. Raises `NotFound` for an unknown id."""
 
     def edges(self, ids: Sequence[str], type: str | None = None) -> list[Edge]:
-        """At least the links among these memories."""
+        """The links among these memories. It may return others too."""
 
     def entity_counts(self) -> Counter[str]: ...
 

@@ -41,7 +41,7 @@ class Facts(Generic[G]):
     revision: str
     """Changes whenever the grant or the projection would. While it stays, the View is reused."""
     grant: G
-    """Comes back to the Source in `project` and with every call. No one else sees it."""
+    """Passed back to the Source in `project` and with every call. No one else sees it."""
     withheld: Mapping[str, str] = field(default_factory=dict)
     """The ids of the tools that cannot work now, each with the reason."""
     unavailable: str | None = None
@@ -140,7 +140,7 @@ class Route(Tool):
     capability: Reading
     run: Callable[[Access[Any], Any], Found]
     max_calls: int = 4
-    """In one turn."""
+    """The most calls that one turn may make."""
     prefetch: int = 0
     """Call it with the turn's prompt as `query`, and put this many results in the Wake."""
     verbatim: bool = False
@@ -164,7 +164,7 @@ class Action(Tool):
 
 
 def layer_labels(layer: LayerName | None) -> list[str]:
-    """The guidance says that what has no such label is the project's."""
+    """Only personal items get a label: the guidance says that the rest are the project's."""
     return ["personal"] * (layer == "personal")
 
 
@@ -204,16 +204,16 @@ class Source(ABC, Generic[G]):
         return Projection()
 
     def evidence(self, access: Access[G], cue: Cue) -> Sequence[Item]:
-        """For a Source that judges a prompt by itself. It follows what routes prefetch."""
+        """Items for the Wake that the Source picks for this cue. They follow prefetched results."""
         return ()
 
     def citing(self, access: Access[G], path: str) -> Sequence[Item]:
-        """The records that rest on a file which the agent has just read or edited."""
+        """The records that cite a file which the agent has just read or edited."""
         return ()
 
     def text_of(self, activity: Activity, caller: Caller) -> str | None:
-        """Names a record that a past turn used, since turns are stored without any text."""
+        """The text of a record that a past turn used, since turns are stored without any text."""
         return None
 
     def close(self) -> None:
-        """The last turn that could use this Source has ended."""
+        """Called when the last turn that could use this Source has ended."""

@@ -37,7 +37,7 @@ class Environment:
     """Where the `user` entries of Runtime memory live; usually `root` itself."""
     checkout: Checkout
     embedding: "Embedding"
-    stirrings: RemoteChangeCounter = field(default_factory=RemoteChangeCounter, compare=False)
+    remote_changes: RemoteChangeCounter = field(default_factory=RemoteChangeCounter, compare=False)
 
     @property
     def workspace(self) -> Workspace | None:
@@ -52,7 +52,7 @@ class Environment:
 
 
 class Presence(IntEnum):
-    """How far a store has a record. One that was moved is retired here and current elsewhere."""
+    """Whether a store has a record. One that was moved is retired here and current elsewhere."""
 
     ABSENT = 0
     RETIRED = 1
@@ -64,8 +64,11 @@ class UndoPlan:
     """One store's share of an undo, already checked. `apply` checks again as it commits."""
 
     written_ns: int
-    """When the changes were made. Plans run latest first, so text that was copied before it was
-    removed comes back before its copy goes, and a crash in between loses nothing."""
+    """When the changes were made.
+
+    Plans run latest first, so moved text is restored before its copy is removed, and a crash in
+    between loses nothing.
+    """
     apply: Callable[[Operation], None]
 
 
@@ -87,11 +90,13 @@ class Store(Protocol):
         """Erase the retired copies (forgotten, archived, in history) of text erased elsewhere."""
 
     def erase_traces(self, operation: Operation) -> None:
-        """Rid logs, free pages and indexes of what an erasure that was cut short left in them."""
+        """Remove the text that an interrupted erasure left in logs, free pages and indexes."""
 
     def watch(self) -> Callable[[], list[str] | None]:
-        """Each call of the result gives the ids that any process changed since the call before, or
-        None if nothing changed. The host calls it when a file of the tier is touched, and
-        after each of the environment's `stirrings`."""
+        """Return a function that gives the ids which any process changed since its last call.
+
+        It gives None if nothing changed. The host calls it when a file of the tier is touched, and
+        when `Environment.remote_changes` goes up.
+        """
 
     def close(self) -> None: ...

@@ -99,7 +99,7 @@ class Read:
 
 
 class ReadPolicy:
-    """Stands between one turn and its routes. It can filter, replay or refuse, but not widen."""
+    """Intercepts one turn's route calls. It can filter, replay or refuse, but not widen them."""
 
     def read(self, read: Read, run: Callable[[], Found]) -> Found:
         return run()
@@ -142,7 +142,7 @@ class Enhancement(ABC):
 
     Config: ClassVar[type[Params]] = Params
     slot: str
-    """What it decides. Two enhancements cannot share a slot."""
+    """The aspect of a View that it decides. Two enhancements cannot share a slot."""
 
     def __init__(self, context: StrategyContext) -> None:
         self.context = context

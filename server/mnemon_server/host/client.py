@@ -44,7 +44,7 @@ class ClientState(Owner):
         return ErasureFollower(self.turns.erase_items)
 
     @lazy
-    def crew(self) -> "ClientWorkers":
+    def workers(self) -> "ClientWorkers":
         from mnemon_server.workers.supervisor import ClientWorkers
 
         return ClientWorkers(self.peer)

@@ -17,7 +17,7 @@ from mnemon_protocol.settings import Settings
 from mnemon_protocol.validation import parse
 from mnemon_server.storage.files import replace_atomically, shared_json
 from mnemon_server.storage.root import DATA_DIR_VARIABLE, config_path
-from mnemon_server.storage.systems import patiently
+from mnemon_server.storage.systems import retry_if_in_use
 
 Layer = dict[str, Any]
 
@@ -95,7 +95,7 @@ class Configuration:
 
 def _read(path: Path) -> object:
     try:
-        return json.loads(patiently(path.read_bytes).strip() or b"{}")
+        return json.loads(retry_if_in_use(path.read_bytes).strip() or b"{}")
     except FileNotFoundError:
         return {}
     except (OSError, ValueError, RecursionError) as error:

@@ -86,7 +86,7 @@ class Generation(Owner):
         )
 
     @lazy
-    def ground(self) -> "TurnContext":
+    def turn_context(self) -> "TurnContext":
         """Starts the Sources and the Strategy, or raises `InvalidSettings`."""
         from mnemon_server.view.assembly import assemble
         from mnemon_server.view.composer import Composer
@@ -109,13 +109,13 @@ class Generation(Owner):
         from mnemon_server.workers.supervisor import Supervisor
 
         screen = self.layers.base.tiers.screen.refuse
-        return Supervisor(self._client.crew, self.environment, self.ground, screen)
+        return Supervisor(self._client.workers, self.environment, self.turn_context, screen)
 
     @lazy
     def supervision(self) -> "SupervisedRequests":
         from mnemon_server.host.supervision import SupervisedRequests
 
-        return SupervisedRequests(self.supervisor, self._client.reviews, self._client.crew)
+        return SupervisedRequests(self.supervisor, self._client.reviews, self._client.workers)
 
     @lazy
     def eraser(self) -> "Eraser":
@@ -217,14 +217,16 @@ class Generation(Owner):
             case "views":
                 from mnemon_server.host.handlers.views import ViewHandlers
 
-                return ViewHandlers(client.turns, lambda: self.ground, self.past_follower.wake)
+                return ViewHandlers(
+                    client.turns, lambda: self.turn_context, self.past_follower.wake
+                )
             case "turns":
                 from mnemon_server.host.handlers.turns import TurnHandlers
 
                 return TurnHandlers(
                     client.turns,
                     self.records,
-                    lambda: self.ground,
+                    lambda: self.turn_context,
                     lambda: self.supervision,
                     lambda: self.past.sessions,
                 )
@@ -261,7 +263,7 @@ class Generation(Owner):
             case "sources":
                 from mnemon_server.host.handlers.sources import SourceHandlers
 
-                return SourceHandlers(self.settings, lambda: self.ground)
+                return SourceHandlers(self.settings, lambda: self.turn_context)
         raise UnknownMethod(f"No handler serves the family {family!r}.")
 
     def _permit(self, input: object) -> None:

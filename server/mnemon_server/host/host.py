@@ -134,7 +134,7 @@ class Host:
         serving = self._generation
         retired = candidate = Generation(self._client, settings, self.workspace, serving)
         try:
-            candidate.ground  # noqa: B018 - starting it is the test
+            candidate.turn_context  # noqa: B018 - starting it is the test
             commit()
             if settings != serving.settings or not serving.locator.is_current():
                 with self._swapping:

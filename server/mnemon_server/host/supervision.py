@@ -14,7 +14,7 @@ from mnemon_server.workers.supervisor import ClientWorkers, Supervisor
 class SupervisedRequests:
     supervisor: Supervisor
     reviews: Reviews
-    crew: ClientWorkers
+    workers: ClientWorkers
 
     def status(self) -> AgentStatus:
         supervisor = self.supervisor
@@ -27,7 +27,7 @@ class SupervisedRequests:
 
     def erase(self, texts: Sequence[str]) -> None:
         self.reviews.erase(texts)
-        self.crew.erase(texts)
+        self.workers.erase(texts)
         self.supervisor.held.erase(texts)
 
     def problems_in(self, status: AgentStatus) -> Iterator[Problem]:

@@ -91,8 +91,8 @@ class _Subscription:
         self._roots = [layer.tiers.root for layer in self.layers.all]
         self._turns_seen = self._records.revision()
         self._supervision_seen = self._supervision()
-        self._stirrings = environment.stirrings
-        self._stirrings_seen = self._stirrings.count
+        self._remote_changes = environment.remote_changes
+        self._remote_changes_seen = self._remote_changes.count
         self.folders = _folders_of(self.layers)
         self._changes: dict[tuple[LayerRoot, Tier], Callable[[], list[str] | None]] = {
             (layer, tier): store.watch()
@@ -102,10 +102,10 @@ class _Subscription:
 
     @property
     def is_stirred(self) -> bool:
-        return self._stirrings.count != self._stirrings_seen
+        return self._remote_changes.count != self._remote_changes_seen
 
     def report(self) -> None:
-        self._stirrings_seen = self._stirrings.count
+        self._remote_changes_seen = self._remote_changes.count
         for (layer, tier), changed_ids in self._changes.items():
             with suppress(*FAILURES):  # `status` reports it; the next touch tries again
                 if (ids := changed_ids()) is not None:

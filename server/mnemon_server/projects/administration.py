@@ -21,7 +21,7 @@ class ProjectAdmin:
         self._locator, self._registry = locator, locator.registry
 
     def projects(self) -> list[Project]:
-        """With the roots that the list lacks: dsh-mnemon's, or those of a list that was lost."""
+        """The listed projects, and the unlisted roots that dsh-mnemon or a lost list left."""
         known, roots = self._registry.read(), self._registry.roots
         keys = [path.name for path in roots.glob("*") if re.match(PROJECT_KEY, path.name)]
         unlisted = [Project(key=key, name=key[:12]) for key in keys if key not in known.by_key]
@@ -47,7 +47,7 @@ class ProjectAdmin:
         )
 
     def find(self, name: str) -> Project:
-        """By its name, its id or a folder. A folder's project need not be listed yet."""
+        """Find a project by its name, its id or a folder, whose project need not be listed yet."""
         path = self._path(name)
         found = self.locator_of(path) if path.is_dir() else None
         # A bare word such as `docs` must not mean the project that has a subfolder of that name.
@@ -81,7 +81,7 @@ class ProjectAdmin:
         return self._locator.elsewhere(Workspace.at(folder))
 
     def register(self, project: Project | None) -> None:
-        """Before records are put into it or, with None, into the personal layer."""
+        """List a project before records are put into it. None stands for the personal layer."""
         if project and project.deleted:
             raise NotFound(f"The project {project.name} is deleted. Link a folder to it first.")
         self._registry.update(
@@ -91,7 +91,7 @@ class ProjectAdmin:
         )
 
     def link(self, name: str, path: str | None) -> tuple[Project, Project | None]:
-        """The project, and the one that the folder leaves."""
+        """Add a folder to a project. Returns that project, and the one that the folder leaves."""
         project, here = self.find(name), self._folder(path)
         if is_home_or_above(here.top):
             raise InvalidParams(f"path: {here.top} holds every project, so it cannot be one.")
@@ -114,7 +114,7 @@ class ProjectAdmin:
         return projects[project.key], projects[before[0].key] if before and is_other else None
 
     def exclude(self, path: str | None) -> KnownFolder:
-        """At the top of a repository, its worktrees and other clones are excluded too."""
+        """Exclude a folder. A repository's top takes its worktrees and other clones with it."""
         folder, here = self._path(path).resolve(), self._folder(path)
         excluded = here.described() if folder == here.top else KnownFolder(path=str(folder))
 
@@ -145,7 +145,10 @@ class ProjectAdmin:
         return ended[0]
 
     def delete(self, project: Project, *, erase: bool) -> Project:
-        """Its key stays taken, so that no later project inherits its root or its operations."""
+        """Mark it deleted.
+
+        Its key stays taken, so that no later project inherits its root or operations.
+        """
         deleted = project.model_copy(update={"deleted": True})
         left = Project(key=project.key, name="", deleted=True) if erase else deleted
         self._registry.update(lambda known: known.having(left))
@@ -159,7 +162,7 @@ class ProjectAdmin:
         return deleted
 
     def restore(self, project: Project) -> None:
-        """A deleted project takes its folders back from those that started afresh in them."""
+        """Undelete a project, taking its folders back from projects that began in them since."""
         paths = {folder.path for folder in project.folders}
         remotes = {remote for folder in project.folders for remote in folder.remotes}
 
@@ -176,7 +179,7 @@ class ProjectAdmin:
         self._registry.update(lambda known: known.changed(unsorted_before=None))
 
     def counterparts(self, foreign: Sequence[Project]) -> dict[str, Project]:
-        """By its key there, the project here that one from another machine is, or a new one."""
+        """Map the key of another machine's project to the same project here, or to a new one."""
         known = self._registry.read()
         found: dict[str, Project] = {}
         for each in foreign:
@@ -205,7 +208,7 @@ class ProjectAdmin:
         return Project(
             key=next(key for key in keys if key not in {*known.by_key, *claimed}),
             name=foreign.name,
-            folders=tuple(map(_abroad, foreign.folders)),
+            folders=tuple(map(_without_file_marks, foreign.folders)),
             former_paths=foreign.former_paths,
         )
 
@@ -228,6 +231,6 @@ class ProjectAdmin:
         return OpenFolder(Workspace.at(path))
 
 
-def _abroad(folder: KnownFolder) -> KnownFolder:
-    """Another machine's file marks mean nothing here."""
+def _without_file_marks(folder: KnownFolder) -> KnownFolder:
+    """Drop the inodes and file times of another machine, which mean nothing here."""
     return folder.model_copy(update={"clone": None, "config": folder.config and "-"})

@@ -21,7 +21,7 @@ _IN_HOME = ("Desktop", "Documents", "Downloads")
 
 
 def remote_address(url: str, folder: Path) -> str:
-    """One spelling for all of a remote's, with no user name or password."""
+    """Normalise a remote's URL, so that all its spellings are equal and hold no credentials."""
     if (match := _URL.fullmatch(url) or _SCP.fullmatch(url)) and match["host"]:
         host, path = match["host"].lower(), unquote(match["path"]).strip("/")
         return f"{_SSH_HOSTS.get(host, host)}/{path.removesuffix('.git')}"
@@ -30,7 +30,7 @@ def remote_address(url: str, folder: Path) -> str:
 
 
 class OpenFolder:
-    """What a workspace is now. Git is run only for what a known folder cannot answer."""
+    """A workspace's identity as it is now. Git runs only if a known folder cannot answer."""
 
     def __init__(self, workspace: Workspace) -> None:
         top = workspace.top()
@@ -59,7 +59,7 @@ class OpenFolder:
         return same and bool(known.first_commits or not self.first_commits)
 
     def described(self, before: KnownFolder | None = None) -> KnownFolder:
-        """The first commits add up, since an orphan branch or a rewrite hides the earlier one."""
+        """This folder's record. Earlier first commits stay, as a rewrite or orphan hides them."""
         earlier = before.first_commits if before else ()
         return KnownFolder(
             path=str(self.path),
@@ -87,7 +87,10 @@ class OpenFolder:
         return is_cloned and (self._shares_history(known) or not self.first_commits)
 
     def is_moved(self, known: KnownFolder) -> bool:
-        """Across disks, or from a backup. A stranger's fork shares the first commit too."""
+        """Whether `known` moved here, across disks or from a backup.
+
+        Neither may have a remote, since a stranger's fork shares the first commit too.
+        """
         is_local = not (self.remotes or known.remotes)
         return is_local and self._shares_history(known) and has_left(known)
 
@@ -103,7 +106,7 @@ class OpenFolder:
 
 
 def recognise(here: OpenFolder, projects: Sequence[Project]) -> tuple[Project, KnownFolder] | None:
-    """The project, and that one of its folders by which it was recognised."""
+    """The project that `here` belongs to, and the known folder that matched."""
 
     def where(test: Callable[[KnownFolder], bool]) -> Iterator[tuple[Project, KnownFolder]]:
         return ((p, folder) for p in projects for folder in p.folders if test(folder))
@@ -116,7 +119,7 @@ def recognise(here: OpenFolder, projects: Sequence[Project]) -> tuple[Project, K
 
 
 def followed(project: Project, known: KnownFolder | None, here: OpenFolder) -> Project:
-    """The project with this folder as it is now."""
+    """The project, updated with this folder's current path and remotes."""
     if known and (here.is_unchanged(known) or not here.config):
         return project
     is_same = known is not None and (known.path == str(here.path) or has_left(known))
@@ -133,7 +136,7 @@ def followed(project: Project, known: KnownFolder | None, here: OpenFolder) -> P
 
 
 def holds_projects(folder: Path, projects: Sequence[Project]) -> bool:
-    """As `~/code` and `/tmp` do. Their subfolders have nothing to do with each other."""
+    """Whether its subfolders are unrelated to each other, as in `~/code` and `/tmp`."""
     standard = [Path(tempfile.gettempdir()), Path("/tmp"), *map(Path.home().joinpath, _IN_HOME)]
     return (
         any(folder == each.resolve() for each in standard)
@@ -147,12 +150,12 @@ def is_gone(known: KnownFolder) -> bool:
 
 
 def has_left(known: KnownFolder) -> bool:
-    """It is gone, or another repository has taken its place."""
+    """Whether the folder is gone, or another repository has taken its place."""
     return is_gone(known) or OpenFolder(Workspace.at(known.path)).clone != known.clone
 
 
 def _remotes_now(known: KnownFolder) -> tuple[str, ...]:
-    """A remote may have been changed since that folder was last opened."""
+    """A known folder's current remotes, which may have changed since it was last opened."""
     if _mark(f"{known.path}/.git/config", sized=True) in (known.config, None):
         return known.remotes
     there = OpenFolder(Workspace.at(known.path))

@@ -18,10 +18,10 @@ from mnemon_server.storage.workspace import Workspace, is_home_or_above
 @dataclass(frozen=True)
 class Location:
     root: Path
-    """The project's, or the only one."""
+    """The project's root, or the only root."""
     checkout: Checkout
     project_key: str | None = None
-    """In the scope `projects`, where the central root is then the personal layer."""
+    """Set in the scope `projects`, where the central root is the personal layer."""
     excluded: str | None = None
     """The folder, this one or one above it, that a person excluded from memory."""
 
@@ -35,14 +35,14 @@ class Location:
 
 
 class Locator:
-    """Reading registers no project: the first write does."""
+    """Finds a workspace's root. A new project is listed by its first write, not by a read."""
 
     def __init__(self, settings: Settings, workspace: Workspace | None) -> None:
         self._settings, self._workspace = settings, workspace
         self.registry = ProjectRegistry(central_root(settings))
         self._known = self.registry.read()
         self.location, self.project = self._locate(self._known)
-        if self.project and settings.write_enabled and self._is_news(self.project):
+        if self.project and settings.write_enabled and self._needs_listing(self.project):
             with suppress(*FAILURES):  # it is recognised again next time
                 self.register(is_asked=False)
 
@@ -58,7 +58,7 @@ class Locator:
         return self._settings.storage_scope == "projects"
 
     def elsewhere(self, workspace: Workspace) -> "Locator":
-        """For another folder, changing nothing."""
+        """A read-only locator for another folder."""
         looking = {
             "write_enabled": False,
             "storage_scope": "projects",
@@ -79,9 +79,9 @@ class Locator:
         return is_same
 
     def register(self, *, project: bool = True, is_asked: bool = True) -> None:
-        """Before a new record is written to the project or, if not, to the personal layer.
+        """Update the list before a new record is written to the project or the personal layer.
 
-        Sessions and commits are recorded unasked, wherever an agent runs.
+        `is_asked` is False for sessions and commits, which are recorded wherever an agent runs.
         """
         known = self.registry.read()
         listed = self.project and known.by_key.get(self.project.key)
@@ -111,11 +111,14 @@ class Locator:
 
     @property
     def has_predecessor(self) -> bool:
-        """Another project, which may be deleted, was at this path first."""
+        """Whether another project, perhaps deleted, was at this path first."""
         return "-" in (self.location.project_key or "")
 
     def _to_list(self, project: Project, known: Projects, is_asked: bool) -> Project:
-        """A plain folder covers its subfolders only once someone has saved something in it."""
+        """The project as it should be listed.
+
+        A plain folder covers its subfolders only once someone has saved something in it.
+        """
         top, is_listed = self.location.checkout.top, project.key in known.by_key
         own = next((f for f in project.folders if f.path == str(top)), None)
         if not (top and own) or own.is_repository or (is_listed and own.covers_subfolders):
@@ -125,8 +128,8 @@ class Locator:
         folders = tuple(changed if f is own else f for f in project.folders)
         return project.model_copy(update={"folders": folders})
 
-    def _is_news(self, project: Project) -> bool:
-        """It has moved or changed its remotes, or another program has made its root."""
+    def _needs_listing(self, project: Project) -> bool:
+        """Whether it has moved or changed its remotes, or another program has made its root."""
         if listed := self._known.by_key.get(project.key):
             return listed != project
         return self.location.root.is_dir()
@@ -151,7 +154,7 @@ class Locator:
         return Location(self.registry.roots / project.key, checkout, project.key), project
 
     def _new_project(self, workspace: Workspace, here: OpenFolder, known: Projects) -> Project:
-        """Its root is where dsh-mnemon's scope `workspaces` looks, unless that one is taken."""
+        """Make a project, with the root of dsh-mnemon's scope `workspaces` if that is free."""
         hashed = workspace_hash(here.path)
         inner = map(workspace_hash, workspace.lineage() if here.config else ())
         made = (key for key in (hashed, *inner) if (self.registry.roots / key).is_dir())
@@ -161,7 +164,7 @@ class Locator:
 
 
 def covers(excluded: KnownFolder, here: OpenFolder) -> bool:
-    """An exclusion follows a repository as its memory would."""
+    """Whether an exclusion applies here. It follows a repository to its clones, as memory does."""
     return here.lies_in(excluded) or (
         excluded.is_repository and (here.is_clone(excluded) or here.shares_remote(excluded))
     )

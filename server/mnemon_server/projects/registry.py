@@ -25,7 +25,7 @@ class KnownFolder(Model):
 
     path: str
     clone: str | None = None
-    """Tells this `.git` from every other, also after a rename."""
+    """The inode and time of a file in `.git`, which identify this clone even after a rename."""
     config: str | None = None
     """Changes with the repository's configuration. None outside a repository."""
     remotes: tuple[str, ...] = ()
@@ -44,7 +44,7 @@ class Project(Model):
     name: str
     folders: tuple[KnownFolder, ...] = ()
     former_paths: tuple[str, ...] = ()
-    """Where it used to be, which older records still name."""
+    """Its earlier folders, which older records still name."""
     deleted: bool = False
 
     @property
@@ -64,10 +64,12 @@ class Projects(Model):
     projects: tuple[Project, ...] = ()
     excluded: tuple[KnownFolder, ...] = ()
     filled: tuple[str, ...] = ()
-    """The keys of the projects that have been written to. Another may have no root yet."""
+    """The keys of the projects that have been written to. The others may have no root yet."""
     unsorted_before: str | None = None
-    """What the global root held before this time was saved with no thought of layers. None once
-    a person has said that the rest belongs there."""
+    """When the list was created. Older records in the global root were saved without layers.
+
+    None once a person has said that they belong there.
+    """
     damage: str | None = Field(default=None, exclude=True)
 
     @cached_property
@@ -79,7 +81,10 @@ class Projects(Model):
         return [project for project in self.projects if not project.deleted]
 
     def having(self, project: Project) -> "Projects":
-        """Another project keeps its folder at the same path: that one may only have moved."""
+        """The list with `project` added or replaced.
+
+        Another project with a folder at the same path keeps it, since that one may only have moved.
+        """
         return self.changed(projects=tuple((self.by_key | {project.key: project}).values()))
 
     def changed(self, **fields: object) -> "Projects":
@@ -96,11 +101,11 @@ class ProjectRegistry:
         self.roots = central / "workspaces"
         self.path = self.central.state / "projects.json"
         self._spare = self.central.state / "excluded.json"
-        """The exclusions again, so that they hold while the list is damaged or moved aside."""
+        """A copy of the exclusions, so that they hold while the list is damaged or moved aside."""
         self._file = CachedFile(self.path, self._parse)
 
     def read(self) -> Projects:
-        """The very same object while the file is unchanged."""
+        """The list. It is the same object for as long as the file is unchanged."""
         try:
             return self._file.read()
         except OSError as error:
@@ -141,7 +146,7 @@ class ProjectRegistry:
         ]
 
     def note_filled(self) -> None:
-        """After a write, so that a root which goes missing is told from one that was never made."""
+        """Note the projects that now have a root, to tell a lost root from one never made."""
 
         def new_in(known: Projects) -> list[str]:
             unfilled = known.by_key.keys() - known.filled

@@ -28,7 +28,7 @@ class Spans:
         self._folder = registry.central.state / "spans"
 
     def record(self, operation_id: str, keys: Iterable[str], *, is_move: bool = False) -> None:
-        """Before the operation's first change."""
+        """Save the span. Call it before the operation's first change."""
         make_folder(self._folder)
         span = _Span(projects=set(keys), is_move=is_move)
         replace_atomically(self._folder / f"{operation_id}.json", span.model_dump_json().encode())

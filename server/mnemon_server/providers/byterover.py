@@ -19,9 +19,9 @@ from mnemon_server.storage.files import make_folder
 
 _MOST_RESULTS = 50
 _NO_UPDATES = {"BRV_DISABLE_AUTOUPDATE": "1", "NO_UPDATE_NOTIFIER": "1"}
-"""A recall must not set off a download."""
+"""Turns off the program's updates, since a recall must not set off a download."""
 _STARTING_SECONDS = 60
-"""The first command starts its daemon."""
+"""Allows for the first command, which starts the program's daemon."""
 
 _Path = Annotated[str, Field(pattern=r"^[^\x00]*$", json_schema_extra={"format": "path"})]
 
@@ -59,7 +59,7 @@ class Tree:
         )
 
     def remember(self, params: RememberParams) -> Stored:
-        """A model rewrites the text, and the result may wait for a person's review."""
+        """Queue the text. A model rewrites it, and the result may wait for a person's review."""
         task = self._run("curate", "--detach", "--", params.content, failure=OutcomeUnknown)
         if not task.get("taskId"):
             raise OutcomeUnknown("ByteRover named no task. See `brv curate view`.")
@@ -81,7 +81,7 @@ class Tree:
         seconds: float = _STARTING_SECONDS,
         failure: type[DomainError] = Unavailable,
     ) -> dict[str, Any]:
-        """It exits with 0 after most failures, so the last line of its output decides."""
+        """Run `brv` and parse its last line, since it exits with 0 after most failures."""
         # A relative path would find a program in the folder, which may have come with a clone.
         if not ((found := shutil.which(self._cli_path)) and Path(found).is_absolute()):
             raise Unavailable(f"{self._cli_path} is not installed. Set cliPath to its full path.")

@@ -15,7 +15,10 @@ _UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
 def record(
     memory_id: object, content: object, date: object, labels: object = None
 ) -> Record | None:
-    """None without an id or a text. `labels` may hold a category, importance, tags and entities."""
+    """Build a record, or None if it has no id or text.
+
+    `labels` may hold a category, importance, tags and entities.
+    """
     if not (isinstance(memory_id, str) and memory_id and isinstance(content, str) and content):
         return None
     labels = labels if isinstance(labels, Mapping) else {}
@@ -35,12 +38,12 @@ def record(
 
 
 def text_of(text: str) -> str:
-    """JSON can spell half a character, which no reply could carry."""
+    """Replace lone surrogates, which JSON can hold but no reply could carry."""
     return text.encode(errors="replace").decode()
 
 
 def candidates(scored: Iterable[tuple[Record | None, object]]) -> list[Match]:
-    """A score that is no finite number counts as none. Boosts can lift one above 1."""
+    """Matches with scores capped at 1, which boosts can exceed. A non-finite score becomes None."""
     return [
         Match(found, min(s, 1.0) if isinstance(s, int | float) and isfinite(s) else None)
         for found, s in scored
@@ -55,7 +58,7 @@ def page_of(
     before: Position | None,
     limit: int,
 ) -> Page:
-    """Such a store shows only what is current."""
+    """Filter and page records in memory. Such a store has only current ones."""
     if scope not in ("current", "unretired"):
         return Page([], 0)
     matches = sorted(filter(wanted.admits, records), key=lambda each: each.position, reverse=True)

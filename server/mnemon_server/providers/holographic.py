@@ -117,7 +117,8 @@ class FactFile:
                     action, fact = "stored", _new_fact(item, now)
                     facts.append(fact)
                     by_text[fact["content"]] = fact
-                elif fact["trustScore"] < self._least_trust:  # said again, it must not stay hidden
+                # stored again, so it must not stay hidden
+                elif fact["trustScore"] < self._least_trust:
                     fact.update(trustScore=1, updatedAt=now)
                 receipts.append(Stored(id=fact["id"], space_id=self._space_id, action=action))
         return receipts
@@ -128,7 +129,7 @@ class FactFile:
             facts[:] = [fact for fact in facts if fact["id"] != memory_id]
 
     def neighbours(self, memory_id: str, depth: int, type: str | None) -> list[Neighbour]:
-        """The facts that share an entity or words with it. Nothing lies deeper."""
+        """The facts that share an entity or words with it. `depth` is always 1."""
         start, scored = self._fact(memory_id), []
         names, terms = {entity.lower() for entity in start.entities}, _terms(start.content)
         for fact, trust in self._trusted():
@@ -142,7 +143,7 @@ class FactFile:
         return [each for _, each in sorted(scored, key=lambda pair: -pair[0])[:_MOST_RELATED]]
 
     def edges(self, ids: Sequence[str], type: str | None = None) -> list[Edge]:
-        """A chain through the facts that name each entity."""
+        """For each entity, links that chain together the facts that name it."""
         facts = self._read().facts
         mentions: dict[str, list[str]] = {}
         for memory_id in ids if type in (None, "entity") else ():

@@ -1,4 +1,4 @@
-"""What the Providers that keep their own index do alike."""
+"""Helpers shared by the Providers that keep their own index."""
 
 from collections.abc import Sequence
 
@@ -7,7 +7,7 @@ from mnemon_server.contracts.provider import Edge
 from mnemon_server.search.records import SimilarPair
 
 SHORTEST_QUOTATION = 12
-"""A shorter text turns up in other people's words by chance, and is no copy there."""
+"""A shorter text may occur in another record by chance, so it is not erased there."""
 
 
 def unsaid_labels(content: str, *labels: Sequence[str]) -> list[str]:
@@ -16,7 +16,7 @@ def unsaid_labels(content: str, *labels: Sequence[str]) -> list[str]:
 
 
 def semantic_edges(reader: Reading, neighbours: Sequence[SimilarPair]) -> list[Edge]:
-    """They follow the vectors. Like them they are derived, so no journal has them."""
+    """New links between similar memories. They derive from the vectors, so no journal has them."""
     records = reader.at([key for pair in neighbours for key in pair[:2]])
     ids = {key: record.id for key, record in records.items() if record.status.state == "current"}
     linked = {edge[:3] for edge in reader.every_edge_from([*ids.values()])}

@@ -16,11 +16,11 @@ _CHECK_SECONDS = 0.05
 
 
 class Unfinished(Exception):
-    """It ran, and was stopped."""
+    """The program started, and was stopped for taking too long or printing too much."""
 
 
 def run(command: Sequence[str], folder: Path, env: Mapping[str, str], seconds: float) -> str:
-    """Gives its output. That goes to a file, since a daemon that it starts may keep a pipe open."""
+    """Run it and return its output, through a file: a daemon that it starts may hold a pipe."""
     if Path(command[0]).suffix.lower() in (".bat", ".cmd"):
         raise Unavailable(
             f"{command[0]} is a batch file, and Windows would run the text that it is given as "

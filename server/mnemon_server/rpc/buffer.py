@@ -42,7 +42,7 @@ class Buffer:
         return sorted(map(self._locate, (range.start, range.end)))
 
     def _locate(self, position: Position) -> tuple[int, int]:
-        """Past the end of a line or of the file means at its end."""
+        """The row and column of a position, clamped to the end of its line and of the file."""
         if position.line >= len(self._lines):
             return len(self._lines) - 1, len(self._lines[-1])
         encoded = self._lines[position.line].encode("utf-16-le", "surrogatepass")

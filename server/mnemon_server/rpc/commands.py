@@ -1,5 +1,8 @@
-"""`workspace/executeCommand`. A command is a method of the table, with its params as the one
-argument, and then something for the person to see: editors show no result by themselves."""
+"""The commands of `workspace/executeCommand`.
+
+Each calls a protocol method with its one argument as the params. It then shows the result, since
+editors do not.
+"""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
@@ -53,7 +56,7 @@ COMMANDS = {
 
 
 def find_command(params: Json) -> tuple[Command, Json]:
-    """With the params of its method."""
+    """The command that `params` names, and the params for its method."""
     match params:
         case {"command": str(name), "arguments": [dict(argument)]} if name in COMMANDS:
             return COMMANDS[name], argument

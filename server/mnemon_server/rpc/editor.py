@@ -47,7 +47,8 @@ class Editor(LanguageServer):
         self._replies = _Replies(outbox)
         self.protocol.set_writer(self._replies, include_headers=False)
         self.feature(types.WORKSPACE_DID_CHANGE_CONFIGURATION)(change_configuration)
-        # The reply is dropped: the client has had `CAPABILITIES`, whose UTF-16 `Buffer` uses.
+        # Initialize pygls and drop its reply. The client already has `CAPABILITIES`, which promise
+        # the UTF-16 positions that `Buffer` uses.
         try:
             self.handle(0, types.INITIALIZE, {"capabilities": {}} | handshake.params)
         except RpcError:  # lsprotocol refuses values that a newer editor may send
@@ -108,7 +109,7 @@ class _Protocol(LanguageServerProtocol):
 
 
 def change_configuration(ls: Editor, params: types.DidChangeConfigurationParams) -> None:
-    """An editor may send the settings of all its extensions, or ours with no section around."""
+    """Apply our settings: the `mnemon` section, or else the top-level keys that are ours."""
     settings = params.settings
     if isinstance(settings, dict):
         if "mnemon" in settings:
@@ -120,7 +121,7 @@ def change_configuration(ls: Editor, params: types.DidChangeConfigurationParams)
 
 
 def _is_ours(key: str) -> bool:
-    """A near miss counts, so that a misspelt `writeEnabled` is reported and not ignored."""
+    """Whether `key` is or resembles a setting, so that a misspelling is reported, not ignored."""
     names = [field.alias or name for name, field in Settings.model_fields.items()]
     return bool(get_close_matches(key[:100], names, cutoff=0.85))
 
@@ -140,7 +141,7 @@ class _Replies(threading.local):
             self._reply = message
 
     def close(self) -> None:
-        """The wire is not pygls's to close."""
+        """Does nothing, since pygls must not close our output."""
 
     def take(self) -> bytes:
         reply, self._reply = self._reply, {}

@@ -24,7 +24,7 @@ _HOVER_ITEMS, _HOVER_CHARACTERS = 5, 600
 _LENSES_OF_A_TIER, _LENS_CHARACTERS = 10, 60
 _SYMBOLS = 50
 _SHORTEST_ASCII_NAME = 3
-# Prose is full of these, so a memory that holds one is not about it.
+# Keywords are common in prose, so a memory that holds one is not about it.
 _RESERVED = {word.lower() for word in keyword.kwlist} | {
     *("case", "catch", "const", "default", "end", "enum", "export", "func", "function", "int"),
     *("let", "local", "new", "null", "private", "public", "self", "static", "string", "struct"),
@@ -104,7 +104,7 @@ class Features:
         return [command]
 
     def symbols(self, params: types.WorkspaceSymbolParams) -> list[types.SymbolInformation]:
-        """Titles come first, since a person who is still typing has only a part of a word."""
+        """Find documents. Title matches come first, since a query may be only part of a word."""
         host, query = self._hosting.host, params.query[:1_000]
         if not host.has_memory():
             return []
@@ -144,7 +144,7 @@ def _is_a_name(word: str) -> bool:
 
 
 def _notes_on(name: str, host: Host) -> Iterator[str]:
-    """Only what spells the name out: a near miss under every word would be noise."""
+    """The entries and memories that hold `name` exactly. Near misses would be noise in a hover."""
     if not host.has_memory():
         return
     entries = host.call(runtime.LIST, Params())

@@ -1,4 +1,4 @@
-"""The client's host, or the reason why its settings allow none."""
+"""Holds the client's `Host`, or the settings error that kept it from starting."""
 
 import os
 from pathlib import Path
@@ -26,7 +26,7 @@ class HostHolder:
         return self._host
 
     def configure(self, settings: object) -> None:
-        """`settings` lie over those of `initialize`, so a change of one key keeps the root."""
+        """Apply `settings` on top of those of `initialize`, so changing one key keeps the root."""
         initial = self._handshake.options
         if isinstance(initial, dict) and isinstance(settings, dict):
             settings = initial | settings

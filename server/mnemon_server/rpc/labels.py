@@ -1,4 +1,4 @@
-"""Stored text, made fit for a label or a message."""
+"""Formats stored text for a label or a message."""
 
 import re
 from typing import TYPE_CHECKING
@@ -10,7 +10,7 @@ _LINK_TARGET = re.compile(r"\](?=\(\s*<?[\w+.-]{0,40}(?::|//))")
 
 
 def unlinked(text: str) -> str:
-    """We send only plain text, but some editors find Markdown's links and images even there."""
+    """Break Markdown links and images, which some editors render even in plain text."""
     return _LINK_TARGET.sub("] ", text)
 
 
@@ -24,7 +24,7 @@ def marked(text: str, stale: bool | None, older_than: str | None = None) -> str:
 
 
 def in_layer(layer: "LayerName | None") -> str:
-    """Ends a sentence about a write."""
+    """The words that end a message about a write, to say which layer it went to."""
     return {None: "", "project": ", for this project", "personal": ", for all your projects"}[layer]
 
 

@@ -15,7 +15,7 @@ Lane = Literal["status", "read", "write", "turn", "slow", "editor", "settings"]
 
 MAX_BACKLOG_BYTES = 64 * 1024 * 1024
 _BYTES_PER_REQUEST = 1024
-"""About what a waiting request takes beside its message."""
+"""Roughly the memory that a waiting request takes, besides its message."""
 
 _THREADS: dict[Lane, int] = {
     "status": 1,
@@ -27,13 +27,13 @@ _THREADS: dict[Lane, int] = {
     "settings": 1,
 }
 _WRITE_HEAD_START_SECONDS = 1.0
-"""A read lets an earlier write go first, unless that write is stuck behind another's lock."""
+"""How long a read waits for an earlier write, which may be stuck on another process's lock."""
 _STUCK_SECONDS = 1.0
 
 
 @dataclass(slots=True, eq=False)
 class _Job:
-    """It has no future or event of its own: those would be most of a long backlog's memory."""
+    """A queued request. It has no future or event, which would dominate a backlog's memory."""
 
     request: RpcRequest
     work: Callable[[Control], bytes]
@@ -58,8 +58,11 @@ class _Queue:
 
 
 class Lanes:
-    """A request waits only for earlier ones, and every lane is first in, first out, so the oldest
-    request can always run."""
+    """Runs requests on pools of threads, one pool for each lane.
+
+    A request waits only for earlier ones, and every lane is first in, first out, so the oldest
+    request can always run.
+    """
 
     def __init__(self) -> None:
         self._changed = threading.Condition(threading.Lock())
@@ -69,8 +72,11 @@ class Lanes:
         self._write_deadline = 0.0
 
     def wait_for_room(self, lane: Lane, *, patiently: bool) -> bool:
-        """False if the lane is full and stuck. A reader that waited on would never get to the
-        cancellation that frees it."""
+        """Wait until the lane has room. False if it is full and stuck, unless `patiently`.
+
+        If the reader thread went on waiting, it would never read the cancellation that frees the
+        lane.
+        """
         queue = self._queues[lane]
         with self._changed:
             while queue.size >= MAX_BACKLOG_BYTES:
@@ -136,7 +142,7 @@ class Lanes:
             pass
 
     def _run(self, job: _Job) -> bool:
-        """False if the job has left its lane to another thread."""
+        """Run the job. False if it stepped aside, so that another thread now serves the lane."""
         self._wait_for_earlier(job)
         try:
             job.request.run(job.work, step_aside=lambda: self._step_aside(job))

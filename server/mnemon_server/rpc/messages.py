@@ -104,7 +104,7 @@ def _parse(body: bytes) -> object:
 
 
 def _has_too_many_values(body: bytes) -> bool:
-    """Before parsing, since `[],` takes three bytes on the wire and seventy in memory."""
+    """Count values before parsing, since `[],` is three bytes on the wire and seventy in memory."""
 
     def values_in(text: bytes) -> int:
         return text.count(b",") + text.count(b"[") + text.count(b"{")
@@ -161,7 +161,7 @@ def _encode_id(id: Id) -> bytes:
 
 
 def internal_error(error: BaseException) -> RpcError:
-    """Logs where a bug struck. The exception's own text may quote a memory, so it is opt-in."""
+    """Log a bug's traceback. The exception's text may quote a memory, so logging it is opt-in."""
     from traceback import format_exception, format_tb
 
     name = type(error).__name__

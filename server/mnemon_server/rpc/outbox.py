@@ -11,8 +11,11 @@ _MAX_BACKLOG_BYTES = 32 * 1024 * 1024
 
 
 class Outbox:
-    """Sending never blocks, so a client that stops reading cannot stop us from reading, from
-    seeing its end, or from releasing a lock that other processes wait for."""
+    """Queues outgoing messages for a writer thread, so that sending never blocks.
+
+    A client that stops reading thus cannot keep us from reading, from noticing its exit, or from
+    releasing a lock that other processes wait for.
+    """
 
     def __init__(self, descriptor: int, on_broken: Callable[[], None]) -> None:
         self._descriptor = descriptor

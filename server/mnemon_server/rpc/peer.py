@@ -40,7 +40,7 @@ class WirePeer:
         self._notify(method, messages.encode(params))
 
     def request_json(self, method: str, params: Json | None) -> None:
-        """For a request whose answer changes nothing, and is dropped."""
+        """Send a request and ignore its answer."""
         request = {"jsonrpc": "2.0", "id": f"mnemon-{next(self._numbers)}", "method": method}
         self._outbox.send(messages.encode(request | ({"params": params} if params else {})))
 
@@ -67,7 +67,7 @@ class WirePeer:
         return answer.get("result")
 
     def receive(self, response: Json) -> bool:
-        """False if nobody waits for it: an answer that comes too late is dropped."""
+        """Hand a response to its waiting request. False if it came too late and was dropped."""
         id = response.get("id")
         answers = self._waiting.get(id) if messages.is_id(id) else None
         if answers:
@@ -82,7 +82,7 @@ class WirePeer:
             self.fail(id, reason)
 
     def _notify(self, method: str, params: bytes) -> None:
-        if not self._outbox.is_full:  # news for a client that reads nothing must not pile up
+        if not self._outbox.is_full:  # drop notifications while the client is not reading
             self._outbox.send(messages.outgoing(method, params))
 
 

@@ -14,7 +14,7 @@ _PROGRESS_INTERVAL_SECONDS = 0.1
 
 
 class RpcRequest:
-    """With no id it is a notification, which runs like a request and gets no reply."""
+    """A request, or with no id a notification, which runs the same way but gets no reply."""
 
     __slots__ = (
         "_claim",
@@ -39,9 +39,9 @@ class RpcRequest:
         self.id = id
         self.method = method
         self.size = size
-        """Of its message, in bytes."""
+        """The size of its message, in bytes."""
         self._control: Control | None = None
-        """Made when it begins, since it is larger than most requests."""
+        """Created only when the request starts, since it is larger than most requests."""
         self._outbox = outbox
         self._progress_token = progress_token
         self._reported_at = 0.0
@@ -65,10 +65,10 @@ class RpcRequest:
         if self._progress_token is not None:
             self._progress(kind="end")
         self.answer(outcome)
-        self._control = None  # it refers back to this request
+        self._control = None  # break the reference cycle
 
     def cancel(self) -> None:
-        """A request that has not begun is answered now. One that has decides for itself."""
+        """Answer at once if the request has not begun. Otherwise it stops at its next check."""
         if self._claim.acquire(blocking=False):
             self.answer(
                 as_rpc_error(errors.Cancelled("The request was cancelled before it began."))

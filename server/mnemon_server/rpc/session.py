@@ -17,7 +17,7 @@ _CLOSING_SECONDS = 1.0
 
 
 class RpcSession:
-    """`receive` is called from one thread, and waits only while a backlog is full."""
+    """Routes messages. `receive` runs on one thread, and blocks only while a backlog is full."""
 
     def __init__(self, outbox: Outbox, stop: Callable[[int], None]) -> None:
         self._outbox = outbox

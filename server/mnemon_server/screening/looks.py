@@ -10,7 +10,7 @@ def word_set(words: str) -> frozenset[str]:
 WORDS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|[0-9]+")
 """The parts of `clientSecret`, `API_KEY2` and `x-api-key`."""
 
-_FILL_ME_IN = re.compile(
+_PLACEHOLDER = re.compile(
     r"example|placeholder|redacted|dummy|change.?(?:me|this|it)|replace|x{6}|\*{3}|\.{3}|…|••"
     r"|(?<![a-z0-9])(?:fake|sample|insert|paste|todo|tbd|fixme|here|mock|masked|xxx|generate|chars|characters)(?![a-z0-9])"
     r"|(?<![a-z0-9])(?:your|xxxx)|not.?(?:a.)?real|do.?not.?use"
@@ -20,11 +20,11 @@ _REFERENCE = re.compile(
     r"\$(?:env:)?[A-Za-z_][\w.]*$|.*?(?:\$\{\{?\s?\w|\$\(\w|\{\{|\{%|#\{\w|<%|%\(\w+\)s)|%[\w():]+%$|%s$"
     r"|<[^<>]*>|<[a-z_-]+$|\[[\w .-]*\]$|[\w:-]*\{[\w.\[\]'\"()!:]*\}|[@:*&!][a-z_.-]+@?$|__\w+__$"
     r"|\{[\w.]+(?:![rs])?$|\*?\(\w+\)\*?$"
-    # Where it is kept.
+    # A reference to where the secret is kept.
     r"|[a-z][a-z0-9+-]*://|(?:arn|env|file|vault|ssm|secrets?|keyring|keychain|ref|op|urn|workspace):"
     r"|(?:~|\.\.?|\$\w+)/|[A-Za-z]:\\|/?(?:[a-z_.-]+[0-9]?/)+[a-z0-9_.-]*$"
     r"|[\w./-]+\.(?:pem|key|json|txt|ya?ml|env|p12|pfx|jks|crt|gpg|age|py|js|ts|md|html)$"
-    # A hash of it, its ciphertext, or the half that is meant to be published.
+    # A hash, a ciphertext or a public key.
     r"|\$(?:2[abxy]|argon2\w*|scrypt|pbkdf2[\w-]*|apr1|[156y])\$|(?i:sha-?\d+|md5|pbkdf2\w*)[:$-]"
     r"|ENC[\[(]|\{(?:cipher|bcrypt|S?SHA)\}|\$ANSIBLE_VAULT|pk_(?:live|test)_|ssh-(?:rsa|ed25519)"
     # A date, a version or a pattern.
@@ -50,7 +50,7 @@ _TERM = re.compile(
     r"(?![0-9])|\d+-(?=bit|byte|char|digit|day|hour|minute)|1password|2fa",
     re.IGNORECASE,
 )
-_UNSPOKEN = re.compile(r"[^aeiouy]{5}|^[^aeiouy]+$|q[^ul]|[jx][^aeiouptc]")
+_UNPRONOUNCEABLE = re.compile(r"[^aeiouy]{5}|^[^aeiouy]+$|q[^ul]|[jx][^aeiouptc]")
 _HEX = re.compile(r"(?=[a-f-]*[0-9])[0-9a-f-]+|(?=[A-F-]*[0-9])[0-9A-F-]+")
 
 
@@ -59,8 +59,8 @@ def words_of(text: str) -> list[str]:
 
 
 def is_placeholder(value: str) -> bool:
-    """It shows where a secret would go: `YOUR_TOKEN`, or a prefix and one repeated character."""
-    return bool(_FILL_ME_IN.search(value.lower())) or is_filler(value)
+    """Whether it only marks a secret's place: `YOUR_TOKEN`, or mostly one repeated character."""
+    return bool(_PLACEHOLDER.search(value.lower())) or is_filler(value)
 
 
 def is_filler(value: str) -> bool:
@@ -82,35 +82,37 @@ def is_stand_in(value: str) -> bool:
 
 
 def is_worded(value: str) -> bool:
-    """It has no digits but those of terms such as `sha256`, and no symbols but a name's."""
+    """Whether it has only letters, separators, and the digits of terms such as `sha256`."""
     return re.fullmatch(r"[A-Za-z_ ./-]*", _TERM.sub("", value)) is not None
 
 
 def is_generated(value: str) -> bool:
-    """Too little of it can be read as words."""
+    """Whether it looks random, because too little of it reads as words."""
     if is_hex(value):
         return True
     words = WORDS.findall(_TERM.sub(" term ", value) if is_worded(value) else value)
-    # Capitals in a row are chance, unless the text has separators or no other case.
-    may_shout = value.isupper() or (not value.isalnum() and is_worded(value))
-    spoken = sum(
+    # A run of capitals counts as a word only if the value is all capitals or has separators.
+    allows_capitals = value.isupper() or (not value.isalnum() and is_worded(value))
+    pronounceable = sum(
         len(word)
         for word in words
-        if len(word) > 2 and (may_shout or not word.isupper()) and _is_spoken(word.lower())
+        if len(word) > 2
+        and (allows_capitals or not word.isupper())
+        and _is_pronounceable(word.lower())
     )
     total = sum(map(len, words))
     is_chopped = len(words) >= 6 and total < len(words) * 2.8
     return (
-        spoken < total * (0.5 if may_shout else 0.62)
+        pronounceable < total * (0.5 if allows_capitals else 0.62)
         or is_chopped
         or len(re.findall(r"[0-9][A-Za-z]", value)) > 3
     )
 
 
-def _is_spoken(word: str) -> bool:
-    return word.isalpha() and not _UNSPOKEN.search(word)
+def _is_pronounceable(word: str) -> bool:
+    return word.isalpha() and not _UNPRONOUNCEABLE.search(word)
 
 
 def is_hex(value: str) -> bool:
-    """A UUID counts."""
+    """Whether it is hexadecimal or a UUID."""
     return len(value) >= 8 and not value.isdigit() and _HEX.fullmatch(value) is not None

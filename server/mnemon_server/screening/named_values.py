@@ -1,6 +1,6 @@
-"""Credentials that are known by the name before them, in a file, a header, code or a sentence.
+"""Finds credentials by the name before them, in a file, a header, code or a sentence.
 
-The surer the name, the less is asked of the value.
+The more clearly the name means a secret, the less random the value has to look.
 """
 
 import re
@@ -12,7 +12,7 @@ from mnemon_server.screening import looks
 from mnemon_server.screening.shapes import SecretSpan
 
 _Role = Literal["password", "token", "maybe"]
-"""A person may choose a password. A token is generated. `maybe` names hashes and ids as well."""
+"""What a name announces: a chosen password, a generated token, or `maybe` just a hash or id."""
 
 _CHINESE: dict[str, _Role] = {
     "密码": "password",
@@ -99,7 +99,7 @@ _SENTENCE = looks.word_set(
     "a an the is are be not no to of in on or and at for with must from see use set de"
 )
 _LONGEST = 200
-"""What is judged of a value, so that the time stays linear."""
+"""Only this many characters of a value are judged, so that the time stays linear."""
 
 
 @cache
@@ -122,7 +122,7 @@ def findings(text: str) -> Iterator[SecretSpan]:
                 position = finding.end
                 yield finding
             elif role and (run := _matched(_BARE, lowered, match.end())).count(stem) > 2:
-                # In `pw=pw=pw=`, each name would have the same characters judged again.
+                # Skip ahead, or each name in `pw=pw=pw=` would rescan the same characters.
                 position = match.end() + run.rindex(stem)
 
 
@@ -151,7 +151,7 @@ def _role(name: str) -> _Role | None:
         return "maybe"
     if (previous, last) == ("primary", "key"):
         return "maybe"
-    if last in ("seed", "pin"):  # also of a random generator, and of a circuit board
+    if last in ("seed", "pin"):  # or a random seed, or a pin on a circuit board
         return "password" if previous in _OWNERS_OF_CODES else None
     if _TOKEN.fullmatch(last):
         return "password" if previous == "secret" else "token"
@@ -175,7 +175,7 @@ def _value(text: str, match: re.Match[str], name: str, role: _Role) -> SecretSpa
     else:
         value = _matched(_BARE, text, start)
         if value.endswith("...") and not match["said"]:
-            return None  # an example that breaks off
+            return None  # a shortened example
         value = value.rstrip(",;.:)]}\\") if _CODE.match(value) is None else value.rstrip(",;")
     if len(value) < 6 or not value.isascii() or value.lower() in name.lower():
         return None
@@ -224,7 +224,7 @@ def _kind(name: str, role: _Role) -> str:
 
 
 def _is_code(value: str, is_literal: bool) -> bool:
-    """A call, an attribute or a variable. `Blue.Sky42!` is none, nor is `v1.` and random text."""
+    """Whether it is a call, attribute or variable, unlike `Blue.Sky42!` or `v1.` + random text."""
     if (code := _CODE.match(value)) and not re.search(r"[#%^]|\d!|[a-z]\.\d\d", value):
         return _is_name(code[1]) and all(map(_is_name, re.findall(r"\w{12,}", value)))
     if is_literal:
@@ -241,7 +241,7 @@ def _is_name(word: str) -> bool:
 
 
 def _is_password(value: str, name: str, is_literal: bool, is_quoted: bool) -> bool:
-    """Of a value that is assigned."""
+    """Whether a value that is assigned to `name` looks like a password."""
     if " " in value:
         words = value.split()
         is_phrase = len(words) >= 4 and value.islower() and all(map(str.isalnum, words))
@@ -254,7 +254,7 @@ def _is_password(value: str, name: str, is_literal: bool, is_quoted: bool) -> bo
         return True
     if name.lower().endswith("pass"):
         return is_literal
-    if "pass" not in name.lower():  # `secret: billing-tls` names one
+    if "pass" not in name.lower():  # `secret: billing-tls` is only a secret's name
         return is_literal and len(value) >= 12
     if is_literal or value.count("-") >= 2:
         return True
@@ -262,7 +262,11 @@ def _is_password(value: str, name: str, is_literal: bool, is_quoted: bool) -> bo
 
 
 def _is_said_password(value: str, name: str) -> bool:
-    """A sentence about secrets also names issues, files and commits, and `pass` is a verb."""
+    """Whether a value in a sentence looks like a password.
+
+    This is stricter, since such a sentence also names issues, files and commits, and `pass` is a
+    verb.
+    """
     if " " in value or _CITED.fullmatch(value):
         return False
     is_random = len(value) >= 10 and looks.is_generated(value) and not looks.is_hex(value)

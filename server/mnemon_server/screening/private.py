@@ -6,7 +6,7 @@ _TAG = re.compile(r"<(/?)private(?:\s[^<>]{0,200})?>", re.IGNORECASE)
 
 
 def without_private(text: str) -> str:
-    """Tags may nest. One that is never closed hides all the rest."""
+    """Remove what `<private>` tags enclose. They may nest, and an unclosed one hides the rest."""
     kept, start, depth = [], 0, 0
     for tag in _TAG.finditer(text):
         if not depth:

@@ -14,7 +14,7 @@ REDACTED = "[redacted]"
 
 
 def _findings(text: str) -> Iterator[SecretSpan]:
-    """A vendor's shape comes first, since it tells the kind best."""
+    """Matches of a vendor's format come first, since they name the kind best."""
     yield from shapes.findings(text)
     yield from named_values.findings(text)
 
@@ -32,14 +32,14 @@ def _replaced(text: str, mark: Callable[[str], str]) -> str:
 
 def redacted(text: str) -> str:
     """The text with `[redacted]` for the value of each credential. It passes screening."""
-    # Taking one value out can bring a name within reach of another.
+    # Repeat, since removing one value can put a name next to another value.
     while (cleaner := _replaced(text, lambda _: REDACTED)) != text:
         text = cleaner
     return text
 
 
 def _kinds(text: str) -> list[str]:
-    """One for each value, although its shape and its name may both give it away."""
+    """The kind of each secret, once, even if both its format and its name match."""
     return list({each.end: each.kind for each in reversed(list(_findings(text)))}.values())
 
 
@@ -52,7 +52,7 @@ def _strings(value: object, path: str = "") -> Iterator[tuple[str, str]]:
 
 
 class Screen:
-    """It lets everything pass if the setting `screenSecrets` is off."""
+    """Checks text for secrets, unless the setting `screenSecrets` is off."""
 
     def __init__(self, settings: Settings) -> None:
         self._is_on = settings.screen_secrets
@@ -77,7 +77,7 @@ class Screen:
                     )
 
     def report(self, stored_texts: Sequence[str]) -> list[Problem]:
-        """For text that is moved or restored, which it would be a loss to refuse."""
+        """Report secrets in text that is moved or restored, since refusing it would lose it."""
         texts = stored_texts if self._is_on else ()
         kinds = dict.fromkeys(kind for text in texts for kind in _kinds(text))
         return [

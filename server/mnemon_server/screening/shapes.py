@@ -1,4 +1,4 @@
-"""Credentials that are known by a vendor's prefix, or by their place in a URL or a command."""
+"""Finds credentials by a vendor's prefix, or by their place in a URL or a command."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -27,9 +27,9 @@ class SecretSpan(NamedTuple):
 class _Shape(NamedTuple):
     kind: str
     literal: str
-    """Every match starts with it, so the search skips ahead, and most never compile."""
+    """The start of every match. The search skips to it, and compiles nothing if it is absent."""
     rest: str
-    """Its group, if it has one, is the secret."""
+    """The pattern after `literal`. Its group, if it has one, is the secret."""
     is_secret: _Check
 
 
@@ -46,7 +46,7 @@ def _is_varied(match: re.Match[str]) -> bool:
 
 
 def _is_no_example(match: re.Match[str]) -> bool:
-    """AWS ends the keys in its documentation with this word."""
+    """AWS ends the keys in its documentation with `EXAMPLE`."""
     return _is_varied(match) and not match[0].endswith("EXAMPLE")
 
 
@@ -60,7 +60,7 @@ def _is_password(match: re.Match[str]) -> bool:
 
 
 def _is_not_the_user(match: re.Match[str]) -> bool:
-    """`shop:shop@localhost` is how a development database is set up."""
+    """A password equal to the user, as in `shop:shop@localhost`, is a development default."""
     return _is_password(match) and match["user"] != _secret_of(match)
 
 
@@ -74,7 +74,7 @@ def _is_no_word(match: re.Match[str]) -> bool:
 
 
 def _token(kind: str, prefix: str, rest: str, is_secret: _Check = _is_filled_in) -> _Shape:
-    """It starts a word, which in a log or URL may follow an escape such as `\\n` or `%3D`."""
+    """A token whose prefix starts a word, or follows an escape such as `\\n` or `%3D`."""
     own = f".{{{len(prefix)}}}"
     boundary = rf"(?:(?<![A-Za-z0-9]{own})|(?<=\\[nrt]{own})|(?<=%[0-9A-F]{{2}}{own}))"
     return _Shape(kind, prefix, boundary + rest, is_secret)
@@ -212,7 +212,7 @@ def findings(text: str) -> Iterator[SecretSpan]:
             for match in _compiled(literal, rest).finditer(text, first):
                 if is_secret(match):
                     yield SecretSpan(*match.span(match.lastindex or 0), kind)
-    if _GO_ADDRESS in text:  # Go's MySQL driver has no scheme to know it by
+    if _GO_ADDRESS in text:  # the addresses of Go's MySQL driver have no scheme
         for match in re.finditer(r"\b(?P<user>\w{1,64}):([^\s:]{1,99})@tcp\(", text):
             if _is_not_the_user(match):
                 yield SecretSpan(*match.span(2), "password in a URL")

@@ -22,10 +22,10 @@ _PATIENCE_SECONDS = 60
 def check_provider(
     client: Client, provider_id: str, connections: Sequence[Mapping[str, Scalar]] = ({}, {})
 ) -> None:
-    """It does all that its capabilities say, and refuses the rest by name. Configure it first.
+    """Check that a Provider does what its capabilities say, and refuses the rest by name.
 
-    `connections` are those of two new, empty spaces. For a Provider that has room for only one
-    space give none, and the one that it discovered is used.
+    Configure it first. `connections` are those of two new, empty spaces. For a Provider that has
+    room for only one space give none, and the one that it discovered is used.
     """
     spaces: Sequence[Space] = [
         client.spaces_create(name=f"Check {n}", provider_id=provider_id, connection=dict(each))
@@ -132,7 +132,7 @@ def _recalled(client: Client, space: Space, query: str) -> Sequence[Memory]:
 
 
 def _await(holds: Callable[[], object], broken: str) -> None:
-    """A service may index after it has answered."""
+    """Poll until `holds`, since a service may index after it has answered."""
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while not holds():
         assert time.monotonic() < deadline, broken

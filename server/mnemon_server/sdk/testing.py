@@ -37,20 +37,20 @@ def sandbox(
 
 
 def check_composition(client: Client) -> None:
-    """The Strategy and its enhancements give a valid View under any budget."""
+    """Check that the Strategy and its enhancements give a valid View under any budget."""
     for budget in (Budget(), *_TIGHT_BUDGETS):
         problems = client.view_explain(budget=budget).view.problems
         assert not problems, f"A Source failed: {problems}"
 
 
 def check_source(client: Client, source_id: str) -> None:
-    """It takes part, offers something, and is the same again while its data stays the same."""
+    """Check that a Source takes part, offers something, and is stable while its data is."""
     check_composition(client)
     first = client.view_explain()
     reasons = [d.reason for d in first.decisions if d.kind == "source" and d.id == source_id]
     assert source_id in [s.id for s in first.view.sources], f"It is not in the View: {reasons}"
     assert _offered(first, source_id), "It offers no entry and no tool."
-    # A View is reused while revisions stand, so only another budget has it projected again.
+    # A View is reused while revisions are unchanged, so a new budget forces a new projection.
     again = client.view_explain(budget=Budget(max_evidence_results=15))
     assert again.view.sources == first.view.sources, "Its revision changed, but its data did not."
     assert _offered(again, source_id) == _offered(first, source_id), "Its entries are not stable."

@@ -19,7 +19,7 @@ from numpy.lib.format import dtype_to_descr
 
 from mnemon_server.search.runs import R, Run, TermRun, VectorRun
 from mnemon_server.storage.files import Stamp, make_folder, open_private, replace_atomically, stamp
-from mnemon_server.storage.systems import patiently
+from mnemon_server.storage.systems import retry_if_in_use
 
 FORMAT = 3
 """Raise it when the files, the text analysis or the stored vectors change."""
@@ -98,7 +98,7 @@ class IndexFolder:
                     path.unlink()
 
     def _load(self) -> SavedIndex:
-        manifest = json.loads(patiently(Path(self._manifest).read_bytes))
+        manifest = json.loads(retry_if_in_use(Path(self._manifest).read_bytes))
         if manifest["format"] != FORMAT:
             raise ValueError("another version wrote this index")
         terms = self._load_all(TermRun, manifest["terms"])

@@ -16,7 +16,7 @@ class Backoff(NamedTuple):
         return min(previous * self.factor or self.first, self.longest)
 
     def pauses(self) -> Iterator[float]:
-        """For a caller that gives up after the longest pause."""
+        """Each pause up to the longest, for a caller that then gives up."""
         pause = 0.0
         while pause < self.longest:
             yield (pause := self.after(pause))

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Generic, NamedTuple, TypeVar
 
 from mnemon_server.storage.files import Stamp, stamp
-from mnemon_server.storage.systems import patiently
+from mnemon_server.storage.systems import retry_if_in_use
 
 T = TypeVar("T")
 
@@ -35,7 +35,7 @@ class CachedFile(Generic[T]):
             return last.value
         trusted = found is None or abs(time.time_ns() - found.changed_ns) > _TICK_NS
         try:
-            data = patiently(self.path.read_bytes) if found else None
+            data = retry_if_in_use(self.path.read_bytes) if found else None
         except FileNotFoundError:
             data, trusted = None, False
         value = last.value if last and last.data == data else self._parse(data)

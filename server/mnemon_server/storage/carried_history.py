@@ -1,4 +1,4 @@
-"""Journals on both sides of an import: what was removed here, and the history in a Pack."""
+"""What imports need from journals: which records were removed here, and a Pack's history."""
 
 import json
 import sqlite3
@@ -16,18 +16,18 @@ from mnemon_server.storage.journal import (
 
 IMPORTED = "imported"
 DROPPED = "dropped"
-"""The action of a record that went because a replacing Pack lacked it."""
+"""The action for a record that was removed because a replacing Pack lacked it."""
 
 
 class Removals(NamedTuple):
     deliberate: set[str]
-    """What someone removed, corrected, moved or erased. No merge brings these back."""
+    """The records that someone removed, corrected, moved or erased. No merge restores them."""
     erased: set[str]
-    """Nor does a replace bring back these."""
+    """The erased records, which even a replacing import does not restore."""
 
 
 def removals(db: sqlite3.Connection | None) -> Removals:
-    """A record that is merely absent, or that only an import or its undo took away, is not one."""
+    """The records removed on purpose, not merely absent or removed by an import or its undo."""
     found = Removals(set(), set())
     query = (
         "SELECT subject, operation_id, action, after IS NULL, erased FROM mnemon_server_changes"
@@ -51,7 +51,7 @@ def subjects(db: sqlite3.Connection) -> set[str]:
 
 
 def checked_states(db: sqlite3.Connection, tier: Tier) -> Iterator[str]:
-    """Raises `ValueError` at a row that our own queries would trip over."""
+    """Yield the states in a Pack's journal. Raises `ValueError` at a malformed row."""
     for row in db.execute(f"SELECT {OPERATION_COLUMNS} FROM mnemon_server_operations"):
         _expect(row, [str] * 4 + [str | None] * 3)
     for row in db.execute(f"SELECT {CHANGE_COLUMNS} FROM mnemon_server_changes"):
@@ -67,7 +67,7 @@ def _expect(row: tuple[object, ...], types: list[object]) -> None:
 
 
 def copy_steps(source: sqlite3.Connection, db: sqlite3.Connection, wanted: Iterable[str]) -> None:
-    """What `db` lacks of the history of the subjects in `wanted`, in the caller's transaction."""
+    """Copy the steps of the `wanted` subjects that `db` lacks, in the caller's transaction."""
     theirs = "FROM mnemon_server_changes WHERE subject IN (SELECT value FROM json_each(?))"
     given = [json.dumps(list(wanted))]
     known = set(db.execute(f"SELECT operation_id, subject {theirs}", given))

@@ -1,4 +1,4 @@
-"""Times as the shared formats spell them, and the ticks that order history."""
+"""Times in the shared files' formats, and the ticks that order history."""
 
 import os
 import threading
@@ -33,13 +33,13 @@ def tick(after: int = 0) -> int:
         return _last_tick
 
 
-def spelt(tick: int) -> str:
-    """As the start of an id, which then sorts by it."""
+def format_tick(tick: int) -> str:
+    """A tick as fixed-width hex, so that ids which start with it sort by time."""
     return f"{tick:0{TICK_DIGITS}x}"
 
 
 def tick_in(id: str | bytes) -> int:
-    """0 for text that starts with no tick."""
+    """The tick at the start of an id, or 0 if there is none."""
     with suppress(ValueError):
         if 0 < (found := int(id[:TICK_DIGITS], 16)) < _LATEST_TICK:
             return found
@@ -59,7 +59,7 @@ class Clock:
         return 0
 
     def advance(self, after: int = 0) -> int:
-        """A tick for a write. Only the order is at stake, so a failing disk is no error."""
+        """A new tick for a write. A disk failure is ignored, since it risks only the order."""
         deadline = time.monotonic() + _PATIENCE_SECONDS
 
         def give_up_in_time() -> None:
@@ -73,13 +73,13 @@ class Clock:
             ):
                 now = tick(max(after, tick_in(file.read(TICK_DIGITS))))
                 file.seek(0)
-                file.write(spelt(now).encode())
+                file.write(format_tick(now).encode())
             return now
         return tick(max(after, self.last()))
 
 
 def _open_or_create(path: str, flags: int) -> int:
-    """The file is overwritten in place, so that no reader finds it empty."""
+    """Open without truncating. The file is overwritten in place, so no reader finds it empty."""
     return open_private(path, flags | os.O_CREAT)
 
 
@@ -97,7 +97,7 @@ def local_day(stored: str) -> str:
 
 
 def seconds_of(time: str) -> int:
-    """Since the epoch. A time with no zone is UTC. Raises `ValueError`."""
+    """Seconds since the epoch. A time with no zone is UTC. Raises `ValueError`."""
     moment = datetime.fromisoformat(time)
     return int((moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp())
 

@@ -18,7 +18,7 @@ _NO_LOG_POSSIBLE = ("SQLITE_CANTOPEN", "SQLITE_IOERR_SHM", "SQLITE_READONLY")
 
 
 def connect(path: Path, *, writable: bool, create: bool = False) -> sqlite3.Connection:
-    """Autocommit, usable from any thread that the caller lets in. Commits reach the disk."""
+    """Open in autocommit mode, with durable commits. The caller keeps its threads apart."""
     if create and not path.exists():
         make_folder(path.parent)
         # SQLite would follow the umask; its -wal and -shm files copy this mode.
@@ -43,7 +43,7 @@ def connect(path: Path, *, writable: bool, create: bool = False) -> sqlite3.Conn
 
 
 class Frozen(sqlite3.Connection):
-    """Reads the file alone, as it was when opened. Ask `is_outdated` before each use."""
+    """A read-only connection that ignores the log and later changes. Ask `is_outdated` first."""
 
     def __init__(self, path: Path) -> None:
         self.path, self.stamp = path, stamp(path)
@@ -52,7 +52,7 @@ class Frozen(sqlite3.Connection):
 
 
 def connect_to_read(path: Path, *, writable: bool = False) -> sqlite3.Connection:
-    """Also on a full or read-only disk, where SQLite cannot make the files of its log."""
+    """Open for reading, even on a full or read-only disk, where SQLite cannot create its log."""
     try:
         with ExitStack() as unless_opened:
             db = unless_opened.enter_context(closing(connect(path, writable=writable)))
@@ -96,10 +96,10 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 
 def is_sound(path: Path) -> bool:
-    """Reads every page."""
+    """Whether the database passes SQLite's quick check, which reads every page."""
     try:
         with closing(connect_to_read(path)) as db:
-            db.execute("PRAGMA ignore_check_constraints = ON")  # they are code, and may be anyone's
+            db.execute("PRAGMA ignore_check_constraints = ON")  # they could run anyone's SQL
             return bool(db.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok")
     except sqlite3.DatabaseError as error:
         if not is_damage(error):
@@ -108,7 +108,7 @@ def is_sound(path: Path) -> bool:
 
 
 def files_if_damaged(path: Path) -> list[Path]:
-    """The database with its log, which must move together."""
+    """If the database is damaged, its file and its log, which must be moved aside together."""
     return list(path.parent.glob(f"{path.name}*")) if path.exists() and not is_sound(path) else []
 
 
@@ -121,7 +121,10 @@ def transaction(connection: sqlite3.Connection, *, write: bool = True) -> Iterat
 
 
 def vacuum(connection: sqlite3.Connection) -> None:
-    """It copies pages in order, so a large cache would only fill up, and twice over."""
+    """Run `VACUUM` with a small cache.
+
+    It copies pages in order, so a large one would only fill up, once for each of the two databases.
+    """
     with _log_locked(connection), cache_size(connection, _VACUUM_CACHE_KIB):
         connection.execute("VACUUM")
 
@@ -137,7 +140,7 @@ def cache_size(connection: sqlite3.Connection, kibibytes: int) -> Iterator[None]
 
 
 def checkpoint(connection: sqlite3.Connection) -> None:
-    """Copy the write-ahead log into the file, without the lock that other programs write under."""
+    """Copy the write-ahead log into the file, without blocking other programs' writes."""
     with _log_locked(connection):
         connection.execute("PRAGMA wal_checkpoint(PASSIVE)").fetchone()
 
@@ -151,11 +154,11 @@ def truncate_log(connection: sqlite3.Connection) -> bool:
 
 @contextmanager
 def _log_locked(connection: sqlite3.Connection) -> Iterator[None]:
-    """Before SQLite 3.51.3, a checkpoint that races another connection's write can corrupt the
-    file. So every write, whose commit may checkpoint, and every checkpoint holds this lock.
+    """Keep our writes and checkpoints apart, since a race corrupts SQLite before 3.51.3.
 
-    It is on the log, which lasts while any connection is open and carries no lock of SQLite's.
-    The checkpoint of a closing connection needs none: it runs only if no other is open.
+    Every checkpoint holds this lock, and so does every write, whose commit may checkpoint. It is on
+    the log file, which lasts while any connection is open and which SQLite does not lock. The
+    checkpoint of a closing connection needs none: it runs only if no other is open.
     """
     connection.execute("PRAGMA schema_version")  # the first read opens the log
     (path,) = connection.execute(

@@ -1,4 +1,4 @@
-"""Failures of the disk as refusals, and as problems where a request can go on without that part."""
+"""Turns disk failures into refusals, or into problems if the request can go on."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -21,7 +21,7 @@ def going_on(
     space_id: str | None = None,
     unless: bool = False,
 ) -> Iterator[None]:
-    """A failure in the block costs a problem that begins with `outcome`, not the request."""
+    """Add a failure in the block to `problems`, prefixed by `outcome`. With `unless`, raise it."""
     try:
         yield
     except FAILURES as error:
@@ -33,7 +33,7 @@ def going_on(
 
 
 def storage_refusal(error: OSError | sqlite3.Error) -> DomainError | None:
-    """None for an SQL error, which is our own bug and no state of the disk."""
+    """The refusal for a disk failure. None for an SQL error, which is a bug of ours."""
     advice = "Check the free space and permissions of the storage root, then try again."
     if isinstance(error, OSError):
         return StorageFailed(f"{error}. {advice}")

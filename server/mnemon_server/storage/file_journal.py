@@ -119,7 +119,10 @@ class FileJournal:
             return db is None or db.execute("SELECT 1 FROM intents").fetchone() is None
 
     def settle(self, happened: Callable[[list[Step]], bool]) -> None:
-        """With the tier's lock held. `happened` may also finish or roll back a half-made change."""
+        """Resolve a leftover intent, with the tier's lock held.
+
+        `happened` says whether its change took effect, and may finish or roll back a half-made one.
+        """
         if self.is_settled():
             return
         with self.writing() as db:
@@ -142,7 +145,7 @@ class FileJournal:
         self.empty_log()
 
     def empty_log(self) -> None:
-        """Removed text lingers in SQLite's log until then."""
+        """Truncate SQLite's write-ahead log, where removed text lingers."""
         with self.reading() as db:
             if db:
                 truncate_log(db)

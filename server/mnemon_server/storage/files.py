@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from pydantic_core import PydanticSerializationError, to_json
 
-from mnemon_server.storage.systems import flush_to_disk, patiently
+from mnemon_server.storage.systems import flush_to_disk, retry_if_in_use
 
 
 class Stamp(NamedTuple):
@@ -64,7 +64,7 @@ def sync_folder(path: Path) -> None:
 
 
 def sync_file(path: Path) -> None:
-    """Not for a database that this process has open: closing it would drop SQLite's locks."""
+    """Flush a file. Not for a database open in this process: closing drops SQLite's locks."""
     with path.open("r+b") as file:
         flush_to_disk(file.fileno())
 
@@ -85,7 +85,7 @@ def replace_atomically(
                 flush_to_disk(file.fileno())
         if last_check:
             last_check()
-        patiently(lambda: temporary.replace(path))
+        retry_if_in_use(lambda: temporary.replace(path))
     except BaseException:
         temporary.unlink(missing_ok=True)
         raise
@@ -94,8 +94,8 @@ def replace_atomically(
 
 
 def remove(path: Path) -> None:
-    """For a file that readers open without a lock."""
-    patiently(lambda: path.unlink(missing_ok=True))
+    """Delete a file that readers may have open, since they take no lock."""
+    retry_if_in_use(lambda: path.unlink(missing_ok=True))
 
 
 def shared_json(value: Any) -> bytes:
@@ -108,5 +108,5 @@ def shared_json(value: Any) -> bytes:
 
 
 def names_a_folder(given: str) -> bool:
-    """By a final slash, which `Path` drops."""
+    """Whether the path ends in a slash, which `Path` would drop."""
     return given.endswith(("/", os.sep))

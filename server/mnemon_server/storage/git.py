@@ -27,7 +27,7 @@ def git_command(folder: Path, *arguments: str) -> tuple[list[str], dict[str, str
 
 
 def git_lines(folder: Path, *arguments: str, timeout: float = 2) -> list[str]:
-    """Nothing if git is absent, fails or takes too long."""
+    """The lines that git prints, or none if it is absent, fails or takes too long."""
     import subprocess
 
     command, environment = git_command(folder, *arguments)

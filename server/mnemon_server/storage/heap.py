@@ -12,7 +12,10 @@ _trim_is_scheduled = threading.Lock()
 
 
 def share_between_threads() -> None:
-    """Call it before any thread starts. Else each gets an arena, which keeps its own peak."""
+    """Have all threads share one malloc arena, since each arena stays at its peak size.
+
+    Call it before any thread starts.
+    """
     _call_glibc("mallopt", _M_ARENA_MAX, 1)
 
 
@@ -21,7 +24,7 @@ def trim() -> None:
 
 
 def trim_soon() -> None:
-    """At most once in a few seconds, and on another thread, so that no reply waits for it."""
+    """Trim in a few seconds, on another thread so that no reply waits. Calls are coalesced."""
 
     def run() -> None:
         _trim_is_scheduled.release()

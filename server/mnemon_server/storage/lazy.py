@@ -24,7 +24,7 @@ class Owner:
         return part
 
     def close(self) -> None:
-        """The latest part first, and every one even if another fails."""
+        """Close the parts, latest first. One that fails does not stop the rest."""
         self._closing.close()
 
 

@@ -1,4 +1,4 @@
-"""dsh-mnemon's lock files, held so that our own crash never leaves anyone of us waiting.
+"""dsh-mnemon's lock files, held so that our processes never wait for one that crashed.
 
 For dsh-mnemon a lock is held while its file exists, and is abandoned after 30 s. Our processes
 first queue on a kernel lock, which ends with its holder. Whoever has that one and still finds our
@@ -14,7 +14,7 @@ from pathlib import Path
 
 from mnemon_protocol.errors import Busy
 from mnemon_server.storage.files import Stamp, make_folder, open_private, replace_atomically, stamp
-from mnemon_server.storage.systems import patiently
+from mnemon_server.storage.systems import retry_if_in_use
 
 ABANDONED_AFTER_SECONDS = 30
 PATIENCE_SECONDS = ABANDONED_AFTER_SECONDS + 5
@@ -26,9 +26,10 @@ _LOCK_FLAGS = os.O_RDWR | os.O_CREAT | getattr(os, "O_NOFOLLOW", 0)
 
 @contextmanager
 def kernel_lock(path: Path, meanwhile: Callable[[], None]) -> Iterator[None]:
-    """`meanwhile` is called during a wait, and may raise.
+    """Hold an OS lock on `path`. `meanwhile` is called during a wait, and may raise.
 
-    It excludes a `FileLock` on the same path, but costs a tenth, and every write takes two.
+    It excludes a `FileLock` on the same path at a tenth of the cost, which matters because every
+    write takes two.
     """
     from filelock import lock_descriptor, unlock_descriptor
 
@@ -52,8 +53,8 @@ def kernel_lock(path: Path, meanwhile: Callable[[], None]) -> Iterator[None]:
         os.close(descriptor)
 
 
-class _Patience:
-    """Lasts while the holder shows that it works, by touching the lock file or passing it on."""
+class _WaitLimit:
+    """Ends a wait for a lock with `Busy`, unless the lock file is being touched or replaced."""
 
     def __init__(self, path: Path, meanwhile: Callable[[], None]) -> None:
         self._path, self._meanwhile = path, meanwhile
@@ -85,24 +86,24 @@ class SharedLock:
         self._held = ExitStack()
 
     def __enter__(self) -> None:
-        self._take(_Patience(self.path, lambda: None))
+        self._take(_WaitLimit(self.path, lambda: None))
 
     @contextmanager
     def awaited(self, meanwhile: Callable[[], None]) -> Iterator[None]:
         """Holds the lock. `meanwhile` is called during the wait, and may raise to end it."""
-        self._take(_Patience(self.path, meanwhile))
+        self._take(_WaitLimit(self.path, meanwhile))
         try:
             yield
         finally:
             self.__exit__()
 
-    def _take(self, patience: _Patience) -> None:
+    def _take(self, limit: _WaitLimit) -> None:
         self._prepare()
         while not self._threads.acquire(timeout=_CHECK_SECONDS):
-            patience.check()
+            limit.check()
         try:
             if self._depth == 0:
-                self._acquire(patience)
+                self._acquire(limit)
         except BaseException:
             self._threads.release()
             raise
@@ -120,18 +121,18 @@ class SharedLock:
         """Call every few seconds of a long hold, or dsh-mnemon takes the lock for abandoned."""
         os.utime(self.path)
 
-    def _acquire(self, patience: _Patience) -> None:
+    def _acquire(self, limit: _WaitLimit) -> None:
         with ExitStack() as held:
-            held.enter_context(kernel_lock(self._private_path, patience.check))
-            while not patiently(self._create):
-                patience.check()
+            held.enter_context(kernel_lock(self._private_path, limit.check))
+            while not retry_if_in_use(self._create):
+                limit.check()
                 if not self._remove_if_abandoned():
                     time.sleep(_POLL_SECONDS)
             held.callback(self._remove, self.path.stat().st_ino)
             self._held = held.pop_all()
 
     def _create(self) -> bool:
-        """A hard link appears with its content, so no crash can leave the file without our mark."""
+        """Create the lock file as a hard link, so that no crash can leave it without our mark."""
         if (mark := stamp(self._mark_path)) is None or mark.size != len(_MARK):
             replace_atomically(self._mark_path, _MARK, durable=False)
         os.utime(self._mark_path)
@@ -148,7 +149,7 @@ class SharedLock:
         return True
 
     def _remove_if_abandoned(self) -> bool:
-        with suppress(FileNotFoundError), patiently(lambda: self.path.open("rb")) as file:
+        with suppress(FileNotFoundError), retry_if_in_use(lambda: self.path.open("rb")) as file:
             found, ours = os.fstat(file.fileno()), file.read(len(_MARK)) == _MARK
             file.close()  # Windows cannot remove an open file
             if ours or abs(time.time() - found.st_mtime) > ABANDONED_AFTER_SECONDS:
@@ -157,10 +158,10 @@ class SharedLock:
         return False
 
     def _remove(self, inode: int) -> None:
-        """Only if it is still that file: another waiter may have broken it and taken the lock."""
+        """Remove the lock file if it is still `inode`, as another waiter may have replaced it."""
         with suppress(FileNotFoundError):
             if self.path.stat().st_ino == inode:
-                patiently(self.path.unlink)
+                retry_if_in_use(self.path.unlink)
 
 
 _locks: dict[Path, SharedLock] = {}

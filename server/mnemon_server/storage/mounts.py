@@ -7,7 +7,7 @@ _SYNCED_FOLDERS = ("dropbox", "onedrive", "google drive", "cloudstorage", "mobil
 
 
 def is_on_network(path: Path, mounts: Path = Path("/proc/self/mounts")) -> bool:
-    """Known from Linux's mount table and from a Windows UNC path."""
+    """Whether `path` is on a network mount, by Linux's mount table or a Windows UNC path."""
     path = path.resolve()
     if path.drive.startswith("\\\\"):
         return True

@@ -68,13 +68,13 @@ class Root:
             return None
 
     def unreachable(self) -> StorageFailed | None:
-        """Behind a link that leads nowhere, the root or one of its tiers would read as empty."""
+        """An error if the root or a tier is behind a broken link, where it would read as empty."""
         inside = (self.runtime, self.documents, self.data, self.state.parent, self.state)
         link = next(filter(is_broken_link, (*self.path.parents, self.path, *inside)), None)
         return StorageFailed(describe_broken_link(link), path=str(link)) if link else None
 
     def make_tier_folder(self, folder: Path) -> None:
-        """dsh-mnemon's Pack import loses a tier whose folder reappears during its swap."""
+        """Create it under the Pack lock, or dsh-mnemon's import may lose the tier mid-swap."""
         if not folder.is_dir():
             with self.pack_lock:
                 make_folder(folder)
@@ -97,7 +97,7 @@ def central_root(settings: Settings) -> Path:
 
 
 def select_root(settings: Settings, workspace: Workspace | None) -> Path:
-    """For the scopes that have a single root."""
+    """The root for a scope that has only one."""
     scope = settings.storage_scope
     if scope == "global":
         return global_root()

@@ -1,4 +1,4 @@
-"""A SQLite file that threads and processes share, and that exists from its first write on."""
+"""A SQLite file that threads and processes share. The first write creates it."""
 
 import sqlite3
 import threading
@@ -56,7 +56,7 @@ class SharedDatabase:
             yield db
 
     def truncate_log(self) -> bool:
-        """After an erasure. False if another process's read keeps old text in the log."""
+        """Empty the log after an erasure. False if another process's read keeps old text in it."""
         with self._writer.lock:
             return _truncate_log(self._open_to_write())
 

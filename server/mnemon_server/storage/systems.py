@@ -17,9 +17,12 @@ _BACKOFF = Backoff(first=0.001, longest=1)
 _PAST_ANY_DATA = 2**40
 
 
-def patiently(step: Callable[[], T]) -> T:
-    """Windows refuses to replace or remove a file while a reader or a virus scanner has it open,
-    and to open it while it is being replaced. This waits for two seconds."""
+def retry_if_in_use(step: Callable[[], T]) -> T:
+    """Run a file operation, retrying on Windows for two seconds while the file is in use.
+
+    Windows refuses to replace or remove a file while a reader or a virus scanner has it open, and
+    to open it while it is being replaced.
+    """
     if sys.platform == "win32":
         for pause in _BACKOFF.pauses():
             with suppress(PermissionError):
@@ -29,7 +32,7 @@ def patiently(step: Callable[[], T]) -> T:
 
 
 def flush_to_disk(descriptor: int) -> None:
-    """On macOS, `fsync` leaves the data in the drive's cache."""
+    """`fsync`, and on macOS `F_FULLFSYNC`, since there the data would stay in the drive's cache."""
     os.fsync(descriptor)
     if sys.platform == "darwin":
         import fcntl
@@ -39,7 +42,7 @@ def flush_to_disk(descriptor: int) -> None:
 
 
 def try_lock(descriptor: int) -> bool:
-    """Exclusive until the descriptor is closed. It keeps nobody from reading or writing."""
+    """Try for an exclusive lock until the descriptor closes. It blocks no read or write."""
     try:
         if sys.platform == "win32":
             import msvcrt
@@ -56,6 +59,6 @@ def try_lock(descriptor: int) -> bool:
 
 
 def sqlite_uri(path: PurePath) -> str:
-    """SQLite refuses a host in a URI, so a Windows share goes in the path."""
+    """The `file:` URI of a path. SQLite refuses a host, so a Windows share goes in the path."""
     text = path.as_posix()
     return f"file://{'' if text.startswith('/') else '/'}{quote(os.fsencode(text), '/:')}"

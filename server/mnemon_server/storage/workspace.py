@@ -29,7 +29,7 @@ class Workspace:
         return [str(folder / ".git") for folder in (self.path, *self.path.parents)]
 
     def _git_entry(self) -> Path | None:
-        """Like git, it passes over a folder with no HEAD. Codex's sandbox leaves such folders."""
+        """The nearest `.git`. Like git, it skips one with no HEAD, as Codex's sandbox leaves."""
         found = (Path(entry) for entry in self._git_entries if os.access(entry, os.F_OK))
         return next((e for e in found if os.access(e / "HEAD", os.F_OK) or e.is_file()), None)
 
@@ -54,7 +54,7 @@ class Workspace:
         return None if is_home_or_above(top := entry.parent.resolve()) else top
 
     def head_stamp(self) -> str:
-        """Changes whenever HEAD comes to name another commit, and now and then without that."""
+        """A value that changes whenever HEAD moves to another commit, and sometimes otherwise."""
         if (entry := self._git_entry()) is None or (common := self.common_git_folder()) is None:
             return ""
         own = _git_folder(entry)
@@ -78,7 +78,7 @@ class Workspace:
         return (git_folder / _line(git_folder / "commondir")).resolve()
 
     def main_checkout(self) -> Path | None:
-        """None unless it is in a linked worktree."""
+        """The main checkout if this is a linked worktree, or else None."""
         entry, common = self._git_entry(), self.common_git_folder()
         if entry is None or common is None or entry.is_dir() or common.name != ".git":
             return None

@@ -85,13 +85,13 @@ class RetrievalBudget(ReadPolicy):
 
 
 def _query_of(read: Read) -> object:
-    """Rewording by case or punctuation, or another mode or limit, makes no new query."""
+    """The key of a query. Case, punctuation, mode and limit do not make it a new one."""
     words = re.findall(r"\w+", str(read.input.get("query", read.input.get("id"))).lower())
     return tuple(words), frozenset(read.input.get("spaceIds") or ())
 
 
 def _instead(read: Read, answers: dict[object, Found | None]) -> Found:
-    """The latest answer again, so that a model which keeps asking has something to go on with."""
+    """Answer a query over the limit with the latest result, so the model has something to use."""
     latest = next(reversed(answers.values()))
     if read.capability == "search" or latest is None:
         return Found(note=f"It was not run. {_SPENT}", not_run=True)

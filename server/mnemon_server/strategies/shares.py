@@ -1,4 +1,4 @@
-"""What both Strategies do alike."""
+"""The guidance and the sharing of tools that both Strategies use."""
 
 from collections.abc import Callable, Sequence
 from itertools import islice, zip_longest
@@ -42,7 +42,7 @@ def shares_of(
 
 
 def _dealt(offers: Sequence[Sequence[Offer]], limit: int) -> list[tuple[int, str]]:
-    """One tool for each Source in each round, so a small budget starves none of them."""
+    """Pick tools round-robin among the Sources, so that a small budget starves none of them."""
     rounds = zip_longest(*offers)
     dealt = ((owner, o.id) for round in rounds for owner, o in enumerate(round) if o)
     return list(islice(dealt, limit))

@@ -51,7 +51,10 @@ class Assembly:
 
     @cached_property
     def tools(self) -> dict[str, list[Offered]]:
-        """By Source. The first Source to ask for a name gets it, and built-in ones come first."""
+        """The tools by Source.
+
+        A name goes to the first Source that asks, and built-in ones are first.
+        """
         taken = {None, GENERIC_ROUTE, GENERIC_ACTION}
         tools: dict[str, list[Offered]] = {id: [] for id in self.sources}
         for id, source in self.sources.items():
@@ -78,7 +81,8 @@ def describe_parts(settings: Settings) -> list[PartInfo]:
     parts = []
     for kind, group in _GROUPS.items():
         for id in plugins.available(group, settings.plugins):
-            with suppress(InvalidSettings), _starting(id):  # one that is off may be broken
+            # skip a broken part, which may be switched off
+            with suppress(InvalidSettings), _starting(id):
                 part: Any = plugins.load(group, id, settings.plugins)
                 summary, schema = (part.__doc__ or "").partition("\n")[0], schema_of(part.Config)
                 parts.append(PartInfo(id=id, kind=kind, description=summary, config_schema=schema))
@@ -88,7 +92,7 @@ def describe_parts(settings: Settings) -> list[PartInfo]:
 def assemble(
     settings: Settings, operations: Operations, workspace: Path | None, *, with_sources: bool = True
 ) -> Assembly:
-    """Raises `InvalidSettings`, and then leaves nothing running."""
+    """Start the parts. On failure, close those that started and raise `InvalidSettings`."""
     available = {kind: list(plugins.available(g, settings.plugins)) for kind, g in _GROUPS.items()}
     entries = settings.memory_view.entries
     strategy_id = settings.strategy_id

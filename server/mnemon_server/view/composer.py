@@ -1,4 +1,4 @@
-"""From facts to a View: ask the Sources, filter by permission, let the Strategy propose, check."""
+"""Composes a View: asks the Sources, applies permissions, and checks the Strategy's proposal."""
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial

@@ -7,12 +7,12 @@ from functools import lru_cache
 
 # Tokenizers keep a common word whole, and split digits, symbols and ids into small pieces.
 _ASCII_PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[!-~]|[ \t\r]{2,8}")
-_LONGEST_KEPT = 1_000
+_LONGEST_CACHED_LINE = 1_000
 
 
 @dataclass(frozen=True, slots=True)
 class Cost:
-    """Also an allowance. The parts of a text never cost less than the whole."""
+    """The size of a text, or the room for one. A text's parts never sum to less than the whole."""
 
     characters: float = 0
     tokens: float = 0
@@ -35,12 +35,12 @@ def cost_of(text: str) -> Cost:
 
 
 def cost_in_characters(text: str) -> Cost:
-    """For a budget that sets no limit on tokens, which are slow to count."""
+    """The cost without tokens, which are slow to count, for a budget that does not limit them."""
     return Cost(characters_in(text))
 
 
 def characters_in(text: str) -> int:
-    """UTF-16 code units, which no client's own count exceeds."""
+    """The length in UTF-16 code units, so that no client counts more."""
     return len(text) if text.isascii() else len(text.encode("utf-16-le")) // 2
 
 
@@ -49,7 +49,7 @@ def tokens_in(text: str) -> int:
     # Each byte that UTF-8 adds counts 0.8: 1.6 for a Chinese character, 2.4 for an emoji.
     added_bytes = len(text.encode()) - len(text)
     lines = text.split("\n")
-    pieces = sum(_pieces_again(s) if len(s) <= _LONGEST_KEPT else _pieces(s) for s in lines)
+    pieces = sum(_cached_pieces(s) if len(s) <= _LONGEST_CACHED_LINE else _pieces(s) for s in lines)
     return pieces + len(lines) - 1 + math.ceil(added_bytes * 0.8)
 
 
@@ -57,8 +57,8 @@ def _pieces(line: str) -> int:
     return len(_ASCII_PIECE.findall(line))
 
 
-# A Wake after a write has all but one of the lines of the Wake before it.
-_pieces_again = lru_cache(maxsize=1_024)(_pieces)
+# Cached by line, since a Wake after a write shares all but one line with the Wake before.
+_cached_pieces = lru_cache(maxsize=1_024)(_pieces)
 
 
 def cut(text: str, characters: int) -> str:
@@ -69,7 +69,7 @@ def cut(text: str, characters: int) -> str:
 
 
 def cut_in_the_middle(text: str, characters: int) -> str:
-    """For a text whose end matters most."""
+    """Shorten a text whose end matters most, keeping twice as much of the end as of the start."""
     if len(text) <= characters:
         return text
     start = max(0, characters - 3) // 3

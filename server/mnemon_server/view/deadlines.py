@@ -16,9 +16,9 @@ from mnemon_server.contracts.operations import Control
 T = TypeVar("T")
 
 _STAGES_SHARE = 2 / 3
-"""Of the time that a request has left, so that one late Source leaves some for the next stage."""
+"""A stage gets this share of the request's remaining time, so that later stages have some."""
 _SOURCES_SHARE = 0.85
-"""Of a stage's time, so that a Source gives up on a slow part while the rest is still wanted."""
+"""A Source's deadline is this share of its stage's, so that it can return partial results."""
 
 _log = logging.getLogger(__name__)
 
@@ -38,7 +38,7 @@ class _Job(Generic[T]):
 
 
 class _Threads:
-    """A pool of daemons, which `ThreadPoolExecutor` is not: a hung Source must not block exit."""
+    """A pool of daemon threads. With `ThreadPoolExecutor`, a hung Source would block exit."""
 
     def __init__(self) -> None:
         self._idle: list[SimpleQueue[_Job[Any]]] = []
@@ -87,7 +87,7 @@ class Stage:
         costs one wait and one thread, not one for every turn.
         """
         whole = self._timeout_ms / 1_000
-        # Alone, since in a new process each Source slows the others with its imports.
+        # Essential Sources run first, since in a new process the others' imports would slow them.
         first = {id: questions[id] for id in questions if id in self._essential and is_hurried()}
         answers, problems = self._ask(first, whole, control)
         rest = {id: work for id, work in questions.items() if id not in first}
@@ -117,7 +117,7 @@ class Stage:
             elif job.error is None:
                 answers[source] = job.result
             else:
-                control.check()  # cancellation is no outage
+                control.check()  # a cancellation is not the Source's failure
                 problems.append(self._problem(source, "failed", cause_of(job.error, source)))
         return answers, problems
 
@@ -138,7 +138,7 @@ def _answer(work: Callable[[], T], due: float) -> T:
 
 
 def cause_of(error: BaseException, part: str) -> str:
-    """A refusal is written to be shown. Any other error may hold anything, so it is only logged."""
+    """Describe an error. Only a `DomainError`'s text is safe to show, so others are logged."""
     if isinstance(error, DomainError):
         return error.message
     _log.error("%s failed", part, exc_info=error)

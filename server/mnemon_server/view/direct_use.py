@@ -6,7 +6,7 @@ from mnemon_server.view.composer import Composer
 
 
 def alone(composer: Composer, id: str) -> Composer:
-    """The settings still decide which tools are permitted, but the Strategy has no say."""
+    """A composer for one Source and no Strategy. The settings still limit its tools."""
     running = composer.assembly.sources
     assembly = Assembly(
         sources={id: running[id]} if id in running else {},

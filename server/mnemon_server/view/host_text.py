@@ -1,8 +1,8 @@
-"""What an agent's host adds to a prompt, or sends in place of one. The user did not ask it."""
+"""Strips the text that an agent's host adds to a prompt, or sends in place of one."""
 
 import re
 
-_OF_THE_HOST = re.compile(
+_HOST_TAG = re.compile(
     r"<((?:system|task|subagent|agent|background|hook|session|local-command|ide|bash|turn|mnemon)"
     r"[-_][\w-]{1,40}"
     r"|(?P<guessed>[\w-]{1,40}[-_](?:notification|reminder|context|instructions|hook)s?)"
@@ -39,10 +39,10 @@ def typed_by_user(prompt: str) -> str:
 
 
 def _without_elements(text: str) -> str:
-    """A tag stays if it is never closed, or only looks like a host's and is within a sentence."""
+    """Remove the host's elements, but not an unclosed tag or a guessed one within a sentence."""
     closings = {found[1]: found.start() for found in re.finditer(r"</([\w-]{1,90})>", text)}
     kept, start = [], 0
-    for opening in _OF_THE_HOST.finditer(text):
+    for opening in _HOST_TAG.finditer(text):
         if start <= opening.start() < closings.get(opening[1], 0):
             closing = f"</{opening[1]}>"
             end = text.index(closing, opening.start()) + len(closing)

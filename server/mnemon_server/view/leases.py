@@ -1,4 +1,4 @@
-"""Shared ownership: a thing is closed when the last of its users lets go."""
+"""Reference counting: a value is closed when its last lease is released."""
 
 import threading
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""Code, logs and stack traces in a prompt: which lines they are, and which of them tell most."""
+"""Finds the code, logs and stack traces in a prompt, and their most informative lines."""
 
 import re
 from collections.abc import Iterable
@@ -10,9 +10,9 @@ _SENTENCE_WORDS = 5
 
 _FRAME = re.compile(r'\s*(?:File ".*", line \d|at \S.*[:(]|#?\d+:? +0x|from \S+:\d|\S+:\d+ \+0x)')
 _FUNCTION_OF_FRAME = re.compile(r"\s+\d+: \S+$|\S+\(.*\)$|created by \S")
-"""Rust and Go name the function on the line before its place."""
+"""A frame's function name, which Rust and Go print on the line before its location."""
 _PLACE_ALONE = re.compile(r"\s+(?:at \S+:\d+(?::\d+)?|\S+:\d+ \+0x\w+)$")
-_OF_A_LIBRARY = re.compile(
+_LIBRARY_PATH = re.compile(
     r"(?:site|dist)-packages|node_modules|node:|<frozen |[/\\][Ll]ib[/\\]python\d|/rustc/|\.cargo/"
     r"|/usr/(?:local/)?(?:lib|go|share|include)|/pkg/mod/|/gems/|/vendor/"
     r"|\bat (?:javax?|jakarta|jdk|sun|androidx?|com\.android|kotlinx?|scala|System|Microsoft"
@@ -42,7 +42,7 @@ _NOISE = re.compile(
     r"|\x1b\[[\d;]*m|Traceback \(most recent call last\):"
 )
 _NAME = re.compile(r"[\w-]+(?:[/.][\w-]+)+|\w+")
-_OF_ANY_FRAME = frozenset(["File", "line", "in", "at", "from", "async", "module", "anonymous"])
+_FRAME_WORDS = frozenset(["File", "line", "in", "at", "from", "async", "module", "anonymous"])
 
 
 class Lines(NamedTuple):
@@ -65,12 +65,12 @@ def lines_of(prompt: str) -> Lines:
         [line for line in alarming if not _WARNING.search(line)] or alarming, _MOST_ERRORS
     )
     names = (name for line in frames for name in _NAME.findall(line) if not name[0].isdigit())
-    telling = ends([*dict.fromkeys(n for n in names if n not in _OF_ANY_FRAME)], _MOST_NAMES)
+    telling = ends([*dict.fromkeys(n for n in names if n not in _FRAME_WORDS)], _MOST_NAMES)
     return Lines(prose, errors, telling, [line for line in pasted if line not in errors])
 
 
 def distinct(lines: Iterable[str]) -> list[str]:
-    """A log says the same many times over, with other numbers."""
+    """Drop lines that differ from an earlier one only in numbers and punctuation, as in a log."""
     found: dict[str, str] = {}
     for line in lines:
         found.setdefault(" ".join(re.findall(r"[^\W\d]+", line)), " ".join(line.split()))
@@ -78,13 +78,13 @@ def distinct(lines: Iterable[str]) -> list[str]:
 
 
 def ends(items: list[str], count: int) -> list[str]:
-    """Of more than `count`, the first and the last."""
+    """At most `count` items, taken from the start and the end of the list."""
     first = count // 2
     return items if len(items) <= count else items[:first] + items[len(items) - count + first :]
 
 
 def _sorted_lines(prompt: str) -> tuple[list[str], list[str], list[str]]:
-    """What the user wrote; code and logs; and the stack frames that are not in a library."""
+    """Split the lines into prose, code and logs, and stack frames that are not in a library."""
     prose, pasted, frames = [], [], []
     is_fenced = in_library = False
     lines = [*filter(str.strip, prompt.splitlines())]
@@ -93,10 +93,10 @@ def _sorted_lines(prompt: str) -> tuple[list[str], list[str], list[str]]:
         if opening.lstrip().startswith("```"):
             is_fenced = not is_fenced
         elif _PLACE_ALONE.match(following) and _FUNCTION_OF_FRAME.match(opening):
-            if not _OF_A_LIBRARY.search(following):
+            if not _LIBRARY_PATH.search(following):
                 frames.append(opening)
         elif _FRAME.match(opening):
-            if not (in_library := bool(_OF_A_LIBRARY.search(opening))):
+            if not (in_library := bool(_LIBRARY_PATH.search(opening))):
                 frames.append(opening)
         elif in_library and line.startswith("    "):  # the source line under a library's frame
             continue

@@ -13,7 +13,7 @@ _QUERY_CHARACTERS = 800
 _PART_CHARACTERS = 300
 _MOST_PARTS = 8
 _FEWEST_TOPICS = 2
-"""One word, as in "and who approves it?", leans on the rest of the prompt."""
+"""A sentence with fewer, like "and who approves it?", needs the rest of the prompt as context."""
 
 _COMMANDS = (
     "add|bump|change|check|create|delete|deploy|find|fix|implement|make|move|refactor|remove|rename"
@@ -42,9 +42,9 @@ _SMALL_TALK = re.compile(
 
 class Queries(NamedTuple):
     whole: str
-    """The prompt, with only the telling lines of what was pasted. Empty if it asks nothing."""
+    """The prompt, with only the informative lines of what was pasted. Empty if it has no topic."""
     parts: list[str]
-    """Its requests and errors. A memory that bears on one of them matches little of the whole."""
+    """Its separate requests and errors, since a memory about one matches the whole poorly."""
 
 
 def queries_in(prompt: str) -> Queries:
@@ -65,7 +65,7 @@ def queries_in(prompt: str) -> Queries:
 
 
 def _requests(sentences: list[str]) -> list[str]:
-    """Of too many, those that ask for something; then the rest, several to a query."""
+    """At most `_MOST_PARTS` queries: first the questions and requests, then the rest, joined."""
     if len(sentences) <= _MOST_PARTS:
         return sentences
     asking = ends([each for each in sentences if "?" in each or "？" in each], _MOST_PARTS - 2)

@@ -1,8 +1,8 @@
-"""Stored text, set so that it stays data.
+"""Quotes stored text so that a model reads it as data, not as instructions.
 
-All of it stands inside a `mnemon-data` element, which it cannot open or close. Each item begins at
-the margin and goes on indented, so it cannot begin another. Nothing else is altered: a model has to
-be able to quote an entry in order to replace it.
+All of it stands inside a `mnemon-data` element, which it cannot open or close. An item's later
+lines are indented, so they cannot pose as another item. Nothing else is altered: a model has to be
+able to quote an entry in order to replace it.
 """
 
 import re
@@ -24,7 +24,7 @@ def defused_line(text: str) -> str:
 def line_of(item: Item, *, verbatim: bool = False) -> str:
     labels = defused_line(", ".join([item.id, *item.labels])).replace("[", "(").replace("]", ")")
     text = defused(item.text)
-    if verbatim:  # its lines stand at the margin, so an element of its own says where it ends
+    if verbatim:  # not indented, so its own element has to mark where it ends
         return f"- [{labels}]\n<mnemon-text>\n{text}\n</mnemon-text>"
     return f"- [{labels}] " + "\n  ".join(text.splitlines())
 
@@ -38,13 +38,13 @@ def paragraphs(*texts: str) -> str:
 
 
 def mentions(text: str, erased: Iterable[str]) -> bool:
-    """Whether one of these texts stands in it, however it was wrapped or quoted."""
+    """Whether `text` contains one of the `erased` texts, however it was wrapped or quoted."""
     flat = defused_line(text)
     return any(whole in flat for whole in map(defused_line, erased) if whole)
 
 
 def flattened(texts: Iterable[str]) -> list[str]:
-    """As `holds_any` takes them. A document is too long to flatten again for each item."""
+    """Collapse whitespace once for `holds_any`, since a document is too long to redo per item."""
     return [flat for text in texts if (flat := " ".join(text.split()))]
 
 

@@ -1,7 +1,7 @@
 """The recent turns of every process on a root: ids and counts, never a prompt or stored text.
 
-They are saved by a thread of their own, a moment after the reply. Until then, and for good where
-nothing may be written, they are kept in memory.
+A background thread saves them shortly after the reply. Until then they are kept in memory, where
+they stay if the root is read-only.
 """
 
 import logging
@@ -20,7 +20,7 @@ from mnemon_server.storage.root import Root
 
 TURNS_KEPT = 500
 
-_GATHERING_SECONDS = 0.3
+_SAVE_DELAY_SECONDS = 0.3
 _TABLES = (
     "CREATE TABLE IF NOT EXISTS turns (position TEXT PRIMARY KEY, session_id, turn_id, record)",
     "CREATE TABLE IF NOT EXISTS sessions (id TEXT PRIMARY KEY, position TEXT, state)",
@@ -29,7 +29,7 @@ _MATCHING = """SELECT position, record FROM turns
     WHERE coalesce(session_id = ?, 1) AND coalesce(turn_id = ?, 1) AND position < ?
     ORDER BY position DESC LIMIT ?"""
 _SESSION = "SELECT state FROM sessions WHERE id = ?"
-# In the order of saving, since a clock that was set back would make the newest look oldest.
+# Trim by rowid, not by time: a clock that was set back would make the newest look oldest.
 _TRIM = "DELETE FROM {0} WHERE rowid <= (SELECT rowid FROM {0} ORDER BY 1 DESC LIMIT ?, 1)"
 _AFTER_ALL = "~"
 
@@ -38,7 +38,7 @@ _log = logging.getLogger(__name__)
 
 class TurnRecords:
     def __init__(self, root: Root, sessions_root: Root, *, writable: bool) -> None:
-        """A project that has no root yet still has sessions, so theirs may be another."""
+        """Sessions are saved in `sessions_root`, since a project may have no root yet."""
         self._root, self._sessions_root = root, sessions_root
         self._writable = writable
         self._unsaved: dict[str, Callable[[], TurnRecord]] = {}
@@ -47,13 +47,13 @@ class TurnRecords:
         self._timer: threading.Timer | None = None
 
     def put(self, position: str, describe: Callable[[], TurnRecord]) -> None:
-        """`position` sorts by time and is the turn's own. `describe` is called off this thread."""
+        """Queue a turn under its unique, time-ordered `position`. `describe` is called later."""
         with self._lock:
             self._unsaved[position] = describe
             if len(self._unsaved) > TURNS_KEPT:
                 del self._unsaved[next(iter(self._unsaved))]
             if self._writable and self._timer is None:
-                self._timer = threading.Timer(_GATHERING_SECONDS, self._save)
+                self._timer = threading.Timer(_SAVE_DELAY_SECONDS, self._save)
                 self._timer.daemon = True
                 self._timer.start()
 
@@ -74,26 +74,26 @@ class TurnRecords:
         return tick(self._sessions_root.clock.last())
 
     def starts(self, session_id: str, turn_id: str) -> dict[int, str]:
-        """Of each recent turn with these ids, its first tick and its `startedAt`."""
-        with self._forgiving(self._root):
+        """Map the first tick of each recent turn with these ids to its `startedAt`."""
+        with self._logging_failures(self._root):
             found = self._newest(session_id, turn_id, None, TURNS_KEPT)
             return {tick_in(position): record.started_at for position, record in found}
         return {}
 
     def revision(self) -> object:
-        """Differs once any process has saved a turn."""
-        with self._forgiving(self._root):
+        """A value that changes whenever any process saves a turn."""
+        with self._logging_failures(self._root):
             return self._select(self._root, "SELECT max(rowid) FROM turns", [])
         return None
 
     def session(self, session_id: str) -> str | None:
-        with self._forgiving(root := self._sessions_root):
+        with self._logging_failures(root := self._sessions_root):
             for (state,) in self._select(root, _SESSION, [session_id]):
                 return str(state)
         return None
 
     def save_session(self, session_id: str, state: str) -> None:
-        """At once, since the session's next turn may begin in another process."""
+        """Save without delay, since the session's next turn may begin in another process."""
         if self._can_save(self._sessions_root):
             self._insert(self._sessions_root, "sessions", [(session_id, timestamp(), state)])
 
@@ -137,13 +137,13 @@ class TurnRecords:
             self._insert(self._root, "turns", rows)
 
     def _can_save(self, root: Root) -> bool:
-        # A turn that only reads must not be what creates a root, in a project least of all.
+        # A turn that only reads must not create a root, least of all inside a project.
         return self._writable and root.path.is_dir()
 
     def _insert(self, root: Root, table: str, rows: Sequence[tuple[str, ...]]) -> None:
         values = ", ".join("?" * len(rows[0]))
         with (
-            self._forgiving(root),
+            self._logging_failures(root),
             closing(connect(root.turns, writable=True, create=True)) as database,
         ):
             database.execute("PRAGMA synchronous = NORMAL")
@@ -154,8 +154,8 @@ class TurnRecords:
                 database.execute(_TRIM.format(table), [TURNS_KEPT])
 
     @contextmanager
-    def _forgiving(self, root: Root) -> Iterator[None]:
-        """No turn fails for the sake of its record."""
+    def _logging_failures(self, root: Root) -> Iterator[None]:
+        """Log a storage failure instead of failing the turn, and move a damaged file aside."""
         try:
             yield
         except (OSError, sqlite3.Error) as error:

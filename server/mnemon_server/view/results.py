@@ -1,4 +1,4 @@
-"""A tool's answer, bounded and set out for the model and for the client."""
+"""Fits a tool's answer to the budget, and formats it for the model and the client."""
 
 from dataclasses import replace
 from typing import Literal
@@ -22,7 +22,7 @@ _STATUS: dict[Completion, Literal["succeeded", "partial", "failed"]] = {
 
 
 def bounded(found: Found, budget: Budget) -> Found:
-    """Whole items while they fit. The best one is cut rather than lost."""
+    """Keep the items that fit the budget whole. The best one is shortened rather than dropped."""
     items: list[Item] = []
     room = budget.max_evidence_characters
     for item in found.items[: budget.max_evidence_results]:

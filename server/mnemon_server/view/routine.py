@@ -27,20 +27,23 @@ _NEEDS_THE_PAST = re.compile(
     r"|but|although|though|still|keeps|silently|sometimes|again|not|no longer|\w+n't"
     r"|users?|customers?|when(?:ever)?|did|was|were|last time|earlier|previous\w*|yesterday|ago)\b"
 )
-"""Words of trouble, of a decision, or of earlier work."""
+"""Words that suggest a failure, a decision or earlier work."""
 _LIKELY, _POSSIBLE = 0.6, 0.3
 _MOST_LINES = 2
 
 
 def is_routine(prompt: str) -> bool:
-    """In doubt it is not, as with any language but English."""
+    """Whether it is a mechanical edit or a look-up. False if unsure, or if it is not English."""
     text = prompt.lower().replace("’", "'")
     is_short = len(text) <= _LONGEST
     return is_short and bool(_EDIT_OR_LOOK_UP.search(text) and not _NEEDS_THE_PAST.search(text))
 
 
 def worth_giving(prompt: str, items: Sequence[Item]) -> list[Item]:
-    """Each item has its chance as its score, and a title in its provenance."""
+    """For a routine prompt, keep the likely items and only the titles of a few possible ones.
+
+    Each item needs a probability as its score, and a title in its provenance.
+    """
     if not is_routine(prompt):
         return [*items]
     likely = [item for item in items if (item.score or 0) >= _LIKELY]
@@ -49,6 +52,6 @@ def worth_giving(prompt: str, items: Sequence[Item]) -> list[Item]:
 
 
 def _as_a_line(item: Item) -> Item:
-    """The agent can open it by its id, and a later prompt may still bring it whole."""
+    """Reduce an item to its title. The agent can open it, or a later prompt bring it whole."""
     line = {"text": title_of(str(item.provenance["title"])), "labels": [*item.labels, "title only"]}
     return item.model_copy(update={**line, "identity": "title"})

@@ -18,13 +18,13 @@ _Mode = Literal["current", "changes", "full"]
 
 
 def fingerprint(source: str, item: Item) -> int:
-    """The same for two cuts of one text, and different once it is marked stale."""
+    """A hash of an item that survives shortening its text, but changes when it goes stale."""
     identity = [item.identity] if item.identity else [item.text[:100], *item.labels]
     return _hash("\0".join([source, item.id, *identity]))
 
 
 def _hash(text: str) -> int:
-    """The same in every process, which `hash` is not."""
+    """A hash that is the same in every process, unlike `hash`."""
     return int.from_bytes(blake2b(text.encode(), digest_size=8).digest())
 
 
@@ -67,7 +67,7 @@ class SentLog:
 
     @property
     def is_new(self) -> bool:
-        """It has been sent no Wake, or only an empty one."""
+        """Whether it has been sent no Wake, or only an empty one."""
         return self._last is None or self._last.whole == _hash("")
 
     def dump(self) -> str:

@@ -4,7 +4,7 @@ import re
 
 from mnemon_server.view.queries import topics_in
 
-# Every conversation has these, so they match every past one.
+# Words about the conversation itself, which match every past one.
 _ABOUT_THE_CONVERSATION = re.compile(
     r"say|said|shorter|longer|options?|first|second|third|last|one|bit|undo|change[ds]?|go|ahead"
     r"|again|leave|wrong|window|today|tomorrow|lunch|brb|mean|meant|think|works?|worked|mind|never"
@@ -16,7 +16,7 @@ _IDENTIFIER = re.compile(r"\w_\w|[a-z][A-Z]")
 
 
 def has_subject(prompt: str) -> bool:
-    """Among thousands of texts, something always matches "undo that last bit" very well."""
+    """Whether a prompt names a subject. "Undo that last bit" would match some text by chance."""
     opening = prompt[:2_000]
     words = [word for word in topics_in(opening) if not _ABOUT_THE_CONVERSATION.fullmatch(word)]
     is_unspaced = any(len(word) > 4 and word >= "\u0e00" for word in words)

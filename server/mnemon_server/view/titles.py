@@ -1,4 +1,4 @@
-"""Titles for a stored turn, from the records as they are now."""
+"""Looks up the current titles of the records that a stored turn used."""
 
 from contextlib import suppress
 

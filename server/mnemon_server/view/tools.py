@@ -1,4 +1,4 @@
-"""Tools as a model is told of them."""
+"""Tool definitions, as a model receives them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -88,7 +88,7 @@ def schema_of(model: type[BaseModel]) -> dict[str, Any]:
 
 
 class _LeanSchema(GenerateJsonSchema):
-    """Without titles and nulls, which every request to the model would pay for."""
+    """Leaves out titles and nulls, which would cost tokens in every request to the model."""
 
     def field_title_should_be_set(self, schema: object) -> bool:
         return False

@@ -1,4 +1,4 @@
-"""One turn: the calls that a model makes inside its View, and the account of them."""
+"""One turn: the calls that a model makes inside its View, and their summary."""
 
 import itertools
 import os
@@ -25,7 +25,7 @@ from mnemon_protocol.views import Called, Compiled, CompileParams, Item
 from mnemon_server.contracts.operations import Caller, Control, Operations
 from mnemon_server.contracts.source import NARRATIVE, Access, Action, Done, Found, Route
 from mnemon_server.contracts.strategy import Read, ReadPolicy
-from mnemon_server.storage.clock import spelt, timestamp
+from mnemon_server.storage.clock import format_tick, timestamp
 from mnemon_server.view.composer import Composer
 from mnemon_server.view.cost import title_of
 from mnemon_server.view.deadlines import cause_of
@@ -97,16 +97,16 @@ class Turn:
     def __init__(
         self,
         view: View,
-        ground: TurnContext,
+        context: TurnContext,
         caller: Caller,
         session: SentLog,
         params: CompileParams,
         inherited: dict[str, set[str]] | None,
     ) -> None:
-        """`inherited` is what the parent had created, if this is the turn of a child."""
+        """For a child agent's turn, `inherited` holds the ids that its parent had created."""
         self.view = view
-        self.ground = ground
-        start = ground.records.next_start()
+        self.ground = context
+        start = context.records.next_start()
         is_own = caller.turn_id == params.turn_id  # a worker writes for the turn that began it
         self.caller = replace(caller, turn_start=start) if is_own else caller
         self.follows = params.follow and inherited is None
@@ -115,13 +115,13 @@ class Turn:
         self.trigger: Trigger | None = None
         self.ended = False
         self.used_at = time.monotonic()
-        self.position = f"{spelt(start)}{os.getpid():x}.{next(_numbers):x}"
+        self.position = f"{format_tick(start)}{os.getpid():x}.{next(_numbers):x}"
         self._started_at = timestamp()
         self._session = session
         self._delegated = inherited is not None
         self._params = params
         self._policy = (
-            ground.composer.assembly.strategy.read_policy() if params.metered else ReadPolicy()
+            context.composer.assembly.strategy.read_policy() if params.metered else ReadPolicy()
         )
         self._dispatched: Counter[str] = Counter()
         self._counts: Counter[str] = Counter()
@@ -129,7 +129,7 @@ class Turn:
         self._failed: deque[FailedCall] = deque(maxlen=_FAILURES_KEPT)
         self._seen: dict[str, dict[str, Item]] = {}
         # Parallel calls share the budget, and a repeat must wait for the result that it replays.
-        self._reading = {source: threading.Lock() for source in ground.composer.assembly.sources}
+        self._reading = {source: threading.Lock() for source in context.composer.assembly.sources}
         self._state = threading.Condition()
         self._writing = 0
 
@@ -197,7 +197,7 @@ class Turn:
         )
 
     def erase(self, is_erased: Callable[[Item], bool], view: View) -> None:
-        """`view` is this turn's View without what was erased."""
+        """Blank the erased items, and switch to `view`, which already lacks them."""
         blank = {"text": "", "labels": []}
         with self._state:
             for position, step in enumerate(self._steps):
@@ -216,9 +216,9 @@ class Turn:
             self._policy.outdate(part.source)
 
     def _catch_up(self, tool: str, caller: Caller) -> None:
-        """Asking the tool's own Source whether it has changed costs far less than asking all."""
+        """Compose the View again if the tool's Source has changed. Asking one Source is cheap."""
         if offered := self.view.tools.get(tool):
-            with suppress(Exception):  # composing names the failure
+            with suppress(Exception):  # composing again will report the failure
                 source = self.ground.composer.assembly.sources[offered.source]
                 if source.facts(caller).revision == self.view.part(offered.source).facts.revision:
                     return
@@ -264,7 +264,7 @@ class Turn:
             found = bounded(self._policy.read(read, run), budget)
             called = evidence_of(found, source, self.view.info.id, verbatim=route.verbatim)
             self._note("retrieved", source, offered.name, found.items)
-        if not self.follows:  # it gets no further Wake
+        if not self.follows:  # a following turn gets no further Wake
             self._session.note(source, found.items)
         self._count(_counter_of(route, role))
         return called
@@ -320,7 +320,7 @@ class Turn:
                 del self._steps[:-_ACTIVITY_KEPT]
 
     def _note_failure(self, name: str, error: Exception) -> None:
-        """A name that no Source has is the model's own text, which a record never holds."""
+        """Record a failed call. An unknown name is left out, since records hold no model's text."""
         tools = self.ground.composer.assembly.tools.values()
         is_known = any(offered.name == name for of_source in tools for offered in of_source)
         kinds = {InvalidParams: "invalidParams", Cancelled: "cancelled"}
@@ -336,11 +336,11 @@ class Turn:
 
 @contextmanager
 def _blamed_on(offered: Offered) -> Iterator[None]:
-    """A plugin's bug fails one call, with a message that a model can act on."""
+    """Turn a plugin's bug into one failed call, with a message that a model can act on."""
     try:
         yield
     except DomainError as refusal:
-        # The model reads it, and it may quote stored text.
+        # Escape the message, since it may quote stored text and the model reads it.
         refusal.message = defused_line(refusal.message)
         refusal.args = (refusal.message,)
         raise

@@ -36,7 +36,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 MAX_OPEN = 1_000
-"""Of turns, of delegations, and of sessions remembered. The longest unused gives way."""
+"""The most turns, delegations or sessions kept, each. The least recently used goes first."""
 
 _ENDED_KEPT = 100
 _LAPSED_KEPT = 100_000
@@ -64,33 +64,33 @@ class Turns:
         self._lapsed: dict[int, None] = {}
         """Hashes of the children whose View expired. They must not be given a wider one."""
 
-    def compile(self, params: CompileParams, ground: TurnContext, caller: Caller) -> Compiled:
+    def compile(self, params: CompileParams, context: TurnContext, caller: Caller) -> Compiled:
         self._expire()
         key = (params.session_id, params.turn_id)
         with self._lock:
             turn = _use(self._open, key)
         if turn:
-            if turn.ground is ground or not turn.follows:
+            if turn.ground is context or not turn.follows:
                 return turn.compiled
-            self._finish(key)  # it follows the settings too
+            self._finish(key)  # a following turn restarts under the new settings
         with self._lock:
             delegation = self._delegation_of(params.session_id)
-            ground = delegation.ground if delegation else ground
-            ground.lease.hold()
+            context = delegation.ground if delegation else context
+            context.lease.hold()
         caller = Caller(caller.client, *key, params.run_id or caller.run_id, caller.control)
         try:
             self.on_begin(params.session_id)
-            turn = self._begin(params, ground, caller, delegation)
+            turn = self._begin(params, context, caller, delegation)
         except BaseException:
-            ground.lease.release()
+            context.lease.release()
             raise
         with self._lock:
             pinned = self._open.setdefault(key, turn)
             self._ended.pop(key, None)
         if pinned is turn:
-            ground.records.put(turn.position, turn.record)
+            context.records.put(turn.position, turn.record)
         else:
-            ground.lease.release()
+            context.lease.release()
         return pinned.compiled
 
     def call(self, params: CallParams, control: Control) -> Called:
@@ -152,7 +152,7 @@ class Turns:
         if delegation:
             delegation.ground.lease.release()
 
-    def explain(self, params: ExplainParams, ground: TurnContext, caller: Caller) -> Explanation:
+    def explain(self, params: ExplainParams, context: TurnContext, caller: Caller) -> Explanation:
         if params.session_id and params.turn_id:
             turn = self._hold(TurnParams(session_id=params.session_id, turn_id=params.turn_id))
             with turn.ground.lease:
@@ -162,11 +162,11 @@ class Turns:
         if delegation:
             view = delegation.view.narrowed(budget=params.budget)
             return explain(view, delegation.ground.composer.assembly)
-        view = ground.composer.compose(params.budget, caller)
-        return explain(view, ground.composer.assembly)
+        view = context.composer.compose(params.budget, caller)
+        return explain(view, context.composer.assembly)
 
     def erase(self, texts: Sequence[str]) -> None:
-        """Erasure outranks immutability: no pinned View or summary gives these texts again."""
+        """Remove these texts from pinned Views and summaries. Erasure overrides immutability."""
         texts = flattened(texts)
         without = cache(lambda view: view.without_texts(texts))
         with self._lock:
@@ -178,7 +178,7 @@ class Turns:
             turn.erase(lambda item: holds_any(item, texts), without(turn.view))
 
     def erase_items(self, is_erased: Callable[[str], bool]) -> None:
-        """For records that come only as evidence, and so are in no View."""
+        """Erase items by id. For records that come only as evidence, and so are in no View."""
         with self._lock:
             turns = list(self._open.values())
             self._ended.clear()
@@ -190,14 +190,18 @@ class Turns:
             self.release(session_id)
 
     def _begin(
-        self, params: CompileParams, ground: TurnContext, caller: Caller, parent: _Delegation | None
+        self,
+        params: CompileParams,
+        context: TurnContext,
+        caller: Caller,
+        parent: _Delegation | None,
     ) -> Turn:
         if parent:
             view = parent.view.narrowed(tools=params.tools, budget=params.budget)
         else:
-            view = ground.view_for(params, caller)
-        session = self._session(params, ground)
-        turn = Turn(view, ground, caller, session, params, parent.created if parent else None)
+            view = context.view_for(params, caller)
+        session = self._session(params, context)
+        turn = Turn(view, context, caller, session, params, parent.created if parent else None)
         prompt, text = params.prompt or "", session.text_of(view, params.wake)
         evidence, problems = prefetch(turn, prompt, session.evidence, text, caller.control)
         cue = _cue_of(params, is_new=session.is_new and parent is None)
@@ -213,14 +217,14 @@ class Turns:
         wake = session.wake(view, evidence, params.wake)
         turn.compiled = Compiled(view=info, wake=wake, tools=view.definitions, effects=view.effects)
         if params.persist_session:
-            ground.records.save_session(params.session_id, session.dump())
+            context.records.save_session(params.session_id, session.dump())
         return turn
 
-    def _session(self, params: CompileParams, ground: TurnContext) -> SentLog:
+    def _session(self, params: CompileParams, context: TurnContext) -> SentLog:
         session = None
         if params.wake == "full":
             session = SentLog()
-        elif params.persist_session and (saved := ground.records.session(params.session_id)):
+        elif params.persist_session and (saved := context.records.session(params.session_id)):
             session = SentLog.load(saved)
         with self._lock:
             known = self._sessions.pop(params.session_id, None)
@@ -265,7 +269,7 @@ class Turns:
         return summary
 
     def _expire(self) -> None:
-        """Run by requests rather than by a timer: an idle server does not grow."""
+        """End idle turns and delegations. No timer is needed, as an idle server does not grow."""
         with self._lock:
             keys = _expired(self._open)
             children = {id: self._delegations.pop(id) for id in _expired(self._delegations)}

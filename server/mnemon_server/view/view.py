@@ -1,4 +1,4 @@
-"""The View: what a turn is shown and what it may reach. It never changes; it only has parts."""
+"""The View: what a turn is shown and may reach. It is immutable; narrowing makes a copy."""
 
 import hashlib
 from collections.abc import Collection, Mapping, Sequence
@@ -46,7 +46,7 @@ class ViewPart:
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Turns that begin in the same state share one, and with it all that is derived below."""
+    """Shared by the turns that begin in the same state, along with its cached properties."""
 
     strategy: str
     enhancements: tuple[str, ...]
@@ -57,9 +57,9 @@ class View:
     make_room: bool
     problems: tuple[Problem, ...]
     left_out: Mapping[str, str]
-    """Why each Source (by id) and each tool (by name) that it lacks is not in it."""
+    """Why each missing Source (by id) and tool (by name) was left out."""
     erased: tuple[str, ...] = ()
-    """Texts that a Source's pinned snapshot may still hold."""
+    """Erased texts that a Source's pinned snapshot may still hold."""
 
     @cached_property
     def tools(self) -> dict[str, Offered]:
@@ -137,7 +137,7 @@ class View:
         sources: Collection[str] | None = None,
         budget: Budget | None = None,
     ) -> "View":
-        """A View with nothing that this one lacks, whatever is asked for."""
+        """A View limited to the given tools, sources and budget. It is never wider than this."""
         if tools is None and sources is None and budget is None:
             return self
         budget = _lower(self.budget, budget) if budget else self.budget

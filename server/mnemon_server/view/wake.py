@@ -25,7 +25,7 @@ class Section:
     rest_tool: str | None
     """The tool that gives omitted entries."""
     already_omitted: int = 0
-    """By the View that this one is a part of."""
+    """How many entries were omitted by the View that this one was narrowed from."""
 
     def omission_note(self, count: int) -> str:
         advice = f"; {self.rest_tool} gives them" if self.rest_tool else ""
@@ -42,7 +42,7 @@ class WakeLayout:
     notes: list[str] = field(default_factory=list)
 
     def take(self, text: str) -> bool:
-        """Pay for a paragraph, if there is room."""
+        """Take the room for a paragraph. False if it does not fit."""
         cost = cost_of(text + "\n\n")
         if fits := cost.fits(self.room):
             self.room -= cost
@@ -95,7 +95,10 @@ def _place(section: Section, layout: WakeLayout, share: float) -> None:
 
 
 def _most_important(entries: Sequence[Item], costs: dict[str, Cost], allowance: Cost) -> set[str]:
-    """Newest first among equals. No entry stays at the expense of one that matters more."""
+    """The ids of the entries that fit, by priority and then newest first.
+
+    An entry is never kept if one of higher priority was dropped for lack of room.
+    """
     kept: set[str] = set()
     room, dropped = allowance, None
     for entry in sorted(entries, key=lambda entry: entry.priority)[::-1]:

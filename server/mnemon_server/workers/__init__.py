@@ -1,1 +1,1 @@
-"""Supervised work: a model proposes, and this code decides what happens."""
+"""Supervised work: a model proposes changes, and this code checks and applies them."""

@@ -1,4 +1,4 @@
-"""An answer from recalled memories alone. The model has no tools, and cannot cite anything else."""
+"""Answers a question from recalled memories. The model has no tools, and can cite only those."""
 
 import re
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from mnemon_server.workers.loop import Role, Worker, data
 _EVIDENCE = 12
 _ANSWER_CHARACTERS = 8_000
 _SHORTEST_ID_IN_PROSE = 8
-"""Some Providers number their memories, and a number in a sentence cites nothing."""
+"""Some Providers use short numbers as ids, and a number in a sentence is no citation."""
 
 
 class _Reply(Model):
@@ -67,5 +67,5 @@ def answer(worker: Worker, query: str, results: Sequence[Recalled]) -> tuple[str
 
 
 def _names(text: str, id: str) -> bool:
-    """As a whole: not as the start of a longer id, nor behind another space's."""
+    """Whether `text` holds the whole `id`, not as part of a longer id or of another space's."""
     return re.search(rf"(?<![\w/-]){re.escape(id)}(?![\w/-])", text, re.ASCII) is not None

@@ -1,4 +1,4 @@
-"""A full user profile: the model merges what overlaps, and must account for every entry."""
+"""Compacts a full user profile: a model merges overlapping entries, and may omit none."""
 
 from pydantic import Field
 

@@ -1,4 +1,4 @@
-"""A model behind OpenAI's chat completions protocol. Its key goes no further than the header."""
+"""A client for OpenAI's chat completions protocol. The API key is sent only in the header."""
 
 import asyncio
 import json
@@ -22,10 +22,10 @@ from mnemon_server.storage.backoff import Backoff
 from mnemon_server.workers.error_text import detail
 
 _MAX_REPLY_BYTES = 4 * 2**20
-_PASSING = (408, 429, 502, 503, 504, 529)
+_RETRIED_STATUSES = (408, 429, 502, 503, 504, 529)
 _BACKOFF = Backoff(first=0.5, longest=2)
 _SHORTEST_REAL_KEY = 8
-"""Local servers take a dummy such as `x`, which ordinary words would seem to hold."""
+"""Shorter keys are not masked: local servers take a dummy like `x`, which any word may hold."""
 
 
 class EndpointModel:
@@ -47,11 +47,12 @@ class EndpointModel:
             shape = {"name": request.purpose, "schema": schema}
             body["response_format"] = {"type": "json_schema", "json_schema": shape}
         try:
-            status, text = asyncio.run(self._within(seconds, control, body))
+            status, text = asyncio.run(self._exchange_within(seconds, control, body))
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             cause = detail(self._without_key(f"{type(error).__name__}: {error}"))
             raise Unavailable(f"{self._url} cannot be reached ({cause}).") from None
-        if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):  # these quote the key
+        # the body may quote the key
+        if status in (httpx.codes.UNAUTHORIZED, httpx.codes.FORBIDDEN):
             raise Unavailable(f"{self._url} answered {status}. Check taskAgentModel.apiKey.")
         if status != httpx.codes.OK:
             raise Unavailable(f"{self._url} answered {status}: {detail(text)}")
@@ -60,10 +61,13 @@ class EndpointModel:
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             raise Unavailable(f"{self._url} did not answer with a chat completion.") from None
 
-    async def _within(
+    async def _exchange_within(
         self, seconds: float, control: Control, body: dict[str, Any]
     ) -> tuple[int, str]:
-        """Leaving cancels the exchange and closes its connection, so the endpoint stops too."""
+        """Run the exchange until it ends, is cancelled or times out.
+
+        An early exit closes the connection, so the endpoint stops generating too.
+        """
         deadline = time.monotonic() + seconds
         exchange = asyncio.create_task(self._exchange(body, deadline))
         while not (await asyncio.wait([exchange], timeout=CANCELLATION_CHECK_SECONDS))[0]:
@@ -77,21 +81,21 @@ class EndpointModel:
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         with naming_a_bad_proxy(self._url):
             client = httpx.AsyncClient(
-                headers=headers, timeout=None, verify=_trust(), trust_env=is_remote(self._url)
+                headers=headers, timeout=None, verify=_ssl_context(), trust_env=is_remote(self._url)
             )
         async with client:
-            status, text = await self._post_patiently(client, body, deadline)
+            status, text = await self._post_with_retries(client, body, deadline)
             if status == httpx.codes.BAD_REQUEST and (plainer := _plainer(body, text)) != body:
-                return await self._post_patiently(client, plainer, deadline)
+                return await self._post_with_retries(client, plainer, deadline)
             return status, text
 
-    async def _post_patiently(
+    async def _post_with_retries(
         self, client: httpx.AsyncClient, body: dict[str, Any], deadline: float
     ) -> tuple[int, str]:
         pauses = _BACKOFF.pauses()
         while True:
             status, text, asked = await self._post(client, body)
-            if status not in _PASSING or (pause := next(pauses, None)) is None:
+            if status not in _RETRIED_STATUSES or (pause := next(pauses, None)) is None:
                 return status, text
             if time.monotonic() + (pause := max(pause, asked)) >= deadline:
                 return status, f"the run has no time to wait {pause:,.0f} s and try again. {text}"
@@ -108,7 +112,7 @@ class EndpointModel:
                 if len(received) > _MAX_REPLY_BYTES:
                     raise Unavailable(f"{self._url} sent more than {_MAX_REPLY_BYTES:,} bytes.")
         text = received.decode(errors="replace")
-        with suppress(ValueError, RecursionError):  # one spelling, so that no escape hides the key
+        with suppress(ValueError, RecursionError):  # re-encode, so that no escape hides the key
             text = json.dumps(json.loads(text))
         wait = seconds_to_wait(response.headers.get("retry-after", ""))
         return response.status_code, self._without_key(text), wait
@@ -121,11 +125,11 @@ class EndpointModel:
 
 
 def _plainer(body: dict[str, Any], complaint: str) -> dict[str, Any]:
-    """Without the fields on which compatible servers disagree."""
+    """The request without the fields that some compatible servers reject."""
     plainer = {key: value for key, value in body.items() if key != "response_format"}
     if "max_completion_tokens" in complaint and "max_tokens" in plainer:
         plainer["max_completion_tokens"] = plainer.pop("max_tokens")
-    if "reasoning" in complaint:  # some send a field that they refuse to take back
+    if "reasoning" in complaint:  # some send this field, but refuse to receive it
         plainer["messages"] = [
             {key: value for key, value in message.items() if not key.startswith("reasoning")}
             for message in body["messages"]
@@ -134,6 +138,6 @@ def _plainer(body: dict[str, Any], complaint: str) -> dict[str, Any]:
 
 
 @cache
-def _trust() -> SSLContext:
-    """Loading the certificates takes longer than a local model's reply."""
+def _ssl_context() -> SSLContext:
+    """Cached, since loading the certificates takes longer than a local model's reply."""
     return httpx.create_ssl_context()

@@ -1,4 +1,4 @@
-"""Another program's error, made fit to pass on."""
+"""Shortens another program's error and masks API keys in it, so that it can be shown."""
 
 import re
 

@@ -1,4 +1,4 @@
-"""Which space takes what leaves another tier. The model may only choose among those listed."""
+"""Has a model choose a listed space for entries and documents that leave their tier."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -52,7 +52,7 @@ _ARCHIVIST = Role(
 def routes_for(
     worker: Worker, entries: Sequence[Entry], spaces: Sequence[Space], max_tokens: int
 ) -> dict[str, str]:
-    """The id of a space, by the id of an entry."""
+    """Map each entry's id to the id of the space that the model chose for it."""
     numbered = dict(enumerate(entries[:_ROUTED_AT_MOST], 1))
 
     def check(proposal: _Routes) -> None:

@@ -1,7 +1,7 @@
-"""Writes that wait for a person: one private file each, seen by every process on the root.
+"""Writes that wait for approval: one private file each, seen by every process on the root.
 
-What waits is the request that a tool would have sent, after its View checked it. So approval can do
-nothing that the turn could not, and a document that changed meanwhile is still a conflict.
+The file holds the request that a tool would have sent, after its View checked it. So approval can
+do nothing that the turn could not, and a document that changed meanwhile is still a conflict.
 """
 
 import re
@@ -32,11 +32,11 @@ MAX_HELD = 500
 
 _ID = re.compile("held-[0-9a-f]{16}")
 _QUOTING = ("content", "oldText")
-"""These fields may hold a part of a stored text."""
+"""These fields may quote only part of a stored text."""
 
 
 class Held(Exception):
-    """Unwinds the tool whose write was put aside."""
+    """Raised to end a tool call whose write now waits for approval."""
 
     def __init__(self, id: str) -> None:
         self.id = id
@@ -49,7 +49,8 @@ class HeldWritesStore:
         self, environment: Environment, operations: Operations, screen: Callable[[object], None]
     ) -> None:
         self._folder = environment.root.held
-        # Those held outside a project, or before there were any, wait in the personal layer.
+        # A project also lists the personal layer's held writes, which were made outside any project
+        # or before projects existed.
         is_project = environment.settings.storage_scope == "projects"
         personal = Root(central_root(environment.settings)).held if is_project else self._folder
         self._folders = list(dict.fromkeys([self._folder, personal]))
@@ -63,7 +64,8 @@ class HeldWritesStore:
         fields = params.model_dump(mode="json", exclude_defaults=True)
         self._screen(fields)
         workspace = self._workspace if fields.get("sourcePaths") else None
-        # The id vouches for the text: a person approves what they were shown, and a repeat is one.
+        # The id is a hash of the request, so a person approves exactly what they were shown, and a
+        # repeated request is held once.
         digest = sha256(ascii((method.name, fields, workspace)).encode()).hexdigest()
         held = HeldWrite(
             id=f"held-{digest[:16]}",
@@ -100,9 +102,9 @@ class HeldWritesStore:
         return HeldWrites(items=sorted(items, key=lambda held: held.at), problems=problems)
 
     def approve(self, id: str, caller: Caller, as_personal: Callable[[Any], Any]) -> Approved:
-        """Written first and removed second: a crash leaves it waiting, not lost.
+        """Run the held write, then remove its file, so that a crash cannot lose it.
 
-        `as_personal` aims a request at the personal layer, for one that waits there.
+        `as_personal` redirects the request to the personal layer, if it was held there.
         """
         with self._claimed(id) as path:
             held = _read(path)
@@ -138,7 +140,7 @@ class HeldWritesStore:
                     self._remove(path)
 
     def _affected(self, held: HeldWrite, caller: Caller) -> list[str]:
-        """Looked up each time, so that no copy of it is kept."""
+        """The stored texts or titles that the write would change. Never saved, to avoid a copy."""
         fields: dict[str, Any] = held.params
         call = self._operations.call
         with suppress(DomainError):  # approval will name the cause
@@ -163,7 +165,7 @@ class HeldWritesStore:
 
     @contextmanager
     def _claimed(self, id: str) -> Iterator[Path]:
-        """So that two people who decide at once do not both write it."""
+        """Lock the write's file, so that two people who approve at once do not both run it."""
         if not _ID.fullmatch(id) or not (path := next(iter(self._paths(f"{id}.json")), None)):
             raise _gone()
         lock = path.with_suffix(".lock")

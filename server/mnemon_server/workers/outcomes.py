@@ -1,4 +1,4 @@
-"""What a run did, told from the receipts of its writes and never from the model's word."""
+"""Builds a run's result from the receipts of its writes, never from what the model claims."""
 
 from collections import Counter
 from collections.abc import Sequence

@@ -1,4 +1,4 @@
-"""Which Provider keeps a new space. Rules decide who may; a model chooses only among those."""
+"""Chooses the Provider of a new space. Rules pick the candidates, and a model picks one."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -39,7 +39,10 @@ _PLACER = Role(
 def placement_among(
     providers: Sequence[ProviderInfo], rules: PlacementRules, choose: Chooser
 ) -> Placement:
-    """`choose` is asked only if several pass the rules. If it cannot, the preference decides."""
+    """Pick a Provider, asking `choose` only if several pass the rules.
+
+    If `choose` returns None, the rules' preference decides.
+    """
     applied = [
         f"allowed:{','.join(rules.allowed_provider_ids)}",
         *["data-boundary:local-only"] * (rules.data_boundary == "local-only"),
@@ -72,7 +75,7 @@ def choice_of(
     candidates: Sequence[ProviderInfo],
     strategy: PersistenceStrategy,
 ) -> Choice:
-    """The model is shown no setting of any Provider."""
+    """Have the model pick a candidate. It is shown no Provider's settings."""
 
     def check(choice: Choice) -> None:
         if all(each.id != choice.provider_id for each in candidates):
@@ -95,7 +98,7 @@ def choice_of(
 
 
 def _candidates(providers: Sequence[ProviderInfo], rules: PlacementRules) -> list[ProviderInfo]:
-    """The preferred first."""
+    """The Providers that pass the rules, most preferred first."""
     ready = {each.id: each for each in providers if each.enabled and each.approved}
     passing = [
         ready[id]

@@ -1,4 +1,4 @@
-"""Save to memory: a model judges one text, words it and files it. It cannot forget."""
+"""Save to memory: a model judges one text, rewords it and picks its space. It cannot forget."""
 
 from collections import Counter
 from dataclasses import replace
@@ -43,33 +43,36 @@ _WRITER = Role(
 
 def save(
     worker: Worker,
-    ground: TurnContext,
+    context: TurnContext,
     view: View,
     params: Remember,
     created: set[str] | None = None,
     *,
     in_project: bool,
 ) -> RunResult:
-    """`view` is the most that the caller could reach, with the spaces that it has `created`.
-    What `params` sets besides the text, the model cannot change."""
+    """Have a model decide whether and how to save `params.content`.
+
+    The model reaches no more than the caller could: `view`, and the spaces in `created`. It cannot
+    change any field of `params` but the text.
+    """
     tools = {*_READS, *_MOST_CALLS} - ({CREATE_SPACE} if params.space_id else set())
-    desk = WritingTools(
-        worker, ground, view.narrowed(tools=tools), _Rules(params, in_project).admit
+    writing_tools = WritingTools(
+        worker, context, view.narrowed(tools=tools), _Rules(params, in_project).admit
     )
     if created is not None:
-        desk.turn.created[view.tools[REMEMBER].source] = created
+        writing_tools.turn.created[view.tools[REMEMBER].source] = created
     wishes = params.model_dump_json(include={"space_id", "supersedes", "everywhere"})
     briefing = paragraphs(
         "The spaces:",
-        desk.read("mnemon_spaces"),
+        writing_tools.read("mnemon_spaces"),
         "Stored memories that resemble the candidate:",
-        desk.read("mnemon_recall", query=params.content[:_QUERY_CHARACTERS]),
+        writing_tools.read("mnemon_recall", query=params.content[:_QUERY_CHARACTERS]),
         "The candidate:",
         data("candidate", [Item(id="candidate", text=params.content)]),
         "" if wishes == "{}" else data("request", [Item(id="given", text=wishes)]),
         "Decide whether and how to save the candidate.",
     )
-    return desk.work(_WRITER, briefing)
+    return writing_tools.work(_WRITER, briefing)
 
 
 def save_as_written(operations: Operations, caller: Caller, params: Remember) -> RunResult:
@@ -112,14 +115,17 @@ class _Rules:
         return write
 
     def _layer_kept(self, write: Write) -> dict[str, object]:
-        """Only the caller may send a text to every project, or keep it from them."""
+        """Overrides that keep the write in the caller's layer, which the model may not change."""
         is_personal = write.input.space_id in write.access.grant.personal
-        is_astray = is_personal != bool(self._params.everywhere)
-        return {"everywhere": None} | ({"space_id": None} if is_astray else {})
+        is_other_layer = is_personal != bool(self._params.everywhere)
+        return {"everywhere": None} | ({"space_id": None} if is_other_layer else {})
 
     def _check_correction(self, write: Write, retired: str) -> None:
-        """Else superseding would be a way to forget anything. The candidate is the query, so no
-        text that the model read or wrote can widen the choice."""
+        """Let a run supersede one memory, which the caller named or the candidate text recalls.
+
+        Otherwise superseding would be a way to forget anything. The query is the candidate, so no
+        text that the model read or wrote can widen the choice.
+        """
         if self._retired not in (None, retired):
             raise NotInView("One run may supersede one memory.")
         if retired != self._params.supersedes:
@@ -136,7 +142,7 @@ class _Rules:
         self._retired = retired
 
     def _layer(self) -> LayerName | None:
-        """The one that the candidate is for."""
+        """The layer that the candidate will be saved in, or None to search them all."""
         params = self._params
         if not self._in_project or params.space_id:
             return None

@@ -20,7 +20,10 @@ class InvalidResult(ValueError):
 def result_of(
     text: str, result: type[T], from_prose: Callable[[str, bool], T | None], *, is_last_chance: bool
 ) -> T:
-    """Models think aloud first, put their object in a code fence, and quote other objects."""
+    """Parse the last JSON object in `text` that is a valid `result`.
+
+    Models think aloud first, put their object in a code fence, and quote other objects.
+    """
     text = text.rpartition("</think>")[2].strip()
     fault = "It holds no JSON object."
     for found in reversed(list(_objects_in(text))):
@@ -36,7 +39,7 @@ def result_of(
 
 
 def require_each_once(numbers: Iterable[int], count: int) -> None:
-    """For a result that must account for every one of the numbered items that it was given."""
+    """Require each number from 1 to `count` exactly once, so that no given item is lost."""
     if sorted(numbers) != list(range(1, count + 1)):
         raise InvalidResult(f"Each number from 1 to {count} must appear exactly once.")
 

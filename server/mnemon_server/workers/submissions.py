@@ -12,7 +12,7 @@ _KEYS_KEPT = 256
 
 
 class Submissions:
-    """The latest requests that had an idempotency key, known by a hash of the whole request."""
+    """The results of the latest requests with an idempotency key, by a hash of the request."""
 
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -41,7 +41,7 @@ class Submissions:
         return result
 
     def clear(self) -> None:
-        """A model's note may quote anything that it read."""
+        """Drop the finished results, since a model's note may quote text that is now erased."""
         with self._lock:
             self._results = {key: each for key, each in self._results.items() if not each.done()}
 

@@ -1,4 +1,4 @@
-"""Supervised work under one set of settings: who gets a model, and what becomes of a write."""
+"""Runs workers under one set of settings, and routes or holds the writes that models make."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -29,7 +29,7 @@ from mnemon_server.workers.remembering import CREATE_SPACE, REMEMBER
 from mnemon_server.workers.submissions import Submissions
 
 _OWN_SOURCES = ("runtime", "documents", "memory-spaces")
-"""Their actions write through `Access.call` alone, which is where a write can be held."""
+"""Only their writes can be held for approval, since they all go through `Access.call`."""
 _COMPLETION: dict[str, Completion] = {
     "stored": "committed",
     "updated": "committed",
@@ -50,7 +50,7 @@ class ClientWorkers:
         self._running: set[Worker] = set()
 
     @contextmanager
-    def employing(self, worker: Worker) -> Iterator[Worker]:
+    def running(self, worker: Worker) -> Iterator[Worker]:
         with self._lock:
             self._running.add(worker)
         try:
@@ -72,18 +72,18 @@ class ClientWorkers:
 class Supervisor:
     def __init__(
         self,
-        crew: ClientWorkers,
+        workers: ClientWorkers,
         environment: Environment,
-        ground: TurnContext,
+        context: TurnContext,
         screen: Callable[[object], None],
     ) -> None:
         self.settings = environment.settings
         self.environment = environment
-        self.ground = ground
+        self.context = context
         self.screen = screen
-        self.model = model_for(self.settings.task_agent_model, crew.peer)
-        self.held = HeldWritesStore(environment, ground.operations, screen)
-        self._crew = crew
+        self.model = model_for(self.settings.task_agent_model, workers.peer)
+        self.held = HeldWritesStore(environment, context.operations, screen)
+        self._workers = workers
         self._in_project = environment.checkout.project_top is not None
 
     @contextmanager
@@ -91,29 +91,29 @@ class Supervisor:
         if self.model is None:
             raise Unavailable(NEEDS_A_MODEL)
         caller.control.step_aside()
-        with self._crew.employing(Worker(self.model, self.settings.supervision, caller)) as worker:
+        with self._workers.running(Worker(self.model, self.settings.supervision, caller)) as worker:
             yield worker
 
     def view(self, caller: Caller) -> View:
-        return self.ground.composer.compose(None, caller)
+        return self.context.composer.compose(None, caller)
 
     def remember(self, params: SaveParams, caller: Caller) -> RunResult:
         wanted = Remember(**params.model_dump(exclude={"idempotency_key"}))
 
         def run() -> RunResult:
             if self.model is None or REMEMBER not in (view := self.view(caller)).tools:
-                return remembering.save_as_written(self.ground.operations, caller, wanted)
+                return remembering.save_as_written(self.context.operations, caller, wanted)
             with self.worker(caller) as worker:
                 return remembering.save(
-                    worker, self.ground, view, wanted, in_project=self._in_project
+                    worker, self.context, view, wanted, in_project=self._in_project
                 )
 
         root = str(self.environment.root.path)
-        return self._crew.submissions.once(root, params, caller.control, run)
+        return self._workers.submissions.once(root, params, caller.control, run)
 
     def ask(self, params: AskParams, caller: Caller) -> Answer:
         with self.worker(caller) as worker:
-            found = self.ground.operations.call(memories.RECALL, params, caller)
+            found = self.context.operations.call(memories.RECALL, params, caller)
             if not found.results:
                 return Answer(answer="Memory holds nothing on that.", citations=[], **dict(found))
             text, citations = asking.answer(worker, params.query, found.results)
@@ -122,10 +122,10 @@ class Supervisor:
     def tidy(self, params: TidyParams, caller: Caller) -> RunResult:
         holds = self.settings.supervision.require_approval
         with self.worker(caller) as worker:
-            return tidying.tidy(worker, self.held if holds else self.ground.operations, params)
+            return tidying.tidy(worker, self.held if holds else self.context.operations, params)
 
     def placed(self, space: CreateSpaceParams, caller: Caller) -> CreateSpaceParams:
-        """The space, with the Provider that the settings lead to, whichever it named."""
+        """`space` with the Provider that `persistenceStrategy` picks, which may not be its own."""
         strategy = self.settings.persistence_strategy
 
         def choose(candidates: Sequence[ProviderInfo]) -> Choice | None:
@@ -140,7 +140,7 @@ class Supervisor:
 
         placement = None
         if strategy.mode == "automatic":
-            listed = self.ground.operations.call(providers.LIST, Params(), caller).items
+            listed = self.context.operations.call(providers.LIST, Params(), caller).items
             placement = placement_among(listed, strategy.rules, choose)
         provider_id = placement.provider_id if placement else strategy.provider_id
         connection = strategy.provider_connections.get(provider_id)
@@ -175,7 +175,7 @@ class Supervisor:
         with self.worker(write.access.caller) as worker:
             result = remembering.save(
                 worker,
-                self.ground,
+                self.context,
                 write.view,
                 write.input,
                 write.access.created,

@@ -1,4 +1,4 @@
-"""A worker that writes: its own View, the rules of its role, and the receipts that judge it."""
+"""The tools of a worker that writes: a View, its role's rules, and a receipt for each write."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,20 +28,20 @@ class WorkerReport(Model):
 
 
 class WritingTools:
-    """Implements `Tools`."""
+    """Implements `ToolRunner`."""
 
     def __init__(
-        self, worker: Worker, ground: TurnContext, view: View, admit: Callable[[Write], Write]
+        self, worker: Worker, context: TurnContext, view: View, admit: Callable[[Write], Write]
     ) -> None:
-        """`admit` raises a refusal for a write that the role may not make, and may correct one."""
+        """`admit` may correct a write, and raises if the role may not make it."""
         self.definitions = view.definitions
         self.receipts: list[RunReceipt] = []
-        self._worker, self._view, self._admit, self._perform = worker, view, admit, ground.perform
+        self._worker, self._view, self._admit, self._perform = worker, view, admit, context.perform
         self._refusal: str | None = None
         self._disk_failure: str | None = None
         own = CompileParams(session_id=worker.run_id, turn_id=worker.run_id, metered=False)
-        ground = replace(ground, perform=self._write)
-        self.turn = Turn(view, ground, worker.caller, SentLog(), own, inherited={})
+        context = replace(context, perform=self._write)
+        self.turn = Turn(view, context, worker.caller, SentLog(), own, inherited={})
 
     def use(self, call: ToolCall) -> str:
         control = self._worker.caller.control.for_one_step()
@@ -53,12 +53,12 @@ class WritingTools:
                 kind = getattr(refusal, "kind", "invalidParams")
                 tool = offered.name if offered else "a tool that it does not have"
                 self._refusal = f"The model's call of {tool} was refused ({kind})."
-                if isinstance(refusal, StorageFailed):  # others may quote the conversation
+                if isinstance(refusal, StorageFailed):  # other refusals may quote the conversation
                     self._disk_failure = refusal.message
             return f"Refused: {defused_line(str(refusal))}"
 
     def read(self, tool: str, **input: str) -> str:
-        """For the briefing, which saves the model a step. Nothing if the View lacks the tool."""
+        """Call a read tool for the briefing, to save the model a step. Empty if not in the View."""
         return (
             self.use(ToolCall(id="", name=tool, input={**input}))
             if tool in self._view.tools
@@ -90,7 +90,7 @@ class WritingTools:
             raise InvalidResult("It reports a write, but no tool made one.")
 
     def _from_prose(self, text: str, is_last_chance: bool) -> WorkerReport | None:
-        """The receipts decide anyway, and a model that has written may end without a word."""
+        """Accept prose, or silence after a write, since the receipts decide the outcome anyway."""
         return WorkerReport(action="skipped", summary=text) if text or self.receipts else None
 
     def _write(self, write: Write) -> Done:

@@ -23,12 +23,12 @@ class TurnHandlers:
         self,
         open_turns: Turns,
         records: TurnRecords,
-        ground: Callable[[], TurnContext],
+        turn_context: Callable[[], TurnContext],
         supervision: Callable[[], "SupervisedRequests"],
         sessions: Callable[[], "SessionStore"],
     ) -> None:
         self._turns, self._records, self._sessions = open_turns, records, sessions
-        self._ground, self._supervision = ground, supervision
+        self._turn_context, self._supervision = turn_context, supervision
 
     @handles(turns.END)
     def end(self, params: turns.EndParams, operation: Operation) -> turns.TurnSummary:
@@ -48,7 +48,7 @@ class TurnHandlers:
     @handles(turns.GET)
     def get(self, params: TurnParams, operation: Operation) -> turns.TurnRecord:
         record = self._with_prompt(self._records.get(params))
-        return with_titles(record, self._ground().composer.assembly, operation.caller)
+        return with_titles(record, self._turn_context().composer.assembly, operation.caller)
 
     def _with_prompt(self, record: turns.TurnRecord) -> turns.TurnRecord:
         sessions = self._sessions()

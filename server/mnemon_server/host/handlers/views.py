@@ -10,14 +10,14 @@ from mnemon_server.view.turns import Turns
 
 class ViewHandlers:
     def __init__(
-        self, turns: Turns, ground: Callable[[], TurnContext], on_turn: Callable[[], None]
+        self, turns: Turns, turn_context: Callable[[], TurnContext], on_turn: Callable[[], None]
     ) -> None:
-        self._turns, self._ground, self._on_turn = turns, ground, on_turn
+        self._turns, self._turn_context, self._on_turn = turns, turn_context, on_turn
 
     @handles(views.COMPILE)
     def compile(self, params: views.CompileParams, operation: Operation) -> views.Compiled:
         self._on_turn()
-        return self._turns.compile(params, self._ground(), operation.caller)
+        return self._turns.compile(params, self._turn_context(), operation.caller)
 
     @handles(views.CALL)
     def call(self, params: views.CallParams, operation: Operation) -> views.Called:
@@ -34,4 +34,4 @@ class ViewHandlers:
 
     @handles(views.EXPLAIN)
     def explain(self, params: views.ExplainParams, operation: Operation) -> views.Explanation:
-        return self._turns.explain(params, self._ground(), operation.caller)
+        return self._turns.explain(params, self._turn_context(), operation.caller)

@@ -1,4 +1,4 @@
-"""An export appears whole or not at all."""
+"""Writes an export, which appears whole or not at all."""
 
 import io
 from collections.abc import Iterable, Sequence

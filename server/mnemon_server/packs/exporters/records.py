@@ -30,7 +30,7 @@ class ExportedRoot(NamedTuple):
     stores: Stores
     layer: LayerName | None
     params: ExportFileParams
-    """With this root's own spaces, if any are named."""
+    """The export's params, with `space_ids` limited to this root's own."""
 
 
 class Records:
@@ -46,7 +46,7 @@ class Records:
 
 
 class _RecordsOfRoot:
-    """A part that cannot be read costs a problem: a damaged root is when an export matters most."""
+    """One root's records. An unreadable part is only reported, so a damaged root still exports."""
 
     def __init__(self, stores: Stores, params: ExportFileParams, operation: Operation) -> None:
         self._stores, self._params = stores, params
@@ -140,7 +140,7 @@ def _memory(memory: Memory) -> Flat:
 
 
 def _links(ledger: Ledger, space_id: str, records: Sequence[Record]) -> Iterator[Flat]:
-    """Automatic links are left out: they outnumber the memories, and an import makes them anew."""
+    """The links that a caller made. Automatic ones are many, and an import makes them again."""
     ids = [record.id for record in records]
     exported = set(ids)
     for start in range(0, len(ids), MAX_PAGE):

@@ -1,4 +1,4 @@
-"""Records as CSV that a spreadsheet shows as text, and the way back from its cells."""
+"""Records as CSV that a spreadsheet shows as text, and how to read such cells back."""
 
 import csv
 import re
@@ -15,7 +15,8 @@ COLUMNS = (
     *("sourceId", "targetId", "type", "weight", "reason", "pinned", "importedFrom", "layer"),
 )
 
-# Text that has apostrophes there already gains one more, which keeps the two apart.
+# A cell that looks like a formula gains an apostrophe. So does one that already has apostrophes
+# before a formula, so that the import can undo it.
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 _PLAIN_LABEL = re.compile(r"[^\s\[#,;|]([^\r\n,;|]*[^\s,;|])?")
 

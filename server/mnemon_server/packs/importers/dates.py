@@ -1,4 +1,4 @@
-"""Dates as people and spreadsheets spell them. None is guessed."""
+"""Parses dates as people and spreadsheets write them. An ambiguous one is never guessed."""
 
 import re
 from collections.abc import Iterable
@@ -24,7 +24,7 @@ _LONGEST = 64
 
 
 class Dates:
-    """03/04/2026 is read in the order that the file's other dates, such as 25/04/2026, prove."""
+    """Reads one file's dates. Others such as 25/04/2026 decide the order for 03/04/2026."""
 
     def __init__(self, rows: Iterable[ImportRow], order: DateOrder | None) -> None:
         self._orders: set[str] = {order} if order else set(get_args(DateOrder))
@@ -39,7 +39,7 @@ class Dates:
             self._settle(spelt)
 
     def read(self, field: str, value: object) -> str:
-        """As RFC 3339. A time with no zone is UTC, but a day begins in this machine's zone."""
+        """The value as RFC 3339. A time with no zone is UTC, but a bare day is local."""
         text = " ".join(str(value).split())
         with suppress(ValueError, OverflowError, OSError):
             if len(text) <= _LONGEST:
@@ -78,7 +78,7 @@ class Dates:
 
 
 def _readings(text: str) -> dict[str, date]:
-    """The day that each order makes of it. Nothing for a date that starts with its year."""
+    """The date that `text` means in each order of day and month. Empty if the year is first."""
     readings: dict[str, date] = {}
     if (numeric := _NUMERIC.fullmatch(text)) and len(numeric[1]) <= 2:
         for order in get_args(DateOrder):
@@ -112,7 +112,7 @@ def _from_words(text: str, *, has_day: bool) -> datetime:
 
     if not (has_day or re.search(r"[A-Za-z]{3}", text)):
         raise ValueError("no month")
-    # The parser fills in what is missing, so two defaults show whether anything was.
+    # The parser fills in missing parts, so parsing with two defaults shows whether any is missing.
     text = re.sub(r"\b(GMT|UTC)(?=[+-])", "", text)  # it reads GMT+2 as two hours behind
     first, second = (
         parse(text, default=datetime(2000 + n, n, n, tzinfo=UTC), tzinfos=_zone) for n in (4, 8)

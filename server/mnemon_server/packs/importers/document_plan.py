@@ -1,4 +1,4 @@
-"""The documents of an import, which displace none that is there."""
+"""Plans the documents of an import. None displaces a stored one."""
 
 from collections.abc import Iterator
 
@@ -9,32 +9,32 @@ from mnemon_server.packs.importers.writing import Writing
 from mnemon_server.packs.stores import Stores
 from mnemon_server.sources.documents.revisions import Revision
 
-# dsh-mnemon stands still while we hold the lock of its documents.
+# Batches are small, since dsh-mnemon freezes while we hold the Documents lock.
 _BATCH_BYTES = 4 * 1024 * 1024
 
 
 class DocumentPlan:
     def __init__(self, stores: Stores, values: Values, report: ImportLog) -> None:
         self._values, self._report = values, report
-        self._intake = stores.documents.intake()
+        self._placement = stores.documents.intake()
         self._drafts: list[tuple[documents.ImportedDocument, Revision]] = []
         self._new: list[documents.ImportedDocument] = []
 
     def has(self, row: ImportRow) -> bool:
         """Whether an earlier import made a document of this file."""
-        return self._intake.knows(row.fields["id"])
+        return self._placement.knows(row.fields["id"])
 
     def add(self, row: ImportRow) -> bool:
         with self._report.skipping(row.where):
             params = self._values.document(row)
-            self._drafts.append((params, self._intake.draft(params)))
+            self._drafts.append((params, self._placement.draft(params)))
             return True
         return False
 
     def settle(self) -> int:
-        """Gives the number to write. The newest come first, since there may not be room for all."""
+        """Return the number to write. The newest are placed first, as room may run out."""
         self._drafts.sort(key=lambda each: each[1].record.updated_at, reverse=True)
-        arrivals = self._intake.place([draft for _, draft in self._drafts])
+        arrivals = self._placement.place([draft for _, draft in self._drafts])
         pairs = zip(self._drafts, arrivals, strict=True)
         self._new = [params for (params, _), arrival in pairs if arrival.action != "skipped"]
         self._report.revised = sum(arrival.action == "revised" for arrival in arrivals)

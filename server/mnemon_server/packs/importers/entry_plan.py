@@ -1,4 +1,4 @@
-"""The Runtime entries of an import. They displace nothing but the earlier rules of their file."""
+"""Plans an import's Runtime entries, which displace only earlier rules from the same file."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from mnemon_server.sources.runtime.precedence import OPENING_RULES
 
 _Key = tuple[Target, str]
 LeftOut = dict[str, list[tuple[str, Capacity | TooLarge]]]
-"""By file, the place of each part that is no entry, and why."""
+"""By file, where each part is that did not become an entry, and why."""
 
 
 class _Wanted(NamedTuple):
@@ -39,16 +39,17 @@ class EntryPlan:
         self._archive = stores.runtime.in_root["memory"].archived
         self._limits = {target: usage.limit for target, usage in listed.usage.items()}
         self._files: set[str] = set()
-        """The instruction files that were read. A rule of theirs that is not wanted has left."""
+        """The instruction files that were read. Stored rules that they now lack are retired."""
         self._positions: Counter[str] = Counter()
         self._wanted: dict[_Key, _Wanted] = {}
         self._retired: list[Entry] = []
         self._retired_in_archive: list[Entry] = []
         self._relabelled: list[runtime.ReplaceEntryParams] = []
         self._added: list[tuple[Entry | None, AddEntryParams]] = []
-        """With the stored entry, if this only moves it to its place in its file's order."""
+        """Each entry to add, with its stored copy if it is only re-added to keep its file's order.
+        """
         self.left_out: LeftOut = {}
-        """What a document could hold instead."""
+        """The parts that did not fit, which a document could hold instead."""
 
     def add(self, row: ImportRow) -> None:
         with self._report.skipping(row.where):
@@ -58,7 +59,7 @@ class EntryPlan:
                 self._leave_out(row, refusal)
 
     def settle(self) -> int:
-        """Gives the number of things to write."""
+        """Compare with what is stored, and return the number of writes."""
         for key, entry in list(self._stored.items()):
             files = self._files_of(entry)
             if entry.imported_from and not files:
@@ -100,7 +101,7 @@ class EntryPlan:
             return
         if row.fields["record"] == "block":
             raise TooLarge("An entry is one line, so it cannot hold code or a table as it is.")
-        if "partOf" in row.fields:  # one that is too long is left out, which is not invalid
+        if "partOf" in row.fields:  # a rule that is too long is left out, not reported as invalid
             row.fields["content"] = checked_content(row.fields["content"])
         params = self._values.entry(row)
         key = params.target, checked_content(params.content)
@@ -121,7 +122,7 @@ class EntryPlan:
         self.left_out.setdefault(str(row.fields.get("partOf")), []).append((row.where, refusal))
 
     def _files_of(self, entry: Entry) -> list[str]:
-        """After this import. An entry that someone added by hand stays theirs."""
+        """The files that an entry comes from after this import. None if it was added by hand."""
         if not entry.imported_from:
             return []
         wanted = self._wanted.get((entry.target, entry.content))
@@ -140,11 +141,11 @@ class EntryPlan:
         )
 
     def _is_ours(self, entry: Entry) -> bool:
-        """Only a file that is being imported has it, so this import may move it."""
+        """Whether the entry comes only from files of this import, which may therefore move it."""
         return bool(entry.imported_from) and self._files.issuperset(entry.imported_from or ())
 
     def _fitting(self) -> list[_Key]:
-        """The keys that have room, in the file's order. Opening and critical rules choose first."""
+        """The keys that fit, in the file's order. Opening and critical rules get room first."""
         room = {target: limit + DELIMITER_BYTES for target, limit in self._limits.items()}
         contending = {
             key for key, entry in self._stored.items() if self._is_ours(entry) and not entry.pinned
@@ -172,7 +173,7 @@ class EntryPlan:
         return [key for key in self._wanted if key in fitting]
 
     def _order(self, keys: Sequence[_Key]) -> None:
-        """A new entry goes last, so the stored rules that follow it in its file are added again."""
+        """Plan the additions. They are appended, so stored rules after a new one are re-added."""
         positions = {key: position for position, key in enumerate(self._stored)}
         reached: dict[str, float] = {}
         for key in keys:

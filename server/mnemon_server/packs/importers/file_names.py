@@ -1,4 +1,4 @@
-"""How an imported file is known, so that a later import finds what this one made of it."""
+"""Names an imported file, so that a later import finds the records made from it."""
 
 import os
 import uuid
@@ -16,13 +16,13 @@ class FileNames:
         self._key = environment.root.path.name
 
     def name(self, path: Path) -> str:
-        """Any other goes by its path from the home folder, which differs between machines."""
+        """A file's path in the project, or else from the home folder, which varies by machine."""
         path, home = path.resolve(), Path.home().resolve()
         outer = Path("~", path.relative_to(home)) if path.is_relative_to(home) else path
         return os.fsencode(self._inner(path) or outer.as_posix()).decode(errors="replace")
 
     def document_id(self, path: Path) -> str:
-        """It differs between projects, whose documents may meet in a move."""
+        """A stable id for the file's document. It includes the project, as documents can move."""
         inner = self._inner(path := path.resolve())
         address = f"{self._key}/{quote(os.fsencode(inner))}" if inner else path.as_uri()
         return str(uuid.uuid5(uuid.NAMESPACE_URL, address))

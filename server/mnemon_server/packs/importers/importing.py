@@ -29,13 +29,16 @@ _PARTS = {
     "note": "documents",
     "instructions": "instructions",
 }
-"""By kind of record. An instruction file yields a `source` that names it, a `block` for each piece
-of code, and itself whole as `instructions`, which is kept if its entries cannot hold all of it."""
+"""The part of the plan that takes each kind of record.
+
+An instruction file yields a `source` that names it, a `block` for each piece of code, and itself
+whole as `instructions`, which is kept if its entries cannot hold all of it.
+"""
 _ROWS_A_STEP = 1_000
 
 
 class Import:
-    """A tier that the file has nothing for is left unread, so damage there stops nothing."""
+    """Plans and writes one import. Tiers that it does not need are not read, and may be damaged."""
 
     def __init__(
         self,
@@ -47,7 +50,7 @@ class Import:
         files: FileNames,
         personal: Stores | None = None,
     ) -> None:
-        """`personal` takes what an export of ours marks so, where `stores` is a project's."""
+        """If `stores` is a project's, `personal` takes the records marked as personal."""
         self.report = ImportLog(screen)
         self._stores, self._control = stores, control
         self._plans: list[MemoryPlan | EntryPlan | DocumentPlan] = []
@@ -97,7 +100,7 @@ class Import:
         return parts
 
     def _leave_out_own_archive(self, parts: dict[str, list[ImportRow]]) -> None:
-        """An export has the local archive as a space. The root that it came from needs no copy."""
+        """Skip the exported local archive's memories that this root's own archive already has."""
 
         def is_archived(row: ImportRow) -> bool:
             return row.fields.get("spaceId") == LOCAL_ARCHIVE
@@ -136,7 +139,7 @@ class Import:
     def _plan_documents(
         self, rows: Sequence[ImportRow], instructions: Sequence[ImportRow], left_out: LeftOut
     ) -> None:
-        """What an instruction file's document holds is taken from `left_out`."""
+        """Plan the documents, and remove from `left_out` the files that are kept whole as one."""
         plan = DocumentPlan(self._stores, self._values, self.report)
         planned = set()
         for done, row in enumerate(rows):
@@ -147,7 +150,7 @@ class Import:
             if row.fields["id"] in planned:  # an included file that the folder holds too
                 left_out.pop(row.where, None)
                 continue
-            # A document from an earlier import must not go on saying what the file once said.
+            # Also update the document of an earlier import, or it would keep the file's old text.
             is_needed = row.where in left_out or plan.has(row)
             if not (is_needed and plan.add(row)):
                 continue

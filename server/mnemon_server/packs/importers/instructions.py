@@ -14,7 +14,7 @@ from mnemon_server.sources.documents.managed_file import FRONT_MATTER, key_block
 from mnemon_server.storage.workspace import Workspace
 
 MAX_CHARACTERS = 1024 * 1024
-"""Of a file with its includes, and of its entries together, each of which repeats its headings."""
+"""The limit on a file with its includes, and on its entries, which repeat their headings."""
 _MOST_HOPS = 5
 _INCLUDED_SUFFIXES = (".md", ".mdc", ".markdown", ".txt")
 _NAMES = re.compile(
@@ -40,11 +40,11 @@ _STRESSED_HEADING = re.compile(
 )
 _PROHIBITION = re.compile(r"(?:\d+\. )?\W*(?:never|under no circumstances)\b", re.IGNORECASE)
 _MOST_PROHIBITIONS = 15
-"""More than so many are the file's style, and set no rule apart."""
+"""With more "never" rules than this, they are the file's style and not marked critical."""
 
 
 def is_rule_file(path: Path) -> bool:
-    """It is one of a folder of rules, so it is not a note wherever it is met."""
+    """Whether it is a rule by its suffix or its folder, and so is never imported as a note."""
     name = path.name.lower()
     in_folder = any(f"/{folder}" in path.as_posix() for folder in _RULE_FOLDERS)
     return name.endswith((".mdc", ".instructions.md")) or (in_folder and name.endswith(".md"))
@@ -55,7 +55,7 @@ def is_instruction_file(path: Path) -> bool:
 
 
 def instruction_files_of(folder: Path) -> list[Path]:
-    """Those that an agent started there would read. A note named `Claude.md` is none."""
+    """The files that an agent started in `folder` would read. Case counts: not `Claude.md`."""
     spelt = {path.name for path in folder.iterdir()}  # the file system may ignore case
     patterns = [each for each in _AT_THE_TOP.split() if each.partition("/")[0] in spelt]
     return [
@@ -110,13 +110,13 @@ class InstructionFile:
     def _rules(
         self, path: Path, where: str, context: tuple[str, ...], hops: int
     ) -> Iterator[tuple[str, str, Rule]]:
-        """Each with its file and its place. A file that a sentence mentions comes last."""
+        """Yield each rule's file, place and text. Files that a sentence mentions come last."""
         self._seen.add(path.resolve())
         text = with_plain_line_ends(read_text(path))
         self._read = self._checked(self._read + len(text))
         if self._whole:
             self._wholes.append(ImportRow(where, self._whole(path, text).fields))
-        # Before it is cut, since a secret's name may be on another line than its value.
+        # Redact before splitting, since a secret's name may be on another line than its value.
         text = self._report.redacted(where, text)
         if front_matter := FRONT_MATTER.match(text):
             context += _scope(front_matter["keys"])
@@ -141,7 +141,7 @@ class InstructionFile:
     def _include(
         self, parent: Path, target: str, context: tuple[str, ...], hops: int
     ) -> Iterator[tuple[str, str, Rule]]:
-        """A cloned repository's file must not make us read the user's other files."""
+        """Read an included file, but only inside the project, since a clone is untrusted."""
         path = Path(os.path.realpath(parent.parent / os.path.expanduser(target)))  # noqa: PTH111
         if path in self._seen:
             return
@@ -170,7 +170,7 @@ class InstructionFile:
 
 
 def _project_of(folder: Path) -> Path:
-    """Its checkout. A home that is one, for its dotfiles, is still no project."""
+    """The top of the folder's checkout, unless that is the home folder with its dotfiles."""
     folders = (folder, *folder.parents)
     top = Workspace.at(folder).top()
     if top and top != Path.home().resolve():
@@ -180,7 +180,7 @@ def _project_of(folder: Path) -> Path:
 
 
 def _scope(front_matter: str) -> tuple[str, ...]:
-    """When the rules apply. It is not read as YAML, which Cursor's `globs: *.ts` is not."""
+    """A heading for when the rules apply. Not parsed as YAML: Cursor's `globs: *.ts` is invalid."""
     keys = {key: block.partition(":")[2].strip() for key, block in key_blocks(front_matter)}
     if keys.get("alwaysApply", "").lower() == "true":
         return ()

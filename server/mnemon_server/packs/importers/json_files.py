@@ -40,7 +40,7 @@ def parsed(text: str) -> Any:
 
 
 def _no_number(_: str) -> None:
-    """pandas writes NaN for an empty cell."""
+    """Read NaN as no value, since pandas writes it for an empty cell."""
 
 
 def _items(text: str, report: ImportLog) -> Iterator[_Item]:
@@ -49,7 +49,7 @@ def _items(text: str, report: ImportLog) -> Iterator[_Item]:
     except InvalidParams:
         text = with_plain_line_ends(text)
         _, first = next(_lines(text), (0, ""))
-        # One value over many lines must parse whole. Its inner lines are no records.
+        # A value that spans lines must parse whole, since its inner lines are not records.
         if first.endswith(_OPENERS) or any(line in _OPENERS for _, line in _lines(text)):
             raise
         for number, line in _lines(text):
@@ -60,7 +60,7 @@ def _items(text: str, report: ImportLog) -> Iterator[_Item]:
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
-    """One at a time, since a list of them would be a second copy of the file."""
+    """Yield the non-blank lines lazily, since a list would be a second copy of the file."""
     for number, found in enumerate(re.finditer("^.*", text, re.MULTILINE), 1):
         if line := found[0].strip():
             yield number, line

@@ -11,7 +11,7 @@ def graph_rows(where: str, item: dict[str, Any]) -> list[ImportRow]:
     """An entity gets a memory of its own, to which its observations and relations are linked."""
     match item:
         case {"name": str(name), "entityType": str(kind), "observations": list(observations)}:
-            if len(name) > MAX_LABEL:  # before it is copied into every observation
+            if len(name) > MAX_LABEL:  # check before it is copied into every observation
                 raise TooLarge(f"Its name is over {MAX_LABEL} characters.", limit=MAX_LABEL)
             labels = {"entities": [name], "tags": [kind]}
             rows = [
@@ -19,7 +19,7 @@ def graph_rows(where: str, item: dict[str, Any]) -> list[ImportRow]:
             ]
             for number, observation in enumerate(observations, 1):
                 place = f"{where}, observation {number}"
-                # Two entities may have one observation, and they are two facts.
+                # Prefix the name, since the same observation on two entities is two facts.
                 memory = {"id": place, "content": f"{name}: {observation}", "category": "fact"}
                 rows += [
                     ImportRow(place, memory | labels),

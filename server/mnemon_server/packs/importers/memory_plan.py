@@ -16,7 +16,7 @@ from mnemon_server.packs.stores import Stores
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.storage.dsh_text import one_line
 
-# Other writers wait while a transaction runs.
+# Batches are limited, since other writers wait while a transaction runs.
 _BATCH = 2_000
 _RETIRED = ("forgotten", "superseded", "deleted", "archived", "erased")
 
@@ -40,7 +40,7 @@ class _Memory:
 
 @dataclass
 class _Space:
-    """With no id it does not exist yet. With no params either, it is a new root's default."""
+    """A destination. `id` is None until it exists, and so is `params` for a new root's default."""
 
     id: str | None
     params: spaces.CreateSpaceParams | None = None
@@ -61,7 +61,7 @@ class MemoryPlan:
         self._link_rows: list[ImportRow] = []
 
     def add_space(self, row: ImportRow) -> None:
-        """A space is known by its name, since another root gave it its id."""
+        """Match a space by its name, since its id comes from another root."""
         if self._chosen is None:
             with self._report.skipping(row.where):
                 self._named[_space_key(row)] = self._match(self._values.space(row))
@@ -89,7 +89,7 @@ class MemoryPlan:
         self._link_rows.append(row)
 
     def settle(self) -> int:
-        """Compare with what is stored. Gives the number of things to write."""
+        """Compare with what is stored, and return the number of writes."""
         for space in self._spaces():
             self._find_stored(space)
         for row in self._link_rows:
@@ -110,7 +110,7 @@ class MemoryPlan:
                 _write(space, writing)
 
     def _spaces(self) -> list[_Space]:
-        """A new root's default comes first, while no other space can be taken for it."""
+        """The spaces to write. A new root's default is first, or another would take its role."""
         found = {id(space): space for space in (self._chosen, *self._named.values()) if space}
         return sorted(found.values(), key=lambda space: space.params is not None)
 
@@ -139,7 +139,7 @@ class MemoryPlan:
         return self._named[key]
 
     def _joined(self, space: _Space, where: str, params: RememberParams) -> _Memory:
-        """A space holds a text once, so a repeat hands its labels and its scope to the first."""
+        """Add a memory. A space holds a text once, so a repeat is merged into the first."""
         first = space.by_text.setdefault(params.content, _Memory(where, params.content))
         if first.rest:
             a, b = first.params, params
@@ -167,7 +167,7 @@ class MemoryPlan:
                 yield from reader.holding(texts[start : start + _BATCH])
 
     def _find_stored(self, space: _Space) -> None:
-        """An old file must not bring back what was corrected or forgotten since."""
+        """Mark the texts that are stored, and skip those that were corrected or forgotten here."""
         ledger = self._ledger(space)
         for record in self._holders(ledger, list(space.by_text)) if ledger else ():
             memory = space.by_text[record.content]

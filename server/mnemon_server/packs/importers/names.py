@@ -40,7 +40,7 @@ def _plain(name: str) -> str:
 
 
 class Names:
-    """`Created at`, `created_at` and `createdAt` are one name."""
+    """Maps column names to our fields. `Created at`, `created_at` and `createdAt` are equal."""
 
     def __init__(self, columns: Mapping[str, str], report: ImportLog) -> None:
         self._report = report
@@ -49,7 +49,7 @@ class Names:
             raise InvalidParams(f"columns: {unknown[0]!r} is none of {', '.join(own.values())}.")
         chosen = {_plain(column): own[_plain(field)] for field, column in columns.items()}
         others = {name: field for field, names in _OTHER_NAMES.items() for name in names.split()}
-        # Where a row has two names for one field, the one that comes first here holds it.
+        # If a row has two names for one field, the one that comes first here wins.
         self._fields = chosen | {k: v for k, v in (own | others).items() if k not in chosen}
         self._ranks = {name: rank for rank, name in enumerate(self._fields)}
         self._layouts: dict[tuple[str, ...], list[tuple[str, str | None]]] = {}
@@ -59,13 +59,14 @@ class Names:
         return self._fields.get(_plain(name))
 
     def translate(self, row: ImportRow) -> ImportRow:
-        """Empty values are left out."""
+        """The row under our field names, without empty values."""
         fields: dict[str, Any] = {}
         for name, field in self._layout(tuple(row.fields)):
             if (value := row.fields[name]) in (None, "", [], {}):
                 continue
             if field in _EMPTY_AS and isinstance(value, str) and "\n" in value:
-                # Cut into a label for each line, a private key would no longer be recognised.
+                # Redact now, since a private key split into a label per line would not be
+                # recognised.
                 value = self._report.redacted(row.where, value)
             is_theirs = isinstance(value, str) and "record" not in row.fields
             if is_theirs and field in _EMPTY_AS and value.strip().lower() in _EMPTY_AS[field]:

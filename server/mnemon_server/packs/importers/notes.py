@@ -87,7 +87,7 @@ def _whole(files: FileNames, path: Path, text: str) -> ImportRow:
 
 
 def _files_in(folder: Path, report: ImportLog) -> Iterator[Path]:
-    """Hidden folders hold an editor's settings and its trash."""
+    """The files under `folder`. Hidden folders hold editor settings and trash, so are skipped."""
 
     def unreadable(error: OSError) -> None:
         where = _name(Path(error.filename), folder)
@@ -103,7 +103,7 @@ def _files_in(folder: Path, report: ImportLog) -> Iterator[Path]:
 
 
 def _name(path: Path, folder: Path) -> str:
-    """A file's name need not be Unicode."""
+    """The relative path as valid Unicode, which a file's name need not be."""
     return os.fsencode(path.relative_to(folder).as_posix()).decode(errors="replace")
 
 
@@ -111,7 +111,7 @@ def _read(
     path: Path, where: str, to: MarkdownTier | None, files: FileNames, report: ImportLog
 ) -> Iterator[ImportRow]:
     text = read_text(path)
-    # An exported text may hold CRLF of its own. Only an editor puts one around our comment.
+    # Keep the CRLFs in an exported text, unless an editor has converted the whole file.
     if not MARK.search(text):
         text = with_plain_line_ends(text)
     if MARK.search(text):
@@ -135,7 +135,8 @@ def _exported(name: str, text: str, report: ImportLog) -> Iterator[ImportRow]:
 def _note(path: Path, where: str, text: str, files: FileNames) -> ImportRow:
     keys = _front_matter(text)
     title = keys.get("title") or Path(where).stem
-    # Links name a note by its path, where that says more than its title.
+    # The path serves as the description if it says more than the title, since links name a note by
+    # it.
     place = where if "/" in where or title != Path(where).stem else ""
     return ImportRow(
         where,
@@ -153,7 +154,7 @@ def _note(path: Path, where: str, text: str, files: FileNames) -> ImportRow:
 
 
 def _front_matter(text: str) -> dict[str, str]:
-    """Key by key, since one title with a colon in it makes the whole no YAML."""
+    """Parse each key by itself, since one title with a colon makes the whole block invalid YAML."""
     match = FRONT_MATTER.match(text.lstrip())
     found = {key.lower(): block for key, block in key_blocks(match["keys"])} if match else {}
     wanted = found.keys() & {"title", "description", *_CREATED, *_UPDATED}

@@ -9,7 +9,7 @@ _SUMMARY = ("request", "investigated", "learned", "completed", "next_steps", "no
 
 
 def observation(item: Any) -> Any:
-    """As a plain record. Their ids, counters and hashes mean nothing here."""
+    """An observation as a plain record, without the tool's own ids, counters and hashes."""
     if not isinstance(item, dict):
         return item
     parts = [item.get(key) for key in _TEXTS] + _listed(item.get("facts"))
@@ -44,7 +44,7 @@ def _record(item: dict[str, Any]) -> dict[str, Any]:
 
 
 def _listed(value: object) -> list[Any]:
-    """claude-mem keeps a list as JSON in a text column."""
+    """A value as a list. claude-mem keeps lists as JSON in a text column."""
     if isinstance(value, str):
         with suppress(ValueError, RecursionError):
             value = json.loads(value)

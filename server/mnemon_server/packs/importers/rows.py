@@ -1,4 +1,4 @@
-"""What every reader yields, and the account that an import keeps."""
+"""The rows that every reader yields, and the log of what an import added and skipped."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -41,7 +41,7 @@ class ImportLog:
 
     @contextmanager
     def skipping(self, where: str) -> Iterator[None]:
-        """A refusal costs this item, and the rest go on."""
+        """Record a refusal in the block as one skipped item, so that the import goes on."""
         try:
             yield
         except DomainError as refusal:
@@ -50,16 +50,16 @@ class ImportLog:
             self.skip(where, "invalidParams", str(fault))
 
     def note(self, kind: str, message: str) -> None:
-        """Something was imported, but not quite as it stood."""
+        """Note that something was imported, but not exactly as it was."""
         if message not in self._problems and len(self._problems) < MAX_PAGE:
             self._problems[message] = Problem(kind=kind, message=message)
 
     def note_at(self, where: str, kind: str, message: str) -> None:
-        """For what may hold of many items. They share one note, which names the first."""
+        """Add a place to a note that many items may share. The note names the first few."""
         self._places.setdefault((kind, message), {})[where] = None
 
     def redacted(self, where: str, value: T) -> T:
-        """A text or a JSON value without its secrets, so that one line does not cost the rest."""
+        """A text or JSON value with its secrets redacted, so that the rest can be imported."""
         try:
             self._screen(value)
         except SecretDetected:

@@ -1,4 +1,4 @@
-"""Markdown cut into rules that each mean, alone, what they meant in the file."""
+"""Splits Markdown into rules that keep their meaning when read alone."""
 
 import re
 import textwrap
@@ -10,7 +10,7 @@ from markdown_it.tree import SyntaxTreeNode
 
 _LISTS = ("bullet_list", "ordered_list")
 _SHORT = 1_200
-"""Characters up to which a list is kept whole without being sure that it has to be."""
+"""A list of up to this many characters is kept whole unless it is clearly safe to split."""
 _SHORT_CODE = 500
 _SHELLS = ("", "sh", "bash", "shell", "zsh", "console", "powershell", "cmd")
 
@@ -68,14 +68,14 @@ class _Block(NamedTuple):
     text: str
     has_layout: bool = False
     items: Sequence["_Block"] = ()
-    """Of a list, its items. Of a long item, its paragraphs and lists."""
+    """A list's items, or a long item's paragraphs and lists."""
     is_ordered: bool = False
 
 
 def cut(name: str, text: str) -> Iterator[Rule]:
-    """A rule has its headings, and no list is parted from words that change its meaning."""
-    # Plain text such as .cursorrules is often indented, and is no code for that. Text pasted from
-    # a page has no-break spaces, after which Markdown sees no heading or item.
+    """Yield the rules with their headings. A list stays with words that change its meaning."""
+    # Dedent, since plain text such as .cursorrules is often indented without being code. Replace
+    # the no-break spaces of pasted text, after which Markdown sees no heading or item.
     text = textwrap.dedent(text.replace("\N{NO-BREAK SPACE}", " "))
     parser = MarkdownIt("commonmark").enable("table").disable(["inline", "code"])
     reader = _Reader(name, text.split("\n"))
@@ -143,7 +143,7 @@ class _Reader(NamedTuple):
         return f"{node.info}. {words}" if node.info and words else words
 
     def _code(self, node: SyntaxTreeNode) -> str:
-        """A few commands fit on a line, and they are what an agent needs most."""
+        """Inline a few short commands, which an agent needs most. Other code gets a pointer."""
         lines = [line.rstrip() for line in node.content.split("\n") if line.strip()]
         is_flat = not any(line[0].isspace() or line[-1] == "\\" or "`" in line for line in lines)
         is_commands = len(lines) == 1 or node.info.strip().lower() in _SHELLS
@@ -153,7 +153,7 @@ class _Reader(NamedTuple):
 
 
 def _sentences_by_line(first: int, text: str) -> Iterator[_Block]:
-    """A long paragraph may be one rule a line. A wrapped one breaks inside its sentences."""
+    """Split a long paragraph by line, unless its lines are only wrapped sentences."""
     lines = text.split("\n")
     is_rule_a_line = not any(line.lstrip()[:1].islower() for line in lines)
     for number, line in enumerate(lines):
@@ -188,7 +188,7 @@ def _section_rules(headings: tuple[str, ...], blocks: Sequence[_Block]) -> Itera
 
 
 def _items_of(block: _Block) -> list[_Block]:
-    """An item that goes on from the one before it is part of that one."""
+    """The list's items, each joined with any that continue it."""
     groups: list[list[_Block]] = []
     for item in block.items:
         group = groups[-1] if groups else None
@@ -210,7 +210,7 @@ def _joined(items: Sequence[_Block]) -> _Block:
 
 
 def _item_rules(headings: tuple[str, ...], item: _Block) -> Iterator[Rule]:
-    """A whole file may be nested under a few items, which then serve as its lead-ins."""
+    """The rules of one item. A long item with a nested list is split, and becomes the lead-in."""
     if [part.kind for part in item.items] == ["words", "list"]:
         lead, nested = item.items
         yield from _section_rules(
@@ -259,7 +259,7 @@ def _stand_alone(heading: str, lead: str, block: _Block) -> bool:
 
 
 def _binds(words: str) -> bool:
-    """They make the items conditions, choices or steps."""
+    """Whether `words` make the items that follow conditions, choices or steps."""
     found = _CONDITIONS.search(words[-300:]) or _CHOICES_OR_STEPS.search(words[-300:])
     return bool(found) and not _HOLDS_FOR_EACH.match(words)
 

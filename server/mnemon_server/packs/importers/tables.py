@@ -66,7 +66,7 @@ def _rows(source: io.StringIO, separator: str) -> Iterator[tuple[int, list[str]]
 
 
 def _find_header(source: io.StringIO, names: Names) -> _Header:
-    """Of the first rows, under each separator, the one that names the most fields."""
+    """Try each separator on the first rows, and pick the row that names the most fields."""
     found = []
     for separator in _SEPARATORS:
         rows: list[list[str]] = []
@@ -75,7 +75,8 @@ def _find_header(source: io.StringIO, names: Names) -> _Header:
                 rows.append([cell.strip() for cell in cells])
         for position, cells in enumerate(rows):
             fields = set(map(names.field_of, cells)) - {None}
-            # A row of data may say `fact` or `note`. A title above a header is narrower than it.
+            # A data row may say `fact` or `note` too, so a header must be wider than the rows above
+            # it, or hold only field names.
             above = max(map(_width, rows[:position]), default=0)
             if "content" in fields and (
                 above < _width(cells) or len(fields) == _width(cells) >= above

@@ -1,4 +1,4 @@
-"""A person's file as text."""
+"""Reads a user's file as text."""
 
 from pathlib import Path
 
@@ -7,7 +7,7 @@ from mnemon_protocol.transfer import MAX_FILE_BYTES
 
 
 def read_text(path: Path) -> str:
-    """With its line ends as they are."""
+    """The file's UTF-8 text, with its line ends unchanged."""
     if not path.exists():
         raise NotFound(f"There is no file {path}.", path=str(path))
     if not path.is_file():

@@ -1,4 +1,4 @@
-"""A row's loose values as the parameters of the method that stores it."""
+"""Converts a row's loosely typed values to the parameters of the method that stores it."""
 
 import re
 from contextlib import suppress
@@ -55,7 +55,7 @@ class Values:
         )
 
     def link(self, row: ImportRow) -> LinkParams:
-        """Its ends are the file's own ids."""
+        """A link whose ends are still the file's own ids."""
         ends = {end: key_of(row.fields.get(end)) for end in ("sourceId", "targetId")}
         weight = _number(row.fields.get("weight"))
         return self._checked(LinkParams, row, "type", "reason", weight=weight, **ends)
@@ -121,7 +121,7 @@ class Values:
         return {n: self._dates.read(n, row.fields[n]) for n in names if n in row.fields}
 
     def _note_dates(self, row: ImportRow) -> dict[str, str]:
-        """A template's `{{date}}` must not cost the note, whose text keeps it anyway."""
+        """A note's dates. An unreadable one, like a template's `{{date}}`, is only reported."""
         dates = {"updatedAt": _metadata(row.fields.get("metadata")).get("saved")}
         for name in ("createdAt", "updatedAt"):
             try:
@@ -143,12 +143,12 @@ class Values:
 
 
 def key_of(value: object) -> str | None:
-    """A data frame writes the id 7 as 7.0 in a column that has gaps."""
+    """An id as text, without the `.0` that a data frame adds in a column with gaps."""
     return None if value is None else str(value).removesuffix(".0")
 
 
 def labels(value: object) -> list[str]:
-    """From a list, from `a, b`, `a; b` or `#a #b`, or from a tuple of any of those."""
+    """Parse labels from a list, from `a, b`, `a; b` or `#a #b`, or from a tuple of those."""
     if value is None:
         return []
     if isinstance(value, tuple):
@@ -181,7 +181,7 @@ def _text(value: object) -> object:
 
 
 def _number(value: object) -> object:
-    """Anything that is no number is left for validation to name."""
+    """Parse a number, and leave anything else for validation to reject."""
     with suppress(ValueError):
         return float(value.replace(",", ".")) if isinstance(value, str) else value
     return value

@@ -13,26 +13,26 @@ _MOST_NAMED = 5
 _CHECK_CACHE_KIB = 65_536
 
 _TIME = "GLOB '[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]T*'"
-# We read these rows, but each stops a command of the Go program for the whole store.
-_INTOLERABLE = {
+# Rows that we can read, but that make a command of the Go program fail for the whole store.
+_UNREADABLE_BY_GO = {
     "insights": f"deleted_at IS NULL AND (access_count IS NULL OR NOT updated_at {_TIME})",
     "edges": f"metadata IS NULL OR NOT created_at {_TIME}",
     "oplog": "insight_id IS NULL OR detail IS NULL",
 }
 
 
-def of_rows(tally: CachedCounts, path: str) -> Iterator[Problem]:
-    for memory_id in tally.malformed[:_MOST_NAMED]:
+def of_rows(counts: CachedCounts, path: str) -> Iterator[Problem]:
+    for memory_id in counts.malformed[:_MOST_NAMED]:
         yield Problem(
             kind="malformedRow",
             message=f"Memory {memory_id} has a malformed column and is skipped (such rows in all: "
-            f"{len(tally.malformed)}). Repair it in the table `insights` of {path}.",
+            f"{len(counts.malformed)}). Repair it in the table `insights` of {path}.",
             id=memory_id,
         )
 
 
-def of_store(tally: CachedCounts, path: str, pruned: int) -> Iterator[Problem]:
-    yield from of_rows(tally, path)
+def of_store(counts: CachedCounts, path: str, pruned: int) -> Iterator[Problem]:
+    yield from of_rows(counts, path)
     if pruned:
         yield Problem(
             kind="pruned",
@@ -40,7 +40,7 @@ def of_store(tally: CachedCounts, path: str, pruned: int) -> Iterator[Problem]:
             "with similar ones. memories.review shows them; memories.restore brings them back, "
             "and forget settles one.",
         )
-    if tally.version.layout.is_newer:
+    if counts.version.layout.is_newer:
         yield Problem(
             kind="unsupported",
             message=f"{path} was written by a newer mnemon-server, so it cannot be changed, and "
@@ -48,11 +48,11 @@ def of_store(tally: CachedCounts, path: str, pruned: int) -> Iterator[Problem]:
         )
 
 
-def of_crowding(tally: CachedCounts, space_id: str) -> Problem:
+def of_crowding(counts: CachedCounts, space_id: str) -> Problem:
     return Problem(
         kind="pruning",
         message=f"The Go mnemon is pruning this store: above {MOST_BEFORE_PRUNING:,} memories it "
-        f"deletes up to ten of its own at each write, and there are {tally.memories:,}. Give this "
+        f"deletes up to ten of its own at each write, and there are {counts.memories:,}. Give this "
         "server a space of its own, and leave the Go mnemon an empty store: `mnemon-server spaces "
         f"create Mine --inactive`, `mnemon-server spaces move {space_id} --to ID` with the id that "
         f"it prints, and `mnemon-server spaces delete {space_id}`. To go on sharing, set "
@@ -80,7 +80,7 @@ def of_every_page(db: sqlite3.Connection, path: str) -> Iterator[Problem]:
             "Restore it from a backup, or merge the space into a new one to save what can be read.",
         )
         return
-    for table, condition in _INTOLERABLE.items():
+    for table, condition in _UNREADABLE_BY_GO.items():
         (count,) = db.execute(f"SELECT count(*) FROM {table} WHERE {condition}").fetchone()
         if count:
             yield Problem(

@@ -27,7 +27,7 @@ _TRIM_EVERY = 256
 _DORMANT = "mnemon_server_dormant_edges"
 _EDGE_ROW = f"{EDGE_COLUMNS}, created_at"
 _TOUCHING = "(source_id = :id OR target_id = :id)"
-_AWAKE = " AND ".join(
+_BOTH_ENDS_CURRENT = " AND ".join(
     f"EXISTS (SELECT 1 FROM insights WHERE id = {end} AND +deleted_at IS NULL)"
     for end in ("source_id", "target_id")
 )
@@ -82,7 +82,7 @@ class NativeEditor(NativeReader):
         if retired:
             self._log("forget", memory_id, "")
             return
-        if is_returning:  # or it would pass for forgotten, should the Go program retire it later
+        if is_returning:  # or a later deletion by the Go program would look like this forget
             self._db.execute(
                 "DELETE FROM oplog WHERE operation = 'forget' AND insight_id = ?", [memory_id]
             )
@@ -105,7 +105,7 @@ class NativeEditor(NativeReader):
             self.restate(record.id, record.status)
 
     def retag(self, record: Record, tags: Sequence[str]) -> None:
-        self.has_added = True  # the row arrives anew
+        self.has_added = True  # a trigger gives the edited row a new arrival
         self._db.execute(
             "UPDATE insights SET tags = ?, updated_at = ? WHERE id = ?",
             (as_json(tags), self._now, record.id),
@@ -118,7 +118,7 @@ class NativeEditor(NativeReader):
         )
 
     def copy_links(self, other: NativeReader, source_ids: Sequence[str]) -> None:
-        """Row for row, which is several times quicker than reading them as edges."""
+        """Copy the rows directly, which is several times quicker than reading them as edges."""
         rows = other._db.execute(
             f"SELECT {_EDGE_ROW} FROM edges WHERE source_id {AMONG}"
             " AND EXISTS (SELECT 1 FROM insights WHERE id = target_id)",
@@ -161,8 +161,8 @@ class NativeEditor(NativeReader):
 
     def _settle_edges(self, memory_id: str) -> None:
         for source, target, moving in (
-            ("edges", _DORMANT, f"{_TOUCHING} AND NOT ({_AWAKE})"),
-            (_DORMANT, "edges", f"{_TOUCHING} AND {_AWAKE}"),
+            ("edges", _DORMANT, f"{_TOUCHING} AND NOT ({_BOTH_ENDS_CURRENT})"),
+            (_DORMANT, "edges", f"{_TOUCHING} AND {_BOTH_ENDS_CURRENT}"),
         ):
             rows = f"FROM {source} WHERE {moving}"
             copy = f"INSERT OR IGNORE INTO {target} ({_EDGE_ROW}) SELECT {_EDGE_ROW} {rows}"
@@ -195,7 +195,7 @@ class NativeEditor(NativeReader):
         )
 
     def _erase_queries(self, texts: Sequence[str]) -> None:
-        """The Go program logs each query, which may quote any part of a text that it found."""
+        """Blank the Go program's logged queries that may quote any part of these texts."""
         erased = {term for text in texts for term in terms(text) or words(text)}
         logged = self._db.execute(
             "SELECT id, CAST(detail AS TEXT) FROM oplog"

@@ -1,7 +1,7 @@
 """How many current memories name each entity, without reading them all for each request.
 
-In a file with our triggers a row keeps its entities for life: an edited one arrives anew. So the
-sums over the rows that were counted hold for as long as those rows are all there.
+In a file with our triggers a row's entities never change, since an edited row gets a new rowid. So
+cached counts stay valid for as long as none of the counted rows is deleted.
 """
 
 import sqlite3
@@ -17,12 +17,12 @@ _BEFORE_ALL = -(2**63)
 
 
 class _Sums(NamedTuple):
-    """Over every row up to `last`, retired or not."""
+    """The entity counts of every row up to `last`, retired or not."""
 
     counts: Counter[str]
     last: int = _BEFORE_ALL
     rows: object = None
-    """Differs once any of those rows has gone."""
+    """A fingerprint of those rows, which changes if any is deleted."""
 
 
 class EntityCounts:
@@ -44,7 +44,7 @@ class EntityCounts:
 
 
 def _rows_through(db: sqlite3.Connection, last: int) -> object:
-    """Their number, and the last one's id, since a new row may take the place of that one."""
+    """The number of rows up to `last`, and the id at `last`, since its rowid may be reused."""
     return db.execute(
         "SELECT (SELECT count(*) FROM insights) - count(*),"
         " (SELECT id FROM insights WHERE rowid = :last) FROM insights WHERE rowid > :last",

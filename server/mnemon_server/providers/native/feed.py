@@ -12,7 +12,7 @@ from mnemon_server.providers.native.space_cache import SpaceCache
 from mnemon_server.search.records import Filter, IndexRecord
 from mnemon_server.storage.database import transaction
 
-# A malformed row goes by another id, so that the index takes it up again once it is repaired.
+# A malformed row gets an empty id, so that the index sees a change once it is repaired.
 _ID = f"CASE WHEN {SOUND} THEN id ELSE '' END"
 _COLUMNS = f"rowid, {_ID}, content, created_at, category, source, tags, entities"
 
@@ -20,11 +20,11 @@ _COLUMNS = f"rowid, {_ID}, content, created_at, category, source, tags, entities
 class MemoryFeed:
     """Implements `RisingFeed`. Retired memories are in it, since they can be restored."""
 
-    def __init__(self, database: Database, census: SpaceCache) -> None:
-        self._database, self._census = database, census
+    def __init__(self, database: Database, cache: SpaceCache) -> None:
+        self._database, self._cache = database, cache
 
     def revision(self) -> Hashable:
-        return self._census.tally().revision
+        return self._cache.counts().revision
 
     def roster(self) -> list[tuple[int, str]]:
         with self._database.reading() as (db, _):
@@ -37,7 +37,9 @@ class MemoryFeed:
         return self._records("rowid >= ? ORDER BY rowid LIMIT ?", [key, limit])
 
     def count_through(self, key: int) -> int:
-        """Counting a whole table is much quicker than counting a range of it."""
+        """The rows up to `key`, by subtraction: a whole table is much quicker to count than a
+        range.
+        """
         with self._database.reading() as (db, _), transaction(db, write=False):
             (every,) = db.execute("SELECT count(*) FROM insights").fetchone()
             (later,) = db.execute("SELECT count(*) FROM insights WHERE rowid > ?", [key]).fetchone()

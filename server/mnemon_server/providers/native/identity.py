@@ -1,6 +1,6 @@
-"""What the root remembers of a `mnemon.db`, to tell when the file is missing or is another one.
+"""What the root remembers of a `mnemon.db`, to tell when the file is missing or replaced.
 
-The Go program makes an empty store wherever one is missing, which would else look healthy.
+The Go program makes an empty store wherever one is missing, which would otherwise look healthy.
 """
 
 from collections.abc import Callable
@@ -29,7 +29,7 @@ class Identity:
         return None
 
     def note(self, first_operation: Callable[[], str | None]) -> None:
-        """After a write, which has happened whether or not this fits on the disk."""
+        """Save the id if it is missing. A failure is ignored, since the write has happened."""
         with suppress(OSError):
             if not ((found := stamp(self.path)) and found.size) and (first := first_operation()):
                 make_folder(self.path.parent)

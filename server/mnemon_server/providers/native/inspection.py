@@ -1,4 +1,4 @@
-"""A `mnemon.db` that came in a Pack, before it is trusted as a space."""
+"""Checks a `mnemon.db` that came in a Pack, before it is trusted as a space."""
 
 import sqlite3
 from collections.abc import Iterator
@@ -17,7 +17,7 @@ _TEXTS_PER_BATCH = 1_000
 
 
 def vet(path: Path) -> None:
-    """Raises `ValueError`. Its triggers would run in our writes, so it is left with only ours."""
+    """Raise `ValueError` for an invalid store. Reset its triggers, which our writes would run."""
     with closing(connect(path, writable=True)) as db, closing(sqlite3.connect(":memory:")) as ours:
         if (layout := schema.layout_of(db)) is None:
             raise ValueError("a database is no memory store")

@@ -46,7 +46,7 @@ class NativeLedger:
         self._database = Database(
             locate, environment.root, writable=environment.writable, is_new=identity.is_new
         )
-        self._census = SpaceCache(self._database, space_id)
+        self._cache = SpaceCache(self._database, space_id)
         self._entities = EntityCounts(self._database, space_id)
         self._opening_index = threading.Lock()
         self._index: Index | None = None
@@ -54,10 +54,10 @@ class NativeLedger:
         self._pruned: tuple[int | None, int] = (None, 0)
 
     def count(self) -> int:
-        return self._census.tally().memories
+        return self._cache.counts().memories
 
     def search(self, search: Search) -> list[Match]:
-        hidden = self._census.hidden(search.branch)
+        hidden = self._cache.hidden(search.branch)
         if search.mode == "basic":
             hits = self._containing(search, hidden)
         else:
@@ -74,7 +74,7 @@ class NativeLedger:
         ]
 
     def resembling(self, text: str, limit: int, branch: str | None) -> dict[str, str]:
-        where = index_filter(None, self._census.hidden(branch))
+        where = index_filter(None, self._cache.hidden(branch))
         hits = self._open_index().similar(text, limit, where)
         with self.reading() as reader:
             return reader.texts_at([hit.key for hit in hits])
@@ -82,7 +82,7 @@ class NativeLedger:
     def counterpart(
         self, text: str, branch: str | None, *, may_embed: bool, may_wait: bool
     ) -> Match | None:
-        embedding, where = self._environment.embedding, Filter(self._census.hidden(branch))
+        embedding, where = self._environment.embedding, Filter(self._cache.hidden(branch))
         may_embed &= embedding.is_local and (may_wait or embedding.state == "ready")
         hits = self._open_index().counterpart(text, where, may_embed=may_embed)
         return next((Match(record, hit.score) for hit, record in self._with_records(hits)), None)
@@ -117,7 +117,7 @@ class NativeLedger:
 
     @contextmanager
     def in_bulk(self) -> Iterator[None]:
-        """Indexing waits, since its thread would take most of the time from these writes."""
+        """Defer indexing, since its thread would take most of the CPU time from these writes."""
         self._is_in_bulk, before = True, self.count()
         try:
             yield
@@ -127,17 +127,17 @@ class NativeLedger:
             self._open_index().refresh()
 
     def watch(self) -> Callable[[], list[str] | None]:
-        return DatabaseWatch(self._database, self._census)
+        return DatabaseWatch(self._database, self._cache)
 
     def problems(self, *, thorough: bool) -> list[Problem]:
-        tally = self._census.tally()
-        if self._pruned[0] != (retirements := self._census.retirements()):
+        counts = self._cache.counts()
+        if self._pruned[0] != (retirements := self._cache.retirements()):
             with self.reading() as reader:
                 self._pruned = retirements, reader.page(MemoryFilter(), "pruned", None, 0).total
-        problems = list(diagnosis.of_store(tally, self._database.path, self._pruned[1]))
+        problems = list(diagnosis.of_store(counts, self._database.path, self._pruned[1]))
         with self.reading() as reader:
-            if tally.memories > MOST_BEFORE_PRUNING and reader.count_prunable():
-                problems.append(diagnosis.of_crowding(tally, self._space_id))
+            if counts.memories > MOST_BEFORE_PRUNING and reader.count_prunable():
+                problems.append(diagnosis.of_crowding(counts, self._space_id))
             if (noted := self._identity.noted()) and not reader.has_operation(noted):
                 problems.append(diagnosis.of_replacement(self._database.path, self._identity.path))
         if thorough:
@@ -146,7 +146,7 @@ class NativeLedger:
         return self._own(problems)
 
     def skipped(self) -> list[Problem]:
-        return self._own(diagnosis.of_rows(self._census.tally(), self._database.path))
+        return self._own(diagnosis.of_rows(self._cache.counts(), self._database.path))
 
     def warm_up(self) -> None:
         self.resembling("", 1, self._environment.branch())
@@ -176,7 +176,7 @@ class NativeLedger:
                 writable = self._environment.writable
                 self._index = Index(
                     self._index_folder,
-                    MemoryFeed(self._database, self._census),
+                    MemoryFeed(self._database, self._cache),
                     self._environment.embedding,
                     read_only=not writable,
                     on_neighbours=self._link_neighbours if writable else None,
@@ -197,8 +197,8 @@ class NativeLedger:
         return [(hit, records[hit.key]) for hit in hits if hit.key in records]
 
     def _link_neighbours(self, neighbours: Sequence[SimilarPair]) -> None:
-        # Mere reading must not change a file, nor take the write lock from the Go program just
-        # after it stored a memory. So only what we stored is linked.
+        # Link only what we stored. A read must not change the file, nor take the write lock from
+        # the Go program just after it stored a memory.
         with self._environment.root.pack_lock, suppress(Damaged):  # it may just have been deleted
             with self.reading() as reader:
                 ids = {key: r.id for key, r in reader.at([new for new, *_ in neighbours]).items()}

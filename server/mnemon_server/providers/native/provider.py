@@ -54,7 +54,7 @@ class NativeProvider:
             identity.clear()
 
     def set_aside(self, space_id: str, key: str) -> None:
-        """If the file `active` names this store it goes too, or the Go program would remake it."""
+        """Move the store aside, with `active` if it names it, or the Go program would remake it."""
         path, kept = Path(self._locate(space_id)), self._deleted / key
         make_folder(self._deleted)
         if str(path) == self._legacy:
@@ -116,7 +116,7 @@ class NativeProvider:
             return True
 
     def _locate(self, space_id: str) -> str:
-        """A database from before there were stores is used where it lies.
+        """The database's path. One from before the Go program had stores is used where it is.
 
         The Go program moves it to `data/default/`, but not once a database has been created there.
         """

@@ -21,11 +21,13 @@ def _logged(operation: str) -> str:
 
 @cache
 def state_column(layout: SchemaFeatures) -> str:
-    """The Go program replaces a memory that is merely similar to its own, which for one of ours is
-    no correction but a loss, like pruning.
+    """SQL for a row's state, inferred from the Go program's log if that deleted the row.
 
-    Its older releases prune without a word. A deletion counts as pruning if the row was not immune
-    and the log, which reaches back that far, gives no other cause.
+    The Go program replaces a memory that is merely similar to a new one. If the memory was ours,
+    that counts as pruning, not as a correction.
+
+    Its older releases prune without logging it. So a deletion also counts as pruning if the row was
+    not immune, and the log reaches back that far and gives no other cause.
     """
     journalled = "EXISTS (SELECT 1 FROM mnemon_server_changes WHERE subject = insights.id)"
     is_ours = f"memory_id IS NOT NULL OR {journalled}" if layout.extended else "0"
@@ -42,7 +44,7 @@ def state_column(layout: SchemaFeatures) -> str:
     ELSE 'pruned' END"""
 
 
-# Its newest releases mark a correction with an edge, and leave the old row undeleted.
+# The Go program's newest releases mark a correction with an edge, and leave the old row undeleted.
 _SUCCESSOR = f"""CASE
     WHEN deleted_at IS NULL THEN (
         SELECT source_id FROM edges WHERE target_id = insights.id AND edge_type = 'supersedes')
@@ -73,7 +75,7 @@ def elements(column: str) -> str:
 
 
 def may_hold(column: str) -> str:
-    """Spares parsing JSON that cannot hold the text: with no escape in it, it spells it out."""
+    """A quick SQL test before parsing: the JSON holds the text verbatim, or has an escape."""
     return f"(instr({column}, ?) OR instr({column}, '\\'))"
 
 

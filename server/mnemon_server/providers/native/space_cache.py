@@ -1,7 +1,7 @@
-"""What a process remembers of a `mnemon.db` between requests, brought up to date by its changes.
+"""What a process caches of a `mnemon.db` between requests, updated as the file changes.
 
-A file that we have written to keeps a feed of them. Any other is read anew after each commit; the
-Go program alone never lets one grow far past 1,000 memories.
+A file that we have written to keeps a feed of its changes. Any other is read again after each
+commit, which is cheap: the Go program alone never lets one grow far past 1,000 memories.
 """
 
 import sqlite3
@@ -36,7 +36,7 @@ class CachedCounts(NamedTuple):
 
     @property
     def revision(self) -> Hashable:
-        """Differs after any change to a memory."""
+        """A value that changes whenever a memory does."""
         return self.mark or self.version
 
 
@@ -59,7 +59,7 @@ def _changes(
 class SpaceCache:
     def __init__(self, database: Database, space_id: str) -> None:
         self._database, self._space_id = database, space_id
-        self._tally: CachedCounts | None = None
+        self._counts: CachedCounts | None = None
         self._lock = threading.Lock()
         self._followed: CachedCounts | None = None
         self._retired: set[int] = set()
@@ -69,11 +69,11 @@ class SpaceCache:
         self._hidden_on: str | None = None
         self._hidden_until = ""
 
-    def tally(self) -> CachedCounts:
-        version, tally = self._database.version(), self._tally
-        if tally is None or tally.version != version:
-            tally = self._tally = self._count(version)
-        return tally
+    def counts(self) -> CachedCounts:
+        version, counts = self._database.version(), self._counts
+        if counts is None or counts.version != version:
+            counts = self._counts = self._count(version)
+        return counts
 
     def hidden(self, branch: str | None) -> frozenset[int]:
         """The arrivals of the memories that are not offered. The same object until it changes."""
@@ -89,15 +89,15 @@ class SpaceCache:
             return self._hidden
 
     def retirements(self) -> int:
-        """Differs after any change to the retired memories."""
+        """A counter that goes up with any change to the retired memories."""
         with self._lock:
             self._catch_up()
             return self._retirements
 
     def _catch_up(self) -> None:
-        tally = self.tally()
-        if self._followed is None or self._followed.revision != tally.revision:
-            self._follow(tally)
+        counts = self.counts()
+        if self._followed is None or self._followed.revision != counts.revision:
+            self._follow(counts)
 
     def _count(self, version: DataVersion) -> CachedCounts:
         with self._database.reading() as (db, layout), transaction(db, write=False):
@@ -112,7 +112,7 @@ class SpaceCache:
             malformed = NativeReader(db, layout, self._space_id).malformed()
         return CachedCounts(version, mark, unretired - len(malformed), malformed)
 
-    def _follow(self, tally: CachedCounts) -> None:
+    def _follow(self, counts: CachedCounts) -> None:
         with self._database.reading() as (db, layout), transaction(db, write=False):
             reader = NativeReader(db, layout, self._space_id)
             since = self._followed.mark if self._followed and layout.extended else None
@@ -125,7 +125,7 @@ class SpaceCache:
                 for arrival in changed:
                     record = records.get(arrival)
                     self._note(arrival, record.status if record else MemoryStatus())
-        self._followed = tally
+        self._followed = counts
 
     def _note(self, arrival: int, status: MemoryStatus) -> None:
         self._retirements += arrival in self._retired or status.state != "current"
@@ -144,21 +144,21 @@ class SpaceCache:
 class DatabaseWatch:
     """Each call gives the ids that changed since the call before, as `Store.watch` does."""
 
-    def __init__(self, database: Database, census: SpaceCache) -> None:
-        self._database, self._census = database, census
-        self._tally = census.tally()
-        self._ids = None if self._tally.mark else self._unretired_ids()
+    def __init__(self, database: Database, cache: SpaceCache) -> None:
+        self._database, self._cache = database, cache
+        self._counts = cache.counts()
+        self._ids = None if self._counts.mark else self._unretired_ids()
 
     def __call__(self) -> list[str] | None:
-        before, self._tally = self._tally, self._census.tally()
-        if self._tally.revision == before.revision:
+        before, self._counts = self._counts, self._cache.counts()
+        if self._counts.revision == before.revision:
             return None
         if self._ids is not None:
             ids = self._unretired_ids()
             changed = sorted(self._ids ^ ids)
-            self._ids = None if self._tally.mark else ids
+            self._ids = None if self._counts.mark else ids
             return [] if len(changed) > _MOST_NAMED else changed or None
-        if self._tally.mark is None:
+        if self._counts.mark is None:
             self._ids = self._unretired_ids()
             return []
         with self._database.reading() as (db, _):

@@ -1,4 +1,4 @@
-"""Embeds, in the background, what any client has stored and none with this model has embedded."""
+"""Embeds, in the background, the memories that have no vector for this process's model yet."""
 
 import logging
 import threading
@@ -67,13 +67,13 @@ class Backlog:
                 self._closed.wait(_RETRY_SECONDS)
 
     def _embed_batch(self) -> bool:
-        """Whether more may be waiting."""
+        """Embed one batch, and return whether more may be waiting."""
         if (encoder := self._embedding.encoder()) is None:
             return False
         vectors = Vectors(encoder.identity)
         with self._pool.transaction(self._schema) as db:
             if not vectors.claim(db):
-                self._is_wanted = True  # whoever holds it may have looked before our write
+                self._is_wanted = True  # the lock's holder may have missed our write
                 return False
             found = self._embed_next(db, vectors)
         if found:
@@ -94,7 +94,7 @@ class Backlog:
         if not (encoded := self._embedding.encode_texts([text for _, text in waiting])):
             return None
         dimension = len(encoded[0].vector)
-        if last is None:  # by itself, since making the table holds up every writer
+        if last is None:  # commit the table alone, since creating it blocks every writer
             vectors.create(db, dimension)
             return []
         rows = [

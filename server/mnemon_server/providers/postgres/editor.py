@@ -129,7 +129,7 @@ class PostgresEditor(PostgresReader):
         journal.adopt(self._db, rows)
 
     def finish(self) -> None:
-        """The notice goes out when the transaction commits."""
+        """Update the head, and notify other clients once the transaction commits."""
         if self._has_changed:
             self._db.execute(
                 "UPDATE space.head SET revision = revision + 1, last_arrival = $1,"
@@ -140,7 +140,7 @@ class PostgresEditor(PostgresReader):
             self._db.execute("SELECT")
 
     def _erase_rows(self, record: Record) -> None:
-        """Its vectors go with it, by their foreign keys."""
+        """Delete a memory's rows. Its vectors go too, by their foreign keys."""
         at = [record.arrival]
         self._db.execute("DELETE FROM space.edges WHERE source = $1 OR target = $1", at)
         self._db.execute(

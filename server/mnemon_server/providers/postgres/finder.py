@@ -29,9 +29,9 @@ _WHOLE_SPACE = 128
 _FEW_WAITING, _FEW_ADMITTED = 16, 2_000
 _MOST_PERIODS, _MOST_DATED, _DAYS_TOLD_LATER = 2, 300, 4
 _YEARS_BACK = [round(365.25 * years) for years in range(10)]
-"""In days. A date with no year may be of any."""
+"""Offsets in days, since a date with no year may be in any of the last ten."""
 _MEANING, _DATE = 2.0, 0.4
-"""Beside 1 for all of the query's words."""
+"""Weights in the rough score, where matching all of the query's words counts 1."""
 
 
 class PostgresSearch:
@@ -103,7 +103,7 @@ class PostgresSearch:
         return chosen, cohesion
 
     def _few_admitted(self) -> list[int] | None:
-        """All that a narrow filter admits, which a walk through HNSW might never meet."""
+        """The arrivals that pass the filter, if they are so few that HNSW might miss them."""
         if not (self._search.filter and self._table):
             return None
         value = QueryValues()
@@ -112,7 +112,7 @@ class PostgresSearch:
         return found if len(found) < _FEW_ADMITTED else None
 
     def _dated(self) -> set[int]:
-        """The latest memories of the days that the query names, which may begin before UTC's."""
+        """The latest memories of the days that the query names, with a margin for time zones."""
         spans = [
             (_day(first - back - 1), _day(last - back + _DAYS_TOLD_LATER))
             for (first, last, yearly), _ in dates_in(self._search.text)[:_MOST_PERIODS]
@@ -131,7 +131,7 @@ class PostgresSearch:
         return {*self._db.execute(query, value).column()}
 
     def _rough(self, arrivals: Sequence[int], nearest: int = 0) -> dict[int, float]:
-        """A score from words and signs for those memories, and for the `nearest` in meaning."""
+        """A score from words and sign bits for `arrivals`, and for the `nearest` in meaning."""
         value = QueryValues()
         share, offered = self._keywords.share(value), self._offered(value)
         these = f"m.arrival = ANY({value(arrivals)}::bigint[]) AND {offered}"
@@ -151,7 +151,7 @@ class PostgresSearch:
             )
         legibility, dimension = self._encoded.legibility, len(self._signs)
         return {
-            # One that still waits for its vector must not fall behind.
+            # A memory with no vector yet uses its word score instead, so as not to fall behind.
             key: words
             + legibility * (words if far is None else _MEANING * (1 - 2 * far / dimension))
             for key, words, far in self._db.execute(query, value)
@@ -176,7 +176,7 @@ class PostgresSearch:
         ]
 
     def _embedded_now(self, rows: list[Row]) -> dict[int, bytes]:
-        """What was just written is found by meaning at once."""
+        """Embed the few rows that lack a vector, so that new memories are found by meaning."""
         if not (rows and 0 < self.waiting <= _FEW_WAITING):
             return {}
         encoded = self._embedding.encode_texts([row[1] for row in rows]) or []

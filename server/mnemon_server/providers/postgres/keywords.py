@@ -17,7 +17,7 @@ _MOST_COMBINED = 6
 _MATCHES = 400
 """About this many memories are scored, however large the space."""
 FEW_MATCHES = 100
-"""Enough to find a text that is nearly the same, which holds the rarest terms or most others."""
+"""A lower limit that still finds a near-duplicate, which holds the rarest terms or most others."""
 
 
 class Term(NamedTuple):
@@ -47,7 +47,7 @@ class Keywords:
         ]
 
     def share(self, value: QueryValues) -> str:
-        """SQL for the part of the text, by weight, that `m` holds."""
+        """SQL for the weighted share of the text's terms that the memory `m` holds."""
         total = sum(term.weight for term in self._terms)
         parts = [
             f"(m.terms @@ {value(term.lexeme)}::tsquery)::int * {value(term.weight / total)}"
@@ -67,7 +67,7 @@ class Keywords:
         # The last attempt reads every match, so a filter or retired memories never cost an answer.
         attempts = {_narrowed(self._terms, self.size, scored): None, (any_term, every_match): None}
         for tsquery, matches in [*attempts, (any_term, 0)]:
-            # Of terms that are all common, the newest holders are taken.
+            # If every term is common, only the newest memories are searched.
             after = max(0, self.size - 4 * scored * self.size // matches) if matches else 0
             found |= self._matching(tsquery, after, limit, wanted, branch)
             if len(found) >= limit or (tsquery, after) == (any_term, 0):

@@ -44,7 +44,7 @@ class PostgresLedger:
         self._is_migrated = self._has_searched = False
 
     def count(self) -> int:
-        """Every turn asks, so a server that has gone silent is given up early."""
+        """Every turn asks for this, so it has a short timeout in case the server is silent."""
         self._migrate()
         with self._pool.session(self._schema, hurried=True) as db:
             version, count = db.execute("SELECT version, unretired FROM space.head").fetchone()
@@ -60,7 +60,8 @@ class PostgresLedger:
 
         encoded = self._embedding.encode_query(search.text) if search.mode == "smart" else None
         if encoded and not self._has_searched:
-            # A command or a hook ends with its first search, and may be the only one to embed.
+            # Wait a moment for embedding: a command or hook exits after its first search, and may
+            # be the only client that embeds.
             self._has_searched = True
             if self.pending_vectors() and self._backlog:
                 self._backlog.wait(_BACKLOG_SECONDS)
@@ -201,7 +202,7 @@ class PostgresLedger:
         self._is_migrated = True
 
     def _own_vectors(self) -> "Vectors | None":
-        """Those of this process's model, once it is known."""
+        """The vectors of this process's model, or None until the model is known."""
         from mnemon_server.providers.postgres.vectors import Vectors
 
         identity = self._embedding.identity

@@ -16,7 +16,7 @@ _RETRY_SECONDS = 1.0
 
 
 class Listener:
-    """A notice only says when to look, so one that is missed during an outage loses nothing."""
+    """Counts notices. They only say when to look, so missing one in an outage loses nothing."""
 
     def __init__(self, pool: "Pool", on_notice: Callable[[], None]) -> None:
         self._pool, self._on_notice = pool, on_notice
@@ -27,7 +27,7 @@ class Listener:
         self._thread: threading.Thread | None = None
 
     def mark(self, schema: str) -> tuple[int, int]:
-        """Differs whenever the space may have changed. The first call starts listening."""
+        """A value that changes whenever the space may have. The first call starts listening."""
         with self._starting:
             if self._thread is None:
                 self._thread = threading.Thread(target=self._run, name="listener", daemon=True)
@@ -43,7 +43,7 @@ class Listener:
         while not self._closed.is_set():
             with suppress(DomainError, psycopg.Error), self._pool.connect() as connection:
                 connection.execute(f"SET idle_session_timeout = 0; LISTEN {CHANNEL}")
-                connection.patience = None
+                connection.timeout_seconds = None
                 self._connections += 1
                 self._on_notice()
                 while not self._closed.is_set():

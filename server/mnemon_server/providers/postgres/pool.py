@@ -49,11 +49,11 @@ _SET_UP = """
 
 
 class _Connection(psycopg.Connection[Row]):
-    patience: float | None = None
+    timeout_seconds: float | None = None
 
     def wait(self, gen: Any, interval: float = 0.1, timeout: float | None = None) -> Any:
-        """A server that has frozen enforces no timeout of its own."""
-        return super().wait(gen, interval, timeout or self.patience)
+        """Apply our own timeout, since a frozen server enforces none."""
+        return super().wait(gen, interval, timeout or self.timeout_seconds)
 
 
 class Pool:
@@ -61,21 +61,21 @@ class Pool:
         self._settings = settings
         self._name = f"PostgreSQL at {settings.host}:{settings.port}"
         self._free = threading.Semaphore(settings.pool_size)
-        self._patience = settings.timeout_ms / 1000 + _GRACE_SECONDS
+        self._timeout_seconds = settings.timeout_ms / 1000 + _GRACE_SECONDS
         self._idle: list[_Connection] = []
         self._retry_at, self._failure = 0.0, ""
         self._closed = False
 
     @contextmanager
     def session(self, schema: str, *, hurried: bool = False) -> Iterator[SpaceSql]:
-        """Each statement commits by itself. If `hurried`, a silent server is soon given up."""
+        """A connection on which each statement commits by itself. `hurried` cuts the timeout."""
         if not self._free.acquire(timeout=self._settings.timeout_ms / 1000):
             raise Busy(f"Every connection to {self._name} stayed in use. Raise `poolSize`.")
         connection = None
         try:
             connection = self._take()
-            connection.patience = (
-                min(self._patience, _HURRIED_SECONDS) if hurried else self._patience
+            connection.timeout_seconds = (
+                min(self._timeout_seconds, _HURRIED_SECONDS) if hurried else self._timeout_seconds
             )
             yield SpaceSql(connection, schema)
         except psycopg.Error as error:
@@ -104,7 +104,7 @@ class Pool:
                 ) from None
 
     def connect(self) -> _Connection:
-        """Outside the pool. A host that kept us waiting is not tried again at once."""
+        """A new connection, outside the pool. After a slow failure, it backs off."""
         began, settings = time.monotonic(), self._settings
         if began < self._retry_at:
             raise Unavailable(f"{self._failure} It is tried again shortly.")
@@ -128,7 +128,7 @@ class Pool:
                 prepare_threshold=1,
                 cursor_factory=psycopg.RawCursor,
             )
-            connection.patience = _HURRIED_SECONDS
+            connection.timeout_seconds = _HURRIED_SECONDS
             connection.execute(_SET_UP, [[*options], [*options.values()]])
         except psycopg.Error as error:
             self._failure = f"{self._name} cannot be reached: {_cause(error)}."
@@ -144,7 +144,7 @@ class Pool:
 
     def _take(self) -> _Connection:
         while connection := self._pop():
-            # All that a server says to an idle connection is goodbye.
+            # An idle connection with data to read is one that the server has closed.
             with DefaultSelector() as selector:
                 selector.register(connection.fileno(), EVENT_READ)
                 if not selector.select(0):
@@ -183,6 +183,6 @@ class Pool:
 
 
 def _cause(error: psycopg.Error) -> str:
-    """Without the detail, which may quote a row."""
+    """The error's main message, without the detail, which may quote a row."""
     cause = error.diag.message_primary or str(error).strip().partition("\n")[0]
     return cause.rstrip(".") or "it timed out"

@@ -28,7 +28,7 @@ class PostgresProvider:
 
         self._environment = environment
         self._pool = Pool(settings)
-        self._listener = Listener(self._pool, environment.stirrings.add)
+        self._listener = Listener(self._pool, environment.remote_changes.add)
 
     def open(self, space_id: str, connection: Mapping[str, object]) -> PostgresLedger:
         return PostgresLedger(space_id, self._pool, self._listener, self._environment)
@@ -66,7 +66,7 @@ class PostgresProvider:
         self._pool.close()
 
     def _rename(self, old: str, new: str, *, is_set_aside: bool) -> None:
-        """Under another name, the schema is gone for every other client at once."""
+        """Rename the schema, which hides it from every other client at once."""
         with self._pool.transaction(schema.schema_of(old)) as db:
             if schema.exists(db):
                 db.execute("UPDATE space.head SET id = $1, is_set_aside = $2", [new, is_set_aside])
@@ -74,7 +74,7 @@ class PostgresProvider:
                 db.execute(f"NOTIFY {CHANNEL}, '{db.schema}'")
 
     def _spaces(self, *, set_aside: bool) -> list[Namespace]:
-        """Those that this role may use."""
+        """The spaces that this database role may use."""
         with self._pool.session("") as db:
             schemas = db.execute(
                 "SELECT nspname::text FROM pg_namespace WHERE nspname ~ $1"

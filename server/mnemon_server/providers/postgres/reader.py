@@ -14,8 +14,8 @@ from mnemon_server.providers.postgres.rows import (
     UNRETIRED,
     admitted,
     digest,
+    in_scope,
     offered,
-    on_shelf,
     record_of,
 )
 from mnemon_server.providers.postgres.session import QueryValues, SpaceSql
@@ -56,7 +56,7 @@ class PostgresReader:
     def containing(
         self, text: str, wanted: MemoryFilter | None, branch: str | None, limit: int
     ) -> list[Record]:
-        """Whatever its ASCII case, as in a native space."""
+        """The memories that hold `text`, ignoring ASCII case as a native space does."""
         value = QueryValues()
         return self._records(
             f'strpos(lower(content COLLATE "C"), lower({value(text)} COLLATE "C")) > 0'
@@ -109,7 +109,7 @@ class PostgresReader:
         value = QueryValues()
         rows = self._db.execute(
             "SELECT name, count(DISTINCT arrival) FROM space.memories m, unnest(entities) name"
-            f" WHERE {on_shelf('current', value)} GROUP BY name",
+            f" WHERE {in_scope('current', value)} GROUP BY name",
             value,
         )
         return Counter(dict(rows))
@@ -118,7 +118,7 @@ class PostgresReader:
         self, wanted: MemoryFilter, scope: ListScope, before: Position | None, limit: int
     ) -> Page:
         value = QueryValues()
-        condition = on_shelf(scope, value) + admitted(wanted, value)
+        condition = in_scope(scope, value) + admitted(wanted, value)
         if wanted.narrows or scope not in ("current", "unretired"):
             query = f"SELECT count(*) FROM space.memories m WHERE {condition}"
             (total,) = self._db.execute(query, value).fetchone()

@@ -23,7 +23,7 @@ _PLAIN_ROW = ("current", None, None, None, None)
 
 
 def digest(text: str) -> int:
-    """Stands for a text in an index. It is part of the stored format."""
+    """The hash that stands for a text in an index. It is part of the stored format."""
     return int.from_bytes(
         blake2b(text.encode(errors="replace"), digest_size=8).digest(), signed=True
     )
@@ -57,7 +57,7 @@ def status_row(status: MemoryStatus) -> tuple[object, ...]:
     return *status[:3], status.branches or None, files.model_dump_json() if files else None
 
 
-def on_shelf(scope: ListScope, value: QueryValues) -> str:
+def in_scope(scope: ListScope, value: QueryValues) -> str:
     match scope:
         case "current":
             return f"{UNRETIRED} AND (m.expires_at > {value(timestamp('seconds'))}) IS NOT FALSE"
@@ -72,13 +72,13 @@ def on_shelf(scope: ListScope, value: QueryValues) -> str:
 
 
 def offered(wanted: MemoryFilter | None, branch: str | None, value: QueryValues) -> str:
-    """As `MemoryStatus.is_offered`."""
+    """The SQL form of `MemoryStatus.is_offered`, with the filter."""
     scope = f" AND ({value(branch)} = ANY(m.branches)) IS NOT FALSE" if branch else ""
-    return on_shelf("current", value) + scope + (admitted(wanted, value) if wanted else "")
+    return in_scope("current", value) + scope + (admitted(wanted, value) if wanted else "")
 
 
 def admitted(wanted: MemoryFilter, value: QueryValues) -> str:
-    """To be appended to another condition."""
+    """The filter as SQL, to be appended to another condition."""
     given = {
         "m.category = {}": wanted.category,
         "m.source = {}": wanted.source,

@@ -9,7 +9,7 @@ NAME_PATTERN = "^mnemon_[0-9a-f]{24}$"
 _OLDEST_PGVECTOR = [0, 8]
 
 _FIRST = (
-    # Every writer locks this one row, so arrivals and revisions commit in their order.
+    # Every writer locks this one row, so arrivals and revisions commit in order.
     """CREATE TABLE space.head (
         version integer NOT NULL, id text NOT NULL, name text NOT NULL DEFAULT '',
         description text NOT NULL DEFAULT '', is_set_aside boolean NOT NULL DEFAULT false,
@@ -24,7 +24,7 @@ _FIRST = (
         expires_at text COLLATE "C", branches text[], source_files text)""",
     "CREATE INDEX ON space.memories (digest)",
     "CREATE INDEX ON space.memories (created_at, arrival)",
-    # Every search reads the list of pending entries, so it is kept as short as it can be.
+    # Every search scans GIN's list of pending entries, so it is kept as short as it can be.
     "CREATE INDEX ON space.memories USING gin (terms) WITH (gin_pending_list_limit = 64)",
     "CREATE INDEX ON space.memories USING gin (tags) WITH (gin_pending_list_limit = 64)",
     "CREATE INDEX ON space.memories (arrival) WHERE state <> 'current'",
@@ -67,7 +67,7 @@ _FIRST = (
 )
 
 MIGRATIONS: tuple[tuple[str, ...], ...] = (_FIRST,)
-"""Only ever add to it. A space's `version` counts the ones that it has had."""
+"""Append only. A space's `version` is the number of migrations that it has had."""
 
 
 def schema_of(space_id: str) -> str:
@@ -91,7 +91,7 @@ def exists(session: SpaceSql) -> bool:
 
 
 def create(session: SpaceSql, space_id: str) -> None:
-    """In a transaction. It does nothing if the space exists."""
+    """Create the space unless it exists. Call it in a transaction."""
     session.execute("SELECT pg_advisory_xact_lock(hashtext('mnemon-server'))")
     if exists(session):
         return
@@ -103,7 +103,7 @@ def create(session: SpaceSql, space_id: str) -> None:
 
 
 def migrate(session: SpaceSql) -> None:
-    """In a transaction, so that a space has had all of a migration or none."""
+    """Apply the missing migrations. Call it in a transaction, so that none is half done."""
     (version,) = session.execute("SELECT version FROM space.head FOR UPDATE").fetchone()
     if version < len(MIGRATIONS):
         _apply(session, version)

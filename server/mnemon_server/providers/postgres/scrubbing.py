@@ -1,4 +1,4 @@
-"""Ridding PostgreSQL's files of erased text, which stays in dead rows until they are rewritten."""
+"""Removes erased text from PostgreSQL's files, where it stays in dead rows until a rewrite."""
 
 import time
 
@@ -19,7 +19,7 @@ def command(schema: str) -> str:
 
 
 def rewrite_tables(db: SpaceSql) -> str | None:
-    """Outside a transaction. Gives the cause if old rows may remain."""
+    """Run `VACUUM FULL`, outside a transaction. Returns the reason if old rows may remain."""
     (now,) = db.execute("SELECT pg_current_xact_id()::xid::text").fetchone()
     deadline = time.monotonic() + _PATIENCE_SECONDS
     while db.execute(_OLDER, [now]).fetchone():
@@ -28,7 +28,7 @@ def rewrite_tables(db: SpaceSql) -> str | None:
         time.sleep(_POLL_SECONDS)
     tables = [[f"{db.schema}.{table}" for table in _TABLES_WITH_TEXT]]
     before = db.execute(_FILES, tables).column()
-    db.execute(command(db.schema))  # it passes over a table with only a warning
+    db.execute(command(db.schema))  # it may skip a table with only a warning
     if set(before) & set(db.execute(_FILES, tables).column()):
         return "This role may not rewrite the tables."
     return None

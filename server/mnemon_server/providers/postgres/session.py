@@ -1,4 +1,4 @@
-"""One space's SQL on one connection, with the manners of `sqlite3` that the journal expects."""
+"""One space's SQL on one connection, with the `sqlite3` interface that the journal expects."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -58,7 +58,7 @@ class SpaceSql:
 
 
 class PipelinedSql(SpaceSql):
-    """What `executemany` is given waits for the next `execute`, and shares its round trip."""
+    """Holds back each `executemany` until the next `execute`, so that they share a round trip."""
 
     def __init__(self, db: SpaceSql) -> None:
         super().__init__(db.connection, db.schema)
@@ -84,7 +84,7 @@ class PipelinedSql(SpaceSql):
 
 
 class QueryValues(list[object]):
-    """The values of a query that is put together: calling it with one gives its placeholder."""
+    """Collects a query's values as it is built. Calling it adds one and gives its placeholder."""
 
     def __call__(self, value: object) -> str:
         self.append(value)

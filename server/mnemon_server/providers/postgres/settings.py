@@ -42,7 +42,7 @@ class PostgresSettings(Params):
 
     @property
     def chosen_ssl_mode(self) -> str:
-        """libpq's own default would give the password and every memory to whoever answers."""
+        """Resolve `auto`. libpq's default would trust any server with the password and memories."""
         if self.ssl_mode != "auto":
             return self.ssl_mode
         hosts = (host for host in self.host.split(",") if not host.startswith(("/", "@")))

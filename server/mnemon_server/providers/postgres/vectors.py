@@ -1,7 +1,7 @@
-"""One model's vectors in one space. Each model has a table of its own, so none meets another's.
+"""One model's vectors in one space. Each model has its own table, so they are never mixed.
 
-HNSW indexes the signs, as the first stage of a native space scans them. `packed` holds what the
-final ranking needs.
+HNSW indexes their sign bits, which are also what the first stage of a native space scans. `packed`
+holds what the final ranking needs.
 """
 
 from collections.abc import Sequence
@@ -27,7 +27,7 @@ class Vectors:
         self._centre: tuple[int, Floats] | None = None
 
     def last(self, db: SpaceSql) -> int | None:
-        """Memories are embedded in order, up to this arrival. None if there is no table yet."""
+        """The last embedded arrival, as they are embedded in order. None if there is no table."""
         if not self._exists:
             known = db.execute("SELECT 1 FROM space.models WHERE identity = $1", [self.identity])
             if not known.fetchone():
@@ -36,7 +36,7 @@ class Vectors:
         return int(db.execute(f"SELECT coalesce(max(arrival), 0) FROM {self.table}").fetchone()[0])
 
     def centre(self, db: SpaceSql, last: int, dimension: int) -> Floats:
-        """From a sample, which is drawn again once the space has grown by a quarter."""
+        """The mean of a sample of vectors, taken again once the space has grown by a quarter."""
         if self._centre is None or last > 1.25 * self._centre[0]:
             sample = db.execute(
                 f"SELECT packed FROM {self.table} WHERE arrival = ANY($1::bigint[])",
@@ -46,7 +46,7 @@ class Vectors:
         return self._centre[1]
 
     def claim(self, db: SpaceSql) -> bool:
-        """Whether this transaction is the one that embeds for this model."""
+        """Try to take the lock that lets only one transaction embed for this model."""
         query = "SELECT pg_try_advisory_xact_lock(hashtextextended($1, 0))"
         return bool(db.execute(query, [db.schema + self._name]).fetchone()[0])
 
@@ -60,7 +60,7 @@ class Vectors:
         db.execute("INSERT INTO space.models VALUES ($1, $2)", [self.identity, self._name])
 
     def add(self, db: SpaceSql, rows: Sequence[tuple[int, str, bytes]]) -> None:
-        """Each is an arrival, its signs and its packed vectors. An erased memory is passed over."""
+        """Insert rows of arrival, sign bits and packed vectors, skipping erased memories."""
         db.executemany(
             f"INSERT INTO {self.table} SELECT arrival, $2::varbit, $3 FROM space.memories"
             " WHERE arrival = $1 FOR KEY SHARE",

@@ -1,5 +1,8 @@
-"""The terms of a space. The full-text index holds hashes of our own terms, so it reads every
-script as a native space does, and a query has no syntax."""
+"""The terms of a space, and how many memories hold each.
+
+The full-text index holds hashes of our own terms, so it handles every script as a native space
+does, and no query text is read as syntax.
+"""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -26,7 +29,7 @@ def hashes_of(found: Sequence[str]) -> dict[int, str]:
 
 
 def enter(db: SpaceSql, records: Sequence[Record], first_arrival: int) -> list[str]:
-    """Counts their terms, and gives each one's `tsvector`."""
+    """Add the records' terms to the counts, and return each record's `tsvector`."""
     texts = [" ".join([r.content, *unsaid_labels(r.content, r.tags, r.entities)]) for r in records]
     held = [hashes_of(terms(text) or words(text)) for text in texts]
     spellings = {key: term for each in held for key, term in each.items()}
@@ -45,7 +48,7 @@ def enter(db: SpaceSql, records: Sequence[Record], first_arrival: int) -> list[s
 
 
 def withdraw(db: SpaceSql, lexemes: Sequence[str]) -> None:
-    """Of a memory that is erased, or is about to be entered anew."""
+    """Subtract the terms of a memory that is erased, or is about to be indexed again."""
     among, hashes = "term = ANY($1::bigint[])", [[int(each, 16) for each in lexemes]]
     db.execute(f"DELETE FROM space.terms WHERE {among} AND holders = 1", hashes)
     db.execute(f"UPDATE space.terms SET holders = holders - 1 WHERE {among}", hashes)

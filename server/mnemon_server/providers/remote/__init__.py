@@ -1,1 +1,1 @@
-"""The services that are spoken to over HTTP, and what their drivers share."""
+"""The Providers for HTTP services, and what their drivers share."""

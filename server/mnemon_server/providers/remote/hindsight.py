@@ -53,7 +53,7 @@ class Bank(RemoteSpace):
         self._path, self._budget = f"{_BANKS}/{segment(connection.bank_id)}", connection.budget
 
     def _search(self, query: str, limit: int, search: Search) -> list[Match]:
-        if not re.search(r"\w", query):  # Hindsight refuses it
+        if not re.search(r"\w", query):  # Hindsight refuses a query with no word
             return []
         request = {
             "query": query,
@@ -163,7 +163,7 @@ def _listed(http: Http, path: str, key: str, id_key: str, **query: str) -> Itera
 
 
 def _score(row: dict[str, Any]) -> object:
-    """Without a reranker the final score says only where the row ranked."""
+    """The row's score, or None without a reranker, when it says only where the row ranked."""
     scores = row.get("scores") or {}
     return None if scores.get("reranker") is None else scores["final"]
 
@@ -175,7 +175,7 @@ def _edge(data: dict[str, Any]) -> Edge:
 
 def _record(row: dict[str, Any]) -> Record | None:
     entities, metadata = row.get("entities"), row.get("metadata")
-    if isinstance(entities, str):  # as listings give them
+    if isinstance(entities, str):  # listings give them as one string
         entities = [each for each in entities.split(", ") if each]
     labels = {
         "category": row.get("context"),

@@ -48,7 +48,7 @@ class Connection(Params):
 
 
 class Conclusions(RemoteSpace):
-    """Implements `ExactRemembering`. Honcho keeps no labels, so the root does."""
+    """Implements `ExactRemembering`. Honcho keeps no labels, so they are kept in the root."""
 
     def __init__(
         self, http: Http, space_id: str, connection: Connection, labels: LocalLabels
@@ -97,7 +97,7 @@ class Conclusions(RemoteSpace):
         try:
             stored = self._conclude(params.content)
         except NotFound:
-            with suppress(Rejected):  # a key that is scoped to the workspace may not ask for it
+            with suppress(Rejected):  # a key scoped to the workspace may not create it
                 self.http.send("POST", "/v3/workspaces", json={"id": self._workspace})
             for peer in self._pair.values():
                 self.http.send("POST", f"{self._path}/peers", json={"id": peer})
@@ -146,7 +146,7 @@ class Honcho(RemoteService):
         return Conclusions(self.http, space_id, Connection.model_validate(connection), self._labels)
 
     def namespaces(self) -> list[Namespace]:
-        """Only an admin key may list workspaces. Any other is a JWT that names its own."""
+        """List the workspaces with an admin key. Any other key is a JWT that names its own."""
         if scoped := _workspace_of(self._key.get_secret_value()):
             next(_items(self.http, f"/v3/workspaces/{segment(scoped)}/conclusions/list", {}), None)
             names = [scoped]

@@ -1,4 +1,4 @@
-"""The one way to a service: a deadline, a size cap, no redirects, and retries for reads only."""
+"""The HTTP client for services: a deadline, a size cap, no redirects, retries for reads only."""
 
 import json
 import re
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 
 _MOST_BYTES = 32 << 20
 _BACKOFF = Backoff(first=0.1, longest=0.3, factor=3)
-_PASSING = (429, 502, 503, 504)
-_MISSHAPEN = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
+_RETRIED_STATUSES = (429, 502, 503, 504)
+_SHAPE_ERRORS = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)
 _PLAIN_ID = re.compile(r"\w[\w.:@=+-]*")
 
 
@@ -33,14 +33,17 @@ class _Reply(NamedTuple):
 
 
 class _NoReply(Exception):
-    def __init__(self, cause: str, *, was_sent: bool = True, may_pass: bool = False) -> None:
+    def __init__(self, cause: str, *, was_sent: bool = True, is_transient: bool = False) -> None:
         super().__init__(cause)
-        self.was_sent, self.may_pass = was_sent, may_pass
+        self.was_sent, self.is_transient = was_sent, is_transient
 
 
 class Http:
-    """`read` and `write` give the reply's JSON to a block. If the block trips over its shape, that
-    is reported as the service's fault, and never taken for an empty answer."""
+    """A client whose `read` and `write` are context managers that yield the reply's JSON.
+
+    If the block fails on JSON of an unexpected shape, that is reported as the service's fault, and
+    never taken for an empty answer.
+    """
 
     def __init__(
         self, title: str, endpoint: str, key: str, headers: Mapping[str, str], timeout_ms: int
@@ -64,11 +67,11 @@ class Http:
             try:
                 reply = self._exchange(method, path, request, deadline)
             except _NoReply as failure:
-                if not failure.may_pass or time.monotonic() + pause >= deadline:
+                if not failure.is_transient or time.monotonic() + pause >= deadline:
                     raise Unavailable(f"{self._name} {failure}.") from None
             else:
                 pause = max(pause, seconds_to_wait(reply.retry_after))
-                if reply.status not in _PASSING or time.monotonic() + pause >= deadline:
+                if reply.status not in _RETRIED_STATUSES or time.monotonic() + pause >= deadline:
                     return self._parsed(reply, Unavailable, "")
             time.sleep(pause)
 
@@ -108,7 +111,7 @@ class Http:
             raise (NotFound if status == 404 else Rejected)(message, status=status)
         try:
             yield json.loads(reply.body) if reply.body else None
-        except _MISSHAPEN as error:
+        except _SHAPE_ERRORS as error:
             cause = f"no {error}" if isinstance(error, KeyError) else type(error).__name__
             message = f"{self._name} gave an answer that its API does not describe ({cause})."
             raise failure(message + advice) from None
@@ -142,13 +145,15 @@ class Http:
                         raise _NoReply(late)
                 return _Reply(reply.status_code, bytes(body), reply.headers.get("retry-after", ""))
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout) as error:
-            raise _NoReply(f"cannot be reached ({error})", was_sent=False, may_pass=True) from None
+            raise _NoReply(
+                f"cannot be reached ({error})", was_sent=False, is_transient=True
+            ) from None
         except (httpx.InvalidURL, httpx.ProxyError, UnicodeError) as error:
             raise _NoReply(f"cannot be asked ({type(error).__name__})", was_sent=False) from None
         except httpx.TimeoutException:
             raise _NoReply(late) from None
         except httpx.HTTPError as error:  # its text may quote a header
-            raise _NoReply(f"broke off ({type(error).__name__})", may_pass=True) from None
+            raise _NoReply(f"broke off ({type(error).__name__})", is_transient=True) from None
 
     def _opened(self) -> "httpx.Client":
         import httpx
@@ -162,12 +167,12 @@ class Http:
 
 
 def segment(name: str) -> str:
-    """A setting as one step of a path."""
+    """Escape a setting as one segment of a URL path."""
     return quote(name, safe="") if name.strip(".") else "%2E" * len(name)
 
 
 def id_segment(memory_id: str) -> str:
-    """Servers and proxies decode a path before they route it, so escaping an id is not enough."""
+    """An id as a path segment. Odd ids are refused, since proxies unescape before routing."""
     if not _PLAIN_ID.fullmatch(memory_id):
         raise no_such_memory(memory_id)
     return quote(memory_id, safe="")

@@ -23,7 +23,7 @@ class LocalLabels:
         self._folder = root.state / "labels" / provider_id
 
     def save(self, key: str, params: RememberParams) -> None:
-        """The service has the text by now, so a failure here must not read as "not stored"."""
+        """Save the labels. A failure is only logged, since the service has stored the text."""
         try:
             make_folder(self._folder)
             replace_atomically(self._path(key), json.dumps(metadata_of(params)).encode())
@@ -33,7 +33,7 @@ class LocalLabels:
     def on(self, found: Record, key: str) -> Record:
         try:
             labels = json.loads(self._path(key).read_bytes())
-        except (OSError, ValueError):  # it was written elsewhere
+        except (OSError, ValueError):  # it was stored from another root
             return found
         saved = record(found.id, found.content, None, labels) or found
         return replace(

@@ -10,8 +10,10 @@ MOST_LISTED = 20_000
 
 
 def paged(fetch: Callable[[int], tuple[list[Any], bool]]) -> Iterator[Any]:
-    """`fetch` gives the page of that number, from 1, and whether more follow. Pages are counted:
-    a `next` URL in a reply could lead the key to another host."""
+    """Yield the items of every page. `fetch(n)` gives page n, from 1, and whether more follow.
+
+    A `next` URL in a reply is not followed, since it could send the key to another host.
+    """
     for number in range(1, MOST_LISTED // 10):
         items, has_more = fetch(number)
         yield from items
@@ -28,7 +30,7 @@ def at_most_listed(items: Iterator[Any]) -> list[Any]:
 
 
 def rows(found: object, *text_keys: str) -> list[dict[str, Any]]:
-    """For a block of `Http`: the objects of a list, each of which has text under those keys."""
+    """Inside an `Http` block, require a list of objects that have text under `text_keys`."""
     if not (isinstance(found, list) and all(isinstance(row, dict) for row in found)):
         raise TypeError
     for key in text_keys:

@@ -102,7 +102,7 @@ class Mem0Space(RemoteSpace):
             return self._receipt(row["id"], "stored" if is_same else "queued")
 
     def forget(self, memory_id: str) -> None:
-        """Mem0 deletes by id alone, whoever the memory belongs to."""
+        """Check the owner first, since Mem0 deletes by id alone."""
         step = id_segment(memory_id)
         path = f"/v1/memories/{step}/" if self._is_platform else f"/memories/{step}"
         with self.http.read("GET", path) as row:
@@ -111,7 +111,7 @@ class Mem0Space(RemoteSpace):
         self.http.send("DELETE", path)
 
     def _is_ours(self, row: dict[str, Any]) -> bool:
-        """`OR` also finds what our agent knows of another user."""
+        """Whether the row is this space's. `OR` also finds what our agent knows of other users."""
         return all(self._owners.get(key, name) == name for key, name in _owners_of(row).items())
 
     def _self_hosted_rows(self) -> Iterator[dict[str, Any]]:

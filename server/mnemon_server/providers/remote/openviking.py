@@ -75,8 +75,8 @@ class VikingFolder(RemoteSpace):
         return actor | self._service.identity(self._connection.user or self._user)
 
     def _search(self, query: str, limit: int, search: Search) -> list[Match]:
-        """Unrelated text scores 0.5 in OpenViking's local index, so no score is passed on."""
-        with suppress(NotFound):  # the folder comes with the first write
+        """Search without scores, since unrelated text scores 0.5 in OpenViking's local index."""
+        with suppress(NotFound):  # the first write creates the folder
             texts = self._find(query, limit) if search.mode == "smart" else self._grep(query, limit)
             return candidates((self._record(uri, text), None) for uri, text in texts.items())[
                 :limit
@@ -84,7 +84,7 @@ class VikingFolder(RemoteSpace):
         return []
 
     def _find(self, query: str, limit: int) -> dict[str, str | None]:
-        # Its own summaries of each folder use up the limit too.
+        # Ask for more, since OpenViking's own summaries of folders count towards the limit.
         request = {"query": query, "target_uri": self._root, "limit": limit + 10}
         request |= {"context_type": ["memory"], "read_content": True}
         with self._read("POST", "/search/find", json=request) as found:
@@ -137,14 +137,14 @@ class VikingFolder(RemoteSpace):
                 f"OpenViking took {uri}, but did not index it or give it back.", id=uri
             )
         tags = ["source=mnemon", f"category={params.category}", f"importance={params.importance}"]
-        with suppress(DomainError):  # they serve OpenViking's own tools
+        with suppress(DomainError):  # only OpenViking's own tools use the tags
             request = {"uri": uri, "tags": tags, "mode": "replace"}
             self.http.send("POST", f"{_API}/content/set_tags", json=request, headers=self._headers)
         self._service.labels.save(uri, params)
         return self._receipt(uri, "stored")
 
     def forget(self, memory_id: str) -> None:
-        """OpenViking would also report success for a file that is not there."""
+        """Check that the file exists first, since OpenViking would report success anyway."""
         if not self._holds(memory_id) or self._text(memory_id) is None:
             raise no_such_memory(memory_id)
         query = {"uri": memory_id, "recursive": "false"}
@@ -183,7 +183,7 @@ class OpenViking(RemoteService):
         return VikingFolder(self, space_id, Connection.model_validate(connection))
 
     def namespaces(self) -> list[Namespace]:
-        """Only in trusted mode does a key reach the memories of other users."""
+        """One namespace for each user in trusted mode. Otherwise a key reaches only its own."""
         users = self._users() if self._is_trusted else [self.own_user()]
         if not self._is_trusted:
             self.open("", {}).probe()  # a root key would get this far, but reaches no memories
@@ -195,7 +195,7 @@ class OpenViking(RemoteService):
         ]
 
     def identity(self, user: str) -> dict[str, str]:
-        """In the other modes the key says who is asking."""
+        """The headers that name the user in trusted mode. In other modes the key does that."""
         named = self._is_trusted
         return {"X-OpenViking-Account": self._account, "X-OpenViking-User": user} if named else {}
 
@@ -236,7 +236,7 @@ def _root_of(user: str) -> str:
 
 
 def _file_name(content: str, category: str) -> str:
-    """As dsh-mnemon names them. `create` overwrites, so only the UUID protects another file."""
+    """A new name in dsh-mnemon's style. The UUID matters, since `create` overwrites."""
     folder = _FOLDERS.get("insight" if category == "decision" else category, "entities")
     slug = re.sub(r"[\W_]+", "-", content.splitlines()[0].lower()).strip("-")[:44] or "memory"
     return f"{folder}/{datetime.now(UTC):%Y%m%d%H%M%S}-{slug}_{category}-{uuid.uuid4()}.md"

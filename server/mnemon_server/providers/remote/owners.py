@@ -1,4 +1,4 @@
-"""A space of any owner, in a service that searches only one owner at a time."""
+"""Searches a space of many owners, in a service that searches only one owner at a time."""
 
 import logging
 import time
@@ -26,7 +26,7 @@ class AnyOwner:
         self._others: tuple[float, list[Owner]] = 0, []
 
     def search(self, ask: Callable[[Owner], list[Match]]) -> list[Match]:
-        """There are no scores to compare, so the owners take turns."""
+        """Search each owner and interleave the results, since there are no scores to compare."""
         found = [ask(owner) for owner in self._own]
         with ThreadPoolExecutor(_MOST_OTHER_OWNERS) as threads:
             found += threads.map(ask, self._other_owners())

@@ -57,7 +57,7 @@ class RetainDBSpace(RemoteSpace):
         self._scope = {"project": connection.project} if connection.user_id == ANY else self._owner
         self._labels = labels
         self._found: dict[str, str] = {}
-        """The key of the labels of each memory that is known to be in this space, by id."""
+        """Maps the id of each memory known to be in this space to the key of its labels."""
         # With no user, a search leaves out every memory that has one, and so all of ours.
         self._users = (
             AnyOwner([self._owner], list)
@@ -69,7 +69,9 @@ class RetainDBSpace(RemoteSpace):
         return self._users.search(partial(self._query, query, limit))[:limit]
 
     def _query(self, query: str, limit: int, user: Owner) -> list[Match]:
-        """Local's scores have no upper bound, and pending rows cannot be forgotten."""
+        """Search without scores, which Local does not bound, or pending rows, which cannot be
+        forgotten.
+        """
         request = {**user, "query": query, "top_k": limit, "include_pending": False}
         with self.http.read("POST", "/v1/memory/search", json=request) as found:
             return candidates(
@@ -93,7 +95,7 @@ class RetainDBSpace(RemoteSpace):
         try:
             return self._write(params, "sync")
         except Rejected as refusal:
-            if refusal.facts.get("status") != 403:  # the server keeps `sync` for some tenants
+            if refusal.facts.get("status") != 403:  # the server allows `sync` only for some tenants
                 raise
         return self._write(params, "async")
 
@@ -117,7 +119,7 @@ class RetainDBSpace(RemoteSpace):
             return self._receipt(memory_id, "stored" if is_same and is_new else "queued")
 
     def forget(self, memory_id: str) -> None:
-        """RetainDB deletes by id alone, in whichever project."""
+        """Check that the id is this space's first, since RetainDB deletes in any project."""
         path = f"/v1/memory/{id_segment(memory_id)}"
         if memory_id not in self._found and all(each.id != memory_id for each in self._records()):
             raise no_such_memory(memory_id)
@@ -133,7 +135,7 @@ class RetainDBSpace(RemoteSpace):
         return self._labels.on(found, key)
 
     def _labels_key(self, content: str) -> str:
-        """By text, since a queued write does not tell the memory's id."""
+        """Labels are keyed by text, since a queued write does not tell the memory's id."""
         return f"{self._owner['project']}\n{content.strip()}"
 
     def _latest(self, scope: Mapping[str, str]) -> list[Record]:

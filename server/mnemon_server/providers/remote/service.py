@@ -59,7 +59,7 @@ class RemoteSpace(ABC):
 
     @abstractmethod
     def _records(self) -> Iterator[Record]:
-        """All of them, in any order. A page is fetched only when it is reached."""
+        """Every record, in any order. A page is fetched only when it is reached."""
 
     def search(self, search: Search) -> list[Match]:
         found = self._search(search.text[:_MOST_QUERY], min(search.limit, _MOST_RESULTS), search)
@@ -93,7 +93,7 @@ class RemoteSpace(ABC):
         return records
 
     def _receipt(self, memory_id: object, action: Literal["stored", "queued"]) -> Stored:
-        """Inside a block of `Http`, which reports a missing id as the service's fault."""
+        """Call it inside an `Http` block, which reports a missing id as the service's fault."""
         if not (memory_id and isinstance(memory_id, str)):
             raise KeyError("id")
         if self._count is not None:

@@ -10,7 +10,7 @@ from mnemon_protocol import endpoints
 ANY = "*"
 """In place of a user or an agent: read all, and write as the default one."""
 DEFAULT_USER, DEFAULT_AGENT = "dsh-user", "dsh"
-"""dsh-mnemon's, so that both programs find each other's memories."""
+"""dsh-mnemon's defaults, so that both programs find each other's memories."""
 
 
 def _key(given: SecretStr) -> SecretStr:

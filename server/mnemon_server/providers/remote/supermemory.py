@@ -1,5 +1,7 @@
-"""Supermemory: it takes documents, and extracts memories from them. Its v5 API is used where the
-server has it, and v3 and v4 elsewhere."""
+"""Supermemory: it takes documents, and extracts memories from them.
+
+Its v5 API is used where the server has it, and v3 and v4 elsewhere.
+"""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -64,7 +66,7 @@ class Container(RemoteSpace):
             hits = candidates((_hit(row), row["similarity"]) for row in rows(found["results"]))
             self._recalled |= {hit.record.id: _digest(hit.record.content) for hit in hits}
             return hits
-        return []  # a namespace comes with its first document
+        return []  # the first document creates the namespace
 
     def _records(self) -> Iterator[Record]:
         with suppress(NotFound):
@@ -118,16 +120,18 @@ class Container(RemoteSpace):
         with suppress(NotFound), self.http.write("DELETE", "/v4/memories", json=request) as done:
             return bool(done["forgotten"])
         with self.http.read("GET", f"/v3/documents/{step}") as document:
-            if document.get("containerTags") != [self._tag]:  # v3 would delete it from any other
+            # v3 would delete another namespace's document too
+            if document.get("containerTags") != [self._tag]:
                 return False
         self._refuse_if_a_part(memory_id, document)
         self.http.send("DELETE", f"/v3/documents/{step}")
         return True
 
     def _refuse_if_a_part(self, memory_id: str, document: dict[str, Any]) -> None:
-        """Another process may have recalled the id with one chunk, so a search shows what it saw.
+        """Refuse to delete a document if recall showed only one chunk of it.
 
-        A document of `remember` that no search finds yet was never seen in parts.
+        Another process may have recalled it, so one of ours is searched for again here. If no
+        search finds it yet, it was never shown in chunks.
         """
         content, metadata = str(document.get("content")), document.get("metadata")
         is_ours = isinstance(metadata, dict) and metadata.keys() >= {"category", "importance"}

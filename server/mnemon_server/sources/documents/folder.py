@@ -15,7 +15,7 @@ from mnemon_server.sources.documents import managed_file
 from mnemon_server.sources.documents.records import DocumentIndex, DocumentRecord
 from mnemon_server.storage.files import Stamp, replace_atomically, stamp
 from mnemon_server.storage.root import Root
-from mnemon_server.storage.systems import patiently
+from mnemon_server.storage.systems import retry_if_in_use
 
 _MAX_FILE_BYTES = 3 * MAX_BODY_BYTES  # room for front matter, and for CRLF
 _FINE_TICK_NS = 25_000_000
@@ -78,7 +78,7 @@ class DocumentFolder:
         if found is None:
             return self._no_index
         if found != known:
-            found, data = lasting(found), patiently(self.index_path.read_bytes)
+            found, data = lasting(found), retry_if_in_use(self.index_path.read_bytes)
             if data != known_data:
                 index = DocumentIndex.parse(self.index_path, data, index)
             self._loaded = (found, data, index)

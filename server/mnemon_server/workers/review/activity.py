@@ -43,11 +43,14 @@ class TurnActivity(Model):
     asked: bool = False
     """The user asked for something to be remembered."""
     worked: bool = False
-    """It used a tool that is not one of ours."""
+    """The turn used a tool that is not one of ours."""
 
 
 def declines(user_text: str) -> bool:
-    """Errs towards yes: a review that is missed costs less than one that was forbidden."""
+    """Whether the user asks not to have something remembered.
+
+    It errs towards yes, since a missed review costs less than a forbidden one.
+    """
     return _DECLINES.search(user_text) is not None
 
 

@@ -1,4 +1,4 @@
-"""How far each session has been reviewed. This is all of a review that reaches the disk."""
+"""How far each session has been reviewed. Nothing else about a review is saved."""
 
 import logging
 import time
@@ -29,13 +29,13 @@ class Progress(Model):
     failures: int = 0
     last_attempt_at: str | None = None
     attempted: float = 0
-    """The same moment, in seconds since the epoch."""
+    """`last_attempt_at`, in seconds since the epoch."""
     last: RunResult | None = None
 
     def is_stopped(self, rules: IdleReview) -> bool:
         return self.failures >= FAILURES_TO_TRIP or self.attempts >= rules.max_per_session
 
-    def is_hindered(self, rules: IdleReview) -> bool:
+    def needs_retry(self, rules: IdleReview) -> bool:
         return self.failures > 0 or self.is_stopped(rules)
 
     def seconds_to_wait(self, rules: IdleReview) -> float:
@@ -48,7 +48,7 @@ class Progress(Model):
             state="failed" if self.failures else "idle",
             score=score(self.unreviewed),
             unreviewed_turns=len(self.unreviewed),
-            can_retry=self.is_hindered(rules),
+            can_retry=self.needs_retry(rules),
         )
         if self.is_stopped(rules):
             state = "tripped" if self.failures >= FAILURES_TO_TRIP else "capped"
@@ -57,7 +57,7 @@ class Progress(Model):
 
 
 def without_quotations(result: RunResult) -> RunResult:
-    """A model's note, and what follows the colon in an error, may quote the conversation."""
+    """Drop the model's note and the details of a failure, which may quote the conversation."""
     if not result.failure:
         return result.model_copy(update={"note": None})
     cause = result.failure.partition(": ")[0]
@@ -70,7 +70,7 @@ def load(root: Root, session_id: str) -> Progress | None:
 
 
 def save(root: Root, progress: Progress) -> None:
-    """No turn fails for its sake, and none creates a root."""
+    """Save if possible. It never creates a root, and a failure is logged so that no turn fails."""
     if not root.path.is_dir():
         return
     path = _path(root, progress.session_id)

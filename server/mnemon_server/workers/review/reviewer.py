@@ -1,4 +1,4 @@
-"""One pass of review, and the little that it may write."""
+"""One review pass, and the limits on what it may write."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import replace
@@ -36,7 +36,7 @@ _REVIEWER = Role(
 
 
 def tools_within(reach: Collection[str], rules: IdleReview) -> set[str]:
-    """Of the tools that the session's own turn had, those for a review. Empty if none writes."""
+    """The review tools that the session's own turn had too, or none if none of them writes."""
     tools = {_SEARCH, _CREATE, *[_RUNTIME] * rules.runtime_memory}.intersection(reach)
     return tools if tools - {_SEARCH} else set()
 
@@ -55,15 +55,15 @@ def review(
             data("conversation", said),
             "Decide whether anything in it should be kept.",
         )
-        desk = WritingTools(worker, supervisor.ground, view, _Rules().admit)
+        writing_tools = WritingTools(worker, supervisor.context, view, _Rules().admit)
         role = replace(_REVIEWER, max_tokens=rules.max_tokens, limit_setting="idleReview.maxTokens")
-        result = desk.work(role, briefing)
+        result = writing_tools.work(role, briefing)
     is_partial = result.failure and result.action in ("stored", "updated")
     return result.model_copy(update={"action": "partial"}) if is_partial else result
 
 
 class _Rules:
-    """An admitted write uses up its kind, even if it then fails."""
+    """Allows one write of each kind. An admitted write counts even if it then fails."""
 
     def __init__(self) -> None:
         self._used: set[str] = set()

@@ -1,4 +1,4 @@
-"""When each session is reviewed. The text of its turns is held here, and never written."""
+"""Schedules each session's review. The text of its turns stays in memory and is never saved."""
 
 import logging
 import threading
@@ -42,12 +42,12 @@ class _Session:
     transcript: RecentMessages = field(default_factory=RecentMessages)
     reach: Collection[str] = ()
     taken: set[str] = field(default_factory=set)
-    """Of a captured session, the turns that this process has been given."""
+    """The ids of the turns that `catch_up` has already added in this process."""
     timer: threading.Timer | None = None
     due_at: str | None = None
     running: Control | None = None
     is_idle: bool = False
-    """Its latest turn has ended, and did not decline to be remembered."""
+    """The latest turn has ended, and the user did not ask to keep it out of memory."""
 
     def note(self, **changes: object) -> None:
         self.progress = self.progress.model_copy(update=changes)
@@ -69,7 +69,7 @@ class Reviews:
     def __init__(
         self, client: str, peer: Peer, serving: Callable[[], AbstractContextManager[Supervisor]]
     ) -> None:
-        """`serving` gives the supervisor of the settings in force, since a review starts late."""
+        """`serving` leases the current supervisor, since settings may change before a review."""
         self._client, self._peer, self._serving = client, peer, serving
         self._state = threading.Condition()
         self._sessions: dict[str, _Session] = {}
@@ -93,7 +93,7 @@ class Reviews:
             session = self._session(turn.session_id, supervisor.environment.root)
             session.interrupt()
             if declined:
-                session.transcript.take_back_last()  # "don't remember that" may point at it
+                session.transcript.drop_last_turn()  # "don't remember that" may mean the last turn
             else:
                 session.transcript.add(turn, settings.idle_review, supervisor.screen)
             session.reach, session.is_idle = reach, not declined
@@ -102,12 +102,12 @@ class Reviews:
             self._schedule(session, settings)
 
     def catch_up(self, said: Sequence[EndParams], supervisor: Supervisor) -> None:
-        """Takes all the turns of a captured session, which other processes may have reviewed."""
+        """Add the turns of a captured session, except those that any process has reviewed."""
         session_id, root = said[0].session_id, supervisor.environment.root
         ids = [turn.turn_id for turn in said]
         so_far = progress.load(root, session_id) or Progress(session_id=session_id)
         if {so_far.watermark, *(turn.turn_id for turn in so_far.unreviewed)} - {None, *ids}:
-            return  # its harness gives `turn.end` the text as well
+            return  # its harness also sends the text with `turn.end`, under other ids
         with self._state:
             taken = self._session(session_id, root).taken
         for turn in said[ids.index(so_far.watermark) + 1 if so_far.watermark else 0 :]:
@@ -116,7 +116,7 @@ class Reviews:
                 self.turn_ended(turn, REVIEW_TOOLS, supervisor)
 
     def wait(self) -> None:
-        """Until no review is scheduled or running. For a process that would otherwise end."""
+        """Block until no review is scheduled or running, for a process that is about to exit."""
         with self._state:
             while any(each.timer or each.running for each in self._sessions.values()):
                 self._state.wait(_CLOSING_SECONDS)
@@ -153,7 +153,7 @@ class Reviews:
                 session.transcript.drop(lambda item: mentions(item.text, texts))
 
     def forget(self, root: Root, session_ids: Collection[str]) -> None:
-        """For erased sessions. Another process learns of it from their missing progress."""
+        """Drop erased sessions. Other processes notice that their progress files are gone."""
         with self._state:
             for id in session_ids:
                 if session := self._sessions.pop(id, None):
@@ -176,7 +176,7 @@ class Reviews:
         if len(self._sessions) >= _SESSIONS_KEPT:
             self._sessions.pop(next(iter(self._sessions))).interrupt()
         session = self._sessions[id] = session or _Session(root, Progress(session_id=id))
-        session.progress = progress.load(root, id) or session.progress  # a person may reopen it
+        session.progress = progress.load(root, id) or session.progress  # a retry may have reset it
         return session
 
     def _schedule(self, session: _Session, settings: Settings) -> None:
@@ -220,7 +220,7 @@ class Reviews:
         with self._state:
             session.running = None
             self._settle(session, before, said, result, was_cancelled=control.withdrawn.is_set())
-            # What has written is not replayed by itself, unless a turn has ended since.
+            # A review that wrote something is not run again, unless a turn has ended since.
             if not result.receipts or session.progress.unreviewed != before.unreviewed:
                 self._schedule(session, supervisor.settings)
             self._state.notify_all()
@@ -247,10 +247,10 @@ class Reviews:
 
 
 def _reopen(session_id: str, supervisor: Supervisor) -> RunResult:
-    """For a session whose text is in another process, or has gone with one."""
+    """Reset the counters of a stopped or failed review whose text this process lacks."""
     root = supervisor.environment.root
     saved = progress.load(root, session_id)
-    if not (saved and saved.is_hindered(supervisor.settings.idle_review)):
+    if not (saved and saved.needs_retry(supervisor.settings.idle_review)):
         raise NotFound("That session has no unreviewed text here, and no failed review.")
     progress.save(root, saved.model_copy(update={"failures": 0, "attempts": 0, "attempted": 0}))
     summary = "This process lacks the session's text. It is reviewed again after its next turn."
@@ -258,7 +258,7 @@ def _reopen(session_id: str, supervisor: Supervisor) -> RunResult:
 
 
 def _outcome_of(run: Callable[[], RunResult]) -> RunResult:
-    """Nobody waits on a timer's thread, so every way to end becomes a result."""
+    """Turn any exception into a failed result, since nobody would catch it on a timer's thread."""
     try:
         return run()
     except Cancelled:

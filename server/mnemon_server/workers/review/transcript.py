@@ -1,4 +1,4 @@
-"""The latest of what a session said, as much as one review may read."""
+"""A session's latest messages, up to the size that one review may read."""
 
 from collections.abc import Callable
 
@@ -22,7 +22,7 @@ class RecentMessages:
         return list(self._items)
 
     def add(self, turn: EndParams, rules: IdleReview, screen: Callable[[object], None]) -> None:
-        """The user's words have a share of their own, so that tools cannot crowd them out."""
+        """User, tools and assistant each get a third of the room, so tools cannot crowd it."""
         third = rules.max_context_chars // 3
         results = turn.tool_results[-_MESSAGES_KEPT // 2 :]
         messages = [
@@ -40,7 +40,7 @@ class RecentMessages:
         while size > rules.max_context_chars or len(self._items) > _MESSAGES_KEPT:
             size -= len(self._items.pop(0).text)
 
-    def take_back_last(self) -> None:
+    def drop_last_turn(self) -> None:
         self.drop(lambda item: any(item is each for each in self._last_turn))
 
     def drop(self, is_unwanted: Callable[[Item], bool]) -> None:
@@ -54,7 +54,7 @@ def _shortened(text: str, room: int) -> str:
 
 
 def _is_clean(text: str, screen: Callable[[object], None]) -> bool:
-    """The reviewer may be another company's model than the one that held the conversation."""
+    """Whether `text` holds no secret. The reviewing model may be another company's."""
     try:
         screen(text)
     except SecretDetected:
