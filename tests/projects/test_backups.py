@@ -140,3 +140,15 @@ def test_replacing_one_component_spares_the_rest_and_unpacked_projects(filled, o
     ] == [{"Newer"}, {"Newer"}, set()]
     later.call("history.undo", operationId=done["operationId"])
     assert [everything(server) for server in (here, there, later)] == before
+
+
+def test_an_import_into_both_layers_counts_the_documents_of_both(open_in, abroad, shop, tmp_path):
+    here, path = open_in(shop), str(tmp_path / "both.jsonl")
+    here.call("documents.create", title="Prices", content="Tea costs three.")
+    here.call("documents.create", title="Hours", content="We open at nine.")
+    here.call("documents.create", title="Habits", content="Small commits.", everywhere=True)
+    here.call("transfer.export", path=path)
+    there = abroad(shop)
+
+    assert there.call("transfer.import", path=path)["added"]["documents"] == 3
+    assert there.call("transfer.import", path=path)["existing"]["documents"] == 3

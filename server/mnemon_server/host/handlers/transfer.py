@@ -9,7 +9,7 @@ from mnemon_server.packs.exporters.exporting import export
 from mnemon_server.packs.exporters.records import ExportedRoot
 from mnemon_server.packs.importers.file_names import FileNames
 from mnemon_server.packs.importers.importing import Import
-from mnemon_server.packs.importers.writing import Dispatch
+from mnemon_server.packs.importers.writer import Dispatch
 from mnemon_server.packs.stores import Stores
 from mnemon_server.projects.administration import ProjectAdmin
 from mnemon_server.tiers.paths import export_target, located

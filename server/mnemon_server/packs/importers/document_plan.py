@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from mnemon_protocol import documents
 from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.values import Values
-from mnemon_server.packs.importers.writing import Writing
+from mnemon_server.packs.importers.writer import ImportWriter
 from mnemon_server.packs.stores import Stores
 from mnemon_server.sources.documents.revisions import Revision
 
@@ -37,9 +37,10 @@ class DocumentPlan:
         arrivals = self._placement.place([draft for _, draft in self._drafts])
         pairs = zip(self._drafts, arrivals, strict=True)
         self._new = [params for (params, _), arrival in pairs if arrival.action != "skipped"]
-        self._report.revised = sum(arrival.action == "revised" for arrival in arrivals)
-        self._report.added["document"] = len(self._new) - self._report.revised
-        self._report.existing["document"] = len(arrivals) - len(self._new)
+        revised = sum(arrival.action == "revised" for arrival in arrivals)
+        self._report.revised += revised
+        self._report.added["document"] += len(self._new) - revised
+        self._report.existing["document"] += len(arrivals) - len(self._new)
         if cold := sum(arrival.action == "overflowed" for arrival in arrivals):
             self._report.note(
                 "capacity",
@@ -48,9 +49,9 @@ class DocumentPlan:
             )
         return len(self._new)
 
-    def write(self, writing: Writing) -> None:
+    def write(self, writer: ImportWriter) -> None:
         for batch in self._batches():
-            writing.call(documents.IMPORT, documents.ImportDocumentsParams(items=batch), len(batch))
+            writer.call(documents.IMPORT, documents.ImportDocumentsParams(items=batch), len(batch))
 
     def _batches(self) -> Iterator[list[documents.ImportedDocument]]:
         batch: list[documents.ImportedDocument] = []

@@ -10,7 +10,7 @@ from mnemon_protocol.errors import Capacity, NotFound, TooLarge
 from mnemon_protocol.runtime import LOCAL_ARCHIVE, AddEntryParams, Entry, Target
 from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.values import Values, labels
-from mnemon_server.packs.importers.writing import Writing
+from mnemon_server.packs.importers.writer import ImportWriter
 from mnemon_server.packs.stores import Stores
 from mnemon_server.sources.runtime.entries import (
     DELIMITER_BYTES,
@@ -70,28 +70,28 @@ class EntryPlan:
         self._retired_in_archive = [
             e for e in archived if e.imported_from and not self._files_of(e)
         ]
-        self._report.retired = len(self._retired) + len(self._retired_in_archive)
+        self._report.retired += len(self._retired) + len(self._retired_in_archive)
         self._order(self._fitting())
         removals = len(self._retired) + len(self._retired_in_archive)
         return removals + len(self._relabelled) + len(self._added)
 
-    def write(self, writing: Writing) -> None:
+    def write(self, writer: ImportWriter) -> None:
         for entry in self._retired:
-            self._remove(writing, entry, 1)
+            self._remove(writer, entry, 1)
         for entry in self._retired_in_archive:
-            writing.call(
+            writer.call(
                 memories.FORGET, memories.ForgetParams(id=entry.id, space_id=LOCAL_ARCHIVE), 1
             )
         for replacement in self._relabelled:
-            writing.call(runtime.REPLACE, replacement, 1)
+            writer.call(runtime.REPLACE, replacement, 1)
         for stored, params in self._added:
             if stored:
-                self._remove(writing, stored, 0)
-            writing.call(runtime.ADD, params, 1)
+                self._remove(writer, stored, 0)
+            writer.call(runtime.ADD, params, 1)
 
-    def _remove(self, writing: Writing, entry: Entry, items: int) -> None:
+    def _remove(self, writer: ImportWriter, entry: Entry, items: int) -> None:
         with suppress(NotFound):  # another writer removed or reworded it meanwhile
-            writing.call(
+            writer.call(
                 runtime.REMOVE, runtime.RemoveEntryParams(target=entry.target, id=entry.id), items
             )
 

@@ -15,7 +15,7 @@ from mnemon_server.packs.importers.memory_plan import MemoryPlan
 from mnemon_server.packs.importers.reading import read
 from mnemon_server.packs.importers.rows import ImportLog, ImportRow, Screen
 from mnemon_server.packs.importers.values import Values
-from mnemon_server.packs.importers.writing import Dispatch, Writing
+from mnemon_server.packs.importers.writer import Dispatch, ImportWriter
 from mnemon_server.packs.stores import Stores
 
 _PARTS = {
@@ -84,10 +84,12 @@ class Import:
                 self.report.skip(where, refusal.kind, refusal.message)
 
     def write(self, dispatch_to: Callable[[Stores], Dispatch]) -> None:
+        done = 0
         for stores, plans in self._planned:
-            writing = Writing(dispatch_to(stores), self._control, self._total)
+            writer = ImportWriter(dispatch_to(stores), self._control, done, self._total)
             for plan in plans:
-                plan.write(writing)
+                plan.write(writer)
+            done = writer.done
 
     def _parts(self, rows: Sequence[ImportRow]) -> defaultdict[str, list[ImportRow]]:
         parts = defaultdict(list)

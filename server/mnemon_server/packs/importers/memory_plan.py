@@ -11,7 +11,7 @@ from mnemon_server.contracts.ledger import Ledger, in_bulk
 from mnemon_server.contracts.provider import Record
 from mnemon_server.packs.importers.rows import ImportLog, ImportRow
 from mnemon_server.packs.importers.values import Values, key_of, labels
-from mnemon_server.packs.importers.writing import Writing
+from mnemon_server.packs.importers.writer import ImportWriter
 from mnemon_server.packs.stores import Stores
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.storage.dsh_text import one_line
@@ -100,14 +100,14 @@ class MemoryPlan:
             self._report.added.update(memory=len(_new(space)), link=len(space.links))
             if space.params:
                 (self._report.existing if space.id else self._report.added)["space"] += 1
-        return self._report.added["memory"] + self._report.added["link"]
+        return sum(len(_new(space)) + len(space.links) for space in self._spaces())
 
-    def write(self, writing: Writing) -> None:
+    def write(self, writer: ImportWriter) -> None:
         for space in self._spaces():
             if space.params and not space.id:
-                space.id = writing.call(spaces.CREATE, space.params).id
+                space.id = writer.call(spaces.CREATE, space.params).id
             with in_bulk(self._ledger(space)):
-                _write(space, writing)
+                _write(space, writer)
 
     def _spaces(self) -> list[_Space]:
         """The spaces to write. A new root's default is first, or another would take its role."""
@@ -210,12 +210,12 @@ class MemoryPlan:
                     self._report.existing["link"] += 1
 
 
-def _write(space: _Space, writing: Writing) -> None:
+def _write(space: _Space, writer: ImportWriter) -> None:
     new = _new(space)
     for start in range(0, len(new), _BATCH):
         batch = new[start : start + _BATCH]
         params = memories.ImportParams(items=[m.params for m in batch], space_id=space.id)
-        results = writing.call(memories.IMPORT, params, len(batch)).results
+        results = writer.call(memories.IMPORT, params, len(batch)).results
         for memory, stored in zip(batch, results, strict=True):
             memory.stored_id, space.id = stored.id, stored.space_id
     links = [
@@ -225,7 +225,7 @@ def _write(space: _Space, writing: Writing) -> None:
     for start in range(0, len(links), _BATCH):
         some = links[start : start + _BATCH]
         linking = build(memories.ImportLinksParams, items=some, space_id=space.id)
-        writing.call(memories.IMPORT_LINKS, linking, len(some))
+        writer.call(memories.IMPORT_LINKS, linking, len(some))
 
 
 def _space_key(row: ImportRow) -> str | None:

@@ -11,13 +11,15 @@ class Dispatch(Protocol):
         """Run a method of the table as part of the import's one operation."""
 
 
-class Writing:
-    def __init__(self, dispatch: Dispatch, control: Control, total: int) -> None:
+class ImportWriter:
+    """Runs the writes to one root. `done` and `total` count the items of the whole import."""
+
+    def __init__(self, dispatch: Dispatch, control: Control, done: int, total: int) -> None:
         self._dispatch, self._control, self._total = dispatch, control, total
-        self._done = 0
+        self.done = done
 
     def call(self, method: Method[P, R], params: P, items: int = 0) -> R:
         result = self._dispatch(method, params)
-        self._done += items
-        self._control.progress(self._done, self._total, "Storing")
+        self.done += items
+        self._control.progress(self.done, self._total, "Storing")
         return result
