@@ -139,5 +139,5 @@ def capabilities(call, value):
     from mnemon_server.rpc.editor import Editor
     from mnemon_server.rpc.handshake import Handshake
 
-    editor = Editor(Handshake({}), hosting=None, outbox=None, window=None)
+    editor = Editor(Handshake({}), holder=None, outbox=None, window=None)
     return get_converter().unstructure(editor.server_capabilities)

@@ -120,7 +120,7 @@ class Reading(Protocol):
     def every_erased(self) -> list[str]: ...
 
     def erased(self, ids: Sequence[str]) -> list[str]:
-        """Those of `ids` that were erased here. No copy may bring them back."""
+        """The ids among these that were erased here. No copy may bring them back."""
 
     def holding(self, texts: Sequence[str]) -> list[Record]:
         """The records, retired ones too, whose content is exactly one of `texts`."""

@@ -14,7 +14,7 @@ from mnemon_server.host.stdio import load_native_modules
 from mnemon_server.rpc import messages
 from mnemon_server.rpc.commands import find_command
 from mnemon_server.rpc.handshake import Handshake
-from mnemon_server.rpc.hosting import HostHolder
+from mnemon_server.rpc.host_holder import HostHolder
 from mnemon_server.rpc.lanes import Lane, Lanes
 from mnemon_server.rpc.messages import Id, Json, RpcError
 from mnemon_server.rpc.outbox import Outbox
@@ -36,8 +36,8 @@ class Backend:
         self._handshake = handshake
         self._outbox = outbox
         self._lanes = Lanes()
-        self._hosting = HostHolder(handshake, self.peer)
-        self._window = Window(handshake, self._hosting, self.peer)
+        self._holder = HostHolder(handshake, self.peer)
+        self._window = Window(handshake, self._holder, self.peer)
         self._editor_lock = threading.Lock()
         threading.Thread(target=self._warm_up, name="warm-up", daemon=True).start()
 
@@ -79,7 +79,7 @@ class Backend:
         if self._lanes.requests():  # a store must not be closed under a running write
             return
         try:
-            self._hosting.close()
+            self._holder.close()
         except Exception as error:
             messages.internal_error(error)
 
@@ -94,7 +94,7 @@ class Backend:
         try:
             method = find_method(name)
         except UnknownMethod as error:
-            if id is None:  # such as `initialized`, which must not pay for wording an error
+            if id is None:  # a notification such as `initialized` needs no error built
                 return
             raise as_rpc_error(error) from None
         token = params.pop("workDoneToken", None)
@@ -113,7 +113,7 @@ class Backend:
         show: Callable[[Window, Any], None] | None,
         control: Control,
     ) -> bytes:
-        result = self._hosting.host.call_json(method.name, params, control)
+        result = self._holder.host.call_json(method.name, params, control)
         if show:
             show(self._window, result)
         if method.writes:
@@ -134,7 +134,7 @@ class Backend:
     ) -> None:
         # A notification cannot be refused, and dropping it would lose a write or an edit.
         if not self._lanes.wait_for_room(lane, patiently=request.id is None):
-            self._outbox.wait_for_room()  # refusals that nobody reads must not pile up instead
+            self._outbox.wait_for_room()  # or unread refusals would pile up instead
             raise as_rpc_error(
                 Busy(
                     "Too many requests are waiting behind one that is stuck, so this one was not "
@@ -149,11 +149,11 @@ class Backend:
         # sends them anything.
         from mnemon_server.rpc.editor import Editor
 
-        return Editor(self._handshake, self._hosting, self._outbox, self._window)
+        return Editor(self._handshake, self._holder, self._outbox, self._window)
 
     def _warm_up(self) -> None:
         try:
-            self._hosting.warm_up()
+            self._holder.warm_up()
         except Exception as error:
             messages.internal_error(error)
         gc.freeze()  # modules live for good, so no collection need walk them again

@@ -19,7 +19,7 @@ from mnemon_server.rpc import messages
 from mnemon_server.rpc.buffer import Buffer
 from mnemon_server.rpc.features import Features
 from mnemon_server.rpc.handshake import NAME, Handshake
-from mnemon_server.rpc.hosting import HostHolder
+from mnemon_server.rpc.host_holder import HostHolder
 from mnemon_server.rpc.messages import Id, Json, RpcError
 from mnemon_server.rpc.outbox import Outbox
 from mnemon_server.rpc.window import Window
@@ -32,12 +32,12 @@ class Editor(LanguageServer):
     """Features are plain functions: each has replied by the time `handle_message` returns."""
 
     def __init__(
-        self, handshake: Handshake, hosting: HostHolder, outbox: Outbox, window: Window
+        self, handshake: Handshake, holder: HostHolder, outbox: Outbox, window: Window
     ) -> None:
         super().__init__(NAME, __version__, protocol_cls=_Protocol)
-        self.hosting = hosting
+        self.holder = holder
         self.buffers: dict[str, Buffer] = {}
-        features = Features(hosting, window, self.buffers, lambda: self.client_capabilities)
+        features = Features(holder, window, self.buffers, lambda: self.client_capabilities)
         self._serve(types.TEXT_DOCUMENT_HOVER, features.hover)
         self._serve(types.TEXT_DOCUMENT_CODE_LENS, features.code_lenses)
         self._serve(types.TEXT_DOCUMENT_CODE_ACTION, features.code_actions)
@@ -117,7 +117,7 @@ def change_configuration(ls: Editor, params: types.DidChangeConfigurationParams)
         else:
             settings = {key: value for key, value in settings.items() if _is_ours(key)}
     if settings:  # editors send null or {} when they have nothing for us
-        ls.hosting.configure(settings)
+        ls.holder.configure(settings)
 
 
 def _is_ours(key: str) -> bool:

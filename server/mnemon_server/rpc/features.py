@@ -14,7 +14,7 @@ from mnemon_protocol.validation import build
 from mnemon_server.host.host import Host
 from mnemon_server.rpc import commands
 from mnemon_server.rpc.buffer import Buffer
-from mnemon_server.rpc.hosting import HostHolder, local_path
+from mnemon_server.rpc.host_holder import HostHolder, local_path
 from mnemon_server.rpc.labels import fenced, marked, opening, unlinked
 from mnemon_server.rpc.window import Window
 from mnemon_server.storage.clock import local_day
@@ -35,12 +35,12 @@ _RESERVED = {word.lower() for word in keyword.kwlist} | {
 class Features:
     def __init__(
         self,
-        hosting: HostHolder,
+        holder: HostHolder,
         window: Window,
         buffers: dict[str, Buffer],
         client: Callable[[], types.ClientCapabilities],
     ) -> None:
-        self._hosting = hosting
+        self._holder = holder
         self._window = window
         self._buffers = buffers
         self._client = client
@@ -50,7 +50,7 @@ class Features:
         if not (found := buffer and buffer.word_at(params.position)):
             return None
         name, range = found
-        if not _is_a_name(name) or not (notes := list(_notes_on(name, self._hosting.host))):
+        if not _is_a_name(name) or not (notes := list(_notes_on(name, self._holder.host))):
             return None
         text = unlinked("\n\n".join(notes[:_HOVER_ITEMS]))
         offer = self._offers().hover
@@ -61,7 +61,7 @@ class Features:
 
     def code_lenses(self, params: types.CodeLensParams) -> list[types.CodeLens]:
         self._window.has_lenses = True
-        host, limit = self._hosting.host, _LENSES_OF_A_TIER
+        host, limit = self._holder.host, _LENSES_OF_A_TIER
         if (path := self._in_workspace(params.text_document.uri)) is None or not host.has_memory():
             return []
         facts = host.call(
@@ -86,7 +86,7 @@ class Features:
     ) -> list[types.CodeAction | types.Command]:
         buffer = self._buffers.get(params.text_document.uri)
         text = buffer.text_in(params.range).strip() if buffer else ""
-        writable = self._hosting.host.settings.write_enabled
+        writable = self._holder.host.settings.write_enabled
         # A client that names kinds may run them unasked, on each save.
         if not text or params.context.only or not writable:
             return []
@@ -105,7 +105,7 @@ class Features:
 
     def symbols(self, params: types.WorkspaceSymbolParams) -> list[types.SymbolInformation]:
         """Find documents. Title matches come first, since a query may be only part of a word."""
-        host, query = self._hosting.host, params.query[:1_000]
+        host, query = self._holder.host, params.query[:1_000]
         if not host.has_memory():
             return []
         words = query.casefold().split()
@@ -128,7 +128,7 @@ class Features:
         return self._client().text_document or types.TextDocumentClientCapabilities()
 
     def _in_workspace(self, uri: str) -> str | None:
-        path, workspace = local_path(uri), self._hosting.host.workspace
+        path, workspace = local_path(uri), self._holder.host.workspace
         return _relative(path, workspace.path) if path and workspace else None
 
 

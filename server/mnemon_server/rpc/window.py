@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from mnemon_server.rpc.handshake import Handshake
-from mnemon_server.rpc.hosting import HostHolder
+from mnemon_server.rpc.host_holder import HostHolder
 from mnemon_server.rpc.labels import unlinked
 from mnemon_server.rpc.peer import WirePeer
 
@@ -14,9 +14,9 @@ _INFO_MESSAGE = 3
 
 
 class Window:
-    def __init__(self, handshake: Handshake, hosting: HostHolder, peer: WirePeer) -> None:
+    def __init__(self, handshake: Handshake, holder: HostHolder, peer: WirePeer) -> None:
         self._handshake = handshake
-        self._hosting = hosting
+        self._holder = holder
         self._peer = peer
         self.has_lenses = False
         """The client has asked for lenses, so a write may outdate what it shows."""
@@ -26,7 +26,7 @@ class Window:
         self._peer.notify_json("window/showMessage", message)
 
     def uri_of(self, document: "Document") -> str:
-        return (self._hosting.host.root_of(document.layer) / document.path).as_uri()
+        return (self._holder.host.root_of(document.layer) / document.path).as_uri()
 
     def open(self, document: "Document") -> None:
         uri = self.uri_of(document)

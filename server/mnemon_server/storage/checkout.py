@@ -52,7 +52,7 @@ class Checkout:
                 raise InvalidParams(f"sourcePaths: there is no file {path!r}.{hint}")
 
     def confirmed(self, files: SourceFiles) -> SourceFiles:
-        """The same files, as they are now."""
+        """`files` with the hashes that they have now."""
         if (folder := self.folder_of(files)) is None:
             raise NotPermitted(
                 f"Its sourcePaths are in {files.workspace}, outside this project. If that is a "
@@ -65,7 +65,7 @@ class Checkout:
         return bool(self.changed(files))
 
     def changed(self, files: SourceFiles | None) -> list[str]:
-        """Another project's files say nothing either way."""
+        """The cited paths whose contents have changed. Another project's are not checked."""
         if files is None or (folder := self.folder_of(files)) is None:
             return []
         now = self._hashes(folder, files.hashes)
@@ -107,12 +107,12 @@ class Checkout:
 
     @cached_property
     def _is_checked(self) -> bool:
-        """The home folder is no checkout: it holds keys, and every other project."""
+        """Whether cited files may be read here. Not in the home folder, which holds keys."""
         return self.top is not None and not is_home_or_above(self.top)
 
     @cached_property
     def _tops(self) -> tuple[Path, ...]:
-        """The longest first, since a worktree may lie inside its main checkout."""
+        """The project's folders, longest first, since a worktree may lie inside another."""
         linked = self.workspace.checkouts() if self.workspace else []
         tops = {*filter(None, [self.top]), *linked, *self.other_tops}
         return tuple(sorted(tops, key=lambda top: len(top.parts), reverse=True))
@@ -123,7 +123,7 @@ class Checkout:
         return self.project_top or self.workspace.path.resolve()
 
     def _name_of(self, folder: Path) -> str:
-        """By the main checkout, which outlasts a worktree."""
+        """The folder's path in the main checkout, which outlasts a worktree."""
         main = self.workspace and self.workspace.main_checkout()
         if main and self.top and folder.is_relative_to(self.top):
             return str(main / folder.relative_to(self.top))
@@ -135,7 +135,7 @@ class Checkout:
         try:
             target = Path(os.path.normpath(opened / spelt))
             if not os.path.lexists(target) and os.path.lexists(base / spelt):
-                target = Path(os.path.normpath(base / spelt))  # as a record shows it
+                target = Path(os.path.normpath(base / spelt))  # the form that records show
             inside = target.resolve().relative_to(base)
             if target.is_relative_to(opened):  # a link keeps its own name
                 inside = (opened.resolve() / target.relative_to(opened)).relative_to(base)
@@ -170,7 +170,7 @@ def _nearest(base: Path, wanted: str) -> str | None:
 
 
 def _hash(top: str, path: str) -> str | None:
-    """One `stat` while the path leads to the same, unchanged file."""
+    """A file's hash, or None. It is cached, and costs one `stat` while the file is unchanged."""
     try:
         return _digest(top, path, stamp(path))
     except (OSError, RuntimeError, ValueError):

@@ -59,7 +59,7 @@ class FileJournal:
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection | None]:
-        """None until something has been journalled."""
+        """Yield a connection, or None until something has been journalled."""
         with self._guarded():
             db = self._open(create=False) if self.path.exists() else None
             yield db if db and self._version(db) else None

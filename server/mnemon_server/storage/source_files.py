@@ -9,7 +9,7 @@ class SourceFiles(Model):
     workspace: str
     """The folder that the paths were relative to. It is only ever compared, never read."""
     hashes: dict[str, str | None]
-    """By relative path with `/`. None: there was no regular file."""
+    """Each file's hash, by its relative path with `/`. None if it was no regular file."""
 
     def has_name(self, name: str) -> bool:
         return any(PurePosixPath(path).name == name for path in self.hashes)

@@ -34,7 +34,7 @@ class Workspace:
         return next((e for e in found if os.access(e / "HEAD", os.F_OK) or e.is_file()), None)
 
     def branch(self) -> str | None:
-        """None outside a repository and on a detached HEAD."""
+        """The current branch, or None outside a repository and on a detached HEAD."""
         entry = self._git_entry()
         head = _line(_git_folder(entry) / "HEAD") if entry else ""
         if head == f"{_BRANCH_PREFIX}.invalid":  # reftable storage, which only git can read
