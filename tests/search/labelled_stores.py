@@ -57,21 +57,26 @@ def software(*, buried=True):
 
 
 def android():
-    """What an agent saved in one project, and prompts about it. No weight is fitted to it.
+    """No weight is fitted to it."""
+    return project("android")
+
+
+def project(name):
+    """What an agent saved in one project, and prompts about it.
 
     A memory is `key | day | text`. A prompt is `kind | needed | related | outdated | text`.
     """
     memories = [
         {"key": key, "content": content, "createdAt": f"2026-{day}T10:00:00Z"}
-        for key, day, content in _fields("android-memories", 3)
+        for key, day, content in _fields(f"{name}-memories", 3)
     ]
     questions = [
         {"kind": kind, "query": text.replace("\\n", "\n").replace("\\t", "\t")}
         | {"evidence": [[key] for key in needed.split()]}
         | {"related": related.split(), "outdated": outdated.split()}
-        for kind, needed, related, outdated, text in _fields("android-prompts", 5)
+        for kind, needed, related, outdated, text in _fields(f"{name}-prompts", 5)
     ]
-    return {"store": "android", "memories": memories, "questions": questions}
+    return {"store": name, "memories": memories, "questions": questions}
 
 
 def _fields(name, count):
