@@ -67,6 +67,15 @@ def test_a_newer_fact_about_another_thing_does_not_take_the_place(hybrid):
     assert (first["content"], first.get("olderThan")) == (asked, None)
 
 
+def test_a_later_note_of_the_same_week_adds_to_a_fact_and_does_not_displace_it(hybrid):
+    asked = "Response schemas make the serializer drop any property that is not declared."
+    later = "With anyOf in a response schema, the serializer is about five times slower."
+    store(hybrid, *OTHERS, dated(asked, "08-16"), dated(later, "08-18"))
+    settle(hybrid)
+    first = results(hybrid, "why does the serializer drop it from the response?")[0]
+    assert (first["content"], first.get("olderThan")) == (asked, None)
+
+
 def test_importance_decides_between_near_equals_and_no_more(server):
     minor, major = "Kiln builds run on Mondays.", "Builds of Kiln need the signing key."
     aside = {"content": "Lunch is ordered when the builds are slow.", "importance": 5}

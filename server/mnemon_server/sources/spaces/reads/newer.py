@@ -28,13 +28,17 @@ from mnemon_server.sources.spaces.records.conflicts import (
 
 CANDIDATES = 10
 """The newer fact is often in other words than the query, so this many are fetched."""
-_LEADERS = 5
+_LEADERS, _LAST_CHANGE = 5, 8
+"""Pairs are sought among so many results, and among more if the later tells of a change."""
 _ALIKE = 0.4
 """Two versions of a fact have this cosine at least, and are each other's nearest."""
 _MORE_ALIKE = 0.15
 """Than the candidates usually are: all that is said of one person, say, lies close together."""
 _OWN_WORDS, _MUCH_LATER = 1 / 3, timedelta(days=14)
-"""A memory that alone holds more of the query yields only to a much later one."""
+"""A memory that alone holds words of the query yields only to a much later one.
+
+What is saved on one topic within days mostly adds up. Where the two conflict, it may hold a few.
+"""
 _SAME_WORDING = 0.5
 _QUESTION_WORDS = 16
 _NUMBERED = re.compile(r"[-.]\d")
@@ -91,9 +95,13 @@ def _pairs(ranked: list[RankedMemory], query: str) -> Iterator[tuple[RankedMemor
     nearest = [max(row) for row in cosines]
     others = [cosine for row in cosines[_LEADERS:] for cosine in row if cosine]
     least = max(_ALIKE, sum(others) / (len(others) or 1) + _MORE_ALIKE)
-    for first, second in combinations(range(min(len(ranked), _LEADERS)), 2):
+    further = range(_LEADERS, min(len(ranked), _LAST_CHANGE))
+    changes = {at for at in further if tells_of_a_change(ranked[at].content)}
+    for first, second in combinations(range(min(len(ranked), _LAST_CHANGE)), 2):
         if ranked[first].relevance == "low":
             break
+        if second >= _LEADERS and second not in changes:
+            continue
         cosine, pair = cosines[first][second], (ranked[first], ranked[second])
         is_alike = cosine >= max(nearest[first], nearest[second], least)
         if cosine >= least or pair[0].vector is None or pair[1].vector is None:
@@ -140,7 +148,7 @@ def _may_replace(newer: RankedMemory, older: RankedMemory, query: str, is_alike:
     if len(old & new) >= _SAME_WORDING * max(len(old), len(new)):
         return not own
     is_much_later = time_between(older.created_at, newer.created_at) >= _MUCH_LATER
-    return is_much_later or len(own) <= max(_OWN_WORDS * len(asked), 1)
+    return is_much_later or len(own) <= (max(_OWN_WORDS * len(asked), 1) if is_conflict else 0)
 
 
 def _cosines(ranked: list[RankedMemory]) -> list[list[float]]:
