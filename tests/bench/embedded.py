@@ -42,9 +42,12 @@ class Embedded:
     def query(self, snapshot, text):
         if self.kind == "none":
             return Query(snapshot, text, None)
-        if text not in self._queries:
-            self._queries[text] = _halved(self._embedding.encode_query(text))
-        return Query(snapshot, text, self._as_given(self._queries[text]))
+        return Query(snapshot, text, self.encoded(text))
+
+    def encoded(self, query):
+        if query not in self._queries:
+            self._queries[query] = _halved(self._embedding.encode_query(query))
+        return self._as_given(self._queries[query])
 
     def save(self):
         if len(self._texts) + len(self._queries) > self._saved:

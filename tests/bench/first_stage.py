@@ -48,7 +48,7 @@ def main(data, root):
             scores.append([])
             for seeds, snapshot in snapshots.items():
                 query = Query(snapshot, question["query"], encoded)
-                ranked = ranking.weigh(snapshot, query, EVERYTHING, 10, seeds)
+                ranked = ranking.weigh(snapshot, query, snapshot.allowed(EVERYTHING), 10, seeds)
                 digests = snapshot.rows["digest"][ranked.positions[ranked.order]].tolist()
                 scores[-1].append(corpus.recall_of([*map(keys.get, digests)], question))
     row = [snapshot.size, len(scores), *map(fmean, zip(*scores, strict=True))]

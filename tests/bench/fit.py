@@ -22,10 +22,10 @@ from tests.bench.recasting import disguised, shuffled
 
 KINDS = ("none", *MODELS, "other")
 USED = (
-    ["meaning", "keywords", "focus", "identifiers", "date", "answerType"],
+    ["meaning", "similarWords", "keywords", "focus", "identifiers", "date", "answerType"],
     [
         *("meaning", "distinct", "keywords", "coverage", "date", "answerType"),
-        *("subject", "surroundings", "reply", "sitting"),
+        *("subject", "surroundings", "reply", "sitting", "similarWords"),
     ],
 )
 """Among notes, and in a conversation."""
@@ -84,7 +84,7 @@ def gather(name, importance, stores, embedded):
         for question in (each for each in store["questions"] if each["evidence"]):
             query = embedded.query(snapshot, question["query"])
             signals, found = np.zeros((WIDTH, len(NAMES)), np.float32), np.full(WIDTH, "", object)
-            if ranked := ranking.weigh(snapshot, query, EVERYTHING, WIDTH, SEEDS):
+            if ranked := ranking.weigh(snapshot, query, snapshot.allowed(EVERYTHING), WIDTH, SEEDS):
                 found[: len(ranked.order)] = keys[ranked.positions[ranked.order]]
                 for signal, values in ranked.signals.by_name.items():
                     signals[: len(ranked.order), NAMES.index(signal)] = values[ranked.order]
@@ -155,6 +155,7 @@ def newton(function, start, free, ridge):
 def fit(losses, kind, start, without=(), left_out=None):
     """A signal that would count against a record is dropped, since such a weight fits one set."""
     without = [*without, *["meaning", "distinct"] * (kind == "none")]
+    without += ["similarWords"] * (kind in ("none", "other"))
     free = np.array([name in used and name not in without for name in NAMES for used in USED])
     losses = [each for each in losses if each.examples.source != left_out]
 
@@ -170,7 +171,8 @@ def save(name, tables):
     """Replace some tables of one section of the weights' file, which has a line for a signal."""
     sections = json.loads(weights.PATH.read_text(encoding="utf-8"))
     sections[name] |= tables
-    text = re.sub(r"\[\s+(\S+)\s+(\S+)\s+]", r"[\1 \2]", json.dumps(sections, indent=2))
+    text = json.dumps(sections, indent=2)
+    text = re.sub(r"\[([^]]*)]", lambda numbers: f"[{' '.join(numbers[1].split())}]", text)
     weights.PATH.write_text(text + "\n", encoding="utf-8")
 
 

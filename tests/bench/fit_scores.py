@@ -5,6 +5,7 @@ python -m tests.bench.fit_scores DATA CACHE [--kinds KIND...] [--write]
 
 import random
 from collections import Counter, defaultdict
+from itertools import repeat
 from statistics import fmean
 from typing import NamedTuple
 
@@ -13,26 +14,30 @@ import numpy as np
 from mnemon_server.search import ranking, scoring
 from mnemon_server.search.records import EVERYTHING, NOISE, WORTH_A_LINE
 from mnemon_server.search.shortlist import SEEDS
+from mnemon_server.view.prefetch import MOST_DOUBTFUL, SURE
 from mnemon_server.view.queries import queries_in
 from tests.bench import corpus, prompts
 from tests.bench.embedded import embedders
 from tests.bench.fit import arguments, newton, save
+from tests.bench.fit_directions import Directions, with_origins
 from tests.bench.recasting import asked_as, disguised, joined, passages, shuffled, terse
 from tests.search import labelled_stores
 
-_OF_ANY = ["base", "size", "terms", "lead", "standsOut", "nearby", "keywords"]
-KNOWN_BY_MODEL = [*_OF_ANY, "cosine", "field", "length", "translated"]
-KNOWN_BY_WORDS = [*_OF_ANY, "exact", "length"]
-_OF_ANY = ["base", "gap", "terms", "settled", "large", "keywords", "coverage", "focus"]
-NEEDED_BY_MODEL = [*_OF_ANY, "meaning", "field", "translated"]
-NEEDED_BY_WORDS = [*_OF_ANY, "lead"]
+_OF_ANY = ["base", "size", "lead", "standsOut", "length"]
+KNOWN_BY_MODEL = [*_OF_ANY, "cosine", "field", "software", "translated"]
+KNOWN_BY_WORDS = [*_OF_ANY, "terms", "nearby", "keywords", "exact"]
+_OF_ANY = ["base", "terms", "settled", "large"]
+NEEDED_BY_MODEL = [*_OF_ANY, "own", "rank", "field", "specific", "translated"]
+NEEDED_BY_WORDS = [*_OF_ANY, "gap", "keywords", "coverage", "focus", "lead"]
 
 COST_OF_A_LOST_ANSWER = {"none": 3, "foreign": 5}
 """In needless answers. With a model it is 4."""
-CHANCE_WORTH_A_LINE = 0.16
+CHANCE_WORTH_A_LINE = 0.165
 WORTH_OF_RELATED = 0.4
 COST_IN_A_TINY_STORE = 2.5
 """It has few lines to spare, and a new user judges by the first things that come back."""
+TINY_STORE_MARGIN = {"english": 2.2, "multilingual": 2.2, "fast": 1.0}
+"""Added to the fit for that reason. The granite models give a short paraphrase a low cosine."""
 RIDGE = 0.02
 
 
@@ -47,12 +52,12 @@ class Asked(NamedTuple):
     gaps: scoring.Gaps
 
 
-def ask(embedded, snapshot, store, text, group, question):
+def ask(embedded, directions, snapshot, store, text, group, question):
     query = embedded.query(snapshot, text)
-    if not (ranked := ranking.weigh(snapshot, query, EVERYTHING, 10, SEEDS)):
+    if not (ranked := ranking.weigh(snapshot, query, snapshot.allowed(EVERYTHING), 10, SEEDS)):
         return []
     order, totals = ranked.order, ranked.totals
-    evidence = scoring.evidence_of(snapshot, query, ranked.signals, order, totals)
+    evidence = scoring.evidence_of(snapshot, query, ranked.signals, order, totals, directions)
     keys = [store["memories"][at]["key"] for at in ranked.positions[order]]
     return [Asked(group, question, scoring.kind_of(query), evidence, keys, ranked.gaps(10))]
 
@@ -75,7 +80,9 @@ def known_cases(sets, kind):
     yield "encyclopedia", [(english, facts[0]), (english, turns[4])]
     yield "encyclopedia, halves", both_halves(english)
     yield "commits", [(commits[1], english), (commits[0], turns[0])]
-    for project, other in zip(projects, (english, turns[0]), strict=True):
+    for project, other in zip(projects[2:], (facts[0], english), strict=True):
+        yield project["store"], [(project, other)]
+    for project, other in zip(projects[:2], (english, turns[0]), strict=True):
         name = project["store"]
         yield name, [(project, other)]
         yield f"{name}, 3 memories", tiny([project], other)
@@ -83,6 +90,9 @@ def known_cases(sets, kind):
         yield f"{name}, passages", [(passages(project, 4), facts[3])]
     software = labelled_stores.software()
     yield "software", [(software, english), (software, turns[1])]
+    paraphrased = labelled_stores.software(buried=False)
+    yield "software, 3 memories", tiny([paraphrased], english, count=80)
+    yield "software, 1 memory", tiny([paraphrased], terse(facts[0]), 1, 80)
     yield "facts, 3 memories", tiny(facts, english)
     yield "turns, 40 memories", tiny(turns, english, 40, 12)
     yield "facts, search words", [(terse(facts[2]), terse(english))]
@@ -105,23 +115,24 @@ def known_cases(sets, kind):
         yield "disguised, passages", [(passages(first), second), (passages(second), first)]
 
 
-def known_examples(sets, embedded):
+def known_examples(sets, embedded, directions):
     chance = random.Random(2)
     for group, pairs in known_cases(sets, embedded.kind):
         for store, other in pairs:
             snapshot = embedded.snapshot(store["memories"])
-            for question in store["questions"][:: len(store["questions"]) // 150 + 1]:
-                yield from ask(embedded, snapshot, store, question["query"], group, question)
-            for each in chance.choices(other["questions"], k=160 // len(pairs)):
-                yield from ask(embedded, snapshot, store, each["query"], group, None)
+            own = store["questions"][:: len(store["questions"]) // 150 + 1]
+            unrelated = chance.choices(other["questions"], k=160 // len(pairs))
+            for each, question in [*zip(own, own, strict=True), *zip(unrelated, repeat(None))]:
+                unseen = directions.without(each.get("origin"))
+                yield from ask(embedded, unseen, snapshot, store, each["query"], group, question)
 
 
-def needed_examples(sets, embedded):
+def needed_examples(sets, embedded, directions):
     """Each project as it is, in small parts, and lost among other things."""
     chance, projects = random.Random(1), sets["prompts-dev"]
     strangers = chance.sample(sets["commits-dev"][1]["memories"], 500)
     strangers += sets["locomo-facts-dev"][0]["memories"]
-    for project, other in zip(projects, projects[::-1], strict=True):
+    for project, other in zip(projects, [*projects[1:], projects[0]], strict=True):
         memories = project["memories"]
         around = [each | {"key": ""} for each in strangers + other["memories"]]
         shapes = [
@@ -135,7 +146,8 @@ def needed_examples(sets, embedded):
             snapshot, group = embedded.snapshot(store["memories"]), f"{project['store']}, {shape}"
             for question in store["questions"]:
                 if text := queries_in(question["query"]).whole:
-                    yield from ask(embedded, snapshot, store, text, group, question)
+                    unseen = directions.without(question["origin"])
+                    yield from ask(embedded, unseen, snapshot, store, text, group, question)
 
 
 def logistic(names, rows, labels, counts):
@@ -163,15 +175,16 @@ def fit_known(examples, kind):
         for each in used
     ]
     names = KNOWN_BY_WORDS if kind in COST_OF_A_LOST_ANSWER else KNOWN_BY_MODEL
-    return logistic(names, [e.evidence for e in used], [bool(e.question) for e in used], counts)
+    weights = logistic(names, [e.evidence for e in used], [bool(e.question) for e in used], counts)
+    return weights | {"tiny": TINY_STORE_MARGIN.get(kind, 0)}
 
 
 def fit_needed(examples, kind):
     rows, labels, counts = [], [], []
     for group, question, _, evidence, keys, gaps in examples:
         needed = {key for group in question["evidence"] for key in group} | {*question["outdated"]}
-        for key, gap in zip(keys, gaps.alone, strict=True):
-            rows.append(evidence | {"gap": gap})
+        for key, own in zip(keys, scoring.evidence_of_each(gaps), strict=True):
+            rows.append(evidence | own)
             labels.append(1 if key in needed else WORTH_OF_RELATED * (key in question["related"]))
             cost = COST_IN_A_TINY_STORE if "tiny" in group and key in needed else 1
             counts.append(cost * (1 if "whole" in group else 0.5))
@@ -215,20 +228,26 @@ def report_needed(examples, kind, known):
     """Of whole prompts only, and before newer memories are preferred. See `tests.bench.prompts`."""
     shapes = defaultdict(list)
     for each, needed in without_each_source(examples, fit_needed, kind):
-        arrived = above(WORTH_A_LINE, each, known, needed)[:4]
-        shapes[each.group.partition(", ")[2]].append((each.question, arrived))
-    rows = [[shape, *prompts.measures(shapes[shape])[:3]] for shape in ("whole", "mixed")]
+        sure, doubtful = (above(mark, each, known, needed) for mark in (SURE, WORTH_A_LINE))
+        arrived = max(sure[:4], doubtful[:MOST_DOUBTFUL], key=len)
+        for name in (each.group, each.group.partition(", ")[2]):
+            shapes[name].append((each.question, arrived))
+    shown = [*(name for name in shapes if name.endswith(", whole")), "whole", "mixed"]
+    rows = [[name, *prompts.measures(shapes[name])[:3]] for name in shown]
     corpus.print_table([f"{kind}, project left out", *prompts.MEASURES[:3]], rows)
 
 
 def main():
     options = arguments(__doc__).parse_args()
     sets = corpus.read_sets(options.data)
+    sets["prompts-dev"] += map(labelled_stores.project, labelled_stores.FITTED_PROJECTS)
+    sets = with_origins(sets)
     for kind in options.kinds:
         of_fields, of_prompts = [], []
         for embedded in embedders(kind, options.cache):
-            of_fields += known_examples(sets, embedded)
-            of_prompts += needed_examples(sets, embedded)
+            directions = Directions(sets, embedded)
+            of_fields += known_examples(sets, embedded, directions)
+            of_prompts += needed_examples(sets, embedded, directions)
             embedded.save()
         of_prompts = [each for each in of_prompts if each.kind == kind]
         needed, known = fit_needed(of_prompts, kind), {}
@@ -240,6 +259,7 @@ def main():
         if options.write:
             save("known", known)
             save("needed", {kind: needed})
+            save("directions", {kind: directions.table()})
 
 
 if __name__ == "__main__":

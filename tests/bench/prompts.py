@@ -50,6 +50,7 @@ def main():
     options = parser.parse_args()
     sets = {
         "prompts-dev": corpus.read_stores(options.data / "prompts-dev.jsonl"),
+        "warehouse, gateway": [*map(labelled_stores.project, labelled_stores.FITTED_PROJECTS)],
         "android": [labelled_stores.android()],
     }
     rows = []

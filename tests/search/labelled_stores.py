@@ -8,6 +8,7 @@ import random
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
+FITTED_PROJECTS = ("warehouse", "gateway")
 _SERVICES = "amber birch cobalt dune ember fjord garnet hazel indigo juniper kelp lotus".split()  # noqa: SIM905
 _ROLES = "importer scheduler proxy indexer exporter notifier archiver resolver".split()  # noqa: SIM905
 _FACTS = {

@@ -65,6 +65,12 @@ def test_an_unseen_project_gets_what_its_prompts_need_and_little_else(project):
     assert recall(5) >= recall(5, policy="exhaustive-v1") - 0.05
 
 
+def test_a_recall_in_a_developers_words_is_answered_and_a_prompt_is_not(project):
+    for request in ("turn this loop into a map call", "write a regex that matches a postcode"):
+        assert found(project, request) and not brought(project, request)
+    assert found(project, "Who painted the Sistine Chapel?") == []
+
+
 def test_what_is_asked_is_found_anywhere_in_a_prompt(project):
     chance = random.Random(1)
     places, things = "hall garden attic cellar porch".split(), "lamp rug vase chair".split()  # noqa: SIM905

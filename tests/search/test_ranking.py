@@ -64,8 +64,7 @@ def test_search_words_in_another_language_are_not_taken_for_english(start, model
     strangers = ["Hochzeit", "Kuchen Rezept", "Was verursacht Regen?", "bicicleta nueva", "perro"]
     assert [query for query in strangers if found(hybrid, query)] == []
     assert found(hybrid, "Bibliothek") == [german[0]]
-    if name == "fast":  # the default model puts a Spanish sentence first, so it finds nothing
-        assert found(hybrid, "billing") == ["José signs the invoices."]
+    assert found(hybrid, "billing") == ["José signs the invoices."]
 
 
 def test_a_query_with_no_word_matches_nothing(hybrid):

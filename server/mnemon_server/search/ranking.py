@@ -6,9 +6,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mnemon_server.search import scoring
-from mnemon_server.search.arrays import Floats, Integers, best
+from mnemon_server.search.arrays import Floats, Integers, Mask, best
 from mnemon_server.search.query import Query
-from mnemon_server.search.records import Filter, Hit
+from mnemon_server.search.records import NOISE, Filter, Hit
 from mnemon_server.search.shortlist import SEEDS, shortlist
 from mnemon_server.search.signals import Signals, measure
 from mnemon_server.search.snapshot import Snapshot
@@ -18,6 +18,8 @@ from mnemon_server.search.weights import RANKING
 
 _FAINTEST_MATCH = 0.02
 _MOST_OF_A_WORD = 0.5
+_LEAD_OF_A_LANGUAGE = 0.05
+"""A word of another language is this much nearer to records in it than to English ones."""
 
 
 class Ranking(NamedTuple):
@@ -36,20 +38,46 @@ class Ranking(NamedTuple):
         order = self.order[:limit]
         ranked, alone = (each[order[0]] - each[order] for each in (self.totals, self.as_notes))
         alone = np.maximum.accumulate(np.maximum(ranked, alone))
-        return scoring.Gaps(ranked.tolist(), alone.tolist())
+        return scoring.Gaps(ranked.tolist(), alone.tolist(), float(self.as_notes[order[0]]))
 
 
 def rank(snapshot: Snapshot, query: Query, where: Filter, limit: int, explain: bool) -> list[Hit]:
-    if (ranking := weigh(snapshot, query, where, limit, SEEDS + max(limit - 10, 0))) is None:
+    seeds, allowed = SEEDS + max(limit - 10, 0), snapshot.allowed(where)
+    if (ranking := weigh(snapshot, query, allowed, limit, seeds)) is None:
         return []
+    is_foreign = snapshot.rows["traits"][ranking.positions] & NOT_ENGLISH > 0
+    if not (query.encoded and query.encoded.is_presumed_english and is_foreign[ranking.order[0]]):
+        return _hits(snapshot, query, ranking, limit, explain)
+
+    def read_as(query: Query, allowed: Mask) -> list[Hit]:
+        again = weigh(snapshot, query, allowed, limit, seeds)
+        return _hits(snapshot, query, again, limit, explain) if again else []
+
     # To an English model all Spanish is alike, so search words are read in their answer's language.
-    traits = snapshot.rows["traits"][ranking.positions[ranking.order[0]]]
-    if query.encoded and query.encoded.is_presumed_english and traits & NOT_ENGLISH:
-        foreign = query.encoded._replace(legibility=OTHER_LATIN, is_presumed_english=False)
-        query = Query(snapshot, query.text, foreign, query.whole)
-        return rank(snapshot, query, where, limit, explain)
+    encoded = query.encoded._replace(legibility=OTHER_LATIN, is_presumed_english=False)
+    found = read_as(Query(snapshot, query.text, encoded, query.whole), allowed)
+    meaning = ranking.signals.by_name["meaning"]
+    lead = meaning[is_foreign].max() - meaning[~is_foreign].max(initial=-1)
+    if _is_answer(found) or lead > _LEAD_OF_A_LANGUAGE:
+        return found
+    english = Query(snapshot, query.text, query.encoded, query.whole)
+    english.size = max(round(query.size * snapshot.english_share), 1)
+    in_english = read_as(english, allowed & (snapshot.rows["traits"] & NOT_ENGLISH == 0))
+    return in_english if _is_answer(in_english) else found
+
+
+def _is_answer(hits: list[Hit]) -> bool:
+    return bool(hits) and hits[0].score >= NOISE
+
+
+def _hits(
+    snapshot: Snapshot, query: Query, ranking: Ranking, limit: int, explain: bool
+) -> list[Hit]:
     order, vectors = ranking.order[:limit], ranking.signals.vectors
-    evidence = scoring.evidence_of(snapshot, query, ranking.signals, ranking.order, ranking.totals)
+    directions = scoring.directions_of(query.model)
+    evidence = scoring.evidence_of(
+        snapshot, query, ranking.signals, ranking.order, ranking.totals, directions
+    )
     scores = scoring.scores_for(query, evidence, ranking.gaps(limit))
     keys = snapshot.rows["key"][ranking.positions[order]].tolist()
     return [
@@ -64,12 +92,12 @@ def rank(snapshot: Snapshot, query: Query, where: Filter, limit: int, explain: b
 
 
 def weigh(
-    snapshot: Snapshot, query: Query, where: Filter, limit: int, seeds: int
+    snapshot: Snapshot, query: Query, allowed: Mask, limit: int, seeds: int
 ) -> Ranking | None:
     """None if no record is in the running."""
     if not snapshot.size or not (query.terms or query.encoded):
         return None
-    listed = shortlist(snapshot, query, snapshot.allowed(where), seeds)
+    listed = shortlist(snapshot, query, allowed, seeds)
     if not len(listed.positions):
         return None
     signals = measure(snapshot, query, listed)
@@ -85,7 +113,7 @@ def weigh(
     if signals.exact.max() > scoring.WHOLE_QUERY:  # beside that, a few shared letters are chance
         running &= (signals.exact > 0) | (signals.literal >= _MOST_OF_A_WORD)
     running[: len(signals.vectors)] |= query.is_read
-    columns = (running & (signals.characters > 0)).nonzero()[0]
+    columns = (running & (signals.characters > 0) & allowed[listed.positions]).nonzero()[0]
     order = columns[best(totals[columns], max(limit, scoring.USUAL_RANK))]
     if not len(order):
         return None

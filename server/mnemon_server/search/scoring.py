@@ -5,6 +5,7 @@ records. The other tells whether a record is needed, which is what a prompt asks
 """
 
 from collections.abc import Mapping
+from functools import cache
 from math import exp, log, tanh
 from typing import NamedTuple
 
@@ -15,19 +16,17 @@ from mnemon_server.search.query import Query
 from mnemon_server.search.records import NOISE, WORTH_A_LINE
 from mnemon_server.search.signals import Signals
 from mnemon_server.search.snapshot import PRIOR_RECORDS, Snapshot
-from mnemon_server.search.weights import KNOWN, NEEDED
+from mnemon_server.search.weights import DIRECTIONS, KNOWN, NEEDED
 
 Evidence = dict[str, float]
 
 USUAL_RANK = 10
-_GAP_TO_NOISE, _SHARE_TO_NOISE = 4.5, 0.6
+_GAP_TO_NOISE, _SHARE_TO_NOISE = 6.0, 0.6
 """A record is no answer if it is this far behind the best one, or has lost this share of it."""
 _WITNESSES = 5
-_SMALLEST_FITTED, _USUAL_SIZE = 3, 110
+_USUAL_SIZE = 110
 WHOLE_QUERY, _KNOWN_BY_WHOLE_QUERY = 0.95, 5.0
 """A record that holds every word of the query is an answer in a store of any size."""
-_TINY_STORE_MARGIN = 1.2
-"""A new user's few memories leave little to match by chance, and a lost answer costs trust."""
 _SENTENCE_CHARACTERS = 200
 _KNOWN_SCALE, _NEEDED_SCALE = 3.0, 2.0
 
@@ -38,6 +37,8 @@ class Gaps(NamedTuple):
     ranked: list[float]
     alone: list[float]
     """Without its neighbours' help, which does not make a record needed. They never fall."""
+    first_alone: float
+    """The first one's total without that help."""
 
 
 def kind_of(query: Query) -> str:
@@ -45,8 +46,18 @@ def kind_of(query: Query) -> str:
     return query.model if query.is_read else "none" if query.is_english else "foreign"
 
 
+@cache
+def directions_of(model: str) -> dict[str, Floats]:
+    return {name: np.array(each) / 1000 for name, each in DIRECTIONS.get(model, {}).items()}
+
+
 def evidence_of(
-    snapshot: Snapshot, query: Query, signals: Signals, order: Integers, totals: Floats
+    snapshot: Snapshot,
+    query: Query,
+    signals: Signals,
+    order: Integers,
+    totals: Floats,
+    directions: Mapping[str, Floats],
 ) -> Evidence:
     """Chance matches grow with the store and lie close together, while an answer stands out."""
     by_name, literal, first = signals.by_name, signals.literal, order[0]
@@ -55,21 +66,28 @@ def evidence_of(
     held = float(literal[witnesses].max())
     usual = float(np.sort(literal)[-USUAL_RANK]) if len(literal) >= USUAL_RANK else 0.0
     behind = totals[order[USUAL_RANK - 1]] if len(order) >= USUAL_RANK else totals[first] / 2
-    cosine = field = 0.0
+    cosine = field = software = specific = 0.0
     if query.encoded and query.is_read:
         embedded = witnesses[witnesses < len(signals.vectors)]
         guess = 0.8 * held * (len(embedded) < len(witnesses))
         cosine = float((signals.vectors[embedded] @ query.encoded.vector).max(initial=guess))
         field = float(query.encoded.vector @ snapshot.centre)
+        if directions:
+            # A developer's prompt may share nothing else with the memories of a project.
+            both = query.encoded.vector, snapshot.centre
+            software = max(min(float(each @ directions["software"]) for each in both), 0)
+            specific = float(query.encoded.vector @ directions["specific"])
     return {
         "base": 1.0,
         "terms": log(1 + len(query.terms)),
         "translated": float(query.is_across_languages),
-        "size": log(max(query.size, _SMALLEST_FITTED)) ** 0.5,
+        "size": log(1 + query.size) ** 0.5,
         "settled": query.size / (query.size + PRIOR_RECORDS),
         "large": log(max(query.size / _USUAL_SIZE, 1)),
-        "tiny": max(1 - query.size / _USUAL_SIZE, 0) * query.is_read,
+        "tiny": 0.0 if query.is_across_languages else PRIOR_RECORDS / (query.size + PRIOR_RECORDS),
         "field": field,
+        "software": software,
+        "specific": specific,
         "total": float(totals[first]),
         "lead": float(totals[first] - behind) / 10,
         "cosine": cosine,
@@ -78,23 +96,27 @@ def evidence_of(
         "exact": float(signals.exact[witnesses].max()),
         "nearby": float(nearby[witnesses].max()),
         "length": log(max(float(signals.characters[first]) / _SENTENCE_CHARACTERS, 1)),
-        **{
-            name: float(by_name[name][first])
-            for name in ("meaning", "keywords", "coverage", "focus")
-        },
+        **{name: float(by_name[name][first]) for name in ("keywords", "coverage", "focus")},
     }
+
+
+def evidence_of_each(gaps: Gaps) -> list[Evidence]:
+    """What differs between the records of one query."""
+    return [
+        {"gap": gap, "own": gaps.first_alone - gap, "rank": log(rank)}
+        for rank, gap in enumerate(gaps.alone, 1)
+    ]
 
 
 def scores(
     known: Mapping[str, float], needed: Mapping[str, float], evidence: Evidence, gaps: Gaps
 ) -> list[float]:
     """The first two are weights."""
-    is_known = sum(weight * evidence[name] for name, weight in known.items())
-    is_known += _TINY_STORE_MARGIN * evidence["tiny"]
+    is_known = _weighed(known, evidence)
     if evidence["held"] > WHOLE_QUERY:
         is_known = max(is_known, _KNOWN_BY_WHOLE_QUERY)
-    need = sum(weight * evidence[name] for name, weight in needed.items() if name != "gap")
-    found = [_score_of(need + needed["gap"] * gap) for gap in gaps.alone]
+    need = _weighed(needed, evidence)
+    found = [_score_of(need + _weighed(needed, each)) for each in evidence_of_each(gaps)]
     if is_known < 0:
         share = min(NOISE * exp(is_known / _KNOWN_SCALE) / found[0], 1)
         return [score * share for score in found]
@@ -108,6 +130,10 @@ def scores(
 def scores_for(query: Query, evidence: Evidence, gaps: Gaps) -> list[float]:
     kind = kind_of(query)
     return scores(KNOWN[kind], NEEDED[query.model if query.is_read else "none"], evidence, gaps)
+
+
+def _weighed(weights: Mapping[str, float], evidence: Evidence) -> float:
+    return sum(weights.get(name, 0) * value for name, value in evidence.items())
 
 
 def _score_of(need: float) -> float:

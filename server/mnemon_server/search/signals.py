@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mnemon_server.search.arrays import Array, Floats, Integers, best, sign_bits
+from mnemon_server.search.arrays import Array, Floats, Integers, best
 from mnemon_server.search.dates import nearness
 from mnemon_server.search.query import SUBJECT, TOTALS, Query
 from mnemon_server.search.runs import MAX_COUNT
@@ -12,9 +12,10 @@ from mnemon_server.search.shortlist import Shortlist
 from mnemon_server.search.snapshot import Snapshot
 from mnemon_server.search.text import chunk_terms
 from mnemon_server.search.traits import ASKS, NOT_ENGLISH
+from mnemon_server.search.word_likeness import CLOSELY_READ, nearest_words, standing_out
 
-_SAME_WORD = 0.55
-"""The cosine of their signs at which two words count as the same."""
+_SAME_WORD, _TEXT_FOR_WORD = 0.75, 0.8
+"""The likeness at which two words count as the same, and that of a word to a text's cosine."""
 _CHANCE_PIECES, _ENOUGH_PIECES, _NEARLY = 0.2, 0.8, 0.9
 """Between these shares of a word's pieces, a record goes from lacking it to nearly holding it."""
 _STEPS = np.array([1, 0, 2, 3, 4, -1, -2])[:, None]
@@ -22,9 +23,9 @@ _FADES = np.array([1, 1, 0.97, 0.9, 0.88, 0.92, 0.9], np.float32)[:, None, None]
 """How many records back a term may stand, and what it is worth there."""
 _REACH = 4
 _REPEATS = 1.9 * np.arange(MAX_COUNT + 1) / (np.arange(MAX_COUNT + 1) + 0.9)
-_MEANING_OF_WORDS, _USUALLY_DISTINCT = 0.6, 0.6
+_MEANING_OF_WORDS, _LIKENESS_OF_WORDS, _USUALLY_DISTINCT = 0.6, 0.4, 0.6
 """Guesses for a record that has no vector yet."""
-_CLOSELY_READ, _RIVALS = 16, 50
+_RIVALS = 50
 _SITTING_SECONDS = 3_600
 _SITTING_RECORDS = 30
 _NEARBY_RECORDS = 6
@@ -57,22 +58,22 @@ def measure(snapshot: Snapshot, query: Query, listed: Shortlist) -> Signals:
     length = rows["terms"] / (rows["terms"].sum() / len(rows) + 1)
     # The root keeps a long query's many words from drowning its meaning.
     keywords = np.sqrt(worths * query.information / (0.75 + 0.25 * length)) / 10
-    meaning = literal * _MEANING_OF_WORDS
+    meaning, similar = literal * _MEANING_OF_WORDS, literal * _LIKENESS_OF_WORDS
     vectors = snapshot.vectors_at(positions) if query.encoded else np.empty((0, 0), np.float32)
     if query.encoded and (embedded := len(vectors)):
         if query.is_translated:
             vectors[rows["traits"][:embedded] & NOT_ENGLISH > 0] = 0
         direction = query.encoded.vector - snapshot.centre
         meaning[:embedded] = vectors @ (direction / (np.sqrt(direction @ direction) + 1e-9))
-        # Among notes, coverage does not rank. It only tells how good the best of them are.
-        columns = np.arange(embedded)
-        if not listed.cohesion:
-            columns = np.sort(best((2 * meaning + keywords + focus)[:embedded], _CLOSELY_READ))
         if not query.is_translated:
-            _add_word_likeness(snapshot, query, positions, columns, meaning, matches)
+            rough = (2 * meaning + keywords + focus)[:embedded]
+            similar[:embedded] = _compare_words(snapshot, query, listed, rough, meaning, matches)
+        else:
+            similar[:] = 0
     coverage = weights @ matches
     by_name = {
         "meaning": meaning,
+        "similarWords": similar,
         "keywords": keywords,
         "focus": focus,
         "identifiers": weights[query.anchor_rows] @ held[query.anchor_rows],
@@ -114,32 +115,35 @@ def _distinctness(vectors: Floats, scores: Floats) -> Floats:
     return distinct
 
 
-def _add_word_likeness(
+def _compare_words(
     snapshot: Snapshot,
     query: Query,
-    positions: Integers,
-    columns: Integers,
+    listed: Shortlist,
+    rough: Floats,
     meaning: Floats,
     matches: Floats,
-) -> None:
-    """Raise each term's match to that of the record's word that is nearest to it in meaning."""
+) -> Floats:
+    """The signal `similarWords`. Each term's match rises to that of the record's nearest word.
+
+    Among notes, only the records that are best by `rough` are read so closely.
+    """
     assert query.encoded
+    rivals = np.sort(best(rough, CLOSELY_READ))
+    columns = np.arange(len(rough)) if listed.cohesion else rivals
     places = {term: row for row, term in enumerate(query.terms) if row not in query.anchor_rows}
-    spoken = enumerate(query.encoded.words)
+    similar = np.zeros(len(rough), np.float32)
+    spoken = [(at, word) for at, word in enumerate(query.encoded.words) if len(word) > 1]
     word_of = {places[t]: at for at, word in spoken for t in chunk_terms(word) if t in places}
-    signs, sizes = snapshot.word_signs(positions[columns])
-    if word_of and len(signs):
-        vectors = query.encoded.word_vectors[[*word_of.values()]]
-        differing = np.bitwise_count(sign_bits(vectors)[:, :, None] ^ signs.T.copy())
-        distances = np.add.reduce(differing, axis=1, dtype=np.int16)
-        starts = np.minimum(sizes.cumsum() - sizes, len(signs) - 1)
-        nearest = np.minimum.reduceat(distances, starts, axis=1).astype(np.float32)
-        likeness, rows = (1 - nearest * (2 / vectors.shape[1])) * (sizes > 0), [*word_of]
-    else:  # an endpoint gives no vectors for words, so the whole text stands in for each
-        likeness, rows = meaning[columns] * 0.6, [*places.values()]
+    words = query.encoded.word_vectors[[*word_of.values()]]
+    likeness, rows = nearest_words(snapshot, words, listed.positions[columns]), [*word_of]
+    if likeness is None:  # the whole text stands in for each word
+        likeness, rows = meaning[columns] * _TEXT_FOR_WORD, [*places.values()]
+    else:
+        similar[columns] = standing_out(likeness, columns.searchsorted(rivals))
     likeness = (likeness / _SAME_WORD).clip(0, 1) * query.legibility
     cells = np.array(rows, np.intp)[:, None], columns
     matches[cells] = np.maximum(matches[cells], likeness)
+    return similar
 
 
 def _context(positions: Integers, matches: Floats, asked: Floats) -> tuple[Floats, Floats]:

@@ -15,3 +15,9 @@ KNOWN: dict[str, dict[str, float]] = _FITTED["known"]
 """The evidence that a store knows of a query's field. Below 0 in all, recall is silent."""
 NEEDED: dict[str, dict[str, float]] = _FITTED["needed"]
 """The evidence that a prompt needs a record. From 0 in all, the record comes with the prompt."""
+DIRECTIONS: dict[str, dict[str, list[int]]] = _FITTED["directions"]
+"""Unit vectors, in thousandths, for the models that we know.
+
+`software` leads from questions on other fields to developers' prompts. `specific` leads from
+prompts that any programmer could answer to those that needed a memory of the project.
+"""

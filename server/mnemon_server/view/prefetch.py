@@ -18,7 +18,9 @@ from mnemon_server.view.turn import Turn
 from mnemon_server.view.wake import EVIDENCE_HEADING, WakeLayout
 
 _ITEM_CHARACTERS, _LINE_CHARACTERS = 700, 240
-_SURE, _DOUBT_OF_A_PART = 0.6, 0.1
+SURE, _DOUBT_OF_A_PART = 0.6, 0.1
+MOST_DOUBTFUL = 2
+"""Further down a query's results, only a sure one is worth a line."""
 
 
 def prefetch(
@@ -75,7 +77,7 @@ def _needed(found: dict[str, Sequence[Item]], whole: str) -> list[Item]:
         (_worth(item, query == whole), rank, item)
         for query, items in found.items()
         for rank, item in enumerate(items)
-        if item.relevance in ("high", "medium")
+        if item.relevance == "high" or (item.relevance == "medium" and rank < MOST_DOUBTFUL)
     ]
     needed: dict[str, Item] = {}
     for worth, _, item in sorted(weighed, key=lambda each: (-each[0], each[1])):
@@ -85,7 +87,7 @@ def _needed(found: dict[str, Sequence[Item]], whole: str) -> list[Item]:
 
 
 def _worth(item: Item, is_for_whole: bool) -> float:
-    graded = _SURE if item.relevance == "high" else WORTH_A_LINE
+    graded = SURE if item.relevance == "high" else WORTH_A_LINE
     return (graded if item.score is None else item.score) - (
         0 if is_for_whole else _DOUBT_OF_A_PART
     )

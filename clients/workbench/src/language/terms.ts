@@ -100,6 +100,7 @@ const TERMS = new Map<string, Phrase>([
   ["maxProjectionCharacters", "Characters at most"],
   ["keywords", "Keywords"],
   ["meaning", "Meaning"],
+  ["similarWords", "Similar words"],
   ["coverage", "Query words"],
   ["focus", "Little else in it"],
   ["identifiers", "Same identifier"],
@@ -110,7 +111,7 @@ const TERMS = new Map<string, Phrase>([
   ["answerType", "Kind of answer"],
   ["surroundings", "Its neighbours"],
   ["reply", "Answers a question"],
-  ["sitting", "Same sitting"],
+  ["sitting", "Near a good match"],
 ]);
 
 const HEADLINES = new Map<string, Phrase>([
