@@ -62,8 +62,8 @@ class Lines:
 class Mcp(Lines):
     """As bare as `Raw`: a real client's own cost is its agent's."""
 
-    def __init__(self, root):
-        super().__init__(*COMMAND, "mcp", "--data-dir", root)
+    def __init__(self, root=None):
+        super().__init__(*COMMAND, "mcp", *(["--data-dir", root] if root else []))
         client = {"name": "bench", "version": "1"}
         self.call("initialize", protocolVersion="2025-11-25", capabilities={}, clientInfo=client)
         self.send({"jsonrpc": "2.0", "method": "notifications/initialized"})

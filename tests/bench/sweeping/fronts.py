@@ -1,101 +1,82 @@
 """Each front, played on a copy of a prepared root."""
 
 import json
+import os
 import shutil
-from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from contextlib import chdir, closing
 from functools import partial
-from pathlib import Path
 
 from mnemon_server.host.page_policy import MANAGEMENT, READS
 from tests.bench.agents import Mcp
 from tests.bench.documents import wait_for_vectors
-from tests.bench.sweeping import scenes
-from tests.bench.sweeping.meter import Meter
-from tests.bench.sweeping.roots import FILES, Inputs
-from tests.harness import Server
+from tests.bench.sweeping import machine_scenes
+from tests.bench.sweeping.roots import FILES, PatientServer
+from tests.bench.sweeping.scenes import SLOW
+from tests.harness import save_settings
+from tests.views.conftest import EXAMPLE, REPOSITORY
 from tests.workbench.site import Site
 from tests.workbench.visitor import Visitor
-from tests.workers.models import Model
 
 _NO_MODEL = {"embedding": {"enabled": False}}
+_ENTRY_POINTS = """[mnemon_server.sources]
+decisions = mnemon_decisions.source:Decisions
+glossary = tests.workbench.glossary:Glossary
+"""
 
 
-@dataclass
-class Stage:
-    size: int
-    original: Path
-    folder: Path
-    """Scratch. It holds the `root`."""
-    workspace: Path
-    inputs: Inputs
-    meter: Meter
-    rounds: int
-
-    @property
-    def root(self):
-        return self.folder / "root"
-
-    @contextmanager
-    def server(self, root=None, **options):
-        """Its `model` is lent to the server."""
-        model, offer = Model(), {"experimental": {"mnemon": {"modelComplete": True}}}
-        options |= {"dataDir": str(root or self.root)}
-        answers = {"model.complete": model}
-        server = Server(options, self.workspace, answers=answers, capabilities=offer)
-        server.model = model
-        try:
-            yield server
-        finally:
-            server.stop()
-
-    def timed(self, front, server):
-        def call(case, /, **params):
-            def request():  # with no deadline
-                return server.send(case.partition(":")[0], **params).result()
-
-            return self.meter.time(front, case, server.process, request)
-
-        call.model = server.model
-        return call
-
-    def play(self, call, plays, rounds):
-        for scene in plays:
-            for _ in range(1 + rounds):
-                scene(call, self.inputs)
-
-
-def stdio(stage):
+def stdio(stage, scenes):
     with stage.server(supervision={"maintenance": False}) as server:
         call = stage.timed("stdio", server)
         call("recall: a process's first", query=stage.inputs.query())
         call("documents.search: a process's first", query=stage.inputs.query())
         wait_for_vectors(server)
-        stage.play(call, scenes.QUICK, stage.rounds)
-        stage.play(call, scenes.SLOW, 1)
+        for scene in scenes:
+            stage.play(call, [scene], 1 if scene in SLOW else stage.rounds)
         wait_for_vectors(server)
 
 
-def editor(stage):
-    def scene(call, inputs):
-        word = max(inputs.query().strip("?").split(), key=len)
-        file = {"uri": (stage.workspace / inputs.chance.choice(FILES)).as_uri()}
-        text = {"languageId": "python", "version": 1, "text": f"{word}\n" * 2_000}
-        server.notify("textDocument/didOpen", textDocument=file | text)
-        start, end = ({"line": line, "character": 1} for line in (1_000, 1_002))
-        call("textDocument/hover", textDocument=file, position=start)
-        call("textDocument/codeLens", textDocument=file)
-        selected = {"range": {"start": start, "end": end}, "context": {"diagnostics": []}}
-        call("textDocument/codeAction", textDocument=file, **selected)
-        call("workspace/symbol", query=word)
-        fields = {"content": inputs.text()}
-        call("workspace/executeCommand", command="mnemon.remember", arguments=[fields])
+def on_a_machine(stage, scenes):
+    with stage.machine() as machine, PatientServer({}, machine.project) as server:
+        call = stage.timed("stdio", server)
+        call("search: a process's first", query=stage.inputs.query())
+        server.call("learn")
+        wait_for_vectors(server)
+        for scene in scenes:
+            stage.play(call, [scene], 0 if scene in machine_scenes.ONCE else stage.rounds, machine)
 
+
+def with_plugins(stage, scenes):
+    with stage.machine() as machine:
+        (info := machine.folder / "site" / "words-1.dist-info").mkdir(parents=True)
+        (info / "METADATA").write_text("Name: words\nVersion: 1\n")
+        (info / "entry_points.txt").write_text(_ENTRY_POINTS)
+        save_settings(**stage.settings, plugins=["words"])
+        env = {"PYTHONPATH": os.pathsep.join(map(str, (info.parent, EXAMPLE, REPOSITORY)))}
+        with PatientServer({}, machine.project, env=env) as server:
+            stage.play(stage.timed("stdio", server), scenes, stage.rounds, machine)
+
+
+def editing(call, inputs, server, workspace):
+    word = max(inputs.query().strip("?").split(), key=len)
+    file = {"uri": (workspace / inputs.chance.choice(FILES)).as_uri()}
+    text = {"languageId": "python", "version": 1, "text": f"{word}\n" * 2_000}
+    server.notify("textDocument/didOpen", textDocument=file | text)
+    start, end = ({"line": line, "character": 1} for line in (1_000, 1_002))
+    call("textDocument/hover", textDocument=file, position=start)
+    call("textDocument/codeLens", textDocument=file)
+    selected = {"range": {"start": start, "end": end}, "context": {"diagnostics": []}}
+    call("textDocument/codeAction", textDocument=file, **selected)
+    call("workspace/symbol", query=word)
+    fields = {"content": inputs.text()}
+    call("workspace/executeCommand", command="mnemon.remember", arguments=[fields])
+
+
+def editor(stage, scenes):
     with stage.server() as server:
-        stage.play(stage.timed("LSP", server), [scene], stage.rounds)
+        stage.play(stage.timed("LSP", server), scenes, stage.rounds, server, stage.workspace)
 
 
-def socket(stage):
+def socket(stage, scenes):
     """What a page may not call goes through stdio, untimed."""
 
     def ask(method, params):
@@ -115,61 +96,67 @@ def socket(stage):
         with stage.server(supervision={"maintenance": False}) as server:
             with Visitor(site).socket() as opened:
                 call("memory.subscribe")  # as every page does
-                elsewhere = (scenes.turns, scenes.following)  # a turn lives in its own process
-                stage.play(call, [each for each in scenes.QUICK if each not in elsewhere], 2)
+                stage.play(call, scenes, 2)
             wait_for_vectors(server)
     finally:
         site.stop()
 
 
-def mcp(stage):
+def tools(call, inputs, use):
+    for uri in (each["uri"] for each in call("resources/list")["resources"][:2]):
+        call("resources/read", uri=uri)
+    for name in ("recall", "document_search"):
+        use(name, query=inputs.query())
+    for name in ("runtime_entries", "spaces", "status"):
+        use(name)
+    first, second = (use("remember", content=inputs.text())["id"] for _ in range(2))
+    use("link", sourceId=first, targetId=second)
+    use("related", id=first)
+    use("forget", id=second)
+    entry = inputs.text()
+    use("runtime_memory", action="add", target="user", content=entry)
+    use("runtime_memory", action="remove", target="user", old_text=entry)
+    document = use("document_create", **inputs.document())["id"]
+    use("document_read", id=document)
+    use("document_manage", action="update", id=document, description=inputs.text())
+    space = use("space_create", name=inputs.name(), description=inputs.text())["spaceId"]
+    use("space_update", spaceId=space, description=inputs.text())
+    use("space_merge", targetSpaceId="default", sourceSpaceIds=[space])
+    use("commit_read", id=use("commit_search", query=inputs.text())["items"][0]["id"])
+    exchange = use("session_search", query=inputs.text())["items"][0]["id"]
+    use("session_read", id=exchange)
+    use("session_keep", id=exchange, content=inputs.text())
+
+
+def mcp(stage, scenes):
     def call(case, /, **params):
         return stage.meter.time("MCP", case, client.process, partial(client.call, case, **params))
 
     def use(name, /, **arguments):
+        """The details of a write's receipt, or what a read found."""
         request = partial(client.call, "tools/call", name=f"mnemon_{name}", arguments=arguments)
         result = stage.meter.time("MCP", f"mnemon_{name}", client.process, request)
-        return result["structuredContent"].get("receipt", {}).get("details")
+        content = result["structuredContent"]
+        return content["receipt"].get("details") if "receipt" in content else content["evidence"]
 
-    def scene(call, inputs):
-        for uri in (each["uri"] for each in call("resources/list")["resources"][:2]):
-            call("resources/read", uri=uri)
-        for name in ("recall", "document_search"):
-            use(name, query=inputs.query())
-        for name in ("runtime_entries", "spaces", "status"):
-            use(name)
-        first, second = (use("remember", content=inputs.text())["id"] for _ in range(2))
-        use("link", sourceId=first, targetId=second)
-        use("related", id=first)
-        use("forget", id=second)
-        entry = inputs.text()
-        use("runtime_memory", action="add", target="user", content=entry)
-        use("runtime_memory", action="remove", target="user", old_text=entry)
-        document = use("document_create", **inputs.document())["id"]
-        use("document_read", id=document)
-        use("document_manage", action="update", id=document, description=inputs.text())
-        space = use("space_create", name=inputs.name(), description=inputs.text())["spaceId"]
-        use("space_update", spaceId=space, description=inputs.text())
-        use("space_merge", targetSpaceId="default", sourceSpaceIds=[space])
-
-    with closing(Mcp(stage.root)) as client:
-        stage.play(call, [scene], 2)
+    with stage.machine() as machine, chdir(machine.project), closing(Mcp()) as client:
+        stage.play(call, scenes, 2, use)
         offered = {tool["name"] for tool in call("tools/list")["tools"]}
     timed = {case for _, case in stage.meter.figures()}
     assert offered <= timed, f"These tools were not timed: {offered - timed}"
 
 
-def large(stage):
+def large(stage, scenes):
     """Single things that grow, each in a root of its own."""
-    for scene in scenes.LARGE:
+    for scene in scenes:
         with stage.server(stage.folder / scene.__name__, **_NO_MODEL) as server:
             scene(stage.timed("stdio", server), stage.inputs, server, stage.size)
 
 
-def bulk(stage):
+def bulk(stage, scenes):
+    (scene,) = scenes
     with stage.server(**_NO_MODEL) as server:
-        call = stage.timed("stdio", server)
-        later = scenes.in_bulk(call, stage.inputs, stage.folder, stage.size // 10)
+        later = scene(stage.timed("stdio", server), stage.inputs, stage.folder, stage.size // 10)
     earlier = shutil.copytree(stage.original, stage.folder / "earlier")
     for case, root in (("a tenth new", earlier), ("into an empty root", stage.folder / "empty")):
         with stage.server(root, **_NO_MODEL) as server:

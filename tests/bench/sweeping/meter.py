@@ -1,5 +1,7 @@
 """What a request costs the process that serves it. Linux only."""
 
+import os
+import resource
 import time
 from collections import defaultdict
 from contextlib import suppress
@@ -12,17 +14,23 @@ class Meter:
         self._samples = defaultdict(list)
 
     def time(self, front, case, process, work):
-        """The CPU time includes what follows the reply at once. The wait does not."""
-        clock = ~process.pid << 3 | 2  # as clock_getcpuclockid(3) gives it
+        """The CPU time includes what follows the reply at once, and Git's. The wait does not."""
         settle(process)
-        used, began = time.clock_gettime(clock), time.perf_counter()
+        used, began = _cpu_seconds(process), time.perf_counter()
         result = work()
         waited = time.perf_counter() - began
         settle(process)
-        self.note(front, case, time.clock_gettime(clock) - used, waited)
+        self._note(front, case, _cpu_seconds(process) - used, waited)
         return result
 
-    def note(self, front, case, cpu_seconds, seconds):
+    def time_children(self, front, case, work):
+        """For work that starts a process, and waits for its end."""
+        used, began = _cpu_seconds_of_children(), time.perf_counter()
+        result = work()
+        self._note(front, case, _cpu_seconds_of_children() - used, time.perf_counter() - began)
+        return result
+
+    def _note(self, front, case, cpu_seconds, seconds):
         self._samples[front, case].append((1_000 * cpu_seconds, 1_000 * seconds))
 
     def figures(self):
@@ -35,10 +43,22 @@ class Meter:
 
 def settle(process):
     """Until no thread runs or waits for the disk, twice in a row."""
-    idle = 0
+    idle, began = 0, time.monotonic()
     while idle < 2:
-        time.sleep(0.0005)
+        time.sleep(0.0005 if idle else 0.0005 + min(0.05, (time.monotonic() - began) / 10))
         idle = 0 if _is_busy(process) else idle + 1
+
+
+def _cpu_seconds(process):
+    """With those of its children that have ended, which the kernel counts only in whole ticks."""
+    clock = ~process.pid << 3 | 2  # as clock_getcpuclockid(3) gives it
+    fields = Path(f"/proc/{process.pid}/stat").read_text().rpartition(") ")[2].split()
+    return time.clock_gettime(clock) + sum(map(int, fields[13:15])) / os.sysconf("SC_CLK_TCK")
+
+
+def _cpu_seconds_of_children():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def _is_busy(process):

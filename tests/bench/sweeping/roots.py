@@ -11,7 +11,20 @@ from tests.harness import Server
 
 CATEGORIES = ("preference", "decision", "fact", "insight", "context")
 FILES = [f"module{number}.py" for number in range(50)]
-_SENTENCES_A_SECTION = 6
+_SENTENCES_A_PARAGRAPH = 6
+
+
+class PatientServer(Server):
+    """With no deadline, since large work on a busy machine takes minutes."""
+
+    def call(self, method, /, **params):
+        return self.send(method, **params).result()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.stop()
 
 
 class Inputs:
@@ -33,6 +46,9 @@ class Inputs:
     def text(self):
         return f"{self.chance.choice(self._texts)[:200]} ({self.name()})"
 
+    def paragraph(self):
+        return " ".join(self.text() for _ in range(_SENTENCES_A_PARAGRAPH))
+
     def memory(self):
         pick = self.chance.randrange
         return {
@@ -46,14 +62,11 @@ class Inputs:
         return {"sourcePaths": [self.chance.choice(FILES)]}
 
     def document(self):
-        sections = (
-            f"## {self.text()[:30]}\n\n{' '.join(self.text() for _ in range(_SENTENCES_A_SECTION))}"
-            for _ in range(3)
-        )
+        sections = (f"## {self.text()[:30]}\n\n{self.paragraph()}" for _ in range(3))
         return {"title": f"{self.text()[:40]} {self.name()}", "content": "\n\n".join(sections)}
 
 
-def prepared(data, work, size):
+def prepared(data, work, size, with_vectors):
     """The root, and its workspace. It starts from the root that `tests.bench.speed` fills."""
     root, workspace, plain = work / f"sweep-{size}", work / "sweep-workspace", work / str(size)
     if not (done := work / f"sweep-{size}.filled").exists():
@@ -61,17 +74,14 @@ def prepared(data, work, size):
         for name in FILES:
             (workspace / name).write_text(f"# {name}\n")
         if not plain.exists():
-            fill(plain, corpus.texts(data, size, trivia=False), with_vectors=True)
+            fill(plain, corpus.texts(data, size, trivia=False), with_vectors)
         shutil.rmtree(root, ignore_errors=True)
         shutil.copytree(plain, root)
-        server = Server({"dataDir": str(root)}, workspace)
-        try:
+        with PatientServer({"dataDir": str(root)}, workspace) as server:
             _stock(server, Inputs(data, "old"), size)
             _live(server, Inputs(data, "lived"), size // 200)
             server.call("documents.search", query="load the index")
             wait_for_vectors(server)
-        finally:
-            server.stop()
         done.touch()
     return root, workspace
 

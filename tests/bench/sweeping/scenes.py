@@ -39,6 +39,8 @@ def browsing(call, inputs):
         "entity": {"entity": top[0]["entity"]},
         "rare entity": {"entity": top[-1]["entity"]},
         "dates": {"since": "2024-01-01", "until": "2025-01-01"},
+        "rare tag": {"tags": ["user-request"]},
+        "text": {"containing": max(inputs.query().split(), key=len)},
         "retired": {"state": "retired"},
         "expired": {"state": "expired"},
         "source path": {"sourcePath": inputs.chance.choice(FILES)},
@@ -59,6 +61,7 @@ def revising(call, inputs):
     call("memories.versions", id=new)
     call("memories.confirm", id=other)
     call("link", sourceId=new, targetId=other)
+    call("memories.keepBoth", id=new, otherId=other)
     call("forget", id=other)
     call("memories.restore", ids=[other])
     call("history.list: one record", id=new)
@@ -101,6 +104,7 @@ def documents(call, inputs):
     call("documents.search", query=inputs.query())
     call("documents.get", id=document["id"])
     call("documents.history", id=document["id"])
+    call("documents.compare", id=document["id"], fromRevision=1, toRevision=2)
     call("documents.ids")
     call("documents.list", limit=50)
     call("documents.list: tag", tag="plans")
@@ -140,19 +144,19 @@ def following(call, inputs):
     call("memory.unsubscribe")
 
 
-def _set(call, **settings):
-    call("settings.update", revision=call("settings.get")["revision"], settings=settings)
-
-
 def supervised(call, inputs):
     """The model is scripted, so this is the server's own share of the work."""
+
+    def require_approval(required):
+        change = {"supervision": {"requireApproval": required}}
+        call("settings.update", revision=call("settings.get")["revision"], settings=change)
 
     def remember():
         fact = inputs.text()
         call.model.script(models.call("mnemon_remember", content=fact), models.STORED)
         call("agent.remember", content=fact)
 
-    _set(call, supervision={"requireApproval": True})
+    require_approval(True)
     call("recall: after a change of settings", query=inputs.query())
     remember()
     remember()
@@ -160,7 +164,7 @@ def supervised(call, inputs):
     call("agent.status")
     call("agent.approve", id=first["id"])
     call("agent.reject", id=second["id"])
-    _set(call, supervision={"requireApproval": False})
+    require_approval(False)
     call("recall: after a change of settings", query=inputs.query())
     call.model.script(models.says(answer="Nothing says.", citations=[]))
     call("agent.ask", query=inputs.query())
@@ -178,8 +182,9 @@ def providers(call, inputs):
     """The one Provider that needs no service."""
     revision = call("providers.configure", **HOLOGRAPHIC)["provider"]["revision"]
     call("providers.approve", **HOLOGRAPHIC, revision=revision)
-    for verb in ("test", "discover", "reconnect", "disable"):
-        call(f"providers.{verb}", **HOLOGRAPHIC)
+    for method in ("providers.test", "providers.discover", "providers.reconnect"):
+        call(method, **HOLOGRAPHIC)
+    call("providers.disable", **HOLOGRAPHIC)
 
 
 def erasing(call, inputs):
@@ -231,6 +236,8 @@ def large_document(call, inputs, server, size):
         call("documents.search: a large one, after a write", query=inputs.query())
         call("documents.get: a part of a large one", id=document["id"], length=1_000)
         call("documents.history: of a large one", id=document["id"], limit=1)
+        revisions = {"fromRevision": revision, "toRevision": revision + 1}
+        call("documents.compare: a large one", id=document["id"], **revisions)
     call("view.compile: a large prompt", sessionId="s", turnId="1", prompt=content[:size])
 
 
@@ -266,5 +273,6 @@ def many_spaces(call, inputs, server, size):
 
 
 LARGE = (large_document, local_archive, many_spaces)
-QUICK = (health, recalling, browsing, revising, spaces, runtime, documents, turns, following)
+OF_A_PAGE = (health, recalling, browsing, revising, spaces, runtime, documents)
+QUICK = (*OF_A_PAGE, turns, following)
 SLOW = (supervised, providers, erasing, checking)
