@@ -123,9 +123,9 @@ def tools(call, inputs, use):
     use("space_update", spaceId=space, description=inputs.text())
     use("space_merge", targetSpaceId="default", sourceSpaceIds=[space])
     use("commit_read", id=use("commit_search", query=inputs.text())["items"][0]["id"])
-    exchange = use("session_search", query=inputs.text())["items"][0]["id"]
-    use("session_read", id=exchange)
-    use("session_keep", id=exchange, content=inputs.text())
+    session = use("session_search", query=inputs.text())["items"][0]["id"]
+    use("session_read", id=session)
+    use("session_keep", id=f"{session}#1", content=inputs.text())
 
 
 def mcp(stage, scenes):

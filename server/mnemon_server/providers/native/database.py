@@ -106,8 +106,9 @@ class Database:
                     layout = self.version().layout
                     if not layout.extended:
                         schema.extend(db)
-                    if not layout.keeps_links:
-                        db.execute(schema.KEEP_LINKS)
+                    if not layout.has_additions:
+                        for statement in schema.ADDITIONS.values():
+                            db.execute(statement)
                     yield db, layout._replace(extended=True)
             except sqlite3.DatabaseError as error:
                 raise self._refusal(error) from error

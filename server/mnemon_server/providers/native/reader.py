@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
-from mnemon_protocol.memories import MemoryFilter
+from mnemon_protocol.memories import REQUESTED_TAG, MemoryFilter
 from mnemon_server.contracts.provider import Edge, ListScope, Page, Position, Record
 from mnemon_server.providers.native.rows import (
     AMONG,
@@ -25,6 +25,7 @@ from mnemon_server.providers.native.schema import (
     BRANCH_TAGGED,
     IMMUNE_ACCESS_COUNT,
     MALFORMED,
+    MAY_BE_REQUESTED,
     SOUND,
     SchemaFeatures,
 )
@@ -41,6 +42,10 @@ _TEXTS_PER_QUERY = 500
 _HAS_TEXT = "typeof(insights.id) = 'text' AND typeof(content) = 'text'"
 _CORRECTED = "SELECT target_id FROM edges WHERE edge_type = 'supersedes'"
 _MENTIONED = "insights.rowid IN (SELECT arrival FROM mnemon_server_mentions WHERE entity = ?)"
+_REQUESTED = (
+    "insights.rowid IN (SELECT rowid FROM insights INDEXED BY mnemon_server_requested"
+    f" WHERE {MAY_BE_REQUESTED})"
+)
 
 Condition = tuple[str, Sequence[object]]
 
@@ -345,7 +350,9 @@ class NativeReader:
         return shelves[scope]
 
     def _conditions(self, wanted: MemoryFilter) -> list[Condition]:
+        is_indexed = self._layout.has_additions and REQUESTED_TAG in (wanted.tags or ())
         given = [
+            (_REQUESTED, REQUESTED_TAG if is_indexed else None),
             ("category = ?", wanted.category),
             ("source = ?", wanted.source),
             ("created_at >= ?", wanted.since),

@@ -6,6 +6,7 @@ Our triggers and indexes also run inside the Go program, so they use nothing but
 import sqlite3
 from typing import NamedTuple
 
+from mnemon_protocol.memories import REQUESTED_TAG
 from mnemon_server.storage import journal
 
 FORMAT_VERSION = 1
@@ -58,6 +59,9 @@ MALFORMED = f"deleted_at IS NULL AND NOT {SOUND}"
 BRANCH_TAG = "branch:"
 BRANCH_TAGGED = f"""category = 'context' AND source = 'agent' AND instr(tags, '"{BRANCH_TAG}')"""
 """How dsh-mnemon archives a Runtime entry that is limited to git branches."""
+
+MAY_BE_REQUESTED = f"(instr(tags, '{REQUESTED_TAG}') OR instr(tags, '\\u00'))"
+"""True of every row with that tag, even if JSON escapes spell it."""
 
 STATUS_COLUMNS = "memory_id, state, superseded_by, expires_at, branches, source_files"
 
@@ -137,13 +141,20 @@ _OURS = (
 
 
 # The Go program deletes the edges of a memory that it retires, after marking the row. This is on
-# `edges` because a trigger elsewhere that named that table would break when Go rebuilds it. Files
-# of release 0.1 lack it, as do rebuilt ones, so any write adds it.
-KEEP_LINKS = """CREATE TRIGGER IF NOT EXISTS mnemon_server_unlinked AFTER DELETE ON edges
+# `edges` because a trigger elsewhere that named that table would break when Go rebuilds it.
+_KEEP_LINKS = """CREATE TRIGGER IF NOT EXISTS mnemon_server_unlinked AFTER DELETE ON edges
     WHEN EXISTS (SELECT 1 FROM insights
         WHERE id IN (old.source_id, old.target_id) AND +deleted_at IS NOT NULL)
     BEGIN INSERT OR REPLACE INTO mnemon_server_dormant_edges VALUES (old.source_id, old.target_id,
         old.edge_type, old.weight, old.metadata, old.created_at); END"""
+
+ADDITIONS = {
+    "mnemon_server_unlinked": _KEEP_LINKS,
+    # Every session begins with a list of these memories.
+    "mnemon_server_requested": "CREATE INDEX IF NOT EXISTS mnemon_server_requested"
+    f" ON insights (created_at) WHERE {MAY_BE_REQUESTED}",
+}
+"""By name. Files of release 0.1 lack them, as may rebuilt ones, so any write adds them."""
 
 
 class SchemaFeatures(NamedTuple):
@@ -154,8 +165,8 @@ class SchemaFeatures(NamedTuple):
     is_newer: bool
     """Our tables are of a format that we do not know, so only the Go program's are read."""
     has_stored_at: bool
-    keeps_links: bool
-    """It has the trigger `KEEP_LINKS`."""
+    has_additions: bool
+    """It has all of `ADDITIONS`."""
     is_shared: bool
     """The Go program has opened it."""
 
@@ -180,8 +191,8 @@ def layout_of(db: sqlite3.Connection) -> SchemaFeatures | None:
         return None
     ours = "mnemon_server_format" in tables
     newer = ours and is_newer(db)
-    keeps_links, is_shared = "mnemon_server_unlinked" in kinds, "idx_insights_category" in kinds
-    return SchemaFeatures(ours and not newer, newer, "stored_at" in columns, keeps_links, is_shared)
+    added, is_shared = ADDITIONS.keys() <= kinds.keys(), "idx_insights_category" in kinds
+    return SchemaFeatures(ours and not newer, newer, "stored_at" in columns, added, is_shared)
 
 
 def is_newer(db: sqlite3.Connection) -> bool:
@@ -197,5 +208,5 @@ def create(db: sqlite3.Connection) -> None:
 
 def extend(db: sqlite3.Connection) -> None:
     """Add our tables, in the transaction of our first write. The Go program's do not change."""
-    for statement in (*_OURS, KEEP_LINKS):
+    for statement in (*_OURS, *ADDITIONS.values()):
         db.execute(statement)
