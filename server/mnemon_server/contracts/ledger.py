@@ -7,13 +7,17 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
+from mnemon_protocol.memories import MemoryFilter
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import (
     Browsing,
     Driver,
     Edge,
+    ListScope,
     Match,
     MemoryStatus,
+    Page,
+    Position,
     Record,
 )
 from mnemon_server.storage.journal import JournalRow, Reversal, Step
@@ -98,6 +102,19 @@ class BulkWriting(Protocol):
 
 def in_bulk(ledger: object) -> AbstractContextManager[None]:
     return ledger.in_bulk() if isinstance(ledger, BulkWriting) else nullcontext()
+
+
+@runtime_checkable
+class TextBrowsing(Protocol):
+    def browse_holding(
+        self,
+        words: Sequence[str],
+        wanted: MemoryFilter,
+        scope: ListScope,
+        before: Position | None,
+        limit: int | None,
+    ) -> Page:
+        """As `browse`, of the memories whose case-folded text holds all of `words`."""
 
 
 @runtime_checkable

@@ -129,7 +129,7 @@ class Eraser:
         registry = self._layers.locator.registry
         places = {self._root.path: "", self._layers.first.tiers.root.path: ""}
         for project in registry.read().projects if self._layers.locator.is_layered else ():
-            places.setdefault(registry.root_of(project).path, f" in the project {project.name}")
+            places.setdefault(registry.path_of(project), f" in the project {project.name}")
         for path, place in places.items():
             with suppress(*FAILURES):
                 for id in sessions_holding(Root(path), texts):

@@ -30,13 +30,13 @@ class ProjectAdmin:
 
     def with_memory(self) -> list[Project]:
         having = (each for each in self.projects() if not each.deleted)
-        return [each for each in having if self._registry.root_of(each).path.is_dir()]
+        return [each for each in having if self._registry.path_of(each).is_dir()]
 
     def describe(self, project: Project) -> ProjectInfo:
         return ProjectInfo(
             id=project.id,
             name=project.name,
-            root=str(self._registry.root_of(project).path),
+            root=str(self._registry.path_of(project)),
             folders=[
                 ProjectFolder(path=f.path, exists=self._is_there(project, f))
                 for f in project.folders

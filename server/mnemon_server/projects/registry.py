@@ -129,7 +129,11 @@ class ProjectRegistry:
             return self.read()
 
     def root_of(self, project: Project) -> Root:
-        return Root(self.roots / project.key)
+        return Root(self.path_of(project))
+
+    def path_of(self, project: Project) -> Path:
+        """Far cheaper than a `Root`, which matters in a loop over all projects."""
+        return self.roots / project.key
 
     def problems(self) -> list[Problem]:
         if (known := self.read()).damage:
@@ -137,12 +141,12 @@ class ProjectRegistry:
         return [
             Problem(
                 kind=Damaged.kind,
-                message=f"{root.path} is missing, though it held the memory of {project.name}. "
+                message=f"{path} is missing, though it held the memory of {project.name}. "
                 f"Put it back, import a Pack, or run `mnemon-server projects delete {project.id}`.",
                 project=project.name,
             )
             for project in known.live
-            if project.key in known.filled and not (root := self.root_of(project)).path.is_dir()
+            if project.key in known.filled and not (path := self.path_of(project)).is_dir()
         ]
 
     def note_filled(self) -> None:

@@ -71,14 +71,17 @@ class Checkout:
         now = self._hashes(folder, files.hashes)
         return [path for path, then in files.hashes.items() if now[path] != then]
 
-    def cites(self, files: SourceFiles | None, path: str) -> bool:
-        """`path` is absolute, or relative to the workspace."""
+    def locate(self, path: str) -> Path | None:
+        """`path` is absolute, or relative to the workspace. None if it is outside."""
+        with suppress(InvalidParams):
+            return self._base() / self._relative(path)
+        return None
+
+    def cites(self, files: SourceFiles | None, file: Path | None) -> bool:
+        """`file` is as `locate` gives it."""
         if files is None or (folder := self.folder_of(files)) is None:
             return False
-        with suppress(InvalidParams):
-            file = self._base() / self._relative(path)
-            return any(folder / each == file for each in files.hashes)
-        return False
+        return any(folder / each == file for each in files.hashes)
 
     def folder_of(self, files: SourceFiles) -> Path | None:
         """The folder here that the paths are relative to, if they are this project's."""

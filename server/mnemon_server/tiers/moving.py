@@ -131,7 +131,7 @@ def _choose(source: Tiers, target: Tiers, wanted: MoveSelection) -> _Chosen:
             )
         ]
     if wanted.covers("spaces"):
-        for space_id, records in source.spaces.movable(params.space_id, params.ids):
+        for space_id, records in source.spaces.movable(params):
             kept = [
                 record
                 for record in records

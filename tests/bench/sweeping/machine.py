@@ -34,8 +34,9 @@ class Machine:
     def project(self):
         return self.folder / "code" / "open"
 
-    def new_repository(self, name):
-        return repository(self.folder / "code" / name, f"git@example.com:team/{name}.git")
+    def new_repository(self, name, parent=None):
+        folder = (parent or self.folder / "code") / name
+        return repository(folder, f"git@example.com:team/{name}.git")
 
     def commit(self, inputs):
         git(self.project, "commit", "-q", "--allow-empty", "-m", inputs.text())
@@ -86,8 +87,10 @@ def _fill(machine, inputs, original):
         older = [inputs.memory() for _ in range(size // 20)]
         cited = [inputs.memory() | inputs.cited() for _ in range(size // 200)]
         server.call("memories.import", items=older + cited)
+    # Not in the machine's folder: a copy of a repository has to be recognised anew, through Git.
+    shutil.rmtree(others := machine.folder.with_suffix(".others"), ignore_errors=True)
     for number in range(size // 1_000):
-        with PatientServer({}, machine.new_repository(f"other{number}")) as server:
+        with PatientServer({}, machine.new_repository(f"other{number}", others)) as server:
             server.call("memories.import", items=[inputs.memory() for _ in range(20)])
             wait_for_vectors(server)
     with PatientServer({}, machine.project) as server:

@@ -41,6 +41,7 @@ def browsing(call, inputs):
         "dates": {"since": "2024-01-01", "until": "2025-01-01"},
         "rare tag": {"tags": ["user-request"]},
         "text": {"containing": max(inputs.query().split(), key=len)},
+        "text and dates": {"containing": "the", "since": "2024-01-01"},
         "retired": {"state": "retired"},
         "expired": {"state": "expired"},
         "source path": {"sourcePath": inputs.chance.choice(FILES)},

@@ -75,7 +75,7 @@ class StatusHandlers:
                 problems += map(layer.label, problems_of(layer.tiers, thorough=True))
                 kept += kept_in(layer.tiers.root)
         registry = self._layers.locator.registry
-        deleted = (registry.root_of(each).path for each in registry.read().projects if each.deleted)
+        deleted = (registry.path_of(each) for each in registry.read().projects if each.deleted)
         kept += (kept_at("deletedProject", path) for path in deleted if path.is_dir())
         return status.Diagnosis(storage_root=str(root.path), problems=problems, kept=kept)
 

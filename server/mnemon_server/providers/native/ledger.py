@@ -31,7 +31,8 @@ if TYPE_CHECKING:
 
 
 class NativeLedger:
-    """Implements `Ledger`, `Diagnosing`, `Indexing`, `BulkWriting` and `Scrubbing`."""
+    """Implements `Ledger`, `Diagnosing`, `Indexing`, `BulkWriting`, `TextBrowsing` and
+    `Scrubbing`."""
 
     def __init__(
         self,
@@ -96,6 +97,21 @@ class NativeLedger:
             records = reader.newest(scope, before, limit)
             withheld = len(reader.withheld()) if scope == "current" else 0
         return Page(records, self.count() - withheld)
+
+    def browse_holding(
+        self,
+        words: Sequence[str],
+        wanted: MemoryFilter,
+        scope: ListScope,
+        before: Position | None,
+        limit: int | None,
+    ) -> Page:
+        with self.reading() as reader:
+            found = reader.positions_holding(words, wanted, scope)
+            older = [position for position in found if not before or position < before]
+            arrivals = [arrival for _, arrival in sorted(older, reverse=True)[:limit]]
+            records = reader.at(arrivals)
+        return Page([records[each] for each in arrivals if each in records], len(found))
 
     def entity_counts(self) -> Counter[str]:
         return self._entities.current()

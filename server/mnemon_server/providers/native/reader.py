@@ -40,6 +40,7 @@ NEWEST_FIRST = "ORDER BY created_at DESC, insights.rowid DESC"
 
 _TEXTS_PER_QUERY = 500
 _HAS_TEXT = "typeof(insights.id) = 'text' AND typeof(content) = 'text'"
+_BEYOND_ASCII = "length(content) < length(CAST(content AS BLOB))"
 _CORRECTED = "SELECT target_id FROM edges WHERE edge_type = 'supersedes'"
 _MENTIONED = "insights.rowid IN (SELECT arrival FROM mnemon_server_mentions WHERE entity = ?)"
 _REQUESTED = (
@@ -265,6 +266,18 @@ class NativeReader:
             [*values, *place, limit],
         ).fetchone()
         return Page(self._records(f"insights.rowid {AMONG}", [arrivals], NEWEST_FIRST), total)
+
+    def positions_holding(
+        self, words: Sequence[str], wanted: MemoryFilter, scope: ListScope
+    ) -> list[Position]:
+        """SQLite folds only ASCII, so it rules out only the texts that have nothing else."""
+        may_match = [(f"(instr(lower(content), ?) OR {_BEYOND_ASCII})", [w]) for w in words[:1]]
+        condition, values = _all_of([*self._conditions(wanted), *may_match, self._shelf(scope)])
+        rows = self._db.execute(
+            f"SELECT created_at, insights.rowid, content FROM {self._joined} WHERE {condition}",
+            values,
+        )
+        return [row[:2] for row in rows if all(map(row[2].casefold().__contains__, words))]
 
     def withheld(self) -> list[int]:
         """The arrivals of unretired memories that are expired, or corrected by the Go program."""

@@ -106,7 +106,7 @@ class CommitStore(Owner):
     def get(self, start: str) -> Commit:
         with self.database.reading() as db:
             keys = db.execute(
-                "SELECT key FROM commits JOIN reachable USING (key) WHERE checkout = ? "
+                "SELECT key FROM commits CROSS JOIN reachable USING (key) WHERE checkout = ? "
                 "AND hash >= ?2 AND hash < ?2 || 'g' AND at IS NOT NULL LIMIT 2",
                 (self.checkout(db)[0], start.lower()),
             ).fetchall()

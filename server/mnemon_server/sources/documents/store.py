@@ -273,14 +273,16 @@ class DocumentStore:
         """Another project may have a file of that name. dsh-mnemon's documents name no project."""
         name = Path(path).name
         alike = [r for r in records if any(each.endswith(name) for each in r.source_paths)]
-        revisions, _ = self._reader.many(alike)
+        if not alike:
+            return []
+        (revisions, _), file = self._reader.many(alike), self._checkout.locate(path)
 
         def cites(record: DocumentRecord) -> bool:
             files = revisions[record.id].notes.source_files if record.id in revisions else None
             if files is None:
                 return path in record.source_paths
             named = files.model_copy(update={"hashes": dict.fromkeys(record.source_paths)})
-            return self._checkout.cites(named, path)
+            return self._checkout.cites(named, file)
 
         return list(filter(cites, alike))
 

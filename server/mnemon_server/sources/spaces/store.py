@@ -9,6 +9,7 @@ from mnemon_protocol import memories, spaces
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Ambiguous, NotFound
 from mnemon_protocol.history import HistoryItem, ListHistoryParams
+from mnemon_protocol.projects import MoveParams
 from mnemon_server.contracts.ledger import Indexing, Ledger, Scrubbing
 from mnemon_server.contracts.operations import Control, Operation
 from mnemon_server.contracts.provider import Archive, Diagnosing, Probing, Record
@@ -104,10 +105,8 @@ class SpaceStore:
         """What a text that is stored in another root may contradict here."""
         return self._storing.conflicts(self.directory.selected(None), params)
 
-    def movable(
-        self, space_id: str | None, ids: Sequence[str] | None
-    ) -> Iterator[tuple[str, list[Record]]]:
-        return memory_move.movable(self.directory, space_id, ids)
+    def movable(self, wanted: MoveParams) -> Iterator[tuple[str, list[Record]]]:
+        return memory_move.movable(self.directory, wanted)
 
     def hand_over(
         self,
@@ -135,7 +134,7 @@ class SpaceStore:
 
     def cited_folders(self) -> Iterator[str]:
         """For each memory that cites files, the folder that they were in."""
-        for _, records in self.movable(None, None):
+        for _, records in self.movable(MoveParams(all=True)):
             yield from (files.workspace for each in records if (files := each.status.source_files))
 
     def space_ids(self) -> Collection[str]:

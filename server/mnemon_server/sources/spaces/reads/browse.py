@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,14 +16,13 @@ from mnemon_server.contracts.provider import (
     Browsing,
     Edge,
     ListScope,
-    Page,
     Position,
     Record,
     Relating,
 )
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import Directory, archived, reported
-from mnemon_server.sources.spaces.records.scan import current_records, pages
+from mnemon_server.sources.spaces.records.scan import browse_holding, current_records, page_holding
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.sources.spaces.writes.edits import retired
 from mnemon_server.storage.clock import timestamp
@@ -70,12 +69,11 @@ def listing(
             before = _position(cursor, space.id)
             if source_path:
                 records = _citing(directory, space, source_path, wanted, scope)
-                page = _holding(words, records, before)
+                page = page_holding(words, records, before)
             else:
                 driver = directory.able(space, Browsing, "list its memories")
                 if words:
-                    every = (each for some in pages(driver, scope, wanted=wanted) for each in some)
-                    page = _holding(words, every, before)
+                    page = browse_holding(driver, words, wanted, scope, before, limit + 1)
                 else:
                     page = driver.browse(wanted, scope, before, limit + 1)
             items += [Listed(space, record) for record in page.records]
@@ -252,19 +250,15 @@ def _citing(
         return []
     with directory.able(space, Ledger, "keep source paths").reading() as reader:
         records = reader.citing(Path(path))
-    now = timestamp("seconds")
+    now, checkout = timestamp("seconds"), directory.environment.checkout
+    file = checkout.locate(path) if records else None
     return [
         record
         for record in records
         if record.status.is_expired(now) == (scope == "expired")
-        and directory.environment.checkout.cites(record.status.source_files, path)
+        and checkout.cites(record.status.source_files, file)
         and (not wanted.narrows or wanted.admits(record))
     ]
-
-
-def _holding(words: Sequence[str], records: Iterable[Record], before: Position | None) -> Page:
-    found = [r for r in records if all(map(r.content.casefold().__contains__, words))]
-    return Page([r for r in found if not before or r.position < before], len(found))
 
 
 def _spaces(directory: Directory, space_id: str | None) -> list[CatalogRow]:

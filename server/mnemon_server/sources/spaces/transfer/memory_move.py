@@ -1,35 +1,38 @@
 """Moving chosen memories to another space, which may be in another root."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import cast
 
 from mnemon_protocol.memories import Category, ImportParams, RememberParams
+from mnemon_protocol.projects import MoveParams
 from mnemon_protocol.spaces import NATIVE
 from mnemon_server.contracts.ledger import Ledger
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Browsing, Record
 from mnemon_server.merge.policies import SPACE_MERGE
 from mnemon_server.sources.spaces.management.directory import ARCHIVE_ROW, Directory
-from mnemon_server.sources.spaces.records.scan import current_records
+from mnemon_server.sources.spaces.records.scan import browse_holding, current_records
 from mnemon_server.sources.spaces.records.transaction import changing, earlier_versions, is_current
 from mnemon_server.sources.spaces.transfer.receiver import Receiver
 
 
-def movable(
-    directory: Directory, space_id: str | None, ids: Sequence[str] | None
-) -> Iterator[tuple[str, list[Record]]]:
-    """The current memories of each space. One that a team may share counts only if it is named."""
-    for row in directory.searched([space_id] if space_id else None):
+def movable(directory: Directory, wanted: MoveParams) -> Iterator[tuple[str, list[Record]]]:
+    """The current memories of each space that may be wanted, oldest first. A space that a team may
+    share counts only if it is named."""
+    for row in directory.searched([wanted.space_id] if wanted.space_id else None):
         if row is ARCHIVE_ROW:
             yield row.id, current_records(directory.able(row, Browsing, "list its memories"))
-        elif space_id or row.provider_id == NATIVE:
+        elif wanted.space_id or row.provider_id == NATIVE:
             ledger = directory.able(row, Ledger, "hand memories over")
-            if ids is None:
-                yield row.id, current_records(ledger)
-                continue
-            with ledger.reading() as reader:
-                named = [*filter(is_current, reader.get(ids).values())]
-            yield row.id, named
+            yield row.id, [*filter(is_current, _candidates(ledger, wanted))]
+
+
+def _candidates(ledger: Ledger, wanted: MoveParams) -> Iterable[Record]:
+    if wanted.ids is not None:
+        with ledger.reading() as reader:
+            return reader.get(wanted.ids).values()
+    words = [wanted.containing.casefold()] if wanted.containing else []
+    return reversed(browse_holding(ledger, words, wanted, "unretired").records)
 
 
 def hand_over(
