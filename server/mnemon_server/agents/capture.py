@@ -21,7 +21,10 @@ def may_get_a_receipt(event: Event) -> bool:
 
 
 def capture(event: Event, host: Host) -> str:
-    """Returns what the model should be told of a "Remember: …". A failure costs only the record."""
+    """Record the event. Returns what to tell the model about a "Remember: …".
+
+    A failure loses only the record.
+    """
     if not (event.session_id and host.settings.write_enabled):
         return ""
     if event.kind in ("start", "end") or (event.kind == "answer" and not event.answer):
@@ -38,7 +41,7 @@ def capture(event: Event, host: Host) -> str:
 
 
 def _part_in(event: Event) -> RecordParams | None:
-    """A subagent's edits are its parent's. Its prompt and its answer are not."""
+    """What to record of the event. A subagent's edits count, but not its prompt or answer."""
     assert event.session_id
     is_own = not event.agent_id
     prompt = event.prompt if event.typed and event.kind in ("prompt", "answer") else None

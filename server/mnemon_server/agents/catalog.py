@@ -13,7 +13,7 @@ from mnemon_server.agents.dialects import DIALECTS
 from mnemon_server.agents.dsh import DshPlugin
 from mnemon_server.agents.entries import Hooks, JsonServer, Plugin, TomlServer
 
-# An agent started from the desktop has not the shell's PATH. -P keeps its working directory, which
+# An agent started from the desktop lacks the shell's PATH. -P keeps its working directory, which
 # may be an untrusted checkout, off the import path.
 _PROGRAM = [sys.executable, "-P", "-m", "mnemon_server"]
 _TIMEOUT_SECONDS = 10  # past the hook's own deadline
@@ -24,7 +24,7 @@ _TIMEOUT = {"timeout": _TIMEOUT_SECONDS}
 class Agent:
     program: str
     marker: Path
-    """Only the host itself makes this."""
+    """A path that only the host itself creates, and so shows that it is installed."""
     server: JsonServer | TomlServer | DshPlugin
     hooks: Hooks | Plugin | None
     next_step: str

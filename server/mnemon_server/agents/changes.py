@@ -24,13 +24,13 @@ class ConfigChange:
     """None to delete it."""
 
     def diff(self) -> list[str]:
-        """Without context lines, since these files hold other servers' keys."""
+        """The diff, without context lines, since these files hold other servers' keys."""
         lines = (self.before or "").splitlines(), (self.after or "").splitlines()
         names = str(self.path), str(self.path)
         return list(difflib.unified_diff(*lines, *names, n=0, lineterm=""))
 
     def apply(self) -> Path | None:
-        """Returns the backup. A symbolic link stays one, and the file keeps its permissions."""
+        """Make the change and return the backup. Symbolic links and permissions are kept."""
 
         def still_as_planned() -> None:
             if _read(self.path) != self.before:
@@ -59,7 +59,7 @@ class ConfigChange:
 
 
 def plan(path: Path, edits: Sequence[Callable[[str], str]]) -> ConfigChange | None:
-    """None if the file is as it should be."""
+    """The change that the edits make to the file, or None if they make none."""
     try:
         before = _read(path)
         edited = text = (before or "").removeprefix(_BOM)
@@ -78,12 +78,12 @@ def plan(path: Path, edits: Sequence[Callable[[str], str]]) -> ConfigChange | No
 
 
 def read_text(path: Path) -> str:
-    """Empty if there is no such file."""
+    """The file's text without a BOM, or "" if there is no such file."""
     return (_read(path) or "").removeprefix(_BOM)
 
 
 def _by_hand(edits: Sequence[Callable[[str], str]]) -> str:
-    """The file may be one that its host accepts, so the advice does not call it broken."""
+    """How to make the edits by hand. The host may accept the file, so it is not called broken."""
     ours = reduce(lambda text, edit: edit(text), edits, "")
     if not ours:
         return "Take the entries of mnemon-server out by hand."

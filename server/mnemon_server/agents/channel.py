@@ -20,7 +20,7 @@ from mnemon_protocol import __version__
 DEADLINE_SECONDS = 8
 ANSWERED, DECLINED, FAILED = b"+", b"-", b"!"
 HOST_VARIABLES = ("CLAUDE_PROJECT_DIR", "COPILOT_PROJECT_DIR")
-"""What a host tells its hooks outside the event."""
+"""The environment variables in which a host tells its hooks what the event lacks."""
 SETTING_VARIABLES = (
     "MNEMON_DATA_DIR",
     "MNEMON_SERVER_CONFIG",
@@ -30,14 +30,14 @@ SETTING_VARIABLES = (
     "HF_HOME",
     "HF_HUB_CACHE",
 )
-"""They choose the root, the settings and the model."""
+"""The environment variables that choose the root, the settings and the model."""
 
 _GREETING_SECONDS = 1.0
 _QUERY_LIMITED_INFORMATION = 0x1000
 
 
 def identity(options: dict[str, object]) -> bytes:
-    """Equal in two processes that run the same installed code with the same settings."""
+    """A value that is equal in processes that run the same installed code and settings."""
     data_dir = str(options.get("dataDir", ""))
     parts = [
         __version__,
@@ -52,7 +52,7 @@ def identity(options: dict[str, object]) -> bytes:
 
 
 def socket_folder() -> str | None:
-    """None if others could reach into it.
+    """This user's private folder for sockets, or None if others could reach into it.
 
     It is not in TMPDIR or XDG_RUNTIME_DIR, which some hosts hide from their MCP servers.
     """
@@ -72,7 +72,7 @@ def socket_folder() -> str | None:
 
 
 def socket_name(identity: bytes) -> str:
-    """This process's. It holds the parent's id, by which a hook knows its own session's server."""
+    """This process's socket name. By the parent's id in it, a hook finds its session's server."""
     return f"{crc32(identity):08x}-{_parent()}-{os.getpid()}"
 
 
@@ -122,19 +122,22 @@ def _exchange(folder: str, name: str, wanted: bytes, request: bytes, greeted_by:
 
 
 def _ancestors() -> list[str]:
-    """The host is the parent, or the parent of a shell. macOS's shell replaces itself with us."""
+    """The ids that the host may have: our parent's or, through a shell, our grandparent's.
+
+    macOS's shell replaces itself with us.
+    """
     parent = _parent()
     return [str(parent), str(_parent_of(parent))]
 
 
 def _parent() -> int:
-    """On Windows, a virtual environment's python.exe only starts the real one."""
+    """The parent's id, skipping the launcher that a virtual environment has on Windows."""
     has_launcher = sys.platform == "win32" and sys.prefix != sys.base_prefix
     return _parent_of(os.getppid()) if has_launcher else os.getppid()
 
 
 def _parent_of(process: int) -> int:
-    """The process itself, if that cannot be known."""
+    """The id of a process's parent, or of the process itself if that cannot be known."""
     try:
         if sys.platform == "win32":
             import _winapi

@@ -32,7 +32,7 @@ class Connection:
     host: str
     tools: bool
     hooks: bool | None
-    """None if it has none."""
+    """Whether its hooks work, or None if it has none."""
     problems: list[Problem]
 
 
@@ -41,7 +41,7 @@ class _Broken(Exception):
 
 
 class _SwitchedOff(Exception):
-    """In the file that it names. `setup` leaves that as the user has it."""
+    """The entry is switched off in the file given. `setup` leaves that as the user set it."""
 
 
 def check_connections(workspace: Path) -> list[Connection]:

@@ -18,7 +18,7 @@ def plan_setup(agent: Agent, *, hooked: bool) -> list[ConfigChange]:
 
 
 def plan_removal(agent: Agent, staying: Mapping[str, Agent]) -> list[ConfigChange]:
-    """Hooks that one of the other hosts shares stay for as long as it is connected."""
+    """The changes that disconnect an agent. Hooks that a connected host shares stay."""
     edits: list[tuple[Entry, Callable[[str], str]]] = [(agent.server, agent.server.removed)]
     sharing = [other for other in staying.values() if other.hooks is agent.hooks]
     if agent.hooks and not any(map(is_connected, sharing)):
@@ -27,7 +27,7 @@ def plan_removal(agent: Agent, staying: Mapping[str, Agent]) -> list[ConfigChang
 
 
 def is_connected(agent: Agent) -> bool:
-    """Also if its config names us and can no longer be parsed."""
+    """Whether the agent's config has our entry, or names us but can no longer be parsed."""
     with suppress(OSError, UnicodeError):
         if NAME in (text := read_text(agent.server.path)):
             with suppress(ValueError, RecursionError):
@@ -37,7 +37,7 @@ def is_connected(agent: Agent) -> bool:
 
 
 def _planned(edits: Sequence[tuple[Entry, Callable[[str], str]]]) -> list[ConfigChange]:
-    """One change for each file. A file that cannot be edited stops it before any write."""
+    """Plan one change for each file, so that a file that cannot be edited stops every write."""
     by_file: dict[Path, list[Callable[[str], str]]] = {}
     for entry, edit in edits:
         by_file.setdefault(entry.path, []).append(edit)

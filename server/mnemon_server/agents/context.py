@@ -30,18 +30,18 @@ MOST_CHARACTERS = 10_000
 """Claude Code and Cursor replace anything longer with the name of a file."""
 _SOURCES_SECONDS = 4.4
 _SOURCES_DUE_SECONDS = 6.0
-"""From the hook's start, however slow that was. Only essential Sources are waited for longer."""
+"""The Sources' deadline, from the hook's start. Only essential Sources are waited for longer."""
 _DELIVERY_SECONDS = 0.6
 _LATE_SEARCHES = ("sourcePrefetchTimeout", "sourceEvidenceTimeout")
 _LATE_NOTICE = "Memory was not fully searched in time for this request. Its tools can search it."
 
 
 def context_for(event: Event, host: Host, began: float) -> str:
-    """What is ready before the deadline of a hook that `began` then. It may be empty."""
-    if event.kind == "prompt" and not event.turn_id:  # it ties the turn to its exchange
+    """The text that is ready before the deadline of a hook that started at `began`, if any."""
+    if event.kind == "prompt" and not event.turn_id:  # the id ties the turn to its exchange
         event = replace(event, turn_id=os.urandom(8).hex())
     control, cutoff = Control(), began + DEADLINE_SECONDS - _DELIVERY_SECONDS
-    # Any later, and text that the hook can no longer deliver would be recorded as sent.
+    # After the cutoff the hook cannot deliver text, so none may be recorded as sent.
     timer = threading.Timer(cutoff - time.monotonic(), control.cancel)
     timer.start()
     with due_by(min(time.monotonic() + _SOURCES_SECONDS, began + _SOURCES_DUE_SECONDS)):
@@ -51,13 +51,16 @@ def context_for(event: Event, host: Host, began: float) -> str:
             raise TimeoutError("It took too long.") from None
         finally:
             timer.cancel()
-            # Second, so that a prompt is no evidence for itself.
+            # Record the event only now, so that a prompt is not found as evidence for itself.
             receipt = _receipt_by(cutoff, event, host)
     return paragraphs(text, receipt)
 
 
 def _receipt_by(cutoff: float, event: Event, host: Host) -> str:
-    """The text is recorded as sent by now, so a slow capture must not hold it back."""
+    """Capture the event, and return its receipt if it is ready by `cutoff`.
+
+    The context is already recorded as sent, so a slow capture must not hold it back.
+    """
     receipt: Future[str] = Future()
 
     def record() -> None:
@@ -111,7 +114,7 @@ class _Context:
         return self.wake() if self._is_recorded() else ""
 
     def about_files(self) -> str:
-        """Without a record of what was sent, they would come again at every touch."""
+        """What cites the touched files. It needs a record of what was sent, or it would repeat."""
         if not self._is_recorded():
             return ""
         cited = [path for path in map(str, self._event.files) if self._is_cited(path)]
@@ -125,7 +128,7 @@ class _Context:
         self._host.embedding.start()
         if self._event.fresh:
             return self._compile(self._prompts_id, "full", self._event.prompt)
-        if not self._is_recorded():  # so take the Wake as sent
+        if not self._is_recorded():  # with no record, assume that the Wake was sent
             self._compile(self._prompts_id, "full", release=False)
         return self._compile(self._prompts_id, "changes", self._event.prompt)
 
@@ -166,7 +169,8 @@ class _Context:
             turn_id=turn_id,
             prompt=prompt,
             files=list(files),
-            # A prompt gets none: with no event at its start, a session may be well under way.
+            # A prompt gets no handoff: if the host has no start event, the session may be well
+            # under way.
             handoff=not (self._event.agent_id or self._event.kind == "prompt"),
             budget=Budget(max_projection_characters=max(0, characters - self._reserved)),
             wake=mode,
@@ -178,7 +182,7 @@ class _Context:
             if release:
                 self._host.call(RELEASE, SessionParams(session_id=id))
         text = compiled.wake.text
-        # Or the model would take silence to mean that nothing is known.
+        # Say that a search was late, or the model would take silence to mean that nothing is known.
         is_late = prompt and any(each.kind in _LATE_SEARCHES for each in compiled.view.problems)
         noted = paragraphs(text, _LATE_NOTICE)
         return noted if is_late and len(noted) <= characters - self._reserved else text

@@ -9,18 +9,21 @@ Kind = Literal["start", "prompt", "subagent", "read", "edit", "move", "answer", 
 
 class Dialect(NamedTuple):
     events: Mapping[str, Kind]
-    """By the host's names. `setup` registers these, and `after_tool`."""
+    """The kind of each event, by the host's name for it.
+
+    `setup` registers these and `after_tool`.
+    """
     after_tool: str
     tools: Mapping[str, Kind]
     """The tools whose use is an event."""
     nested: bool = True
-    """It reads `hookSpecificOutput.additionalContext`."""
+    """Whether the host reads `hookSpecificOutput.additionalContext`."""
     top_level: str | None = None
-    """The key that it reads at the top of the output."""
+    """The top-level key of the output that the host reads, if any."""
     matchers: Mapping[str, str] = {}
-    """For events that should fire only in some cases."""
+    """Matchers for the events that should fire only in some cases."""
     resumes_with_context: bool = True
-    """A resumed session still holds what hooks added to it."""
+    """Whether a resumed session still holds what hooks added to it."""
     starts_after_compaction: bool = False
 
     @property

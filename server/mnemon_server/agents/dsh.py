@@ -20,7 +20,7 @@ class DshPlugin:
     path: Path
     command: list[str]
     options: list[str]
-    """As the MCP server would take them."""
+    """The command-line options, as the MCP server would take them."""
     hooked: bool
 
     def added(self, text: str) -> str:
@@ -79,7 +79,7 @@ class DshPlugin:
 
 
 def row_in(text: str) -> dict[str, Any]:
-    """Empty if the file has no row of ours. Every scalar is read as a string."""
+    """Our row in the file, or {} if there is none. Every scalar is read as a string."""
     item = _our_item(text)
     return dict(_plain(item)["insert"][0]) if item else {}
 

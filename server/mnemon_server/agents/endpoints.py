@@ -17,7 +17,8 @@ if sys.platform == "win32":
 
     class Endpoint:
         def __init__(self, folder: Path, name: str) -> None:
-            for path in folder.iterdir():  # left by a power cut: a live one cannot be opened
+            # Remove what a power cut left; a live entry cannot be opened.
+            for path in folder.iterdir():
                 with suppress(OSError):
                     path.open("rb").close()
                     path.unlink()

@@ -22,7 +22,7 @@ _OUR_HOOK = re.compile(r"""(-m mnemon_server|mnemon-server(\.exe)?['"]?) hook ""
 
 @dataclass(frozen=True)
 class JsonServer:
-    """Keys that the user added to the entry, such as `env`, stay."""
+    """An MCP server in a JSON config. Keys that the user added, such as `env`, stay."""
 
     path: Path
     section: str
@@ -62,7 +62,7 @@ class TomlServer:
     section: str
     command: list[str]
     variables: list[str]
-    """Passed on from the agent's environment, which its servers do not otherwise inherit."""
+    """Variables to pass on from the agent's environment, which its servers do not inherit."""
 
     def added(self, text: str) -> str:
         table = TomlTable(text, self.section, NAME)
@@ -87,14 +87,14 @@ class TomlServer:
 
 @dataclass(frozen=True)
 class Hooks:
-    """A hook that is there already keeps its place and its other keys, such as `timeout`."""
+    """Our hooks in a JSON config. An existing one keeps its place and keys such as `timeout`."""
 
     path: Path
     events: Mapping[str, str | None]
-    """Each with its matcher."""
+    """The events to register, each with its matcher."""
     command: list[str]
     grouped: bool
-    """Handlers stand inside `{"hooks": [...]}` groups, not directly in the event's list."""
+    """Whether handlers are inside `{"hooks": [...]}` groups, not directly in the event's list."""
     keys: Mapping[str, object] = field(default_factory=dict)
     """A new handler's other keys."""
     preamble: Mapping[str, object] = field(default_factory=dict)
@@ -136,7 +136,7 @@ class Hooks:
         return text
 
     def command_in(self, text: str, *options: str) -> list[str] | None:
-        """That of the first event, run as the host would run it."""
+        """The command of the first event's hook, as the host would run it."""
         document = Jsonc(text)
         if ours := next(_our_hooks(document, ("hooks", next(iter(self.events)))), None):
             handler = document.get(*ours)
@@ -188,7 +188,7 @@ Entry = JsonServer | TomlServer | Hooks | Plugin | DshPlugin
 
 
 def _refuse_if_remote(entry: object) -> None:
-    """With a command as well, the host would ignore the command or reject the whole file."""
+    """Refuse an entry with a URL. Given a command too, the host would ignore it or the file."""
     if isinstance(entry, dict) and not entry.keys().isdisjoint(("url", "httpUrl", "serverUrl")):
         raise ValueError(f"it has a remote server named {NAME} already")
 

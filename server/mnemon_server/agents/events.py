@@ -21,28 +21,28 @@ class Event:
     kind: Kind
     host: str
     name: str
-    """The host's own name for it."""
+    """The host's own name for the event."""
     folder: Path
     """The workspace: the project's folder, or the worktree that the agent is in."""
     session_id: str | None
-    """Inside a subagent, its parent's."""
+    """The session's id. Inside a subagent, it is the parent's."""
     agent_id: str | None
-    """Only inside a subagent."""
+    """Set only inside a subagent."""
     turn_id: str | None
-    """Not every host numbers its prompts."""
+    """None if the host does not number its prompts."""
     transcript: Path | None
     prompt: str | None
-    """With `prompt`. Gemini CLI repeats it with `answer`."""
+    """Set in a `prompt` event. Gemini CLI repeats it in the `answer` event."""
     typed: bool
-    """The prompt is a person's, not the host's or a parent agent's."""
+    """Whether a person wrote the prompt, rather than the host or a parent agent."""
     answer: str | None
-    """With `answer`, except from Copilot and VS Code, which give only the transcript."""
+    """Set in an `answer` event, except by Copilot and VS Code, which give only the transcript."""
     files: tuple[Path, ...]
-    """With `read` and `edit`. They are absolute, and may be outside the workspace."""
+    """Set in `read` and `edit` events. The paths are absolute, and may be outside the workspace."""
     fresh: bool
-    """The model's context holds nothing that was sent before."""
+    """Whether the model's context holds nothing that was sent before."""
     may_drop_prompt_context: bool
-    """This host may discard what a hook adds to a prompt."""
+    """Whether this host may discard what a hook adds to a prompt."""
 
     @property
     def context_id(self) -> str | None:
@@ -53,9 +53,10 @@ class Event:
 
 
 def parse_event(host: str, sent: bytes, cwd: str, variables: Mapping[str, str]) -> Event | None:
-    """None for an event that is of no use. `cwd` and `variables` are those of the hook's process.
+    """Parse a hook's payload. Returns None for an event that we do not use.
 
-    Raises `ValueError` for a payload that no host would send.
+    `cwd` and `variables` are those of the hook's process. Raises `ValueError` for a payload that no
+    host would send.
     """
     if host not in DIALECTS:
         raise ValueError(f"The hosts with hooks are {', '.join(DIALECTS)}, not {host!r}.")
@@ -124,14 +125,14 @@ def are_worktrees(one: Path, other: Path) -> bool:
 
 
 def _checkout_in_use(project: Path, working: Path) -> Path:
-    """The agent's shell wanders about, and only a move to another worktree changes anything."""
+    """The project's folder, unless the agent's shell has moved to another worktree."""
     if not are_worktrees(project, working):
         return project
     return Workspace.at(working).top() or project
 
 
 def _text(fields: Mapping[str, Any], *keys: str) -> str | None:
-    """The first that is given. A host may have cut it in the middle of a surrogate pair."""
+    """The first of those fields that is set. A host may have cut a surrogate pair in two."""
     for key in keys:
         if value := fields.get(key):
             if not isinstance(value, str):

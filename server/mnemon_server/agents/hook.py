@@ -77,7 +77,7 @@ def _give_up_at_the_deadline() -> None:
 
 
 def _give_up(reason: str) -> None:
-    """With 0, since to an agent 2 means that the prompt must be blocked."""
+    """Report the reason and exit with 0, since to an agent 2 means "block this prompt"."""
     try:
         printable = "".join(each if each.isprintable() else " " for each in reason)
         print(f"mnemon-server hook gave up. {printable}", file=sys.stderr, flush=True)

@@ -37,7 +37,7 @@ class Jsonc:
         self._step = indent[0] if indent else "  "
 
     def get(self, *path: Key) -> Any:
-        """None if it is not there."""
+        """The value at that path, or None if it is not there."""
         value = self._value
         for key in path:
             try:
@@ -47,7 +47,7 @@ class Jsonc:
         return value
 
     def set(self, *path: Key, to: object) -> None:
-        """Missing objects on the way are created. The index past a list's end appends."""
+        """Set a value, creating missing objects. The index past a list's end appends."""
         *parents, key = path
         if self.get(*path) == to:
             return
@@ -63,7 +63,7 @@ class Jsonc:
             self._add(self._find(parents), key, to)
 
     def remove(self, *path: Key) -> None:
-        """Along with its comma and its line, but no comment outside it."""
+        """Remove a member with its comma and its line, but no comment outside it."""
         if self.get(*path) is None:
             return
         container = self._find(list(path[:-1]))
@@ -149,5 +149,5 @@ def _end_of(pattern: re.Pattern[str], text: str, offset: int) -> int:
 
 
 def _blanked(pattern: re.Pattern[str], text: str) -> str:
-    """Strings stay. Spaces replace what else matches, so offsets and line numbers still hold."""
+    """Replace matches outside strings with spaces, so that offsets and line numbers hold."""
     return pattern.sub(lambda found: found[1] or re.sub(".", " ", found[0]), text)

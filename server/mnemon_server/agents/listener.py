@@ -23,7 +23,7 @@ _log = logging.getLogger(__name__)
 
 @contextmanager
 def answering_hooks(served: MovableHost) -> Iterator[None]:
-    """Until the block ends. If there can be no socket, hooks work alone."""
+    """Answer hooks until the block ends. If no socket can be opened, hooks work alone."""
     with ExitStack() as stack:
         if folder := channel.socket_folder():
             try:
@@ -44,7 +44,7 @@ class _Listener:
         self._accepting.start()
 
     def close(self) -> None:
-        """Events under way are finished: a session's last ones come just before its end."""
+        """Stop after the events under way, since a session's last ones come just before its end."""
         self._closing = True
         listening = self._endpoint.socket
         with suppress(OSError), socket.socket(listening.family) as waker:
@@ -88,8 +88,11 @@ class _Listener:
             return output_for(event, context_for(event, host, float(began))) + channel.ANSWERED
 
     def _has_moved(self, event: Event) -> bool:
-        """Other hosts run several sessions in one process, and none changes its folder. A subagent
-        in a worktree of its own shares this server with a parent that has stayed."""
+        """Whether the agent has moved to another worktree, which this server should follow.
+
+        Only Claude Code's main agent counts. Other hosts run several sessions in one process and
+        never change folder, and a subagent in its own worktree shares us with its parent.
+        """
         if event.host != "claude-code" or event.agent_id:
             return False
         was_removed = not self._served.folder.is_dir() and event.folder.is_dir()

@@ -22,12 +22,12 @@ class MovableHost:
             return self._current.hold()
 
     def lease_in(self, folder: Path) -> Leased[Host] | None:
-        """None if it serves another folder."""
+        """A lease on the host, or None if it serves another folder."""
         with self._lock:
             return self._current.hold() if self._folder == folder.resolve() else None
 
     def move(self, folder: Path) -> None:
-        """Calls under way finish where they began."""
+        """Switch to another folder. Calls under way finish in the old one."""
         opened = self._open(folder)
         with self._lock:
             left, self._folder, self._current = self._current, folder.resolve(), opened

@@ -16,7 +16,7 @@ Decorator = Callable[[F], F]
 
 
 def absolute(path: str) -> str:
-    """Keeps a final slash, which says that a folder is meant."""
+    """The absolute path. It keeps a final slash, which says that a folder is meant."""
     return os.path.join(Path.cwd(), path)  # noqa: PTH118
 
 

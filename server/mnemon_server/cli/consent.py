@@ -19,7 +19,10 @@ _DECLINED = "No conversation will be kept. `mnemon-server setup --sessions` chan
 
 
 def ask(run: Invocation, agents: Sequence[str], wanted: bool | None, *, dry_run: bool) -> None:
-    """`wanted` is None if no option was given. An earlier refusal then stands."""
+    """Ask whether to keep conversations, and save the answer.
+
+    `wanted` is None if no option was given. An earlier refusal then stands.
+    """
     rules = run.host.settings.sessions
     hosts = [host for host in _hosts_of(agents) if host not in rules.hosts]
     # DSH has no transcripts to allow: its plugin records as a session goes.
@@ -46,7 +49,7 @@ def withdraw(run: Invocation, agents: Sequence[str], *, dry_run: bool) -> None:
 
 
 def _hosts_of(agents: Sequence[str]) -> list[str]:
-    """VS Code's agent is Copilot's."""
+    """The transcript hosts of those agents. VS Code's agent is Copilot."""
     names = dict.fromkeys("copilot" if name == "vscode" else name for name in agents)
     return [name for name in names if name in get_args(TranscriptHost)]
 

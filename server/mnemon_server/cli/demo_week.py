@@ -66,7 +66,7 @@ _ANSWERS = [
 
 
 def play(host: Host) -> None:
-    """After `demo_project.fill`."""
+    """Add a week of activity. Call it after `demo_project.fill`."""
 
     def call(method: str, **params: object) -> Any:
         return host.call_json(method, params)

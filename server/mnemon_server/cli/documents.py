@@ -23,7 +23,7 @@ def _report(saved: documents.SavedDocument) -> None:
 
 
 def _revision_of(run: Invocation, id: str, given: int | None) -> int:
-    """History keeps every revision, so a person who names none edits the latest."""
+    """The given revision, or else the latest. That is safe, since history keeps every one."""
     return run.call(documents.GET, id=id, length=1).revision if given is None else given
 
 

@@ -82,7 +82,7 @@ class Installation:
         return InstalledVersion(named[1] if named else None)
 
     def commands(self) -> list[list[str]]:
-        """uv's tools and pipx keep their own record of the source, extras and added packages."""
+        """The commands that reinstall. uv's tools and pipx remember the source and extras."""
         name = f"{_NAME}[{','.join(extras)}]" if (extras := installed_extras()) else _NAME
         editable = ["--editable"] * self.editable
         again = ["--reinstall-package", _NAME]

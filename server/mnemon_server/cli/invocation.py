@@ -88,18 +88,18 @@ class Invocation:
             )
 
     def finish_download(self) -> None:
-        """A command ends too soon for a download in the background, so a person waits for it."""
+        """Download the model now if a person is watching. A command ends too soon to defer it."""
         if output.is_watched() and self.embedding.needs_download:
             self.download_model()
 
     def prepare_model(self) -> None:
-        """For a command that searches. The model loads while the stores are being imported."""
+        """Start loading the model for a search, so that it loads while the stores are imported."""
         self._searches = True
         self.finish_download()
         self.embedding.start()
 
     def note_a_missing_model(self) -> None:
-        """After a search: "no match" means less without the model."""
+        """Say so if a search ran without the model, since "no match" then means less."""
         if self._searches and self.embedding.reason:
             output.note(f"This search used keywords only. {self.embedding.reason}")
             if self.embedding.needs_download:
@@ -127,7 +127,7 @@ def note_problem(problem: Problem) -> None:
 
 
 def _times_in(given: dict[str, Any]) -> dict[str, str]:
-    """People type them in their own time zone, or in words."""
+    """Convert the times that people type, in their own time zone or in words."""
     times = time_range(given.get("since"), given.get("until"))
     for key in given.keys() & {"createdAt", "expiresAt"}:
         times[key] = moment(given[key], ahead=key == "expiresAt")

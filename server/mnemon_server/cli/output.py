@@ -18,7 +18,7 @@ _ACTIVE = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\ud
 
 
 def inert(text: str) -> str:
-    """Spelt as JSON escapes, so that JSON keeps its meaning too."""
+    """Replace control characters with JSON escapes, which keeps JSON output valid too."""
     return _ACTIVE.sub(lambda found: f"\\u{ord(found[0]):04x}", text.replace("\r\n", "\n"))
 
 
@@ -53,7 +53,7 @@ def fields(values: Mapping[str, object]) -> None:
 def table(
     headers: Sequence[str], rows: Iterable[Sequence[object]], *, empty: str, beneath: int = 0
 ) -> None:
-    """The last column is prose. A pipe gets one whole line for each row.
+    """Print a table whose last column is prose. A pipe gets one whole line for each row.
 
     A terminal wraps the prose, and to give it room shows the first `beneath` columns under it.
     """

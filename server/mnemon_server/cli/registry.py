@@ -40,7 +40,7 @@ COMMANDS: dict[str, tuple[str, ...]] = {
 
 
 class _LazyCommands(UserDict[str, Any]):
-    """Holds the name of each command's module, and gives the command."""
+    """Maps each command's name to its module, which is imported when the command is looked up."""
 
     def __getitem__(self, name: str) -> click.Command:
         module = import_module(f"mnemon_server.cli.{self.data[name]}")

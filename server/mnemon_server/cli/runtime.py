@@ -35,7 +35,7 @@ _ID = re.compile("entry-[0-9a-f]{20}")
 
 
 def _named(run: Invocation, entry: str, target: str, **fields: Any) -> dict[str, Any]:
-    """ENTRY as the method's params. An id tells its own target."""
+    """The params that name ENTRY, which is an id or a text. An id implies its target."""
     if not _ID.fullmatch(entry):
         return fields | {"old_text": entry, "target": target}
     targets = {each.id: each.target for each in run.call(runtime.LIST).entries}

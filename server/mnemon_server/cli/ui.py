@@ -72,7 +72,7 @@ def ui(
 
 
 def _prepare_demo(scratch: Path) -> Path:
-    """Gives the workspace. Nothing that its page changes may reach the user's root or settings."""
+    """Fill a scratch root and return its workspace. The user's root and settings stay apart."""
     from mnemon_server.cli import demo_project, demo_week
 
     settings, workspace = scratch / "settings.json", scratch / "tidewater"

@@ -60,7 +60,8 @@ def _install(commands: list[list[str]]) -> None:
             "Windows cannot replace a program while it runs. Close your agents, then run: "
             + _spelt(commands)
         )
-    # A refusal is printed through this, and afterwards its files may be another version's.
+    # Import this now: it prints a refusal, and after the install its files may be another
+    # version's.
     import mnemon_server.screening.screen  # noqa: F401
 
     for command in commands:

@@ -53,7 +53,10 @@ class AutoSync:
                 self._request()
 
     def after_turn_start(self, session_id: str) -> None:
-        """A hook's process sees every turn as a new session's, so a recent sync counts."""
+        """Sync at the start of a session, unless a sync has just run.
+
+        In a hook's process every turn looks like the start of a session.
+        """
         is_new, self._session_id = session_id != self._session_id, session_id
         is_due = is_new and self._settings.write_enabled
         if is_due and not _is_recent(served_marker(self._central), _FRESH_SECONDS):
@@ -72,7 +75,7 @@ class AutoSync:
             return
         marker.touch(0o600)
         with FileLock(process_lock(self._central), timeout=0, mode=0o600):
-            pass  # else one is running, and looks for the marker after it has let go
+            pass  # if this times out, one is running and will find the marker
         options = self._settings.model_dump(mode="json", include=_SETTINGS)
         options |= {
             "dataDir": str(self._central.path),

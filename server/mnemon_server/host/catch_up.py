@@ -1,6 +1,6 @@
-"""A hook or a command ends too soon to download a model, read a history or embed many texts.
+"""A detached process that finishes the slow work of a hook or a command.
 
-It leaves that work to one detached process, which runs this module and ends when all is done.
+Those end too soon to download a model, read a history or embed many texts.
 """
 
 import json
@@ -41,7 +41,10 @@ def close_and_catch_up(host: Host) -> None:
 
 
 def _marker(host: Host) -> Path:
-    """It stays after a failure, so that a machine with no network does not try at every prompt."""
+    """The file that limits retries.
+
+    It stays after a failure, so that a machine with no network does not try at every prompt.
+    """
     root = project if (project := host.root_of("project")).is_dir() else host.root_of("personal")
     return Root(root).index / "catch-up"
 
@@ -62,7 +65,7 @@ def _start(host: Host) -> None:
 
 
 def _catch_up(host: Host) -> bool:
-    """False if the model cannot be had, or no progress is made."""
+    """Do the work. Returns False if the model is unavailable or progress stalls."""
     host.follow_transcripts()  # keywords need not wait for a download
     host.embedding.download()
     with host.lease() as generation:
@@ -72,7 +75,7 @@ def _catch_up(host: Host) -> bool:
         generation.finish_reviews()
     pending, changed_at = None, time.monotonic()
     while time.monotonic() < changed_at + _STALLED_SECONDS:
-        status = host.call(STATUS, Params()).embedding  # which sets every index to work
+        status = host.call(STATUS, Params()).embedding  # this also starts every index
         if status.state != "ready" or not status.pending:
             return status.state in ("ready", "off")
         if status.pending != pending:

@@ -1,4 +1,4 @@
-"""Claude Code's own memory folder, as memories that every agent is given."""
+"""Imports Claude Code's own memory folder, so that every agent gets its notes."""
 
 import json
 import re
@@ -22,15 +22,16 @@ _LARGEST_FILE = 256 * 1024
 _LINK_TO_A_NOTE = re.compile(r"^\s*[-*] \[[^\]\n]*\]\([^)\n]*\.md\).*$", re.MULTILINE)
 
 _Saved = dict[str, dict[str, tuple[str, str] | None]]
-"""By the digest of a file's path and then of a note: its memory's id and space, if we made it."""
+"""Imported notes, by digest of path and then of text: the memory's id and space, if we made it."""
 
 
 def import_notes(
     store: SessionStore, tops: Sequence[Path], operations: Operations, caller: Caller
 ) -> int:
-    """Returns how many are new. A note is saved once, so one that is forgotten stays so.
+    """Import the notes, and return how many are new.
 
-    A note that has left its file is forgotten too. A folder that is gone says nothing.
+    A note is saved only once, so a forgotten one stays forgotten. A note that has left its file is
+    forgotten too, but nothing is forgotten when the whole folder is missing.
     """
     with store.database.reading() as db:
         before = tables.progress_of(db, _PROGRESS) or "{}"

@@ -26,7 +26,7 @@ class ClientState(Owner):
         supervising: Callable[[], AbstractContextManager["Supervisor"]],
         watched: Callable[[], "Leased[Watched]"],
     ) -> None:
-        """`supervising` and `watched` give those of the settings in force when they are called."""
+        """`supervising` and `watched` use the settings that are in force when they are called."""
         super().__init__()
         self.name, self.peer, self.settings = name, peer, settings
         self._supervising, self._watched = supervising, watched

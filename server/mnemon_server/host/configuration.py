@@ -61,7 +61,7 @@ class Configuration:
         return sha256(layers.encode()).hexdigest()[:16]
 
     def patched(self, patch: Layer) -> Self:
-        """What the patch names takes effect, even where the client had set something else."""
+        """Apply a patch. What it sets takes effect even where the client had set something else."""
         _refuse_unknown_keys(patch)
         saved = _merge(self.saved, patch)
         # The environment's root would otherwise outrank the one that was just chosen.
@@ -117,7 +117,7 @@ def _layer(given: Layer, origin: str) -> Layer:
 
 
 def _keys_sent_elsewhere(under: Layer, over: Layer, origin: str) -> list[str]:
-    """The sections whose key lies in `under`, and which `over` points at another origin."""
+    """The sections that have an API key in `under`, and that `over` points at another origin."""
     keyed = [
         section
         for section in _KEYED
@@ -161,7 +161,7 @@ def _without(layer: Layer, patch: Layer) -> Layer:
 
 
 def _refuse_unknown_keys(patch: Layer) -> None:
-    """A misspelt key that is set to null would vanish in the merge, and seem to have worked."""
+    """Refuse misspelt keys. One set to null would vanish in the merge and seem to have worked."""
     try:
         Settings.model_validate(patch, by_name=False)
     except ValidationError as failure:

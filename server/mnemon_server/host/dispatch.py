@@ -85,7 +85,7 @@ class Dispatcher:
         return result
 
     def _settle(self, operation: Operation, *, writing: bool) -> None:
-        """Whatever a killed process left half done."""
+        """Finish or roll back what a killed process left half done."""
         for layer, importing, archiving in self._layers.markers:
             if os.access(importing, os.F_OK):
                 from mnemon_server.tiers.recovery import settle_import

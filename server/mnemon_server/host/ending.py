@@ -1,4 +1,4 @@
-"""The end of a process that must not wait for its threads. A hook loads this, so it is light."""
+"""Ends a process without waiting for its threads. Hooks import this, so it imports little."""
 
 import os
 import sys
@@ -9,8 +9,11 @@ if TYPE_CHECKING:
 
 
 def exit_at_once(code: int) -> "NoReturn":
-    """On Windows, `os._exit` kills the other threads and then runs each library's clean-up, which
-    can wait for ever on a lock that one of them held."""
+    """Exit without any clean-up.
+
+    On Windows, `os._exit` kills the other threads and then runs each library's clean-up, which can
+    wait for ever on a lock that one of them held.
+    """
     if sys.platform == "win32":
         import _winapi
 

@@ -30,9 +30,9 @@ class _Marker(Model):
     ids: set[str]
     hashes: set[str] = Field(default_factory=set)
     project: ProjectKey | None = None
-    """Whose request it was, since a process in any project may finish it."""
+    """The project that asked for the erasure, since a process in any project may finish it."""
     is_confined: bool = False
-    """To that project's root or, with none, to the personal one."""
+    """Whether it reaches only that project's root or, with no project, only the personal one."""
 
 
 class Eraser:
@@ -44,7 +44,7 @@ class Eraser:
 
     @contextmanager
     def erasing(self, operation: Operation) -> Iterator[None]:
-        """Around a request that may erase."""
+        """Wrap a request that may erase, and then remove the copies of what it erased."""
         with self._as_only_eraser(PATIENCE_SECONDS):
             self._finish(operation)
             operation.on_erasing = partial(self._mark, operation, project=self._project)
@@ -58,8 +58,11 @@ class Eraser:
 
     @contextmanager
     def erasing_in(self, operation: Operation, tiers: Tiers) -> Iterator[None]:
-        """Around erasures that a sync brings. They reach one root: a teammate has no say in the
-        others, and each of those gets tombstones of its own."""
+        """Wrap the erasures that a sync brings.
+
+        They reach only this root: a teammate has no say in the others, which get tombstones of
+        their own.
+        """
         key = None if tiers.root.path == self._root.path else tiers.root.path.name
         with self._as_only_eraser(PATIENCE_SECONDS):
             self._finish(operation)
@@ -74,13 +77,13 @@ class Eraser:
 
     @contextmanager
     def held_off(self, operation: Operation) -> Iterator[None]:
-        """Around copying between roots, where an erasure would not know to look."""
+        """Keep erasures out while records are copied between roots, where they would be missed."""
         with self._as_only_eraser(PATIENCE_SECONDS):
             self._finish(operation)
             yield
 
     def finish(self, operation: Operation) -> None:
-        """After a write that found the marker. If this fails too, the marker stays for the next."""
+        """Finish an interrupted erasure. If this fails too, the marker stays for the next write."""
         with suppress(*FAILURES), self._as_only_eraser(0):
             self._finish(operation)
 
@@ -104,7 +107,11 @@ class Eraser:
         self._remove_marker()
 
     def _erase_copies(self, tiers: Tiers, operation: Operation, project: str | None) -> None:
-        """Beyond the eraser's layers only retired copies go: a Pack gives two projects one id."""
+        """Erase the copies in one root.
+
+        In other projects only retired copies go, since a Pack can give records of two projects one
+        id.
+        """
         key = tiers.root.path.name
         if tiers.root.path == self._root.path or key == project:
             erasure.erase_copies(tiers, operation)
@@ -124,8 +131,11 @@ class Eraser:
         ]
 
     def _sessions_holding(self, texts: Sequence[str]) -> Iterator[Problem]:
-        """A session says much else, so it is left to a person to erase. A personal memory may
-        have been dictated in any project."""
+        """A problem for each session that still holds an erased text.
+
+        A session holds much else, so a person decides whether to erase it. Every project is
+        searched, since a personal memory may have been dictated in any.
+        """
         registry = self._layers.locator.registry
         places = {self._root.path: "", self._layers.first.tiers.root.path: ""}
         for project in registry.read().projects if self._layers.locator.is_layered else ():
@@ -175,6 +185,6 @@ class Eraser:
         replace_atomically(self._root.erasure_marker, marker.model_dump_json().encode())
 
     def _remove_marker(self) -> None:
-        # A kill may leave a draft of it.
+        # A kill may have left a temporary file of the marker too.
         for path in self._root.state.glob(f"*{self._root.erasure_marker.name}*"):
             path.unlink()

@@ -80,7 +80,7 @@ class Host:
 
     @property
     def settings(self) -> Settings:
-        """Those in force, with whatever has been saved up to now."""
+        """The settings in force, including whatever has been saved up to now."""
         self._settings.follow_saved()
         return self._settings.current
 
@@ -101,7 +101,7 @@ class Host:
             return not is_excluded and any(root.path.is_dir() for root in roots)
 
     def has_commits(self) -> bool:
-        """Then a prompt may bring evidence before anything has been saved."""
+        """Whether commits are indexed, so that a prompt finds evidence with nothing saved."""
         with self.lease() as generation:
             return generation.past.writes_unasked and generation.past.commits is not None
 
@@ -130,7 +130,7 @@ class Host:
             self._client.close()
 
     def _replace(self, settings: Settings, commit: Callable[[], None]) -> None:
-        """Nothing is committed or changed unless every part starts."""
+        """Switch to a new generation. Nothing is committed or changed unless every part starts."""
         serving = self._generation
         retired = candidate = Generation(self._client, settings, self.workspace, serving)
         try:

@@ -1,6 +1,6 @@
 """Saying which layer a result's records are in, and translating the ids of spaces.
 
-It goes by the names of fields, so a new method's records are labelled without a word more.
+It goes by field names, so a new method's records are labelled with no further code.
 """
 
 from collections.abc import Callable, Container
@@ -23,7 +23,7 @@ class Labels(NamedTuple):
     rename: Callable[[str], str] | None = None
     """Gives a space's id as the caller knows it."""
     project: str | None = None
-    """For results from several projects."""
+    """The project's name, in results that come from several projects."""
     project_id: str | None = None
 
 
@@ -45,7 +45,7 @@ def _shape_of(model: type[Model]) -> _Shape:
 
 
 def _holds_models(annotation: Any) -> bool:
-    """Alone or in a list. A mapping holds settings, never records."""
+    """Whether the type is a model or a list of them. A mapping holds settings, never records."""
     if arguments := get_args(annotation):
         return get_origin(annotation) is not dict and any(map(_holds_models, arguments))
     return isinstance(annotation, type) and issubclass(annotation, Model)

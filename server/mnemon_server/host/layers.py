@@ -37,21 +37,21 @@ class LayerRoot:
         return labelled(result, self.labels) if self.labels else result
 
     def run(self, action: Callable[[Tiers, P], R], params: P) -> R:
-        """`params` must name only spaces of this layer."""
+        """Run the action in this layer and label its result. `params` must name only its spaces."""
         return self.label(action(self.tiers, self.local(params)))
 
     def local(self, params: P) -> P:
-        """With the ids that spaces have in their own root."""
+        """The params with the ids that spaces have in their own root."""
         return with_space_ids(params, _local)
 
     def receiving(self, params: P) -> P:
-        """A write that names `default` must find it in a project that has no space yet."""
+        """Adjust a write that names `default`, so that it works in a project with no space yet."""
         is_named = self.name == "project" and getattr(params, "space_id", None) == DEFAULT_SPACE
         is_unmade = is_named and not self.tiers.spaces.space_ids()
         return params.model_copy(update={"space_id": None}) if is_unmade else params
 
     def aimed(self, params: P) -> P:
-        """A request that was planned in this layer's root, made to reach it and no other."""
+        """Rewrite a request that was planned in this layer's root so that it reaches no other."""
         if self.name != "personal":
             return params
         aimed = with_space_ids(params, PERSONAL_PREFIX.__add__)
@@ -82,10 +82,10 @@ class Layers:
         """The personal layer, or the only root."""
         self.first = self.project or self.base
         self.all = (self.project, self.base) if self.project else (self.base,)
-        """The project's first, since it outranks the other."""
+        """Every layer. The project's comes first, since it outranks the personal one."""
 
     def chosen(self, params: object) -> Sequence[LayerRoot]:
-        """Those that `layer` or `everywhere` leaves."""
+        """The layers that the params' `layer` or `everywhere` selects."""
         wanted = (
             "personal" if getattr(params, "everywhere", None) else getattr(params, "layer", None)
         )
@@ -96,7 +96,7 @@ class Layers:
         return [layer for layer in self.all if layer.name == wanted]
 
     def destination(self, params: Model, *, personal: bool = False) -> LayerRoot:
-        """As `intended`, for a write. A project is listed from its first record on."""
+        """Like `intended`, but for a write: a project is registered with its first record."""
         layer = self.intended(params, personal=personal)
         self.locator.register(project=layer is self.project)
         return layer
@@ -130,7 +130,7 @@ class Layers:
     def holder(
         self, presence: Callable[[Tiers], Presence], space_id: str | None = None
     ) -> LayerRoot:
-        """The layer that has a record. If none has, the first, which then refuses."""
+        """The layer that has a record. If none has it, the first layer, which then reports that."""
         if self.project is None or (space_id or "").startswith(PERSONAL_PREFIX):
             return self.base
         if (here := presence(self.project.tiers)) == Presence.CURRENT:
@@ -155,7 +155,10 @@ class Layers:
 
     @contextmanager
     def opened(self, project: Project | None) -> Iterator[LayerRoot]:
-        """Any project's root, or with None the central one. No cited file is checked in another."""
+        """Open a project's root or, for None, the central one.
+
+        Cited files are checked only in this workspace's own roots.
+        """
         root = self.locator.registry.root_of(project) if project else self.locator.registry.central
         if own := next((each for each in self.all if each.tiers.root.path == root.path), None):
             yield own
@@ -181,13 +184,13 @@ class Layers:
         yield self.base
 
     def tiers_at(self, root: Root, checkout: Checkout | None = None) -> Tiers:
-        """The caller closes them."""
+        """Open the tiers of any root. The caller closes them."""
         places: dict[str, Any] = {"root": root, "user_root": root}
         return Tiers(replace(self._environment, **places, checkout=checkout or Checkout(None)))
 
     @cached_property
     def markers(self) -> list[tuple[LayerRoot, str, str]]:
-        """Spelt out once, since every request looks for them."""
+        """The paths of each layer's recovery markers, cached since every request checks them."""
         roots = ((layer, layer.tiers.root) for layer in self.all)
         return [(each, str(root.import_marker), str(root.archiving_marker)) for each, root in roots]
 

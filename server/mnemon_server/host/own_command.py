@@ -31,7 +31,11 @@ def root_options(options: object) -> list[str]:
 
 
 def _program() -> list[str]:
-    """The bare name only if it is linked onto PATH: `uv run` puts its folder there for one run."""
+    """The command that runs us.
+
+    It is the bare name only if that is linked onto PATH, since `uv run` puts our folder there for
+    just one run.
+    """
     own = shutil.which(_NAME, path=sysconfig.get_path("scripts"))
     if own is None:
         return [sys.executable, "-P", "-m", "mnemon_server"]

@@ -1,4 +1,4 @@
-"""One page from the pages of two layers. The cursor holds each layer's own."""
+"""Merges the pages of two layers into one. Its cursor holds the cursor of each layer."""
 
 import json
 import re
@@ -40,7 +40,7 @@ def merged_page(
         for (layer, _), cursor in zip(parts, cursors, strict=True)
     ]
     taken = Counter(item.layer for item in in_order(whole)[: params.limit])
-    # Only a layer itself can name the place after its last item on this page.
+    # Only a layer can make the cursor after its last item shown, so fetch again with that limit.
     pages = [
         page
         if taken[layer.name] == len(page.items)
@@ -78,7 +78,7 @@ def _page_of(
     at: str | None,
     limit: int,
 ) -> Part:
-    """A layer that has ended, or may give nothing, is still asked for its total."""
+    """One layer's page. A layer that has ended or has no quota is still asked for its total."""
     limit = 0 if at is _END else limit
     page = layer.run(fetch, params.model_copy(update={"cursor": at or None, "limit": limit or 1}))
     stays: dict[str, Any] = {"items": [], "next_cursor": at if page.total else _END}
@@ -94,13 +94,16 @@ def _sums(pages: Sequence[MemoryPage | DocumentPage | Review]) -> dict[str, Any]
 
 
 def require_tick(cursor: str | None) -> None:
-    """History and turns are paged by ids that start with a tick. Any text would sort among them."""
+    """Refuse a cursor that does not start with a tick, as the ids of history and turns do.
+
+    Any other text would sort somewhere among them and give a wrong page.
+    """
     if cursor is not None and not re.match(f"[0-9a-f]{{{TICK_DIGITS}}}", cursor):
         raise InvalidParams("cursor: must be the nextCursor of the page before")
 
 
 def _cursors_in(cursor: str | None, count: int) -> list[str | None]:
-    """For each layer: empty at its start, and None once it has ended."""
+    """Each layer's cursor: empty at its start, and None once it has ended."""
     if cursor is None:
         return [_START] * count
     with suppress(ValueError, RecursionError):

@@ -17,11 +17,14 @@ _SOURCE_OF_FAMILY: dict[str | None, str] = {
 }
 _WORK_ON_SPACES = ("agent.remember", "agent.ask", "agent.tidy", "agent.createSpace")
 _ALWAYS_OPEN = ("learn", "sessions.record", "sessions.erase")
-"""The first two serve more than one Source. Nobody should have to switch one on to erase it."""
+"""The first two serve several Sources. And nobody should have to switch a Source on to erase it."""
 
 
 def refuse_if_switched_off(method: Method[Any, Any], settings: Settings) -> None:
-    """What is `manual` stays open to this path, which people use. Views filter by themselves."""
+    """Refuse a request to a Source that is `off`.
+
+    A `manual` Source stays open, since people use this path. Views do their own filtering.
+    """
     if method.name in _ALWAYS_OPEN:
         return
     family = "spaces" if method.name in _WORK_ON_SPACES else family_of(method.name)

@@ -46,7 +46,7 @@ class Past(Owner):
 
     @property
     def commits(self) -> "CommitStore | None":
-        """None outside a repository."""
+        """The commit store, or None outside a repository."""
         workspace = self.environment.workspace
         return self._commits if workspace and workspace.project_checkout() else None
 
@@ -60,18 +60,21 @@ class Past(Owner):
 
     @property
     def writes_unasked(self) -> bool:
-        """Nobody wants a `.mnemon` to appear in a repository that they only opened."""
+        """Whether background work may write.
+
+        It never creates `.mnemon` in a repository that someone only opened.
+        """
         environment = self.environment
         is_inside = environment.settings.storage_scope == "workspace"
         is_allowed = environment.writable and not self._layers.locator.location.excluded
         return is_allowed and (not is_inside or environment.root.path.is_dir())
 
     def register(self) -> None:
-        """Before a write."""
+        """Register the project. Call before a write."""
         self._layers.locator.register(project=self._layers.project is not None, is_asked=False)
 
     def hosts(self) -> list[str]:
-        """Those whose transcripts the user has agreed to have read."""
+        """The hosts whose transcripts the user has agreed to have read."""
         if not (self.sessions.captures and self.environment.workspace):
             return []
         return [*(get_args(TranscriptHost) if self._has(_LEARNED) else self.sessions.rules.hosts)]
@@ -117,7 +120,10 @@ class Past(Owner):
         self._note(_SCANNED)
 
     def embed(self, tally: LearnCounts, report: Report, *, batch: int, threads: int) -> None:
-        """Sessions first, and the newest first. Processes take turns, so none repeats another."""
+        """Embed what is waiting, sessions first and newest first.
+
+        Processes take turns, so that none repeats another's work.
+        """
         from filelock import FileLock, Timeout
 
         stores = [store for store in self._stores() if self._waiting(store, 1)]
@@ -137,7 +143,7 @@ class Past(Owner):
         report(whole, whole, "Embedding")
 
     def pending_vectors(self) -> int:
-        """Only those that this process would go on to embed."""
+        """How many vectors this process would still go on to make."""
         stores = self._stores() if self.writes_unasked else []
         return sum(self._waiting(store, MOST_VECTORS) for store in stores)
 
@@ -147,7 +153,10 @@ class Past(Owner):
         return commits
 
     def _earliest(self) -> int:
-        """A transcript names only a path. What was said there before is the former project's."""
+        """The time before which transcripts belong to an earlier project at this path, or 0.
+
+        A transcript names only a path, so only its time tells the two projects apart.
+        """
         if not self._layers.locator.has_predecessor:
             return 0
         self._note(_BEGUN)

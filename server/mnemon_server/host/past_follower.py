@@ -21,7 +21,7 @@ _log = logging.getLogger(__name__)
 
 
 class PastFollower:
-    """Its thread lives only while there is work."""
+    """Does the work on a thread that lives only while there is some."""
 
     def __init__(self, past: Past, client: str, review: Callable[[], None]) -> None:
         """`review` hands the latest sessions to idle review."""
@@ -32,7 +32,11 @@ class PastFollower:
         self._quiet_at = self._scan_at = 0.0
 
     def wake(self, *, rescan: bool = False, is_turn: bool = True) -> None:
-        """`rescan` if a transcript has something that no hook was told. It gives way to a turn."""
+        """Ask for a round of work.
+
+        Set `rescan` if a transcript has something that no hook was told. With `is_turn`, the work
+        waits for a pause.
+        """
         if not self._past.writes_unasked:
             return
         with self._state:
@@ -45,7 +49,7 @@ class PastFollower:
                 threading.Thread(target=self._run, name="past", daemon=True).start()
 
     def is_behind(self) -> bool:
-        """For a process that is about to end."""
+        """Whether work is left. Asked before a process ends."""
         with suppress(*FAILURES):
             return self._is_running and self._past.is_behind(rescan=self._is_rescan_due)
         return False
@@ -97,7 +101,7 @@ class PastFollower:
                 _log.info("Sessions or commits stay behind: %s", error)
 
     def _give_way(self, *_progress: object) -> None:
-        """Not for ever: a harness may never pause."""
+        """Wait for a pause between turns, but not for ever, since a harness may never pause."""
         control, latest = self._caller.control, time.monotonic() + _LONGEST_PAUSE_SECONDS
         while (left := min(self._quiet_at, latest) - time.monotonic()) > 0:
             if control.withdrawn.wait(left):

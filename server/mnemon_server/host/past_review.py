@@ -8,7 +8,7 @@ from mnemon_server.sources.sessions import tables
 from mnemon_server.sources.sessions.store import SessionStore, active_in
 
 _RECENT_SECONDS = 86_400
-"""A model's calls cost money, so `learn` does not have it go through years of sessions."""
+"""Only sessions this recent are reviewed. Model calls cost money, and `learn` may read years."""
 _MOST_SESSIONS, _MOST_EXCHANGES = 5, 200
 
 

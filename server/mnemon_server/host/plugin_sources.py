@@ -13,7 +13,10 @@ def plugin_sources(settings: Settings) -> list[str]:
 
 
 def page_settings_of(id: str, settings: Settings) -> list[str]:
-    """Switches, numbers and choices. Free text could name a program, an endpoint or a path."""
+    """The settings that a page may change: switches, numbers and choices.
+
+    Free text could name a program, an endpoint or a path.
+    """
     from mnemon_server.view.tools import schema_of
 
     if id not in plugin_sources(settings):

@@ -27,7 +27,10 @@ class LiveSettings:
         return self.configuration.settings
 
     def follow_saved(self) -> None:
-        """Costs one `stat` while the settings file is unchanged. `settings.get` names a fault."""
+        """Reload the settings file if it has changed, which costs one `stat` to check.
+
+        An invalid file is ignored here, and `settings.get` reports it.
+        """
         saved = self._saved_stamp()
         # An editor that is saving leaves it absent or empty for a moment, which is no reset.
         if saved and saved.size and saved != self._taken_up:
@@ -37,7 +40,7 @@ class LiveSettings:
                 self._taken_up = saved
 
     def reload(self) -> None:
-        """Hold `changing`. Takes up what a person or another process saved."""
+        """Adopt what a person or another process saved. Call with `changing` held."""
         if (latest := Configuration.load(self.configuration.options)) != self.configuration:
             self.adopt(latest)
 
@@ -46,7 +49,7 @@ class LiveSettings:
             self.adopt(Configuration.load(options))
 
     def adopt(self, configuration: Configuration, *, save: bool = False) -> None:
-        """Hold `changing`."""
+        """Switch to this configuration. Call with `changing` held."""
 
         def commit() -> None:
             if save:

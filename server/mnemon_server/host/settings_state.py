@@ -16,12 +16,12 @@ from mnemon_server.storage.root import config_path
 from mnemon_server.view.assembly import describe_parts
 
 _LOCK_SECONDS = 10
-# By name, since the settings of a plugin are free-form.
+# Secrets are recognised by their key's name, since a plugin's settings are free-form.
 _SECRET_KEY = re.compile(r"(api[-_]?key|token|password|passphrase|secret)$", re.IGNORECASE)
 
 
 def current_settings(live: LiveSettings) -> SettingsState:
-    """Takes up what a person or another process saved, so the revision covers what is shown."""
+    """The settings, reloaded first so that the revision matches what is shown."""
     with live.changing:
         try:
             live.reload()

@@ -1,4 +1,4 @@
-"""A command, spelt for the shell of an agent or a person: PowerShell on Windows, else sh."""
+"""Quoting a command for the shell of an agent or a person: PowerShell on Windows, else sh."""
 
 import re
 import shlex
@@ -13,7 +13,7 @@ def command_line(words: list[str]) -> str:
 
 
 def powershell_line(words: list[str]) -> str:
-    """With nothing to quote it also suits cmd and Git Bash, which a host may fall back on."""
+    """A PowerShell command. Unquoted, it also suits cmd and Git Bash, which a host may use."""
     quoted = [
         word if _PLAIN.fullmatch(word) else _quoted(word)
         for word in (word.replace("\\", "/") for word in words)

@@ -31,7 +31,7 @@ class SupervisedRequests:
         self.supervisor.held.erase(texts)
 
     def problems_in(self, status: AgentStatus) -> Iterator[Problem]:
-        """A session that ended after a failure must not be reported for ever."""
+        """Reviews that failed in the last day. An ended session must not be reported for ever."""
         yesterday = (datetime.now(UTC) - timedelta(days=1)).isoformat()
         for review in status.reviews:
             if review.failures and review.last and (review.last_attempt_at or "") > yesterday:

@@ -17,7 +17,7 @@ from mnemon_server.storage.backoff import Backoff
 from mnemon_server.storage.root import Root
 
 _QUIET_SECONDS = 2
-"""A turn's writes mostly come together."""
+"""How long to wait before syncing, since a turn's writes mostly come together."""
 _BACKOFF = Backoff(first=30, longest=480, factor=4)
 _NICENESS = 10
 

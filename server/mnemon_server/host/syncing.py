@@ -31,7 +31,10 @@ def syncing(
 
 
 def erase_copies(layers: Layers, operation: Operation) -> None:
-    """Noting the erasure replaces the record with its tombstone, and closing clears the rest."""
+    """Remove erased text from sync's private copies.
+
+    Opening a replica replaces each erased record with its tombstone, and closing clears the rest.
+    """
     outcome = "The text stays in sync's private copies until the next sync."
     with (
         going_on(operation.problems, "spaces", outcome),

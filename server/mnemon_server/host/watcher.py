@@ -118,7 +118,10 @@ class _Subscription:
             self._peer.notify(agent.CHANGED, Empty())
 
     def renewed(self, lease: Leased[Watched]) -> "_Subscription":
-        """New settings may mean another root, so the client should read everything again."""
+        """Subscribe again under new settings.
+
+        The root may differ, so the client rereads everything.
+        """
         renewed = _Subscription.begin(self._peer, lease)
         self.lease.release()
         for layer, tier in renewed._changes:
@@ -145,7 +148,9 @@ def _folders_of(layers: Layers) -> list[Path]:
 
 
 def _activity(folders: list[Path], stop: threading.Event) -> Iterator[bool]:
-    """Yields, at least every `_QUIET_MS`, whether to look. Ends if a folder is made or replaced.
+    """Yields whether to look for changes, at least every `_QUIET_MS`.
+
+    Ends if a folder is made or replaced.
 
     It also says to look once more when things go quiet, since SQLite publishes a commit through
     shared memory, after its last write to a file.

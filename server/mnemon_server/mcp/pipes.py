@@ -37,7 +37,7 @@ class Lines(AsyncFile[str]):
             yield line
 
     def _refuse(self, start: str) -> None:
-        """Only the two ends of the line are kept, since its id is in one of them."""
+        """Answer an oversized line with an error. Only its two ends are kept, to find its id."""
         tail = start[-_EDGE:]
         while not tail.endswith("\n") and (more := self.wrapped.readline(_CHUNK)):
             tail = (tail + more)[-_EDGE:]

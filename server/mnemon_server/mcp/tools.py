@@ -77,14 +77,17 @@ class McpTools:
         return types.ListToolsResult(tools=tools)
 
     def call(self, params: types.CallToolRequestParams, control: Control) -> types.CallToolResult:
-        """A refusal is a result, so that the model reads it and can do better. A tool that does
-        not exist is an error of the protocol."""
+        """Call a tool. A refusal is a result, so that the model reads it and can do better.
+
+        A tool that does not exist is a protocol error.
+        """
         turn = {"sessionId": _TURN.session_id, "turnId": _TURN.turn_id}
         try:
             call = parse(CallParams, turn | {"tool": params.name, "input": params.arguments})
             caller = Caller(self._host.client, control=control)
             with self._host.lease() as generation:
-                # Free while the turn is open. It renews one that expired or is outdated.
+                # This costs nothing while the turn is open, and renews one that expired or is
+                # outdated.
                 generation.call(COMPILE, _TURN, caller)
                 called = generation.call(CALL, call, caller)
         except (DomainError, InvalidParams) as refusal:
@@ -97,15 +100,17 @@ class McpTools:
         return _result(called.text, _structured(called))
 
     def _exists(self, name: str, control: Control) -> bool:
-        """Also if the settings withhold it: the model may have it from an earlier list."""
+        """Whether the tool exists, even if now withheld: the model may have an earlier list."""
         view = self._host.call(EXPLAIN, ExplainParams(budget=_BUDGET), control)
         known = [decision.id for decision in view.decisions if decision.kind == "tool"]
         return name in known or any(tool.name == name for tool in self.list(control).tools)
 
 
 def _structured(called: Called) -> dict[str, object]:
-    """Some agents give their model this in place of the text, so it holds the text, and nothing
-    that would make the model pay twice."""
+    """The structured result, which some agents give their model in place of the text.
+
+    So it holds the text, and repeats none of it.
+    """
     structured: dict[str, object] = {"text": called.text}
     if evidence := called.evidence:
         items = [

@@ -32,7 +32,7 @@ from mnemon_server.tiers.cold_index import cold_index, leaving_archive, pointing
 from mnemon_server.tiers.tiers import Tiers
 
 _SUMMARISED = 3
-"""Of the documents that make room at once, since the write waits for each summary."""
+"""How many documents of one eviction get a model's summary, since the write waits for each."""
 _ATTEMPTS = 20
 """Other processes may take the room that was made, or change the documents chosen to make it."""
 
@@ -65,7 +65,7 @@ def confirm(call: Call, params: RevisionParams) -> SavedDocument:
 
 
 def _screen(tiers: Tiers, body: str, stored: str) -> None:
-    """Dispatch saw the request's text alone; joined to stored text, it may spell a secret."""
+    """Check the assembled body for secrets. Dispatch saw only the request's part of it."""
     tiers.screen.refuse({"content": body}, stored_text=lambda: stored)
 
 
@@ -119,7 +119,7 @@ def import_documents(
 
 
 def adopt(tiers: Tiers, documents: Sequence[Revision], operation: Operation) -> None:
-    """Another root's documents, with their ids, dates and cited files."""
+    """Add another root's documents, keeping their ids, dates and cited files."""
     arriving = []
     for each in documents:
         if tiers.documents.presence(each.record.id) != Presence.CURRENT:

@@ -17,8 +17,10 @@ class Call:
     tiers: Tiers
     operation: Operation
     supervisor: Callable[[], "Supervisor"] | None = None
-    """Most writes need no model's advice, and must not pay for loading the workers. None where a
-    lock is held, under which no model may be asked."""
+    """A function, so that only a write that needs a model's advice loads the workers.
+
+    None while a lock is held, since no model may be asked then.
+    """
 
     def maintenance(self) -> "Maintenance":
         from mnemon_server.tiers.maintenance import Maintenance

@@ -33,7 +33,7 @@ from mnemon_server.tiers.tiers import Tiers
 
 _COLD_FOLDER = ".mnemon/documents/archived"
 """dsh-mnemon writes this prefix in every scope, and knows its entries by it."""
-# Others who ask whether the writer lives hold its lock for an instant.
+# Other processes hold the writer's lock for an instant to check whether it is alive.
 _PROBE_SECONDS = 0.02
 
 
@@ -61,7 +61,7 @@ def pointing_to(
     space_id: str | None,
     operation: Operation,
 ) -> Iterator[str | None]:
-    """Around archiving those documents. Yields the space that took their pointers.
+    """Wrap the archiving of those documents. Yields the space that took their pointers.
 
     The pointers are written first, and taken back if the move fails.
     """
@@ -76,15 +76,18 @@ def pointing_to(
 def leaving_archive(
     tiers: Tiers, record: DocumentRecord, operation: Operation
 ) -> AbstractContextManager[None]:
-    """Around restoring or deleting a document. If it was archived, its pointer is retired after."""
+    """Wrap a restore or a delete. If the document was archived, its pointer is retired after it."""
     if record.status != "archived":
         return nullcontext()
     return _kept_in_step(tiers, {record.id: record.memory_body_ids}, operation)
 
 
 def settle_cold_index(tiers: Tiers) -> None:
-    """For a request that found the marker. It does not wait for a writer that still runs."""
-    with suppress(*FAILURES):  # a timeout is one. The marker stays for the next request
+    """Finish what a killed writer's marker describes.
+
+    Does not wait for a writer that still runs.
+    """
+    with suppress(*FAILURES):  # also a lock timeout; the next request tries again
         with _writer(tiers.root).acquire(_PROBE_SECONDS, _PROBE_SECONDS / 4):
             pass
         with tiers.root.pack_lock:
@@ -120,7 +123,11 @@ def _settle_abandoned(tiers: Tiers) -> None:
 
 
 def _settle(tiers: Tiers, marker: _Marker, operation: Operation) -> None:
-    """A disk may recover at once, so the marker outlasts its failure. A service may stay down."""
+    """Retire the pointers of documents that are not archived, and remove the marker.
+
+    After a disk error the marker stays, since a retry may soon work. A service may stay down, so
+    its failure does not keep the marker.
+    """
     archived, known = set(tiers.documents.ids().archived), len(operation.problems)
     for document_id, space_ids in marker.spaces_by_document.items():
         if document_id not in archived:
@@ -140,7 +147,7 @@ def _write_cold_index(
     named_space: str | None,
     operation: Operation,
 ) -> list[Stored]:
-    """Nothing if no space takes it. Only a space that the caller named must."""
+    """Store the pointers. Finding no space for them is an error only if the caller named one."""
     items = [
         RememberParams(content=cold_index(base.record, summary), category="context", source="agent")
         for base, summary in summaries
@@ -157,7 +164,10 @@ def _write_cold_index(
 def retire(
     tiers: Tiers, document_id: str, space_ids: Iterable[str], operation: Operation, *, erase: bool
 ) -> None:
-    """In the spaces on record, and in the active ones, where a merge or a crash may leave it."""
+    """Retire a document's pointers in `space_ids` and in the active spaces.
+
+    A merge or a crash may have left one outside the recorded spaces.
+    """
     retired: set[tuple[str, str]] = set()
     for space_id in (*space_ids, None):
         with (

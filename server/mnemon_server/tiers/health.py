@@ -29,7 +29,7 @@ def problems_of(tiers: Tiers, *, thorough: bool) -> list[Problem]:
 
 
 def kept_in(root: Root) -> list[Kept]:
-    """Each may be the only copy of something, so only a person deletes it."""
+    """Backups and deleted spaces. Each may be an only copy, so only a person deletes it."""
     return [
         kept_at(kind, path)
         for kind, folder in (("backup", root.backups), ("deletedSpace", root.deleted_spaces))

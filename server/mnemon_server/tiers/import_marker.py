@@ -13,7 +13,7 @@ from mnemon_server.storage.root import Root
 class Marker(Model):
     origin: Origin
     path: str = ""
-    """Of the Pack. An undo has none."""
+    """The Pack's path. Empty for an undo."""
     exported_at: str = ""
     components: Sequence[str] = ()
 

@@ -26,7 +26,10 @@ class Maintenance:
         self._max_tokens = tiers.settings.runtime_memory.maintenance_max_tokens
 
     def compact(self, pending: AddEntryParams, full: Capacity) -> RuntimeResult:
-        """Raises `full`, with the reason, unless merging entries makes room."""
+        """Make room in the profile by merging entries.
+
+        Raises `full`, with the reason, if that fails.
+        """
         plan = Plan(self._tiers.runtime, pending)
         if not (self._may_reword("runtime") and plan.entries and plan.budget > 0):
             raise full
@@ -41,7 +44,7 @@ class Maintenance:
         return plan.commit(merges, self._operation).model_copy(update={"merged": merged})
 
     def routes(self, entries: Sequence[Entry], among: Collection[str] | None) -> dict[str, str]:
-        """For overflow: the id of a space, by the id of an entry."""
+        """Ask a model where overflowing entries belong. Returns a space id for each entry id."""
         if self._may_advise("runtime"):
             with self.optional("The overflow went to the usual space."):
                 if len(spaces := self._eligible(among)) > 1:
@@ -64,7 +67,7 @@ class Maintenance:
 
     @contextmanager
     def optional(self, outcome: str) -> Iterator[None]:
-        """For advice that the write can do without."""
+        """Turn a failure into a problem, for advice that the write can do without."""
         try:
             yield
         except DomainError as error:
@@ -81,7 +84,7 @@ class Maintenance:
         )
 
     def _may_reword(self, source: str) -> bool:
-        """A write cannot wait for a person to approve the model's words."""
+        """Whether a model may write stored text. A write cannot wait for a person's approval."""
         return self._may_advise(source) and not self._tiers.settings.supervision.require_approval
 
     def _eligible(self, among: Collection[str] | None) -> list[Space]:
@@ -92,11 +95,11 @@ class Maintenance:
     @contextmanager
     def _worker(self) -> Iterator[Worker]:
         caller = self._operation.caller
-        assert self._supervisor  # `_may_advise` has said so
+        assert self._supervisor  # `_may_advise` has checked it
         try:
             with self._supervisor.worker(caller) as worker:
                 yield worker
         except Cancelled:
-            caller.control.check()  # it passes once the request has begun to change things
+            caller.control.check()  # does not raise once the request has begun to commit
             raise Unavailable("The model's run was cancelled.") from None
         self._operation.caller = replace(caller, run_id=caller.run_id or worker.run_id)

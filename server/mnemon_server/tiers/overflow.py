@@ -1,8 +1,9 @@
 """Making room in a full Runtime memory: in an eligible space, else in the local archive.
 
 An entry is copied before it is removed, so a crash leaves it in both places and a retry finds the
-copy. The space is written outside the Runtime lock, for which dsh-mnemon would freeze, and inside
-the Pack lock, so that no other overflow comes to rely on a copy that this one takes back.
+copy. The space is written outside the Runtime lock, since dsh-mnemon freezes while it waits for
+that. It is written inside the Pack lock, so that no other overflow relies on a copy that this one
+takes back.
 """
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -54,10 +55,11 @@ def write_entry(call: Call, params: AddEntryParams) -> RuntimeResult:
 
 
 def retire_copies(call: Call, params: ReplaceEntryParams | RemoveEntryParams) -> None:
-    """Before an entry is reworded or removed, or a space would go on serving its text.
+    """Retire the entry's copies in spaces before it is reworded or removed.
 
-    An entry has such a copy if it overflowed and was added again, or if a kill cut its overflow
-    short. The copy goes first, so whatever stops the request, the entry still holds the text.
+    Otherwise a space would go on serving the old text. An entry has such a copy if it overflowed
+    and was added again, or if a kill cut its overflow short. The copy goes first, so whatever stops
+    the request, the entry still holds the text.
     """
     tiers, operation = call.tiers, call.operation
     ledger = tiers.runtime.in_root["memory"]
@@ -83,7 +85,7 @@ def retire_copies(call: Call, params: ReplaceEntryParams | RemoveEntryParams) ->
 
 
 def shed_excess(tiers: Tiers, operation: Operation) -> list[Entry]:
-    """For entries that arrived all at once."""
+    """Move out the entries that do not fit, after many arrived at once."""
     if not (excess := tiers.runtime.excess()):
         return []
     with _shelter(tiers, None, operation) as shelter:
@@ -99,11 +101,11 @@ class _Destination:
         self._offered: set[str] = set()
         self._created: dict[str, str] = {}
         self.holding: dict[str, str] = {}
-        """By the id of an entry, the space that has it."""
+        """For each entry's id, the space that now has a copy."""
         self.routes: Mapping[str, str] = {}
-        """The same for those that a model wants in a space of their own."""
+        """For each entry's id, the space that a model chose for it, if any."""
         self.departed: Collection[str] | None = None
-        """The entries that did move out, once that is known."""
+        """The ids of the entries that did move out, once that is known."""
         self.space_id: str | None = None
         with self._reporting():
             self.space_id = tiers.spaces.archive_space(among)
@@ -135,7 +137,7 @@ class _Destination:
                 self.holding[entry.id] = space_id
 
     def take_back_spares(self) -> None:
-        """A copy of an entry that stayed would outlive a later correction of that entry."""
+        """Forget the copies of entries that stayed, which would outlive a later correction."""
         with suppress(*FAILURES):  # a spare copy loses nothing
             in_use = {entry.id for entry in self._tiers.runtime.in_root["memory"].entries()}
             for id, memory_id in self._created.items():

@@ -24,7 +24,7 @@ from mnemon_server.tiers.tiers import Tiers
 def unpacked(
     tiers: Tiers, path: Path, params: ImportPackParams, operation: Operation, *, dry_run: bool
 ) -> Iterator[PackContents]:
-    """The checked Pack, in a folder of `tiers`' root that goes when the block ends."""
+    """Unpack and check the Pack in a temporary folder, which is deleted when the block ends."""
     root = tiers.root
     is_ours = not dry_run or (tiers.environment.writable and root.state.is_dir())
     with _reading_only(tiers) as reading, workshop(root if is_ours else None) as folder:
@@ -64,7 +64,7 @@ def run(
 
 
 def summed(accounts: Sequence[PackImport]) -> PackImport:
-    """Those of several roots, as one. Each root keeps its own backup, and the first is named."""
+    """Add up the results of several roots. Each keeps its own backup, and the first is named."""
     totals: dict[str, object] = {
         outcome: RecordCounts(
             **sum((Counter(dict(getattr(each, outcome))) for each in accounts), Counter())

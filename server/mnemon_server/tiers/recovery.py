@@ -1,4 +1,4 @@
-"""What makes an import, or an undo in several stores, whole or nothing, across an error or a kill.
+"""Makes an import, or an undo in several stores, all or nothing despite an error or a kill.
 
 Each tier journals its share under the one operation, and a marker names that operation until the
 last tier is done. A failed import undoes it. So does any process that finds the marker without its
@@ -30,7 +30,7 @@ from mnemon_server.tiers.import_marker import Marker, forget_partial
 from mnemon_server.tiers.tiers import Tiers
 
 _TOUCH_SECONDS = 5
-# Others who ask whether the importer lives hold its lock for an instant.
+# Other processes hold the importer's lock for an instant to check whether it is alive.
 _PROBE_SECONDS = 0.02
 
 log = logging.getLogger(__name__)
@@ -54,7 +54,7 @@ def all_or_nothing(tiers: Tiers, marker: Marker) -> Iterator[None]:
 
 
 def settle_import(tiers: Tiers, control: Control, *, writing: bool) -> None:
-    """For a request that found the marker. Only a write waits for an import that still runs."""
+    """Roll back a killed import. Only a write waits for an import that is still running."""
     root = tiers.environment.root
     # A read goes on if the undo fails too: `status` must be able to say what is wrong.
     with suppress(*(() if writing else FAILURES)):
@@ -96,7 +96,7 @@ def _importer(root: Root) -> FileLock:
 
 @contextmanager
 def kept_fresh(root: Root, *others: SharedLock) -> Iterator[None]:
-    """dsh-mnemon breaks a lock that has not been touched for 30 s."""
+    """Keep touching the locks, since dsh-mnemon breaks a lock that is untouched for 30 s."""
     done = threading.Event()
 
     def touch() -> None:

@@ -40,7 +40,7 @@ class Tiers(Owner):
 
     @lazy
     def screen(self) -> "Screen":
-        """Only a write pays for compiling its patterns."""
+        """The secret screen. It is built lazily, so that only a write compiles its patterns."""
         from mnemon_server.screening.screen import Screen
 
         return Screen(self.settings)

@@ -57,7 +57,7 @@ def page_of(shares: Iterable[HistoryItem], limit: int) -> HistoryPage:
 
 
 def follow_history(tiers: Tiers) -> None:
-    """Order this process's next writes after history that no tick of this root's clock made."""
+    """Make this process's next writes sort after history that this root's clock did not stamp."""
     if tiers.root.state.is_dir():
         for item in page(tiers, ListHistoryParams(limit=1)).items:
             tick(tick_in(item.id))
@@ -81,15 +81,17 @@ def undo(
     as_one: Callable[[Tiers], AbstractContextManager[None]] = lambda tiers: nullcontext(),
     turn_starts: Mapping[int, str] = {},
 ) -> UndoResult:
-    """`as_one` encloses a root's changes, if they take more than one commit.
+    """Undo the selected operations in every root that has a share of them.
 
-    `turn_starts` has the first tick and the `startedAt` of each known turn with the params' ids.
+    `as_one` wraps a root's changes if they take more than one commit.
+
+    `turn_starts` maps the first tick to the `startedAt` of each known turn with the params' ids.
     """
     items = selected(roots, params)
     if params.turn_id and not params.operation_id:
         items = _of_one_turn(items, turn_starts, params.turn_started_at)
     if not items:
-        for tiers in roots:  # a disk that fails for a moment must not pass for an empty history
+        for tiers in roots:  # Raise any disk error, which must not pass for an empty history.
             with suppress(Damaged):
                 _involved(tiers, params, None)
         raise NotFound("No recorded operation matches. history.list shows what can be undone.")
@@ -122,7 +124,7 @@ def undo(
 
 @contextmanager
 def _naming_records(roots: Sequence[Tiers]) -> Iterator[None]:
-    """A journal names the record in the way by its id. People know it by its text."""
+    """In a conflict's message, replace the record's id with its text, which people recognise."""
     try:
         yield
     except Conflict as conflict:
@@ -139,7 +141,10 @@ def _naming_records(roots: Sequence[Tiers]) -> Iterator[None]:
 def _of_one_turn(
     items: list[HistoryItem], known: Mapping[int, str], started_at: str | None
 ) -> list[HistoryItem]:
-    """Hosts reuse ids. A write that does not tell its turn goes with the last to begin."""
+    """The items of the turn that began at `started_at`, or else of the latest turn.
+
+    Hosts reuse turn ids. A write that does not name its turn belongs to the last one begun.
+    """
     starts = sorted({0, *known, *(turn_start_in(item.id) for item in items)})
     named = [start for start in known if known[start] == started_at] if started_at else starts
     wanted = max(named, default=None)
@@ -173,7 +178,10 @@ def selected(roots: Sequence[Tiers], params: UndoParams) -> list[HistoryItem]:
 
 
 def _involved(tiers: Tiers, params: UndoParams, reach: set[Tier] | None) -> dict[Tier, Store]:
-    """Raises if a damaged journal may hold a share: half an undo could remove an only copy."""
+    """The stores that have a share of the operations.
+
+    Raises if a damaged journal may hold one, since half an undo could remove an only copy.
+    """
     stores = {}
     for tier, store in tiers.every_store().items():
         with going_on([], tier, unless=reach is None or tier in reach):

@@ -1,4 +1,4 @@
-"""Which undo took back which operation. A journal has only states, and those cannot tell.
+"""Records which undo took back which operation, since a journal's states cannot show it.
 
 The marks are for display: an undo checks the records themselves, so losing one loses nothing.
 """
@@ -18,7 +18,7 @@ def mark_undone(root: Root, operation_ids: Iterable[str], undo_id: str) -> None:
 
 
 def is_undone(roots: Sequence[Root], operation_id: str) -> bool:
-    """An undo can be undone in turn, so the length of the chain decides."""
+    """Whether the operation is undone now. An undo can itself be undone, so count the chain."""
     chain = [operation_id]
     while (undo_id := _latest_undo(roots, chain[-1])) and undo_id not in chain:
         chain.append(undo_id)

@@ -1,4 +1,4 @@
-"""Connecting this machine's agents from a page, which chooses among the catalog's and no more."""
+"""Connecting this machine's agents from a page, which may only pick one from the catalog."""
 
 import json
 import subprocess
@@ -71,7 +71,7 @@ def connect_agent(host: Host, params: object) -> Empty:
 
 
 def _message_in(stderr: str) -> str:
-    """A refusal is the JSON object that follows any notes."""
+    """The error's message. A refusal is printed as a JSON object after any notes."""
     try:
         return str(json.loads(stderr[f"\n{stderr}".rindex("\n{") :])["error"]["message"])
     except (ValueError, LookupError):

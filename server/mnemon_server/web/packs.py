@@ -19,7 +19,7 @@ class PackFiles:
         self._paths: dict[str, Path] = {}
 
     async def add(self, upload: AsyncIterator[bytes]) -> str:
-        """An empty upload reserves a place for an export."""
+        """Store an upload and return its handle. An empty one reserves a place for an export."""
         handle = secrets.token_hex(16)
         path = self._folder / handle
         room = shutil.disk_usage(self._folder).free - _SPARE_BYTES

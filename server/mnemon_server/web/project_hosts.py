@@ -10,7 +10,10 @@ from mnemon_server.projects.administration import ProjectAdmin
 
 
 def host_for(project_id: str, launched: Host, peer: Peer) -> Host:
-    """`launched` itself, or a new host that the caller closes. A page gives an id, never a path."""
+    """The host for a project: `launched` itself, or a new one that the caller closes.
+
+    A page gives a project's id, never a path.
+    """
     with launched.lease() as generation:
         locator = generation.locator
         if locator.project and locator.project.id == project_id:

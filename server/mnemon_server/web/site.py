@@ -22,7 +22,7 @@ _USUAL_PORTS = range(20_000, 30_000)  # below the ports that systems hand out by
 
 
 def usual_port(workspace: Path, options: Mapping[str, str]) -> int:
-    """The same at each start, since a browser keeps drafts by port and open tabs reconnect."""
+    """A port that is the same at each start, so that drafts survive and open tabs reconnect."""
     launch = repr((Path.home(), workspace.absolute(), options))
     return _USUAL_PORTS[zlib.crc32(launch.encode()) % len(_USUAL_PORTS)]
 
@@ -58,7 +58,10 @@ class Site:
         return f"http://{_LOOPBACK}:{self.port}/?token={token}"
 
     def serve(self, host: Host, pack_folder: Path, *, demo: bool) -> None:
-        """Until a signal comes. `host` must have `audience` as peer. A demo connects no agent."""
+        """Serve until a signal comes. `host` must have `open_pages` as its peer.
+
+        A demo connects no agent.
+        """
         threading.Thread(target=host.warm_up, name="warm-up", daemon=True).start()
         with self._listener:
             config = uvicorn.Config(

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from mnemon_server.sources.commits.finder import CommitFinder
 
 _READ_FOR_A_PROMPT = 200
-"""The rest of a history that is new to us is read in the background."""
+"""How many new commits a prompt waits for. The rest are read in the background."""
 
 
 class CommitHandlers:

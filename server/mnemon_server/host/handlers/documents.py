@@ -139,5 +139,5 @@ def best_hits(found: list[documents.DocumentHits], limit: int) -> documents.Docu
 
 
 def _is_use(operation: Operation) -> bool:
-    """Use decides what is archived first, which one who may only read must not sway."""
+    """Whether a read counts as use. Use decides what is archived first, so a visitor's does not."""
     return operation.caller.rights != "visitor"

@@ -169,7 +169,10 @@ class MemoryHandlers:
         return memories.RestoreResult(results=[results[memory_id] for memory_id in params.ids])
 
     def _destination(self, params: memories.RememberParams) -> LayerRoot:
-        """A correction joins what it corrects."""
+        """The layer for a new memory.
+
+        A correction goes to the layer of the memory that it corrects.
+        """
         if params.supersedes:
             return self._holder(params.supersedes, params.space_id)
         return self._layers.destination(params)

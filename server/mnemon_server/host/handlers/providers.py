@@ -14,7 +14,7 @@ class ProviderHandlers:
 
     @handles(providers.LIST)
     def list_providers(self, params: Params, operation: Operation) -> providers.ProviderList:
-        """Each as the project has it, unless it is set up only in the personal layer."""
+        """List each Provider as the project has it, or as the personal layer if only that does."""
         items: dict[str, providers.ProviderInfo] = {}
         problems = []
         for layer in self._layers.all:

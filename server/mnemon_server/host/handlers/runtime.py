@@ -58,7 +58,7 @@ class RuntimeHandlers:
 
     @handles(runtime.LIST)
     def list_entries(self, params: Params, operation: Operation) -> runtime.RuntimeList:
-        """Every turn asks, so it gives the very same object while nothing has changed."""
+        """Every turn lists entries, so the same object is returned while nothing has changed."""
         lists = [layer.tiers.runtime.list_entries() for layer in self._layers.all]
         last = self._listed
         if not (last and all(old is new for old, new in zip(last[0], lists, strict=True))):
@@ -69,7 +69,7 @@ class RuntimeHandlers:
         return last[1]
 
     def _holders(self, params: runtime.EntryParams) -> list[LayerRoot]:
-        """The layer with the entry that is meant or, if none has it, every one that exists."""
+        """The layer that has the entry or, if none has it, every layer that exists."""
         layers = list(self._layers.chosen(params))
         if len(layers) == 1:
             return layers

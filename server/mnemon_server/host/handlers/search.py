@@ -56,7 +56,7 @@ class SearchHandlers:
 
 
 def _past_hit(kind: str, id: str, text: str, at: str, chance: float) -> "search.SearchHit":
-    """Nobody vouched for it, so it stays below a memory of high relevance."""
+    """A session or commit as a hit. Nobody chose to save it, so it scores below a strong memory."""
     return search.SearchHit(
         kind=kind, id=id, text=text, at=at, score=round(0.22 + 0.35 * chance, 4)
     )

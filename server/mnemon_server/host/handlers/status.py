@@ -102,5 +102,5 @@ class StatusHandlers:
             problems.append(Problem(kind="embeddingUnavailable", message=message))
         for layer in self._layers.all:
             problems += map(layer.label, problems_of(layer.tiers, thorough=thorough))
-        # One root lies inside the other, so both find what is wrong with their place.
+        # One root lies inside the other, so both report a problem with their location.
         return list({(each.message, each.space_id, each.id): each for each in problems}.values())

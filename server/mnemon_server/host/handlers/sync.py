@@ -46,7 +46,7 @@ class SyncHandlers:
                 discard(self._remotes.checkout_of(remote))
                 raise exchange.error
             if layers.locator.is_layered and not (key or unsorted_in(layers)):
-                roots.projects.keep_unsorted()  # or what arrives would pass for older than projects
+                roots.projects.keep_unsorted()  # else arriving records would count as unsorted
             self._remotes.save(remote)
             if before and before.id != remote.id:
                 discard(self._remotes.checkout_of(before))

@@ -1,4 +1,4 @@
-"""What reads leave to be done after their reply: noting use, and adopting an editor's save."""
+"""Writes that a read defers until after its reply: recording use, and adopting an editor's save."""
 
 import logging
 import threading
@@ -11,14 +11,17 @@ from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.failures import FAILURES
 
 _QUIET_SECONDS = 0.3
-"""An editor may write a file in several steps. Replacing it in between would lose the rest."""
+"""How long a saved file must stay unchanged before we rewrite it.
+
+An editor may write it in several steps, and replacing it in between would lose the rest.
+"""
 _CLOSING_SECONDS = 1.0
 
 log = logging.getLogger(__name__)
 
 
 class BackgroundWrites:
-    """Its thread lives only while there is work."""
+    """Runs the deferred writes on a thread that lives only while there is work."""
 
     def __init__(
         self, folder: DocumentFolder, journal: DocumentJournal, adopt: Callable[[str], None]
@@ -50,7 +53,7 @@ class BackgroundWrites:
             return ledger.uses() | unsaved
 
     def close(self) -> None:
-        """What is left undone is found again by the next read."""
+        """Stop the thread. The next read finds any unfinished work again."""
         self._closing.set()
         if thread := self._thread:
             thread.join(_CLOSING_SECONDS)

@@ -29,14 +29,14 @@ _SENTENCE = re.compile(r"[^\n.。]{0,1024}[\n.。]?")
 
 
 class Bodies:
-    """Of one document, by content hash."""
+    """The stored bodies of one document, by content hash."""
 
     def __init__(self, db: sqlite3.Connection, document_id: str) -> None:
         self._db = db
         self._id = document_id
 
     def read(self, content_hash: str) -> str:
-        """Empty if history lacks it."""
+        """The body with that hash, or "" if history lacks it."""
         query = "SELECT body FROM bodies WHERE document_id = ? AND content_hash = ?"
         (body,) = self._db.execute(query, (self._id, content_hash)).fetchone() or ("",)
         return body if isinstance(body, str) else self._joined(body)
@@ -52,7 +52,7 @@ class Bodies:
             )
 
     def drop_unused(self) -> None:
-        """Those that no revision has, and the chunks that no other body has."""
+        """Delete the bodies that no revision uses, and then the chunks that no body uses."""
         dropped = self._db.execute(
             "DELETE FROM bodies WHERE document_id = ? AND content_hash NOT IN"
             " (SELECT content_hash FROM revisions WHERE document_id = ?)",
@@ -70,7 +70,7 @@ class Bodies:
             self._db.executemany("DELETE FROM chunks WHERE id = ?", unused)
 
     def _joined(self, ranges: bytes) -> str:
-        """A list that is damaged, or comes from a hostile Pack, reads as a missing body."""
+        """Join the chunks in `ranges`. A damaged or hostile list reads as a missing body."""
         query = "SELECT text FROM chunks WHERE id BETWEEN ? AND ? AND +document_id = ? ORDER BY id"
         chunks, size = [], 0
         try:
@@ -97,13 +97,13 @@ class Bodies:
 
 
 def are_readable(db: sqlite3.Connection) -> bool:
-    """For the history in a Pack."""
+    """Whether every chunked body can be rebuilt. This checks the history in a Pack."""
     query = "SELECT document_id, content_hash FROM bodies WHERE typeof(body) <> 'text'"
     return all(Bodies(db, id).read(content_hash) for id, content_hash in db.execute(query))
 
 
 def chunks_of(body: str) -> Iterator[str]:
-    """A chunk ends after a line or a sentence, with a chance that its hash and length fix."""
+    """Cut `body` after lines or sentences, chosen by their hash and length."""
     start = end = 0
     for sentence in _SENTENCE.findall(body):
         end += len(sentence)

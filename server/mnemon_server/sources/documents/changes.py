@@ -32,7 +32,7 @@ from mnemon_server.storage.files import remove, stamp
 from mnemon_server.storage.journal import ERASED, Step, in_the_way
 
 Screen = Callable[[str, str], None]
-"""Takes a body that the request did not spell out and the body before it, and may refuse."""
+"""Checks a body that the server assembled for secrets, given the body before it. May raise."""
 
 
 class DocumentsFull(Capacity):
@@ -87,7 +87,7 @@ class DocumentEdits:
         self._after_commit = after_commit
 
     def locked(self) -> AbstractContextManager[None]:
-        """For a caller whose reading and writing nothing may come between."""
+        """Hold the Documents lock, so that nothing comes between the caller's read and write."""
         return self._writer.locked()
 
     def create(
@@ -102,7 +102,7 @@ class DocumentEdits:
     def add(
         self, arrivals: Sequence[Revision], bases: Mapping[str, Revision], operation: Operation
     ) -> None:
-        """Imported drafts, all or none. `bases` holds what some of them revise."""
+        """Commit imported drafts, all or none. `bases` holds the revisions that some replace."""
         with self._writer.locked():
             changes = []
             for each in arrivals:
@@ -135,7 +135,7 @@ class DocumentEdits:
     def archive(
         self, summaries: Sequence[tuple[Revision, str]], space_id: str | None, operation: Operation
     ) -> list[Revision]:
-        """All of those revisions, if each is still current, or none."""
+        """Archive all of these revisions, or none if one is no longer current."""
         with self._writer.locked():
             changes = []
             for base, summary in summaries:
@@ -161,7 +161,7 @@ class DocumentEdits:
         return revision
 
     def last_known(self, params: DocumentParams) -> Revision:
-        """Of a deleted document too, and of one whose file cannot be read."""
+        """The document's last known revision, even if it is deleted or its file is unreadable."""
         return self._standing(params, tolerated=Unreadable)[1]
 
     def delete(self, params: DocumentParams, operation: Operation) -> None:
@@ -172,7 +172,10 @@ class DocumentEdits:
             self._commit([DocumentChange.removal("deleted", seen)], operation)
 
     def erase(self, params: DocumentParams, operation: Operation) -> None:
-        """The ledger goes last, so an erase that was cut short can be asked for again."""
+        """Erase a document and its history.
+
+        History goes last, so an interrupted erase can be repeated.
+        """
         with self._writer.locked():
             seen, last = self._standing(params, tolerated=Unreadable)
             operation.control.begin_commit()
@@ -196,7 +199,7 @@ class DocumentEdits:
             self._journal.empty_log()
 
     def erase_revisions(self, hashes: Collection[str]) -> None:
-        """Those of any document that have one of these bodies, unless the document has it now."""
+        """Erase from history every revision with one of these bodies, except current ones."""
         with self._writer.locked():
             records = self._folder.index().records
             with self._journal.ledger(write=True) as ledger:
@@ -244,7 +247,10 @@ class DocumentEdits:
 
     @contextmanager
     def _still_at(self, base: Revision) -> Iterator[FileSnapshot]:
-        """Drafts are made before the lock is taken, since hashing source files may be slow."""
+        """Take the lock and check that `base` is still current.
+
+        Drafts are made before the lock is taken, since hashing source files may be slow.
+        """
         with self._writer.locked():
             yield self._sight_again(base)
 
@@ -259,7 +265,7 @@ class DocumentEdits:
     def _standing(
         self, params: DocumentParams, tolerated: type[Unreadable]
     ) -> tuple[FileSnapshot | None, Revision]:
-        """The document in the index, if it is there, and its text from the file or from history."""
+        """The snapshot (None if deleted) and the last revision, from the file or from history."""
         record = self._folder.index().records.get(params.id)
         if record is None:
             return None, self._deleted(params.id)
@@ -339,7 +345,7 @@ class DocumentEdits:
 
 
 def _as_of(current: Revision, earlier: Revision) -> Revision:
-    """What `earlier` says, in the file and with the dates and unknown fields of `current`."""
+    """The text of `earlier`, with the file name, dates and unknown fields of `current`."""
     said = earlier.record.model_dump(
         include={"title", "description", "source_paths"}, by_alias=False
     )

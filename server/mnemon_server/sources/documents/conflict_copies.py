@@ -25,10 +25,10 @@ def title_of(original_title: str) -> str:
 
 
 def is_copy(document_id: str, title: str, original_ids: Iterable[str]) -> bool:
-    """One that someone has renamed is a document of its own."""
+    """Whether it is a conflict copy of one of those. A renamed copy is a document of its own."""
     return title.endswith(MARK) and document_id.endswith(tuple(map(ending_for, original_ids)))
 
 
 def ending_for(original_id: str) -> str:
-    """What the ids of all its copies end with."""
+    """The suffix shared by the ids of all conflict copies of that document."""
     return sha256_hex(original_id)[:_ENDING]

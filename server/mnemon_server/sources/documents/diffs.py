@@ -9,7 +9,7 @@ _CONTEXT_LINES = 3
 
 
 def unified_diff(before: str, after: str) -> Iterator[str]:
-    """Its lines, each with its newline."""
+    """The lines of the diff, each with its newline."""
     old, new = _lines(before), _lines(after)
     for hunk in _Matcher(old, new).get_grouped_opcodes(_CONTEXT_LINES):
         yield f"@@ -{_range(hunk[0][1], hunk[-1][2])} +{_range(hunk[0][3], hunk[-1][4])} @@\n"

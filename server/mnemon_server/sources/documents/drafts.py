@@ -28,7 +28,10 @@ _OPENING_CHARACTERS = 300
 
 
 def project_of(environment: Environment) -> str | None:
-    """The subfolders and worktrees of one repository are one workspace to search."""
+    """The workspace that a document belongs to.
+
+    A repository's subfolders and worktrees share one.
+    """
     return str(environment.workspace.lineage()[-1].resolve()) if environment.workspace else None
 
 
@@ -58,7 +61,7 @@ def created(params: NewDocument, environment: Environment, known_id: str | None 
 
 
 def imported(params: ImportedDocument, environment: Environment) -> Revision:
-    """Finished, with the dates that it came with."""
+    """A finished revision for an imported document, which keeps the dates that it came with."""
     draft = created(params, environment, params.id)
     if params.status == "archived":
         draft = archived(draft, summary_of(draft, params.archive_summary), None)
@@ -76,7 +79,7 @@ def imported(params: ImportedDocument, environment: Environment) -> Revision:
 
 
 def overflowed(draft: Revision, space_id: str | None, summary: str | None = None) -> Revision:
-    """An imported draft for which there is no room."""
+    """An imported draft, archived because there is no room for it."""
     cold = archived(draft, summary_of(draft, summary), space_id)
     return Revision.of(cold.record, cold.notes, cold.body, archived_at=timestamp())
 
@@ -125,7 +128,7 @@ def restored(base: Revision) -> Revision:
 
 
 def finished(draft: Revision, number: int, session_id: str | None) -> Revision:
-    """With its number, times, hash, size and path."""
+    """The draft with its number, times, hash, size and path filled in."""
     record, now = draft.record, timestamp()
     sessions = dict.fromkeys([*record.session_ids, *filter(None, [session_id])])
     return Revision.of(

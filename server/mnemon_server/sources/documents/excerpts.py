@@ -21,7 +21,8 @@ class Excerpts:
     def __init__(self, query: str, characters: int) -> None:
         self._query = query
         self._terms = set(terms(query))
-        # A word holds the start of its stem (`using`, `use`), unless folding changes its letters.
+        # A word contains the start of its stem (`using`, `use`), unless case folding changes its
+        # letters.
         starts = (term[: 2 if len(term) <= 3 else 3] for term in self._terms if term.isascii())
         self._hints = {start.encode() for start in starts if start} | {b"?"}
         self._characters = characters
@@ -29,7 +30,7 @@ class Excerpts:
         self._spans_in: dict[str, list[tuple[int, int, str]]] = {}
 
     def of(self, body: str, passage: tuple[int, int]) -> Excerpt:
-        """The body's own characters, so that they can be quoted in a passage edit."""
+        """An excerpt copied exactly from `body`, so that it can be quoted as `oldText`."""
         top, bottom = passage
         first, last = (top + at for at in self._densest(self._matches(body[top:bottom])))
         if len(body) <= self._characters:
@@ -48,7 +49,10 @@ class Excerpts:
         return Excerpt(before + body[start:end].rstrip() + after, start, first)
 
     def _matches(self, text: str) -> list[tuple[int, int, str]]:
-        """Stemming every word costs more than ranking, so only likely ones are looked at."""
+        """The spans that match the query.
+
+        Only likely words are stemmed, which costs more than ranking.
+        """
         spans = []
         for at, chunk in self._likely_chunks(text).items():
             if chunk not in self._spans_in:
@@ -58,7 +62,7 @@ class Excerpts:
         return sorted(spans)
 
     def _likely_chunks(self, text: str) -> dict[int, str]:
-        """By offset: the runs between whitespace that have a hint, or anything but ASCII."""
+        """The words that may match, by offset: those with a hint or a non-ASCII character."""
         plain, chunks = text.encode("ascii", "replace").lower(), {}
         for hint in self._hints:
             end = 0

@@ -112,7 +112,10 @@ class DocumentFinder:
         )
 
     def pending(self) -> int:
-        """The index counts passages, so this may be too high; it is 0 exactly when all is done."""
+        """How many documents still need vectors.
+
+        The index counts passages, so this may be too high, but it is 0 exactly when all is done.
+        """
         passages = self._searchable("active").collection.index.pending
         return min(passages, len(self._folder.index().by_status["active"]))
 
@@ -136,7 +139,7 @@ class DocumentFinder:
             return self._collections[status]
 
     def _search(self, searchable: _Searchable, params: SearchDocumentsParams) -> list[_Found]:
-        """Other workspaces are searched apart, so that they cannot crowd this one out."""
+        """Rank this workspace's documents apart from the others, which could crowd them out."""
         everyone = self._folder.index().records.keys()
         hidden = set() if params.ids is None else everyone - set(params.ids)
         found = self._rank(searchable, params, hidden)
@@ -177,7 +180,7 @@ class DocumentFinder:
 
 def _hit(found: _Found, excerpts: Excerpts, checkout: Checkout) -> DocumentHit:
     outline = found.revision.outline
-    # The title's passage shows the opening; and a writer may have shortened the body just now.
+    # A hit on the title shows the first passage. A writer may also have just shortened the body.
     passage = outline.passages[min(max(found.passage, 1), len(outline.passages)) - 1]
     excerpt = excerpts.of(found.revision.body, passage)
     return DocumentHit(

@@ -34,7 +34,7 @@ class Unreadable(Damaged):
 
 
 class Missing(Unreadable):
-    """There is no text in the file, which is also so for a moment while some editors save."""
+    """The file is absent or empty. This also happens for a moment while some editors save."""
 
     def __init__(self, record: DocumentRecord, state: str = "missing") -> None:
         advice = "Put it back, or call documents.restore for the last text in its history."
@@ -47,7 +47,7 @@ class File(NamedTuple):
 
 
 def lasting(found: Stamp | None) -> Stamp | None:
-    """`found`, if any later write must change it. Within one clock tick, one may not."""
+    """`found`, or None if it is so recent that another write might leave the same stamp."""
     if found is None:
         return None
     tick = (
@@ -72,7 +72,10 @@ class DocumentFolder:
         )
 
     def index(self) -> DocumentIndex:
-        """One `stat`, and the same object, while the file stays the same."""
+        """The parsed index.
+
+        While the file is unchanged, this costs one `stat` and is the same object.
+        """
         found = stamp(self._index_name)
         known, known_data, index = self._loaded
         if found is None:
@@ -93,7 +96,7 @@ class DocumentFolder:
         self._loaded = (None, data, index)  # the next read compares the bytes, and need not parse
 
     def name_of(self, record: DocumentRecord) -> str:
-        """Its path as text, unchecked. A `Path` costs more to build than a file does to `stat`."""
+        """The file's path as unchecked text. Building a `Path` costs more than a `stat`."""
         return f"{self._root_name}/{record.relative_path}"
 
     def path_of(self, record: DocumentRecord) -> Path:
@@ -113,7 +116,7 @@ class DocumentFolder:
             self._sound[record.id] = settled
 
     def _checked_status(self, record: DocumentRecord) -> os.stat_result:
-        """Raises what can be told without reading the file."""
+        """`stat` the file, and raise for any fault that shows without reading it."""
         if (found := self._status(record)) is None:
             raise Missing(record)
         if not stat.S_ISREG(found.st_mode):
@@ -160,7 +163,7 @@ class DocumentFolder:
         return [path for path in paths if not path.is_dir()]
 
     def _status(self, record: DocumentRecord) -> os.stat_result | None:
-        """None if there is no such file."""
+        """The file's `lstat`, or None if there is no such file. Raises for a symbolic link."""
         name, found = self.name_of(record), None
         with suppress(FileNotFoundError, NotADirectoryError):
             for step in (name.rpartition("/")[0], name):

@@ -1,4 +1,4 @@
-"""What is wrong with the tier's files. Looking changes nothing."""
+"""Read-only checks of the Documents files."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -53,7 +53,7 @@ def of_file(
 def of_lost_records(
     folder: DocumentFolder, journal: DocumentJournal, *, thorough: bool
 ) -> Iterator[Problem]:
-    """The signs that the index is gone, or was replaced by one that lists too little."""
+    """Problems which show that the index is missing, or was replaced by an incomplete one."""
     if not folder.index_path.exists():
         with journal.ledger() as ledger:
             lost = sorted(ledger.undeleted())

@@ -1,4 +1,4 @@
-"""A document's earlier revisions, as the ledger has them."""
+"""A document's earlier revisions, read from the revision log."""
 
 from mnemon_protocol.documents import (
     MAX_DIFF,

@@ -21,7 +21,7 @@ class Arrival(NamedTuple):
 
 
 class DocumentImportPlan:
-    """For one import, against one state of the index."""
+    """Plans one import against one state of the index."""
 
     def __init__(
         self,
@@ -35,13 +35,13 @@ class DocumentImportPlan:
         self._taken_ids = set(index.records)
         self._room = CAPACITY_BYTES - size_of(index.by_status["active"])
         self.bases: dict[str, Revision] = {}
-        """By id, what the drafts that are revisions build on."""
+        """The current revisions that some drafts replace, by document id."""
 
     def knows(self, document_id: str) -> bool:
         return document_id in self._index.records
 
     def draft(self, item: ImportedDocument) -> Revision:
-        """Raises if the tier cannot hold the item."""
+        """The draft for an item. Raises if the tier cannot hold it."""
         while item.id and item.id in self._taken_ids:
             if item.revise and (revision := self._revision(item.id, item)):
                 return revision
@@ -53,7 +53,10 @@ class DocumentImportPlan:
         return draft
 
     def place(self, arriving: Sequence[Revision]) -> list[Arrival]:
-        """What has never been used here is the least recently used, so it displaces nothing."""
+        """Decide for each draft whether it is stored, revised, archived or skipped.
+
+        An imported document has never been used here, so it displaces no other.
+        """
         holders = self._holders([draft.record.content_hash for draft in arriving])
         room, arrivals = self._room, []
         for draft in arriving:
@@ -73,7 +76,7 @@ class DocumentImportPlan:
         return arrivals
 
     def _revision(self, document_id: str, item: ImportedDocument) -> Revision | None:
-        """None if the document was changed here, or has no room to grow."""
+        """The item as a new revision, or None if the document was changed here or cannot grow."""
         record = self._index.records.get(document_id)
         base = self._reader.many([record])[0].get(document_id) if record else None
         if base is None or document_id in self.bases or not self._is_as_imported(base):
@@ -97,7 +100,10 @@ class DocumentImportPlan:
         return _version(base) in imported and rows[0].action not in ("updated", EDITED)
 
     def _holders(self, hashes: Sequence[str]) -> dict[tuple[str, str], str]:
-        """Earlier revisions count, so that an import brings back no text that was corrected."""
+        """The ids of documents, by title and content hash.
+
+        Earlier revisions count, so that an import brings back no text that was corrected.
+        """
         records = self._index.records
         with self._journal.ledger() as ledger:
             known = [each for each in ledger.titled(hashes) if each[0] in records]

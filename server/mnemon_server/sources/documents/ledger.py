@@ -45,13 +45,13 @@ class RevisionRow(NamedTuple):
 
 
 class RevisionLog:
-    """Reads as empty until something has been journalled."""
+    """The revisions table. It reads as empty until something has been journalled."""
 
     def __init__(self, db: sqlite3.Connection | None) -> None:
         self._db = db
 
     def page(self, document_id: str, limit: int = -1, before_seq: int = 0) -> list[RevisionRow]:
-        """Newest first."""
+        """The document's revisions, newest first."""
         return self._rows(" AND seq < ?", document_id, limit, [before_seq or _LAST])
 
     def latest(self, document_id: str, **equal: str | int) -> RevisionRow | None:
@@ -127,7 +127,7 @@ class RevisionLog:
         )
 
     def add_step(self, origin: Origin, step: Step) -> None:
-        """For a change that has already happened, and so needs no intent."""
+        """Journal a change that has already happened, and so needs no intent."""
         if self._db:
             journal.record(self._db, origin, "documents", [step])
 
@@ -140,7 +140,7 @@ class RevisionLog:
             )
 
     def remove(self, document_id: str, column: str, values: Iterable[str | int]) -> None:
-        """The revisions with one of those values, and the bodies that no other revision has."""
+        """Delete the revisions with one of those values, and the bodies that only they use."""
         self._run(
             f"DELETE FROM revisions WHERE document_id = ? AND {column} IN"
             " (SELECT value FROM json_each(?))",
@@ -151,7 +151,7 @@ class RevisionLog:
             Bodies(self._db, document_id).drop_unused()
 
     def erase(self, document_id: str) -> None:
-        """All of its text. The journal keeps the fact that it changed."""
+        """Delete all of the document's text. The journal keeps the fact that it changed."""
         self.remove(document_id, "document_id", [document_id])
         self._run("DELETE FROM uses WHERE document_id = ?", document_id)
         if self._db:

@@ -26,17 +26,17 @@ _KEYS_OF_OURS_ALONE = {"content_hash", "memory_body_ids"}
 
 
 class FileContents(NamedTuple):
-    """What a file says."""
+    """A parsed document file."""
 
     body: str
     changed_fields: dict[str, Any]
-    """The fields of the record that its front matter gives another value."""
+    """The record's fields that were edited in the front matter, with their new values."""
     own_keys: str
     """The lines that a person added to the front matter."""
     is_labelled: bool
-    """Its front matter gives the record's id, status and hash, in dsh-mnemon's spelling."""
+    """Whether the front matter has the record's id, status and hash, in dsh-mnemon's form."""
     plain_size: int
-    """In bytes, but for a BOM, CRLF and blank lines around the body."""
+    """The size in bytes, not counting a BOM, CRLF or blank lines around the body."""
 
 
 def filename_for(title: str, document_id: str) -> str:
@@ -45,13 +45,16 @@ def filename_for(title: str, document_id: str) -> str:
 
 
 def normal_body(text: str) -> str:
-    """Without blank lines around it. The first line keeps its indent, which may make it code."""
+    """Strip the blank lines around a body.
+
+    The first line keeps its indent, which may make it code.
+    """
     text = text.replace("\0", "")
     return indent_of(text) + body if (body := trim(text)) else ""
 
 
 def indent_of(text: str) -> str:
-    """Of the first line that is not blank."""
+    """The indent of the first line that is not blank."""
     blank = text[: len(text) - len(text.lstrip(WHITESPACE))]
     return blank[len(blank.rstrip(_INDENT)) :]
 
@@ -111,7 +114,10 @@ def key_blocks(front_matter: str) -> list[tuple[str, str]]:
 
 
 def value_of(block: str) -> object:
-    """Editors restyle YAML, and people type `title: Plan: part two`, which is none."""
+    """The value of one key, as YAML or else as plain text.
+
+    Editors restyle YAML, and people type `title: Plan: part two`, which is not valid YAML.
+    """
     import yaml
 
     if len(block) > MAX_YAML_CHARACTERS or block.count("[") + block.count("{") > MAX_YAML_BRACKETS:

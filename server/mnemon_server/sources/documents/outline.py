@@ -41,7 +41,7 @@ class Outline:
         return self.headings[place - 1].text if place else ""
 
     def section(self, name: str) -> str:
-        """From that heading to the next one of its level or above."""
+        """The text from that heading to the next one of the same or a higher level."""
         spellings = {name.strip().casefold(), name.strip().lstrip("#").strip().casefold()}
         found = [heading for heading in self.headings if heading.text.casefold() in spellings]
         if not found:
@@ -60,7 +60,11 @@ class Outline:
 
     @cached_property
     def passages(self) -> list[tuple[int, int]]:
-        """They start at headings where they can, so an edit leaves other sections' as they were."""
+        """The span of each passage.
+
+        They start at headings where they can, so that an edit leaves the passages of other sections
+        unchanged.
+        """
         spans, start = [], 0
         while start < len(self._body):
             spans.append((start, end := self._end_of_passage(start)))
@@ -107,7 +111,7 @@ def _underlined(body: str, rule_start: int, level: int) -> Heading | None:
 
 
 def _plain(line: str) -> str:
-    """Without closing hashes; those of `C#` belong to the word."""
+    """A heading's text without closing hashes. The one in `C#` belongs to the word."""
     text = line.strip()
     unclosed = text.rstrip("#")
     return (unclosed.rstrip() if unclosed.endswith(" ") else text)[:_LONGEST_HEADING]

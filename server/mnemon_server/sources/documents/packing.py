@@ -36,7 +36,7 @@ from mnemon_server.storage.files import make_folder
 from mnemon_server.storage.root import Root
 
 FILENAME = r"[a-zA-Z0-9._-]{1,200}\.md"
-"""What a Pack may call a document's file."""
+"""The file names that a Pack may give to documents."""
 
 _BATCH_BYTES = 4 * 1024 * 1024
 
@@ -105,7 +105,10 @@ class DocumentPacking:
             return len(side.records())
 
     def damaged(self) -> list[Path]:
-        """Without their index, the files could only be in the way."""
+        """The damaged files to set aside.
+
+        If the index is damaged, the documents' files go too, since they would only be in the way.
+        """
         root = self._environment.root
         paths = files_if_damaged(DocumentJournal(root.state, writable=False).path)
         try:
@@ -160,7 +163,7 @@ class DocumentPacking:
 
 
 def _carry_history(packed: DocumentSide, here: DocumentSide) -> None:
-    """Only of documents that are new here. The import itself writes their last revision."""
+    """Copy the history of documents that are new here. The import writes their last revision."""
     with packed.journal.reading() as source, packed.journal.ledger() as theirs:
         if source is None:
             return
@@ -178,7 +181,7 @@ def _carry_history(packed: DocumentSide, here: DocumentSide) -> None:
 def _changes(
     packed: DocumentSide, here: DocumentSide, intake: IncomingPack
 ) -> Iterator[DocumentChange]:
-    """Removals come first, since they make room."""
+    """The changes that an import makes. Removals come first, since they make room."""
     arriving = packed.records()
     receiver = DocumentReceiver(here, intake.policy, intake.operation.problems, arriving)
     for record in [*here.records().values()] if intake.replacing else ():

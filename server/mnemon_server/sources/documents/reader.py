@@ -1,7 +1,7 @@
 """Each document's current revision, whoever wrote its file last.
 
 Reading takes no lock and changes no shared file. An edit that the index does not know yet gets its
-number in the ledger, so every process reports the number that adopting the edit will record.
+number in the revision log, so every process reports the number that adopting it will record.
 """
 
 import time
@@ -40,7 +40,7 @@ class FileSnapshot(NamedTuple):
     stamp: Stamp | None
     revision: Revision
     in_step: bool
-    """The index and the file agree, as dsh-mnemon's Packs need them to."""
+    """Whether the index and the file agree, which dsh-mnemon's Packs require."""
 
 
 class _Cached(NamedTuple):
@@ -59,7 +59,7 @@ class _Look(NamedTuple):
 class _Match(NamedTuple):
     sighting: FileSnapshot
     is_new: bool
-    """The ledger lacks this revision."""
+    """Whether the revision log lacks this revision."""
     previous: Header | None
 
 
@@ -79,7 +79,7 @@ class DocumentReader:
         self._cache: dict[str, _Cached] = {}
 
     def many(self, records: Sequence[DocumentRecord]) -> tuple[dict[str, Revision], list[Problem]]:
-        """By id. One `stat` for each document that has not changed."""
+        """The current revisions by id, and any problems. An unchanged document costs one `stat`."""
         revisions: dict[str, Revision] = {}
         looks: list[_Look] = []
         problems: list[Problem] = []
@@ -90,17 +90,20 @@ class DocumentReader:
             try:
                 looks.append(self._look(record))
             except Unreadable as error:
-                # Else another process has moved or deleted it since `records` was read.
+                # If it is no longer listed, another process has just moved or deleted it.
                 if record.relative_path in self._folder.index().paths:
                     problems.append(problem_of(error))
         revisions |= {seen.record.id: seen.revision for seen in self._identify(looks)}
-        if looks:  # the cache has grown, so it drops what other processes have deleted
+        if looks:  # the cache has grown, so drop what other processes have deleted
             for document_id in set(self._cache).difference(self._folder.index().records):
                 self.forget(document_id)
         return revisions, problems
 
     def one(self, document_id: str) -> Revision:
-        """Waits a moment for a file that an editor has taken away to save it."""
+        """The current revision.
+
+        Waits a moment for a file that an editor is in the middle of saving.
+        """
         deadline = time.monotonic() + _SAVE_SECONDS
         while True:
             record = self._folder.index().record(document_id)
@@ -112,7 +115,7 @@ class DocumentReader:
                 time.sleep(_POLL_SECONDS)
 
     def sight(self, record: DocumentRecord) -> FileSnapshot:
-        """Reads the file, whatever is cached."""
+        """Read the file, bypassing the cache."""
         return self._identify([self._look(record)])[0]
 
     def forget(self, document_id: str) -> None:
@@ -151,7 +154,7 @@ class DocumentReader:
         return [self._report(match.sighting) for match in matches]
 
     def _note(self, looks: Sequence[_Look]) -> list[_Match]:
-        """Keep the text now: once an editor has saved over it, it is nowhere else."""
+        """Log new revisions at once, since the editor's next save would destroy the only copy."""
         clock = self._folder.root.clock
         with self._journal.ledger(write=True) as ledger:
             matches = [_match(ledger, look) for look in looks]
@@ -161,7 +164,7 @@ class DocumentReader:
             ]
 
     def _still_stands(self, match: _Match) -> bool:
-        """If not, a writer overtook us, and what we saw is old or erased."""
+        """Whether the snapshot is still current. If a writer overtook us, it is old or erased."""
         record = match.sighting.record
         return (
             self._folder.index().records.get(record.id) == record
@@ -170,7 +173,7 @@ class DocumentReader:
 
 
 def _match(ledger: RevisionLog, look: _Look) -> _Match:
-    """Which revision the file holds: one that the ledger knows, or the next."""
+    """Find which revision the file holds: one that is already logged, or the next."""
     record, saved = look.record, look.file.saved
     latest = ledger.latest(record.id)
     ahead = latest if latest and latest.header.record.revision > record.revision else None
@@ -194,7 +197,7 @@ def _match(ledger: RevisionLog, look: _Look) -> _Match:
 
 
 def _differs(look: _Look, indexed: RevisionRow | None) -> bool:
-    """A BOM, CRLF or blank lines at the end make no difference."""
+    """Whether the file was edited. A BOM, CRLF or blank lines at the end do not count."""
     record, saved = look.record, look.file.saved
     return not (
         saved.is_labelled

@@ -1,4 +1,4 @@
-"""How Documents take in another side's, from a Pack or a sync."""
+"""Merging in the documents that arrive from a Pack or a sync."""
 
 import re
 from collections.abc import Collection, Iterable
@@ -46,7 +46,7 @@ class DocumentSide(NamedTuple):
         return seen
 
     def last_known(self, record: DocumentRecord) -> FileSnapshot:
-        """Of a file that cannot be read, the text in history; else an empty body."""
+        """A snapshot of the file or, if that is unreadable, of any text in history."""
         try:
             return self.sight(record)
         except Unreadable:
@@ -57,7 +57,7 @@ class DocumentSide(NamedTuple):
             return FileSnapshot(record, found, last, in_step=False)
 
     def past(self, document_id: str) -> list[str]:
-        """The versions in history, but for those of an import that was taken back."""
+        """The document's versions in history, except those of an import that was undone."""
         with self.journal.ledger() as ledger:
             rows = ledger.page(document_id)
         return [
@@ -77,7 +77,7 @@ class DocumentSide(NamedTuple):
 
 
 class DocumentReceiver:
-    """It plans, and the caller commits with the lock held."""
+    """Plans the changes for arriving documents. The caller commits them with the lock held."""
 
     def __init__(
         self,
@@ -98,7 +98,7 @@ class DocumentReceiver:
         return DocumentChange.removal(action, self._here.last_known(record))
 
     def plan(self, theirs: Revision, past: Iterable[str] = ()) -> DocumentChange | None:
-        """`past` is the sender's `DocumentSide.past`."""
+        """The change that takes in `theirs`, if any. `past` is the sender's `DocumentSide.past`."""
         record = theirs.record
         seen = self._here.last_known(self._held[record.id]) if record.id in self._held else None
         if seen and not (seen.in_step or self._here.folder.has_text(seen.record)):
@@ -134,7 +134,7 @@ class DocumentReceiver:
         return self._placed(copy, None)
 
     def _placed(self, revision: Revision, seen: FileSnapshot | None) -> DocumentChange:
-        """Under a file name and a revision number that are free here, and archived if need be."""
+        """Give the revision a free file name and number, and archive it if there is no room."""
         record = revision.record
         filename = seen.record.filename if seen else record.filename
         if self._filenames.setdefault(filename.lower(), record.id) != record.id:
@@ -159,7 +159,7 @@ def portable_filename(record: DocumentRecord, document_id: str) -> str:
 
 
 def _adds_nothing(theirs: Revision, ours: Revision) -> bool:
-    """A zip Pack has no hashes of cited files."""
+    """Whether theirs equals ours. It may lack the hashes of cited files, as a zip Pack does."""
     has_no_other_files = theirs.notes.source_files in (None, ours.notes.source_files)
     return has_no_other_files and theirs.record.essence() == ours.record.essence()
 

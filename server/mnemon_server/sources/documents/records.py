@@ -54,7 +54,7 @@ class DocumentRecord(Model):
     memory_body_ids: list[str]
 
     def essence(self) -> str:
-        """What it says about the document, without the counters and clocks that only move on."""
+        """The record as JSON, without its counters and clocks, for comparing contents."""
         clocks = {"updated_at", "last_accessed_at", "archived_at"}
         counters = {"revision", "size_bytes", "session_ids"}
         return self.model_dump_json(exclude={*counters, *clocks, *(self.model_extra or ())})
@@ -73,7 +73,7 @@ PLACE_PREFIX = "created "
 
 
 def place_of(record: DocumentRecord) -> str:
-    """Sorts by age. As a cursor it outlasts the record that it came from."""
+    """A sort key by age. It also serves as a cursor, which stays valid if the record is deleted."""
     return f"{PLACE_PREFIX}{record.created_at} {record.id}"
 
 
@@ -87,7 +87,7 @@ class DocumentIndex:
         unknown_fields: Mapping[str, Any] | None = None,
     ) -> None:
         self.unknown_fields = unknown_fields or {}
-        """The file's own keys that other programs added."""
+        """Top-level keys that other programs added to the file."""
         self.records: dict[str, DocumentRecord] = {}
         self.problems: list[Problem] = []
         self.paths: set[str] = set()
@@ -129,7 +129,7 @@ class DocumentIndex:
         return self.records[document_id]
 
     def with_records(self, changed: Mapping[str, DocumentRecord | None]) -> "DocumentIndex":
-        """With those records added, replaced or, for None, removed."""
+        """A new index with those records added, replaced or, for None, removed."""
         rows = dict(enumerate(self._rows))
         for spare, (document_id, record) in enumerate(changed.items(), len(rows)):
             position = self._positions.get(document_id, spare)
@@ -142,7 +142,7 @@ class DocumentIndex:
         return DocumentIndex(list(rows.values()), self, self.unknown_fields)
 
     def with_unknown_fields(self, fields: Mapping[str, Any]) -> "DocumentIndex":
-        """Those of an imported index, where this one has none of that name."""
+        """A new index that also has an imported index's unknown fields. Ours win on a clash."""
         return DocumentIndex(self._rows, self, {**fields, **self.unknown_fields})
 
     def file_bytes(self) -> bytes:
@@ -151,7 +151,7 @@ class DocumentIndex:
 
     @cached_property
     def by_status(self) -> dict[str, list[DocumentRecord]]:
-        """Each list is in the order of `place_of`."""
+        """The records of each status, sorted by `place_of`."""
         records = sorted(self.records.values(), key=place_of)
         return {
             "all": records,
@@ -169,7 +169,10 @@ class DocumentIndex:
         )
 
     def _record_of(self, row: object) -> DocumentRecord | None:
-        """An unchanged row keeps its object, by which caches know it."""
+        """The existing record for an unchanged row.
+
+        It is reused because caches compare by identity.
+        """
         key = str(row.get("id")) if isinstance(row, dict) else ""
         if (position := self._positions.get(key)) is None:
             return None

@@ -27,7 +27,7 @@ class ExtraFields(Model):
         return self.model_copy(update={"indent": indent_of(body) or None})
 
     def carried_to(self, record: DocumentRecord, own_keys: str) -> "ExtraFields":
-        """After a change by another program, which may have dropped some `sourcePaths`."""
+        """These fields after a change by another program, which may have dropped `sourcePaths`."""
         files = self.source_files
         if files:
             kept = {
@@ -46,7 +46,7 @@ class Header:
 
     @cached_property
     def state(self) -> str:
-        """Equal for two revisions that say the same, so a change and its undo cancel out."""
+        """A hash of the contents alone, so that a change and its undo cancel out."""
         return sha256_hex(self.record.essence() + self.notes.model_dump_json())
 
     def describe(self, checkout: Checkout) -> Document:

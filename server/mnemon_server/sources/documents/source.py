@@ -155,7 +155,7 @@ def _manage(access: Access[DocumentsGrant], input: Management) -> Done:
 
 
 def _revision_read(access: Access[DocumentsGrant], id: str) -> object:
-    """An edit made since the model read the document must not be overwritten."""
+    """The revision that the model last read, so that a later edit is not overwritten."""
     if seen := access.seen.get(id):
         return seen.provenance["revision"]
     return access.call(documents.GET, documents.GetDocumentParams(id=id, length=1)).revision
@@ -243,7 +243,7 @@ class DocumentsSource(Source[DocumentsGrant]):
         return Projection(cover=f"Active documents: {len(grant.ids.active)}.")
 
     def citing(self, access: Access[DocumentsGrant], path: str) -> Sequence[Item]:
-        """The opening of each, the latest first. A tool reads the rest."""
+        """The openings of the documents that cite `path`, latest first. A tool reads the rest."""
         listed = access.call(documents.LIST, documents.ListDocumentsParams(source_path=path)).items
         granted = [each for each in listed if each.id in access.grant.ids.active]
         items = []

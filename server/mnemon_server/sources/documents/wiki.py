@@ -43,7 +43,10 @@ def links_in(body: str, records: Iterable[DocumentRecord]) -> list[DocumentLink]
 
 
 def _by_name(records: Iterable[DocumentRecord]) -> dict[str, str]:
-    """An imported note without a description has its path there. A title outranks a file name."""
+    """Document ids by link name: a title or else a file name.
+
+    An imported note without a description has its original path there.
+    """
     titles: dict[str, str] = {}
     paths: dict[str, str] = {}
     for record in records:

@@ -67,7 +67,7 @@ class Writer:
             yield
 
     def commit(self, changes: Sequence[DocumentChange], operation: Operation) -> None:
-        """Inside `locked`. Changes that are not in place share one write of the index."""
+        """Call inside `locked`. Changes that are not in place share one write of the index."""
         operation.control.begin_commit()
         if moves := [change for change in changes if not change.in_place]:
             self._commit_together(moves, operation)
@@ -76,7 +76,7 @@ class Writer:
                 self._commit_together([change], operation)
 
     def adopt(self, document_id: str) -> None:
-        """Bring the index and the front matter level with an edit, which the ledger already has."""
+        """Update the index and the front matter to match an edit that is already logged."""
         with self.locked():
             seen = self._reader.sight(self._folder.index().record(document_id))
             if not seen.in_step:
@@ -116,7 +116,7 @@ class Writer:
                 self._sweep(change.before.record.model_copy(update=hashed))
 
     def _write_bodies(self, changes: Sequence[DocumentChange]) -> None:
-        """Syncs that wait together share a flush of the disk, and others wait for our lock."""
+        """Write in parallel to release the lock sooner: the syncs then share a disk flush."""
         if len(changes) == 1:
             self._write_body(changes[0])
             return
@@ -148,7 +148,7 @@ class Writer:
             sync_folder(path.parent)
 
     def _is_half_written(self, revision: Revision) -> bool:
-        """The file has this revision, and the index still has an earlier one at the same path."""
+        """Whether the file has this revision while the index still has an earlier one."""
         record = revision.record
         indexed = self._folder.index().records.get(record.id)
         return (
@@ -160,7 +160,7 @@ class Writer:
         )
 
     def _take_back(self, change: DocumentChange) -> None:
-        """The caller is about to hear of a failure, so the new text must not stay."""
+        """Restore the old text, since the caller is about to be told that the write failed."""
         if change.before and self._is_half_written(change.revision):
             path = self._folder.path_of(change.before.record)
             replace_atomically(path, change.before.revision.file_bytes())

@@ -81,14 +81,14 @@ class LocalArchive:
         self.folders = (self._shared.path.parent, self._spare.path.parent)
 
     def read(self) -> Mapping[str, ArchivedEntry]:
-        """By id, oldest first. The same object while nothing has changed."""
+        """The entries by id, oldest first. Returns the same object while nothing has changed."""
         spare, shared, union = self._spare.read(), self._shared.read(), self._union
         if union[0] is not spare or union[1] is not shared:
             self._union = union = (spare, shared, spare.entries | shared.entries)
         return union[2]
 
     def add(self, entries: Iterable[ArchivedEntry] = ()) -> None:
-        """Also gives each copy the lines that only the other has."""
+        """Append the entries to both copies, along with any lines that only the other copy has."""
         new = {entry.id: entry for entry in entries}
         held = self.read()
         for copy in (self._spare, self._shared):

@@ -48,13 +48,13 @@ def as_remembered(entry: Entry) -> RememberParams:
 
 
 def as_added(entry: Entry) -> AddEntryParams:
-    """What puts the same entry into another root."""
+    """The request that adds the same entry to another root."""
     kept = {"target", "content", "importance", "branches", "pinned", "imported_from"}
     return AddEntryParams(**entry.model_dump(include=kept), created_at=_date_of(entry))
 
 
 def _date_of(entry: Entry) -> str:
-    """The shared format lets any string stand for a time."""
+    """The entry's date in ISO form. The shared format allows any string as a time."""
     for text in (entry.created_at, entry.updated_at):
         with suppress(ValueError, OverflowError):
             moment = datetime.fromisoformat(text)
@@ -92,7 +92,7 @@ class _Feed:
         self._revision = 0
 
     def memories(self) -> Mapping[int, Record]:
-        """By key, in the order archived. The same object while nothing has changed."""
+        """The memories by key, in the order archived. The same object while nothing has changed."""
         with self._lock:
             if (entries := self._archive.read()) is not self._entries:
                 known, before = self._memories, self._entries
@@ -148,7 +148,7 @@ class ArchivedMemories:
     def browse(
         self, wanted: MemoryFilter, scope: ListScope, before: Position | None, limit: int
     ) -> Page:
-        """Of every branch. Nothing here expires, and what is forgotten is gone."""
+        """List entries of every branch. None here expires, and a forgotten one is gone for good."""
         held = self._feed.memories().values() if scope in ("current", "unretired") else ()
         records = sorted(filter(wanted.admits, held), key=lambda r: r.position, reverse=True)
         return Page([r for r in records if not before or r.position < before][:limit], len(records))

@@ -98,7 +98,7 @@ def add(entries: Sequence[Entry], archived: Iterable[Entry], params: AddEntryPar
 
 
 def _distinct_time(entries: Sequence[Entry]) -> str:
-    """An undo puts an entry back by its time, so neighbours must not share one."""
+    """A creation time that differs from the last entry's, since undo restores order by time."""
     if entries and entries[-1].created_at == timestamp():
         time.sleep(0.001)
     return timestamp()
@@ -114,7 +114,7 @@ def replace(entries: Sequence[Entry], params: ReplaceEntryParams) -> Edit:
         importance=params.importance or old.importance,
         branches=old.branches if params.branches is None else given_branches,
         updated_at=timestamp(),
-        # New words are their author's, so the next import of the file must not retire them.
+        # A reworded entry no longer comes from the file, whose next import must not retire it.
         imported_from=params.imported_from or (content == old.content and old.imported_from),
         **_pinning(old, params.pinned),
     )
@@ -153,7 +153,7 @@ def _merge_notice(entry: Entry) -> Problem:
 
 
 def _pinning(entry: Entry, pinned: bool | None) -> dict[str, Any]:
-    """An entry that was never pinned keeps the record that every dsh-mnemon writes."""
+    """The `pinned` field, only if it changes, so other records stay as dsh-mnemon writes them."""
     return {} if pinned in (None, bool(entry.pinned)) else {"pinned": pinned}
 
 
@@ -198,7 +198,7 @@ def named(entries: Sequence[Entry], params: EntryParams) -> Entry:
 
 
 def candidates(entries: Iterable[Entry], params: EntryParams) -> list[Entry]:
-    """An erasure cannot be undone, so it never goes by a part of the text."""
+    """The entries that a request may mean. An erasure is final, so it needs the whole text."""
     if params.old_text is None:
         return [entry for entry in entries if entry.id == params.id][-1:]
     found = matches(entries, params.old_text)
@@ -237,7 +237,11 @@ def changed_since(params: EntryParams) -> RevisionConflict:
 
 
 def applied(entries: Sequence[Entry], moves: Sequence[Move]) -> list[Entry]:
-    """A new entry goes last, a rewritten one keeps its place, a restored one goes by its time."""
+    """The entries after the moves.
+
+    A new entry goes last, a rewritten one keeps its place, and a restored one is placed by its
+    time.
+    """
     leaving = {move.entry.id for move in moves if in_use(move.before)}
     arriving = {move.entry.id: move for move in moves if in_use(move.after)}
     heirs = {move.entry.created_at: move.entry.id for move in arriving.values() if not move.before}
@@ -257,12 +261,15 @@ def applied(entries: Sequence[Entry], moves: Sequence[Move]) -> list[Entry]:
 
 
 def _times(entry: Entry) -> tuple[str, str]:
-    """Two wordings of one entry, which a merge can bring together, share the first."""
+    """A sort key.
+
+    Two wordings of one entry, which a merge can bring together, share `created_at`.
+    """
     return entry.created_at, entry.updated_at
 
 
 def grows_past(before: Sequence[Entry], after: Sequence[Entry], limit: int) -> bool:
-    """Removing or shortening is allowed even while over the limit."""
+    """Whether a change grows past the limit. Shrinking is allowed even while over it."""
     return used_bytes(after) > max(limit, used_bytes(before))
 
 
@@ -281,7 +288,7 @@ def displaced_by(edit: Edit, entries: Sequence[Entry], limit: int, make_room: bo
 
 
 def least_needed(entries: Sequence[Entry], excess: int) -> list[Entry]:
-    """Just enough to free `excess` bytes: the lowest priority first, then the longest unchanged.
+    """The entries to move out to free `excess` bytes: lowest priority first, then oldest change.
 
     Pinned entries stay, even if the others free too little.
     """

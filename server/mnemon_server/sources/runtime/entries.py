@@ -1,4 +1,4 @@
-"""One entry: how dsh-mnemon spells it, what it may hold, and how much room it takes."""
+"""One entry: how dsh-mnemon stores it, what it may hold, and how much room it takes."""
 
 import json
 import re
@@ -41,7 +41,7 @@ class ArchivedEntry(StoredEntry):
 
 
 def entry_id(target: Target, content: str, created_at: str) -> str:
-    """The format has no ids, so every process derives the same one."""
+    """Derive an id that is the same in every process, since the format stores none."""
     return "entry-" + sha256_hex(f"{target}\n{created_at}\n{content}")[:20]
 
 
@@ -50,7 +50,7 @@ def stored_form(content: str) -> str:
 
 
 def to_record(entry: Entry) -> dict[str, Any]:
-    """The keys are in the order that the revision hashes them."""
+    """The entry as stored, with its keys in the order in which the revision hashes them."""
     record: dict[str, Any] = {}
     if isinstance(entry, ArchivedEntry):
         record = {"archivedAt": entry.archived_at, "fromRevision": entry.from_revision}
@@ -79,7 +79,7 @@ def revised(entry: Entry, **fields: Any) -> Entry:
 
 
 def from_record(record: Any) -> Entry:
-    """Raises a `ValueError` that names the fault and quotes no text."""
+    """Parse a stored entry. Raises a `ValueError` that names the fault and quotes no text."""
     if not isinstance(record, dict):
         raise ValueError("it is not an object")
     texts = [record.get(key) for key in _TEXT_KEYS]
@@ -116,7 +116,7 @@ def _entry(
     created_at: str,
     updated_at: str,
 ) -> Entry:
-    """The file is read anew after each write, which leaves all but one entry as they were."""
+    """Build an entry. Cached, since each write re-reads the file but changes only one entry."""
     content = _ESCAPED.sub(lambda found: f"&{found[1]}" if found[1] else "§", one_line(stored))
     if not content:
         raise ValueError("content is blank")
@@ -146,7 +146,7 @@ def from_archive_record(record: Any) -> ArchivedEntry:
 
 
 def _is_text(value: object) -> bool:
-    """JSON can spell a lone surrogate, which no reply or file of ours could carry."""
+    """Whether it is a string without lone surrogates, which JSON allows but we cannot encode."""
     return isinstance(value, str) and (value.isascii() or not _SURROGATE.search(value))
 
 

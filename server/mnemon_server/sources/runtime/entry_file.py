@@ -31,7 +31,7 @@ class EntryFileContents:
     unmended: Sequence[Entry] | None = None
     """The entries as dsh-mnemon reads them, which is what the revision covers."""
     unknown_fields: Mapping[str, object] = field(default_factory=dict)
-    """The file's own keys that other programs added."""
+    """Top-level keys that other programs added to the file."""
 
     def of(self, target: Target) -> list[Entry]:
         return [entry for entry in self.entries if entry.target == target]
@@ -55,7 +55,7 @@ class EntryFile:
         self._cached = CachedFile(self.path, self._parse)
 
     def peek(self) -> EntryFileContents:
-        """Damage is part of the result."""
+        """Like `read`, but damage is returned in the result instead of raised."""
         return self._cached.read()
 
     def read(self) -> EntryFileContents:

@@ -35,7 +35,7 @@ _LINEAGE = f"""
 
 
 def entry_to_erase(ledger: TargetEntries, params: RemoveEntryParams) -> Entry:
-    """Someone who first removed an entry, or saw it overflow, can still erase it."""
+    """The entry that an erasure means, even if it has since been removed or has overflowed."""
     for entries in (ledger.entries(), list(ledger.archived().values())):
         if edits.candidates(entries, params):
             return edits.named(entries, params)
@@ -55,14 +55,17 @@ def entry_to_erase(ledger: TargetEntries, params: RemoveEntryParams) -> Entry:
 
 
 def with_earlier_wordings(ledger: TargetEntries, ids: Iterable[str]) -> dict[str, Entry]:
-    """What the journal still spells of these entries, and of those that they replaced."""
+    """These entries and the wordings that they replaced, as far as the journal still has them."""
     return {entry.id: entry for _, entry in _journalled(ledger, _LINEAGE, json.dumps(list(ids)))}
 
 
 def erase(
     ledger: TargetEntries, texts: Collection[str], operation: Operation, *, in_use: bool
 ) -> bool:
-    """With the lock held. Entries in use stay unless `in_use` is set. Whether anything went."""
+    """Erase the texts, and return whether anything was removed. Call with the lock held.
+
+    Entries in use stay unless `in_use` is set.
+    """
     held = [*ledger.entries(), *ledger.archived().values()]
     holders = [] if operation.spares_current else [e for e in held if e.content in texts]
     doomed = [entry for entry in holders if in_use or not edits.in_use(entry)]
@@ -83,7 +86,7 @@ def erase(
 
 
 def remaining(ledger: TargetEntries, texts: Collection[str]) -> list[Problem]:
-    """An entry in use was added on purpose, so erasing the same text elsewhere only names it."""
+    """A problem for each entry that still has an erased text. It stays, being added on purpose."""
     message = f"A `{ledger.target}` entry has the same text. Erase it too, with runtime.remove."
     return [
         Problem(kind="copyRemains", message=message, tier="runtime", id=entry.id)

@@ -1,4 +1,4 @@
-"""Lines that someone wrote into USER.md or MEMORY.md, which every write derives anew."""
+"""Rescues lines that someone typed into USER.md or MEMORY.md, which every write regenerates."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -10,7 +10,10 @@ from mnemon_server.storage.root import Root
 
 
 def keep(root: Root, found: Path, derived: bytes) -> None:
-    """Call before `found` is replaced. `derived` is what we last wrote there."""
+    """Save the hand-written lines of `found` before it is replaced.
+
+    We last wrote `derived` there.
+    """
     ours = {b"", "§".encode(), *map(bytes.strip, derived.splitlines())}
     if strays := [line for line in _lines(found) if line.strip() not in ours]:
         kept = root.hand_edits / found.name

@@ -1,4 +1,4 @@
-"""What is wrong with the files of Runtime memory. Looking changes nothing."""
+"""Read-only checks of the files of Runtime memory."""
 
 from collections.abc import Iterator
 
@@ -41,7 +41,10 @@ def problems_of(ledger: TargetEntries, *, thorough: bool) -> Iterator[Problem]:
 
 
 def of_missing_files(ledger: TargetEntries, *, thorough: bool) -> Iterator[Problem]:
-    """A missing file reads as empty, so only history or a derived file shows that it was lost."""
+    """Report lost files.
+
+    A missing file reads as empty, so only history or the Markdown shows it.
+    """
     path = ledger.file.path
     if not path.exists():
         derived = stamp(path.with_name(f"{ledger.target.upper()}.md"))

@@ -1,6 +1,6 @@
 """The entries of one target, and the journalled commit that is the only way they change.
 
-Each target has a ledger and a journal of its own, since the two may live in different roots.
+Each target has a journal of its own, since the two may live in different roots.
 """
 
 import json
@@ -76,7 +76,9 @@ class TargetEntries:
             yield
 
     def commit(self, moves: Sequence[Move], operation: Operation, last: Sequence[str] = ()) -> None:
-        """With the lock held. An entry arrives in its new place before it leaves the old one.
+        """Apply the moves, with the lock held.
+
+        An entry reaches its new place before it leaves the old.
 
         The entries whose ids are in `last` end the file, in that order.
         """
@@ -95,7 +97,7 @@ class TargetEntries:
                 self.archive.drop(leaving)
 
     def adopt_unknown_fields(self, fields: Mapping[str, object]) -> None:
-        """With the lock held. Those of an imported file, where ours has none of that name."""
+        """Add an imported file's unknown fields, with the lock held. Ours win on a clash."""
         contents = self.file.read()
         if fields.keys() - contents.unknown_fields.keys():
             self._write(replace(contents, unknown_fields={**fields, **contents.unknown_fields}))
@@ -109,7 +111,8 @@ class TargetEntries:
                 if moves := self._checked(reversal.steps):
                     self.commit(moves, operation)
                 if passed := [s for s in reversal.steps if s.before is None and s.after is None]:
-                    # These came and went again. A later import must not take them for removed.
+                    # These were added and removed again. A later import must not treat them as
+                    # removed.
                     with self.journal.writing() as db:
                         record(db, operation.origin, "runtime", passed)
                 operation.moved_texts += [move.after.content for move in moves if move.after]
@@ -119,7 +122,7 @@ class TargetEntries:
         return [UndoPlan(reversal.written_ns, apply)]
 
     def remove_temporary_files(self) -> None:
-        """With the lock held, any such file is what a killed writer left."""
+        """Delete the temporary files that killed writers left. Call with the lock held."""
         for folder in (self.root.runtime, *(self.archive.folders if self.archive else ())):
             for name in ("memories.json", "memories.jsonl", "USER.md", "MEMORY.md"):
                 for path in folder.glob(f".{name}.*.tmp"):
@@ -131,10 +134,10 @@ class TargetEntries:
         self.file.write(contents)
 
     def _with_lost_fields(self, entries: Sequence[Entry]) -> Sequence[Entry]:
-        """dsh-mnemon can strip `branches` and `pinned` from an entry, and leave its times.
+        """Restore from the journal the `branches` and `pinned` that dsh-mnemon has stripped.
 
-        Its Pack import drops every scope, any write drops one with a name such as `fix/#123`, and
-        versions that know no pinning drop that.
+        It leaves the entry's times unchanged. Its Pack import drops all branches, any write drops
+        a name such as `fix/#123`, and versions without pinning drop `pinned`.
         """
         recorded: dict[str, Entry | None] = {}
         with suppress(*FAILURES), self.journal.reading() as db:
@@ -182,7 +185,7 @@ class TargetEntries:
 
 
 def entry_in(state: str | None) -> Entry | None:
-    """The entry that a step of the journal spells."""
+    """Parse the entry in a state that the journal recorded."""
     if state is None:
         return None
     fields = json.loads(state)

@@ -14,7 +14,7 @@ from mnemon_server.sources.runtime.store import RuntimeStore
 from mnemon_server.storage.dsh_text import one_line
 
 _FILL = 0.7
-"""Leaves room, so that the next entry does not need a merge again."""
+"""The share of the limit that a merge may fill, so that the next entry needs no merge."""
 
 
 class EntryMerge(NamedTuple):
@@ -23,7 +23,7 @@ class EntryMerge(NamedTuple):
 
 
 class Plan:
-    """Read without a lock, and checked again under it."""
+    """A merge of profile entries, prepared without a lock and checked again under it."""
 
     def __init__(self, store: RuntimeStore, pending: AddEntryParams) -> None:
         self._store, self._entries = store, store.profile.entries()
@@ -34,12 +34,12 @@ class Plan:
         self._pending = pending
         others = [entry for entry in self._entries if entry is not replaced]
         self.entries = [entry for entry in others if not entry.pinned]
-        """Those that may be merged."""
+        """The entries that may be merged."""
         self.taken = {one_line(pending.content), *(entry.content for entry in self._entries)}
         room = int(_FILL * store.profile.limit) - size_of(one_line(pending.content))
         pinned = sum(size_of(entry.content) + DELIMITER_BYTES for entry in others if entry.pinned)
         self.budget = room - pinned - DELIMITER_BYTES
-        """In bytes, for all that becomes of `entries`."""
+        """How many bytes `entries` may take after the merge."""
 
     def commit(self, merges: Sequence[EntryMerge], operation: Operation) -> RuntimeResult:
         """The merges and the pending change land together, or not at all."""

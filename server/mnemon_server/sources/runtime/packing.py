@@ -41,7 +41,7 @@ _LONGEST_LINE = 16 * MAX_ENTRY_BYTES
 
 
 class RuntimePacking:
-    """Implements `Packing`. The caller sheds the `memory` entries that an import left too many."""
+    """Implements `Packing`. The caller moves out any `memory` entries that no longer fit."""
 
     def __init__(self, environment: Environment, store: RuntimeStore) -> None:
         self._environment = environment
@@ -105,7 +105,7 @@ class RuntimePacking:
                 return
             with self._ledgers["user"].locked(), self._memory.locked():
                 moves = self._plan(arriving, wordings, intake)
-                # Among ours they go by their times, as an undo would put them back.
+                # In a merge, arriving entries are placed among ours by their times, as by an undo.
                 is_whole = intake.replacing or not self._memory.file.read().entries
                 order = [entry.id for entry in arriving if is_whole]
                 for target, ledger in self._ledgers.items():
@@ -160,7 +160,7 @@ class RuntimePacking:
     def _within_user_limit(
         self, wanted: dict[str, Entry], moves: list[Move], intake: IncomingPack
     ) -> dict[str, Entry]:
-        """A profile never goes to a space, so what does not fit of the Pack's is archived here."""
+        """Send the Pack's `user` entries that do not fit to the local archive, never to a space."""
         ledger = self._ledgers["user"]
         mine = [move for move in moves if move.entry.target == "user"]
         new = [move.entry for move in mine if move.after and not move.before]
@@ -206,7 +206,7 @@ def _check_entry(entry: Entry) -> None:
 
 
 def _packable(entries: Iterable[E], draft: Draft) -> list[E]:
-    """A file edited by hand can hold an entry for which an import would refuse the whole Pack."""
+    """Leave out invalid hand-edited entries, for which an import would refuse the whole Pack."""
     sound = []
     for entry in entries:
         try:
@@ -231,7 +231,7 @@ def _earlier_wordings(packed: RuntimeStore) -> Wordings:
 
 
 def _carry_history(packed: TargetEntries, ledger: TargetEntries) -> None:
-    """Only of entries that are new here, so that nothing erased here comes back as history."""
+    """Copy the history of new entries only, so that nothing erased here comes back as history."""
     with packed.journal.reading() as source:
         if source:
             with ledger.journal.writing() as db:

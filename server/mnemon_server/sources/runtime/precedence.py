@@ -6,15 +6,19 @@ from collections.abc import Iterable
 from mnemon_protocol.runtime import Entry, Importance
 
 OPENING_RULES = 10
-"""So many rules at the top of an instruction file count as critical."""
+"""This many rules at the top of an instruction file count as critical."""
 _LEVELS: dict[Importance, int] = {"low": 0, "normal": 3, "critical": 6}
 _PINNED = 9
 PLACES_A_RANK = 1_000_000
-"""The levels are far enough apart for a caller to add a few ranks of its own."""
+"""The priority of one rank. The levels are three ranks apart, so a caller can add its own."""
 
 
 def priorities(entries: Iterable[Entry]) -> dict[str, int]:
-    """By id. The lowest gives way first: the least important, then a file's rules from its end."""
+    """Each entry's priority, by id.
+
+    The lowest is dropped first: the least important entries, and among those an instruction file's
+    rules from its end.
+    """
     counts: Counter[str] = Counter()
     found = {}
     for entry in entries:

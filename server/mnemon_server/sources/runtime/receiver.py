@@ -16,11 +16,11 @@ from mnemon_server.storage import carried_history
 from mnemon_server.storage.journal import steps_of
 
 Wordings = Mapping[str, Collection[str]]
-"""By the id of an entry, the ids of the wordings that it replaced."""
+"""For each entry's id, the ids of the wordings that it replaced."""
 
 
 class EntryReceiver:
-    """It plans, and the caller commits with the lock held."""
+    """Plans the moves for arriving entries. The caller commits them with the lock held."""
 
     def __init__(self, ledgers: Mapping[Target, TargetEntries], policy: Policy) -> None:
         self._policy, memory = policy, ledgers["memory"]
@@ -61,7 +61,10 @@ class EntryReceiver:
     def _versions(
         self, theirs: Entry, ours: Entry | None, reworded_at: Mapping[tuple[Target, str], str]
     ) -> PortableRecord:
-        """Ours, with their version in its past if something later has happened here."""
+        """Our side of the comparison.
+
+        Their version is in its past if something later happened here.
+        """
         ids, at = {theirs.id, as_fact(theirs).id}, theirs.updated_at
         if ids & self._erased:
             return ERASED
@@ -87,7 +90,7 @@ class EntryReceiver:
 
 
 def as_fact(entry: Entry) -> Entry:
-    """The local archive belongs to the `memory` target, whose journal alone may change it."""
+    """The entry under the `memory` target, whose journal alone may change the local archive."""
     fields = {"target": "memory", "id": entry_id("memory", entry.content, entry.created_at)}
     return entry.model_copy(update=fields)
 
@@ -97,13 +100,16 @@ def _text_of(entry: Entry) -> tuple[str, ...]:
 
 
 def _scoped_text(entry: Entry) -> tuple[str, ...]:
-    """The local archive holds a text once for each scope."""
+    """An archived entry's identity: the archive holds a text once for each set of branches."""
     return "archived", entry.content, *(entry.branches or ())
 
 
 def _rewords(theirs: Entry, ours: Entry, wordings: Wordings) -> bool:
-    """Without history, only a shared creation time tells. One in whole seconds was given by an
-    import, and unrelated entries may have it too."""
+    """Whether `theirs` is a rewording of `ours`.
+
+    Without history, only a shared creation time shows it. A time in whole seconds does not count:
+    it came from an import, and unrelated entries may share it.
+    """
     if theirs.id in wordings:
         return ours.id in wordings[theirs.id] and theirs.updated_at > ours.updated_at
     return (

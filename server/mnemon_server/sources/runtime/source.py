@@ -93,7 +93,7 @@ def _mutate(access: Access[RuntimeList], input: Mutation) -> Done:
 
 
 def _match(access: Access[RuntimeList], input: Mutation) -> str:
-    """What to match, such that an entry of another branch is neither changed nor quoted."""
+    """The `old_text` to send, so that an entry of another branch is neither changed nor quoted."""
     wanted = one_line(input.old_text or "")
     entries = access.call(runtime.LIST, _NOTHING).entries
     matches = [e for e in entries if e.target == input.target and wanted in e.content]
@@ -117,7 +117,7 @@ def _rest(access: Access[RuntimeList], input: Rest) -> Found:
 
 
 def on_branch(entries: Iterable[Entry], branch: str | None) -> list[Entry]:
-    """Where both layers have a text, the project's entry stands for it."""
+    """The entries that apply on `branch`. If both layers have a text, the project's entry wins."""
     return list(
         {(e.target, e.content): e for e in entries if holds_on(branch, e.branches)}.values()
     )

@@ -50,7 +50,10 @@ class RuntimeStore:
         self._ledgers: dict[Target, TargetEntries] = {"user": self.profile, "memory": self._memory}
         self._is_split = environment.user_root is not environment.root
         self.in_root = dict(self._ledgers)
-        """What a Pack covers. Beside a global profile, the root's own `user` entries are hidden."""
+        """The entries that a Pack covers.
+
+        With a global profile, its `user` entries are hidden ones.
+        """
         if self._is_split:
             limit = limits.user_limit_bytes
             self.in_root["user"] = TargetEntries(environment.root, "user", limit, writable=writable)
@@ -58,7 +61,7 @@ class RuntimeStore:
         self._listed: tuple[EntryFileContents, EntryFileContents, RuntimeList] | None = None
 
     def list_entries(self) -> RuntimeList:
-        """Takes no lock, and gives the very same object while nothing has changed."""
+        """List the entries without a lock. Returns the same object while nothing has changed."""
         memory = self._memory.file.read()
         user = self.profile.file.read() if self._is_split else memory
         branch, last = self._environment.branch(), self._listed
@@ -109,7 +112,10 @@ class RuntimeStore:
     def commit(
         self, edit: Edit, operation: Operation, in_a_space: Collection[str] = ()
     ) -> RuntimeResult:
-        """Inside `editing`. Displaced entries whose ids are not `in_a_space` are archived here."""
+        """Call inside `editing`.
+
+        Displaced entries that are not `in_a_space` go to the local archive.
+        """
         ledger = self._ledgers[edit.entry.target]
         if moves := [*edit.moves, *self._departures(edit.displaced, in_a_space)]:
             ledger.commit(moves, operation)
