@@ -106,17 +106,17 @@ class Hooks:
         for key, value in self.preamble.items():
             if document.get(key) is None:
                 document.set(key, to=value)
-        spelt: dict[str, object] = {"command": command_line(self.command)}
+        command_keys: dict[str, object] = {"command": command_line(self.command)}
         if not self.shell:
-            spelt = {"command": self.command[0], "args": self.command[1:]}
+            command_keys = {"command": self.command[0], "args": self.command[1:]}
         for event, matcher in self.events.items():
             if ours := next(_our_hooks(document, ("hooks", event)), None):
                 if self.shell:
                     document.remove(*ours, "args")
-                for key, value in spelt.items():
+                for key, value in command_keys.items():
                     document.set(*ours, key, to=value)
             else:
-                handler = {"type": "command", **spelt, **self.keys}
+                handler = {"type": "command", **command_keys, **self.keys}
                 item: dict[str, object] = {"matcher": matcher} if matcher else {}
                 item |= {"hooks": [handler]} if self.grouped else handler
                 others = document.get("hooks", event)

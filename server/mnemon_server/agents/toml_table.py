@@ -43,7 +43,7 @@ class TomlTable:
 
     def with_values(self, values: Mapping[str, object]) -> str:
         lines = {
-            key: f"{key} = {_spelt(value)}{self._newline}"
+            key: f"{key} = {_formatted(value)}{self._newline}"
             for key, value in values.items()
             if self.values.get(key) != value
         }
@@ -80,11 +80,11 @@ class TomlTable:
         return text
 
 
-def _spelt(value: object) -> str:
+def _formatted(value: object) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_spelt, value))}]"
+        return f"[{', '.join(map(_formatted, value))}]"
     if isinstance(value, dict):
-        return f"{{{', '.join(f'{_spelt(k)} = {_spelt(v)}' for k, v in value.items())}}}"
+        return f"{{{', '.join(f'{_formatted(k)} = {_formatted(v)}' for k, v in value.items())}}}"
     return json.dumps(value, ensure_ascii=False)
 
 

@@ -36,7 +36,7 @@ def update(dry_run: bool, as_json: bool) -> None:
                     "Installed": copy.version,
                     "Available": available,
                     "From": copy.source,
-                    "Command": _spelt(commands),
+                    "Command": _formatted(commands),
                 }
             )
         if updates := not (dry_run or is_current):
@@ -50,7 +50,7 @@ def update(dry_run: bool, as_json: bool) -> None:
             output.say("It is up to date." if is_current else "Nothing was changed.")
 
 
-def _spelt(commands: list[list[str]]) -> str:
+def _formatted(commands: list[list[str]]) -> str:
     return "; ".join(map(command_line, commands))
 
 
@@ -58,7 +58,7 @@ def _install(commands: list[list[str]]) -> None:
     if sys.platform == "win32":
         raise Unavailable(
             "Windows cannot replace a program while it runs. Close your agents, then run: "
-            + _spelt(commands)
+            + _formatted(commands)
         )
     # Import this now: it prints a refusal, and after the install its files may be another
     # version's.

@@ -74,7 +74,7 @@ class Packing(Protocol):
     def damaged(self) -> list[Path]:
         """The damaged files that must be moved aside before the tier can be replaced."""
 
-    def take_in(self, intake: IncomingPack) -> None:
+    def take_in(self, incoming: IncomingPack) -> None:
         """Import under the Pack lock. Every change is journalled, so that one undo reverts all."""
 
     def erase(self, texts: Sequence[str], operation: Operation) -> bool:

@@ -4,14 +4,12 @@ One detached process, `sync_process`, serves all the requests that come while it
 """
 
 import os
-import sys
 import threading
-import time
 from contextlib import suppress
 from pathlib import Path
 
 from mnemon_protocol.settings import Settings
-from mnemon_server.storage.files import stamp
+from mnemon_server.host import detached
 from mnemon_server.storage.root import Root
 
 _FRESH_SECONDS = 30
@@ -25,11 +23,6 @@ def request_marker(central: Root) -> Path:
 
 def served_marker(central: Root) -> Path:
     return central.sync_remotes.with_name("served")
-
-
-def _is_recent(marker: Path, seconds: float) -> bool:
-    found = stamp(marker)
-    return found is not None and abs(time.time() - found.modified_ns / 1e9) < seconds
 
 
 def process_lock(central: Root) -> Path:
@@ -47,9 +40,8 @@ class AutoSync:
 
     def after_write(self) -> None:
         if os.access(self._remotes, os.F_OK):
-            with suppress(
-                OSError, ValueError, LookupError, TypeError
-            ):  # the next write tries again
+            # After a failure, the next write tries again.
+            with suppress(OSError, ValueError, LookupError, TypeError):
                 self._request()
 
     def after_turn_start(self, session_id: str) -> None:
@@ -59,17 +51,16 @@ class AutoSync:
         """
         is_new, self._session_id = session_id != self._session_id, session_id
         is_due = is_new and self._settings.write_enabled
-        if is_due and not _is_recent(served_marker(self._central), _FRESH_SECONDS):
+        if is_due and not detached.is_recent(served_marker(self._central), _FRESH_SECONDS):
             self.after_write()
 
     def _request(self) -> None:
         import json
-        import subprocess
 
         from filelock import FileLock
 
         marker = request_marker(self._central)
-        if _is_recent(marker, _START_SECONDS):
+        if detached.is_recent(marker, _START_SECONDS):
             return
         if not any(r["automatic"] for r in json.loads(Path(self._remotes).read_bytes())["remotes"]):
             return
@@ -82,13 +73,6 @@ class AutoSync:
             "storageScope": "projects",
             "embedding": {"enabled": False},
         }
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "mnemon_server.host.sync_process", json.dumps(options)],
-            cwd=self._central.path,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            stderr=subprocess.DEVNULL,
-            start_new_session=True,
-            creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-        )
+        module = "mnemon_server.host.sync_process"
+        process = detached.start(module, json.dumps(options), cwd=self._central.path)
         threading.Thread(target=process.wait, daemon=True).start()

@@ -4,8 +4,6 @@ Those end too soon to download a model, read a history or embed many texts.
 """
 
 import json
-import os
-import subprocess
 import sys
 import time
 from contextlib import closing, suppress
@@ -13,6 +11,7 @@ from pathlib import Path
 
 from mnemon_protocol.base import Params
 from mnemon_protocol.status import STATUS
+from mnemon_server.host import detached
 from mnemon_server.host.host import Host
 from mnemon_server.storage.files import make_folder
 from mnemon_server.storage.root import Root
@@ -20,7 +19,6 @@ from mnemon_server.storage.root import Root
 _RETRY_SECONDS = 300
 _POLL_SECONDS = 1.0
 _STALLED_SECONDS = 600
-_NICENESS = 10
 
 
 def close_and_catch_up(host: Host) -> None:
@@ -33,8 +31,7 @@ def close_and_catch_up(host: Host) -> None:
         return
     with suppress(OSError):  # the next one tries again
         marker = _marker(host)
-        is_recent = marker.exists() and abs(time.time() - marker.stat().st_mtime) < _RETRY_SECONDS
-        if not is_recent:
+        if not detached.is_recent(marker, _RETRY_SECONDS):
             make_folder(marker.parent)
             marker.touch(0o600)
             _start(host)
@@ -51,14 +48,7 @@ def _marker(host: Host) -> Path:
 
 def _start(host: Host) -> None:
     workspace = host.workspace and str(host.workspace.path)
-    process = subprocess.Popen(
-        [sys.executable, "-P", "-m", __name__],  # with -P, nothing is imported from the workspace
-        stdin=subprocess.PIPE,
-        stdout=subprocess.DEVNULL,
-        stderr=subprocess.DEVNULL,
-        start_new_session=True,
-        creationflags=getattr(subprocess, "DETACHED_PROCESS", 0),
-    )
+    process = detached.start(__name__, pipe_stdin=True)
     assert process.stdin
     with process.stdin as pipe:
         pipe.write(json.dumps([host.client, host.options, workspace]).encode())
@@ -87,8 +77,7 @@ def _catch_up(host: Host) -> bool:
 def _main() -> None:
     from filelock import FileLock
 
-    if sys.platform != "win32":
-        os.nice(_NICENESS)
+    detached.lower_priority()
     client, options, workspace = json.load(sys.stdin)
     host = Host(client, options=options, workspace=Path(workspace) if workspace else None)
     marker = _marker(host)

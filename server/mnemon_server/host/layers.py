@@ -166,6 +166,11 @@ class Layers:
         with closing(self.tiers_at(root)) as tiers:
             yield LayerRoot(tiers, Labels("project" if project else "personal"))
 
+    @contextmanager
+    def opened_tiers(self, project: Project | None) -> Iterator[Tiers]:
+        with self.opened(project) as layer:
+            yield layer.tiers
+
     def every(self, control: Control) -> Iterator[LayerRoot]:
         """Each project's root, open until the next is taken, and then the central one."""
         from mnemon_server.projects.administration import ProjectAdmin

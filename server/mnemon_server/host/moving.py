@@ -1,7 +1,10 @@
 """Choosing the two ends of a move between layers, projects and spaces."""
 
+from collections import Counter
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
+from typing import NamedTuple
 
 from mnemon_protocol.base import MAX_PAGE
 from mnemon_protocol.errors import InvalidParams, NotFound, Unsupported
@@ -16,84 +19,123 @@ from mnemon_server.storage.workspace import Workspace
 from mnemon_server.tiers import moving
 
 
-def move(layers: Layers, params: MoveParams, operation: Operation) -> Moved:
-    locator, projects = layers.locator, ProjectAdmin(layers.locator)
-    if not locator.is_layered and (params.to or params.origin):
-        raise Unsupported("This storageScope has one root, so records move only between spaces.")
+class _End(NamedTuple):
+    """One end of a move, with its root open."""
 
-    def named(name: str) -> Project | None:
-        return None if name == PERSONAL else projects.find(name)
+    project: Project | None
+    """None is the personal layer, or the only root."""
+    layer: LayerRoot
+
+
+def move(layers: Layers, params: MoveParams, operation: Operation) -> Moved:
+    is_layered = layers.locator.is_layered
+    if not is_layered and (params.to or params.origin):
+        raise Unsupported("This storageScope has one root, so records move only between spaces.")
+    to, origins = _target_project(layers, params), _source_projects(layers, params)
+    if not params.to_space_id and all(each == to for each in origins):
+        raise InvalidParams(
+            "The records are there already. Name another project, `personal` or a space."
+        )
+    citing = _checkout_of(layers, to) if params.suggested else None
+    wanted = moving.MoveSelection(layers.base.local(params), citing, to_project=to is not None)
 
     with ExitStack() as stack:
-
-        def opened(project: Project | None) -> LayerRoot:
-            return (
-                stack.enter_context(layers.opened(project)) if locator.is_layered else layers.base
-            )
-
-        to = named(params.to) if params.to else _project_of(layers, params.to_space_id)
-        origins = (
-            [named(params.origin)] if params.origin else [*filter(None, [locator.project]), None]
-        )
-        if params.space_id and not params.origin:
-            origins = [_project_of(layers, params.space_id)]
-        target = opened(to)
-        is_open = [(each, opened(each)) for each in origins]
-        sources = [
-            (project, layer)
-            for project, layer in is_open
-            if layer.exists()
-            and (params.to_space_id or layer.tiers.root.path != target.tiers.root.path)
-        ]
-        if not params.to_space_id and all(each == to for each in origins):
-            raise InvalidParams(
-                "The records are there already. Name another project, `personal` or a space."
-            )
-        local = layers.base.local(params)
-        wanted = moving.MoveSelection(
-            local, _checkout_of(layers, to) if params.suggested else None, to_project=to is not None
-        )
+        target = _open(layers, to, stack)
+        sources = [_open(layers, each, stack) for each in origins]
+        sources = [each for each in sources if _can_move(each, target, params)]
         if params.ids:
-            found = {
-                each.id
-                for _, layer in sources
-                for each in moving.chosen(layer.tiers, target.tiers, wanted)
-            }
-            if missing := next((id for id in params.ids if id not in found), None):
-                raise NotFound(
-                    f"Nothing was moved: {missing} is not among what could move there.", id=missing
-                )
-        if not params.dry_run and sources and locator.is_layered:
-            projects.register(to)
-            keys = [project.key for project in (to, *(p for p, _ in sources)) if project]
-            Spans(locator.registry).record(operation.origin.id, keys, is_move=True)
-        records: list[MovedRecord] = []
-        for _, source in sources:
-            if params.dry_run:
-                moved = moving.chosen(source.tiers, target.tiers, wanted)
-            else:
-                moved = moving.move(source.tiers, target.tiers, wanted, operation)
-            records += (each.model_copy(update={"layer": source.name}) for each in moved)
+            _require_all(params.ids, _select(sources, target, wanted))
+        if params.dry_run:
+            records = _select(sources, target, wanted)
+        else:
+            if sources and is_layered:
+                _register(layers, sources, target, operation)
+            records = _move(sources, target, wanted, operation)
+
     if not records and operation.journalled:
         del operation.origin  # the result must not offer an undo of nothing
-    tiers = [record.tier for record in records]
+    name_without_project = PERSONAL if is_layered else params.to_space_id or ""
+    counts = Counter(record.tier for record in records)
     return Moved(
-        to=to.name if to else PERSONAL if locator.is_layered else params.to_space_id or "",
-        entries=tiers.count("runtime"),
-        documents=tiers.count("documents"),
-        memories=tiers.count("spaces"),
+        to=to.name if to else name_without_project,
+        entries=counts["runtime"],
+        documents=counts["documents"],
+        memories=counts["spaces"],
         records=records[:MAX_PAGE],
     )
 
 
-def _project_of(layers: Layers, space_id: str | None) -> Project | None:
-    """The workspace's, unless the space is a personal one."""
+def _target_project(layers: Layers, params: MoveParams) -> Project | None:
+    if params.to:
+        return ProjectAdmin(layers.locator).find_or_personal(params.to)
+    return _project_of_space(layers, params.to_space_id)
+
+
+def _source_projects(layers: Layers, params: MoveParams) -> list[Project | None]:
+    if params.origin:
+        return [ProjectAdmin(layers.locator).find_or_personal(params.origin)]
+    if params.space_id:
+        return [_project_of_space(layers, params.space_id)]
+    own = layers.locator.project
+    return [own, None] if own else [None]
+
+
+def _project_of_space(layers: Layers, space_id: str | None) -> Project | None:
+    """The workspace's project, or None if the space is a personal one."""
     is_personal = space_id is not None and layers.owner_of(space_id) is layers.base
     return None if is_personal else layers.locator.project
 
 
+def _open(layers: Layers, project: Project | None, stack: ExitStack) -> _End:
+    if not layers.locator.is_layered:
+        return _End(project, layers.base)
+    return _End(project, stack.enter_context(layers.opened(project)))
+
+
+def _can_move(source: _End, target: _End, params: MoveParams) -> bool:
+    """Within one root, records can move only to another space."""
+    is_same_root = source.layer.tiers.root.path == target.layer.tiers.root.path
+    return source.layer.exists() and (bool(params.to_space_id) or not is_same_root)
+
+
+def _require_all(ids: Sequence[str], selected: Sequence[MovedRecord]) -> None:
+    found = {record.id for record in selected}
+    if missing := next((id for id in ids if id not in found), None):
+        raise NotFound(
+            f"Nothing was moved: {missing} is not among what could move there.", id=missing
+        )
+
+
+def _register(layers: Layers, sources: Sequence[_End], target: _End, operation: Operation) -> None:
+    """List the target project, and record the projects that an undo or an erasure must reach."""
+    ProjectAdmin(layers.locator).register(target.project)
+    keys = [end.project.key for end in (target, *sources) if end.project]
+    Spans(layers.locator.registry).record(operation.origin.id, keys, is_move=True)
+
+
+def _select(
+    sources: Sequence[_End], target: _End, wanted: moving.MoveSelection
+) -> list[MovedRecord]:
+    """The records that would move."""
+    return [
+        record.model_copy(update={"layer": source.layer.name})
+        for source in sources
+        for record in moving.chosen(source.layer.tiers, target.layer.tiers, wanted)
+    ]
+
+
+def _move(
+    sources: Sequence[_End], target: _End, wanted: moving.MoveSelection, operation: Operation
+) -> list[MovedRecord]:
+    records: list[MovedRecord] = []
+    for _, source in sources:
+        moved = moving.move(source.tiers, target.layer.tiers, wanted, operation)
+        records += (record.model_copy(update={"layer": source.name}) for record in moved)
+    return records
+
+
 def _checkout_of(layers: Layers, project: Project | None) -> Checkout:
-    """It only tells whose folder a record names. No file is read through it."""
+    """A checkout that tells which records cite the project's files. It reads no file."""
     if project is None:
         raise InvalidParams("suggested: records are suggested for a project, so name one.")
     if project.key == layers.locator.location.project_key:

@@ -94,13 +94,13 @@ class Past(Owner):
             return True
         return any(self._waiting(store, FEW_WAITING + 1) > FEW_WAITING for store in self._stores())
 
-    def read_commits(self, tally: LearnCounts, report: Report) -> None:
+    def read_commits(self, counts: LearnCounts, report: Report) -> None:
         if (commits := self._followed_commits()) and commits.is_behind():
             self.register()
             with commits.rebuilt_if_damaged():
-                tally.commits += commits.follow(on_progress=_step(report, "Reading commits"))
+                counts.commits += commits.follow(on_progress=_step(report, "Reading commits"))
 
-    def read_transcripts(self, tally: LearnCounts, report: Report, caller: Caller) -> None:
+    def read_transcripts(self, counts: LearnCounts, report: Report, caller: Caller) -> None:
         from mnemon_server.host.claude_notes import import_notes
         from mnemon_server.sources.sessions.transcripts.reading import TranscriptReader
 
@@ -111,15 +111,15 @@ class Past(Owner):
         excluded = [Path(each.path) for each in locator.registry.read().excluded]
         reader = TranscriptReader(self.sessions, excluded, locator.owns, self._earliest())
         reader.read(hosts, _step(report, "Reading sessions"))
-        tally.exchanges += reader.tally.exchanges
-        tally.skipped_lines += reader.tally.skipped_lines
+        counts.exchanges += reader.counts.exchanges
+        counts.skipped_lines += reader.counts.skipped_lines
         has_spaces = self.environment.settings.memory_topology.allows("memory-spaces", "write")
         if "claude-code" in hosts and has_spaces:
             tops = [*filter(reader.is_ours, reader.tops)]
-            tally.notes += import_notes(self.sessions, tops, self._operations, caller)
+            counts.notes += import_notes(self.sessions, tops, self._operations, caller)
         self._note(_SCANNED)
 
-    def embed(self, tally: LearnCounts, report: Report, *, batch: int, threads: int) -> None:
+    def embed(self, counts: LearnCounts, report: Report, *, batch: int, threads: int) -> None:
         """Embed what is waiting, sessions first and newest first.
 
         Processes take turns, so that none repeats another's work.
@@ -134,9 +134,9 @@ class Past(Owner):
         lock = FileLock(self.environment.root.index / "past.lock", mode=0o600)
         for store in stores:
             while self._waiting(store, 1):
-                report(min(tally.embedded, whole), whole, "Embedding")
+                report(min(counts.embedded, whole), whole, "Embedding")
                 with suppress(Timeout), lock.acquire(_LOCK_SECONDS):
-                    tally.embedded += store.index.embed_next(batch, threads)
+                    counts.embedded += store.index.embed_next(batch, threads)
                     if self.environment.embedding.state != "ready":
                         return
                 time.sleep(0.001)

@@ -85,14 +85,14 @@ class PastFollower:
             return self._is_running
 
     def _work(self) -> None:
-        past, tally, report = self._past, LearnCounts(), self._give_way
+        past, counts, report = self._past, LearnCounts(), self._give_way
         steps: list[Callable[[], None]] = [past.sessions.expire]
-        steps.append(partial(past.read_commits, tally, report))
+        steps.append(partial(past.read_commits, counts, report))
         if self._is_rescan_due or time.monotonic() >= self._scan_at:
             self._is_rescan_due, self._scan_at = False, time.monotonic() + _RESCAN_SECONDS
-            steps.append(partial(past.read_transcripts, tally, report, self._caller))
+            steps.append(partial(past.read_transcripts, counts, report, self._caller))
         steps.append(lambda: self._review() if past.sessions.has_sessions() else None)
-        steps.append(partial(past.embed, tally, report, batch=_BATCH, threads=1))
+        steps.append(partial(past.embed, counts, report, batch=_BATCH, threads=1))
         for step in steps:
             self._caller.control.check()
             try:

@@ -1,7 +1,6 @@
 """The detached process that syncs while requests keep coming, and then ends."""
 
 import json
-import os
 import sys
 import time
 from contextlib import closing, suppress
@@ -11,6 +10,7 @@ from filelock import FileLock, Timeout
 
 from mnemon_protocol.errors import DomainError, Rejected, Unavailable
 from mnemon_protocol.sync import RUN, RunSyncParams
+from mnemon_server.host import detached
 from mnemon_server.host.auto_sync import process_lock, request_marker, served_marker
 from mnemon_server.host.host import Host
 from mnemon_server.storage.backoff import Backoff
@@ -19,7 +19,6 @@ from mnemon_server.storage.root import Root
 _QUIET_SECONDS = 2
 """How long to wait before syncing, since a turn's writes mostly come together."""
 _BACKOFF = Backoff(first=30, longest=480, factor=4)
-_NICENESS = 10
 
 
 def _is_worth_retrying(options: object) -> bool:
@@ -45,8 +44,7 @@ def _serve(central: Root, options: object) -> None:
 
 
 def _main() -> None:
-    if sys.platform != "win32":
-        os.nice(_NICENESS)
+    detached.lower_priority()
     options = json.loads(sys.argv[1])
     central = Root(Path(options["dataDir"]))
     with suppress(Timeout):

@@ -5,10 +5,8 @@ from contextlib import closing, contextmanager
 
 from mnemon_server.contracts.operations import Control, Operation
 from mnemon_server.host.layers import Layers
-from mnemon_server.projects.registry import Project
 from mnemon_server.storage.failures import going_on
 from mnemon_server.sync.roots import SyncedRoots, as_only_sync
-from mnemon_server.tiers.tiers import Tiers
 
 _PATIENCE_SECONDS = 300
 _ERASURE_PATIENCE_SECONDS = 10
@@ -18,14 +16,9 @@ _ERASURE_PATIENCE_SECONDS = 10
 def syncing(
     layers: Layers, control: Control, *, dry_run: bool = False, patience: float = _PATIENCE_SECONDS
 ) -> Iterator[SyncedRoots]:
-    @contextmanager
-    def opened(project: Project | None) -> Iterator[Tiers]:
-        with layers.opened(project) as layer:
-            yield layer.tiers
-
     with (
         as_only_sync(layers.locator.registry, control, patience),
-        closing(SyncedRoots(layers.locator, opened, dry_run=dry_run)) as roots,
+        closing(SyncedRoots(layers.locator, layers.opened_tiers, dry_run=dry_run)) as roots,
     ):
         yield roots
 

@@ -64,7 +64,7 @@ class Watcher:
                     if is_outdated:
                         subscription = subscription.renewed(self._serving())
                         break
-                    if touched or subscription.is_stirred:
+                    if touched or subscription.has_remote_changes:
                         subscription.report()
             except FAILURES as error:  # a folder is out of reach, or no watches are left
                 log.warning("Watching the root failed, so it is checked once a second: %s", error)
@@ -101,7 +101,7 @@ class _Subscription:
         }
 
     @property
-    def is_stirred(self) -> bool:
+    def has_remote_changes(self) -> bool:
         return self._remote_changes.count != self._remote_changes_seen
 
     def report(self) -> None:
@@ -150,10 +150,8 @@ def _folders_of(layers: Layers) -> list[Path]:
 def _activity(folders: list[Path], stop: threading.Event) -> Iterator[bool]:
     """Yields whether to look for changes, at least every `_QUIET_MS`.
 
-    Ends if a folder is made or replaced.
-
     It also says to look once more when things go quiet, since SQLite publishes a commit through
-    shared memory, after its last write to a file.
+    shared memory, after its last write to a file. It ends if a folder is made or replaced.
     """
     identities = _identities(folders)
     existing = [folder for folder in folders if folder.is_dir()]

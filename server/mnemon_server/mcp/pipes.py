@@ -12,7 +12,7 @@ from mnemon_server.rpc import messages
 _EDGE, _CHUNK = 1024, 64 * 1024
 
 
-class Lines(AsyncFile[str]):
+class RequestReader(AsyncFile[str]):
     """One thread reads ahead, so a client can always write, even while it is slow to read."""
 
     def __init__(self, descriptor: int, send: Callable[[str], object]) -> None:
@@ -45,7 +45,7 @@ class Lines(AsyncFile[str]):
         self._send(messages.error_reply(failure.id, failure).decode() + "\n")
 
 
-class Replies(AsyncFile[str]):
+class ReplyWriter(AsyncFile[str]):
     def __init__(self, descriptor: int) -> None:
         super().__init__(open(descriptor, "w", encoding="utf-8", newline="\n"))  # noqa: SIM115
         self._sending = threading.Lock()

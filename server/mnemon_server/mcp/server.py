@@ -20,7 +20,7 @@ from mnemon_server.agents.movable_host import MovableHost
 from mnemon_server.contracts.operations import Control
 from mnemon_server.host.host import Host
 from mnemon_server.host.stdio import claim_stdio, load_native_modules
-from mnemon_server.mcp.pipes import Lines, Replies
+from mnemon_server.mcp.pipes import ReplyWriter, RequestReader
 from mnemon_server.mcp.resources import Resources
 from mnemon_server.mcp.tools import McpTools
 
@@ -41,12 +41,12 @@ def serve(options: dict[str, object], workspace: Path, *, guidance: bool) -> Non
         answering_hooks(served),
         ThreadPoolExecutor(_THREADS, "mcp") as threads,
     ):
-        server, replies = _server(served, threads, guidance), Replies(wire_out)
+        server, replies = _server(served, threads, guidance), ReplyWriter(wire_out)
         threads.submit(served.warm_up)
-        asyncio.run(_run(server, Lines(wire_in, replies.send), replies))
+        asyncio.run(_run(server, RequestReader(wire_in, replies.send), replies))
 
 
-async def _run(server: Server, lines: Lines, replies: Replies) -> None:
+async def _run(server: Server, lines: RequestReader, replies: ReplyWriter) -> None:
     async with stdio_server(lines, replies) as (incoming, outgoing):
         await server.run(incoming, outgoing, server.create_initialization_options())
 

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from mnemon_protocol.errors import Ambiguous, InvalidParams, NotFound
-from mnemon_protocol.projects import ProjectFolder, ProjectInfo
+from mnemon_protocol.projects import PERSONAL, ProjectFolder, ProjectInfo
 from mnemon_server.projects.identity import OpenFolder, followed, has_left, recognise
 from mnemon_server.projects.locator import Locator, covers
 from mnemon_server.projects.registry import PROJECT_KEY, KnownFolder, Project, Projects
@@ -45,6 +45,10 @@ class ProjectAdmin:
             current=project.key == self._locator.location.project_key,
             deleted=project.deleted or None,
         )
+
+    def find_or_personal(self, name: str) -> Project | None:
+        """Like `find`, but the name `personal` gives None, which stands for the personal layer."""
+        return None if name == PERSONAL else self.find(name)
 
     def find(self, name: str) -> Project:
         """Find a project by its name, its id or a folder, whose project need not be listed yet."""

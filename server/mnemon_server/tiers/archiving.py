@@ -108,13 +108,13 @@ def import_documents(
     for item in params.items:
         if "\0" in item.content:
             _screen(tiers, normal_body(item.content), "")
-    intake = tiers.documents.intake()
-    arrivals = intake.place([intake.draft(item) for item in params.items])
+    plan = tiers.documents.import_plan()
+    arrivals = plan.place([plan.draft(item) for item in params.items])
     stored = [each.draft for each in arrivals if each.action in ("stored", "revised")]
     cold = [each.draft for each in arrivals if each.action == "overflowed"]
     with pointing_to(tiers, [(each, summary_of(each)) for each in cold], None, operation) as held:
         if new := stored + [overflowed(each, held) for each in cold]:
-            tiers.documents.changes.add(new, intake.bases, operation)
+            tiers.documents.changes.add(new, plan.bases, operation)
     return [ImportOutcome(id=each.id, action=each.action) for each in arrivals]
 
 

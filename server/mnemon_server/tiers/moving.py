@@ -31,9 +31,9 @@ from mnemon_server.view.cost import title_of
 class MoveSelection:
     params: MoveParams
     citing: Checkout | None = None
-    """Only the records that cite this project's files."""
+    """If set, only the records that cite this project's files are moved."""
     to_project: bool = False
-    """`user` entries belong to no project."""
+    """Whether the target is a project, in which case `user` entries stay behind."""
 
     def covers(self, tier: Tier) -> bool:
         params = self.params
@@ -59,7 +59,7 @@ class _Chosen:
     entries: Sequence[Entry]
     documents: Sequence[Revision]
     memories: dict[str, list[Record]]
-    """By space."""
+    """The memories, by space id."""
 
     def described(self) -> list[MovedRecord]:
         named: list[tuple[Tier, str, str]] = [
@@ -147,7 +147,7 @@ def _choose(source: Tiers, target: Tiers, wanted: MoveSelection) -> _Chosen:
 
 @contextmanager
 def _locked(*ends: Tiers) -> Iterator[None]:
-    """In the order of their paths, as an undo takes them."""
+    """Hold every lock of both roots, taken in path order as an undo takes them."""
     with ExitStack() as held:
         for _, root in sorted({tiers.root.path: tiers.root for tiers in ends}.items()):
             for lock in (root.pack_lock, root.runtime_lock, root.documents_lock):

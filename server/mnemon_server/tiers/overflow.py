@@ -39,16 +39,18 @@ def write_entry(call: Call, params: AddEntryParams) -> RuntimeResult:
             return call.maintenance().compact(params, full)
         raise
     routes = call.maintenance().routes(edit.displaced, params.archive_space_ids)
-    with _shelter(tiers, params.archive_space_ids, operation) as shelter:
-        shelter.routes = routes
+    with _destination(tiers, params.archive_space_ids, operation) as destination:
+        destination.routes = routes
         while True:  # again only if another writer changed which entries must go
             with runtime.editing(params) as edit:
-                if shelter.was_offered(edit.displaced):
-                    result = runtime.commit(edit, operation, shelter.holding)
+                if destination.was_offered(edit.displaced):
+                    result = runtime.commit(edit, operation, destination.holding)
                     break
-            shelter.offer(edit.displaced)
-        shelter.departed = {entry.id for entry in edit.displaced}
-    taken = {e.content: shelter.holding[e.id] for e in edit.displaced if e.id in shelter.holding}
+            destination.offer(edit.displaced)
+        destination.departed = {entry.id for entry in edit.displaced}
+    taken = {
+        e.content: destination.holding[e.id] for e in edit.displaced if e.id in destination.holding
+    }
     first = next(iter(taken.values()), None)
     is_spread = len(set(taken.values())) > 1
     return result.model_copy(update={"archived_to": first, "routed": taken if is_spread else None})
@@ -62,8 +64,8 @@ def retire_copies(call: Call, params: ReplaceEntryParams | RemoveEntryParams) ->
     the request, the entry still holds the text.
     """
     tiers, operation = call.tiers, call.operation
-    ledger = tiers.runtime.in_root["memory"]
-    if params.target != "memory" or len(found := candidates(ledger.entries(), params)) != 1:
+    memory = tiers.runtime.in_root["memory"]
+    if params.target != "memory" or len(found := candidates(memory.entries(), params)) != 1:
         return
     (entry,) = found
     if params.version not in (None, entry.version):
@@ -80,7 +82,7 @@ def retire_copies(call: Call, params: ReplaceEntryParams | RemoveEntryParams) ->
         with tiers.runtime.editing(params):
             pass  # a wording that is refused must change nothing
     with reporting(), tiers.environment.root.pack_lock:
-        for copy in copies if entry in ledger.entries() else ():
+        for copy in copies if entry in memory.entries() else ():
             tiers.spaces.forget(copy, operation)
 
 
@@ -88,9 +90,9 @@ def shed_excess(tiers: Tiers, operation: Operation) -> list[Entry]:
     """Move out the entries that do not fit, after many arrived at once."""
     if not (excess := tiers.runtime.excess()):
         return []
-    with _shelter(tiers, None, operation) as shelter:
-        shelter.offer(excess[:MAX_IMPORT_ITEMS])
-        return tiers.runtime.shed_excess(operation, shelter.holding)
+    with _destination(tiers, None, operation) as destination:
+        destination.offer(excess[:MAX_IMPORT_ITEMS])
+        return tiers.runtime.shed_excess(operation, destination.holding)
 
 
 class _Destination:
@@ -151,12 +153,12 @@ class _Destination:
 
 
 @contextmanager
-def _shelter(
+def _destination(
     tiers: Tiers, among: Collection[str] | None, operation: Operation
 ) -> Iterator[_Destination]:
-    shelter = _Destination(tiers, among, operation)
+    destination = _Destination(tiers, among, operation)
     with tiers.environment.root.pack_lock:
         try:
-            yield shelter
+            yield destination
         finally:
-            shelter.take_back_spares()
+            destination.take_back_spares()

@@ -35,45 +35,45 @@ def preview(
     tiers: Tiers, path: Path, pack: Unpacked, params: ImportPackParams, operation: Operation
 ) -> PackImport:
     with _reading_only(tiers) as tiers:
-        intake = _intake(tiers, pack, params, operation, dry_run=True)
+        incoming = _incoming(tiers, pack, params, operation, dry_run=True)
         for part in _chosen(tiers, pack).values():
-            part.take_in(intake)
-    return _account(path, pack, params, intake)
+            part.take_in(incoming)
+    return _result(path, pack, params, incoming)
 
 
 def run(
     tiers: Tiers, path: Path, pack: Unpacked, params: ImportPackParams, operation: Operation
 ) -> PackImport:
     parts, backup = _chosen(tiers, pack), None
-    intake = _intake(tiers, pack, params, operation, dry_run=False)
+    incoming = _incoming(tiers, pack, params, operation, dry_run=False)
     marker = Marker(
         origin=operation.origin,
         path=str(path),
-        exported_at=intake.exported_at,
+        exported_at=incoming.exported_at,
         components=list(parts),
     )
     with recovery.all_or_nothing(tiers, marker):
-        if intake.replacing:
+        if incoming.replacing:
             backup = str(backups.save(tiers, parts, operation))
         for done, (component, part) in enumerate(parts.items()):
-            intake.report(done, len(parts), f"Importing {component}")
-            part.take_in(intake)
+            incoming.report(done, len(parts), f"Importing {component}")
+            part.take_in(incoming)
         if "runtime" in parts:
-            intake.archived += [e.content for e in overflow.shed_excess(tiers, operation)]
-    return _account(path, pack, params, intake).model_copy(update={"backup": backup})
+            incoming.archived += [e.content for e in overflow.shed_excess(tiers, operation)]
+    return _result(path, pack, params, incoming).model_copy(update={"backup": backup})
 
 
-def summed(accounts: Sequence[PackImport]) -> PackImport:
+def summed(results: Sequence[PackImport]) -> PackImport:
     """Add up the results of several roots. Each keeps its own backup, and the first is named."""
     totals: dict[str, object] = {
         outcome: RecordCounts(
-            **sum((Counter(dict(getattr(each, outcome))) for each in accounts), Counter())
+            **sum((Counter(dict(getattr(each, outcome))) for each in results), Counter())
         )
         for outcome in get_args(Outcome)
     }
-    totals["summary"] = layout.summed(part for each in accounts for part in each.summary)
-    totals["archived"] = [text for each in accounts for text in each.archived][:MAX_PAGE]
-    return accounts[0].model_copy(update=totals)
+    totals["summary"] = layout.summed(part for each in results for part in each.summary)
+    totals["archived"] = [text for each in results for text in each.archived][:MAX_PAGE]
+    return results[0].model_copy(update=totals)
 
 
 @contextmanager
@@ -88,7 +88,7 @@ def _chosen(tiers: Tiers, pack: Unpacked) -> dict[Component, Packing]:
     return {each.component: parts[each.component] for each in pack.summary}
 
 
-def _intake(
+def _incoming(
     tiers: Tiers, pack: Unpacked, params: ImportPackParams, operation: Operation, *, dry_run: bool
 ) -> IncomingPack:
     def screen(texts: Sequence[str]) -> None:
@@ -106,8 +106,8 @@ def _intake(
     )
 
 
-def _account(
-    path: Path, pack: Unpacked, params: ImportPackParams, intake: IncomingPack
+def _result(
+    path: Path, pack: Unpacked, params: ImportPackParams, incoming: IncomingPack
 ) -> PackImport:
     return PackImport(
         path=str(path),
@@ -115,10 +115,10 @@ def _account(
         mode=params.mode,
         exported_at=pack.manifest.exported_at,
         summary=pack.summary,
-        added=RecordCounts.model_validate(intake.counts["added"]),
-        skipped=RecordCounts.model_validate(intake.counts["skipped"]),
-        copied=RecordCounts.model_validate(intake.counts["copied"]),
-        updated=RecordCounts.model_validate(intake.counts["updated"]),
-        removed=RecordCounts.model_validate(intake.counts["removed"]),
-        archived=intake.archived[:MAX_PAGE],
+        added=RecordCounts.model_validate(incoming.counts["added"]),
+        skipped=RecordCounts.model_validate(incoming.counts["skipped"]),
+        copied=RecordCounts.model_validate(incoming.counts["copied"]),
+        updated=RecordCounts.model_validate(incoming.counts["updated"]),
+        removed=RecordCounts.model_validate(incoming.counts["removed"]),
+        archived=incoming.archived[:MAX_PAGE],
     )

@@ -116,15 +116,15 @@ class SessionHandlers:
 
     @handles(sessions.LEARN)
     def learn(self, params: sessions.LearnParams, operation: Operation) -> sessions.Learned:
-        past, tally, report = self._past, LearnCounts(), operation.control.progress
+        past, counts, report = self._past, LearnCounts(), operation.control.progress
         operation.control.step_aside()
         past.allow_every_host()
         past.sessions.expire()
         try:
-            past.read_commits(tally, report)
+            past.read_commits(counts, report)
         except DomainError as refusal:
             operation.problems.append(Problem.of(refusal, "No commits were read."))
-        past.read_transcripts(tally, report, operation.caller)
+        past.read_transcripts(counts, report, operation.caller)
         if not past.hosts():
             message = "No sessions were read: this is no project, or sessions.capture is false."
             operation.problems.append(Problem(kind="notCaptured", message=message))
@@ -132,11 +132,11 @@ class SessionHandlers:
             embedding = past.environment.embedding
             if embedding.needs_download:
                 embedding.download(lambda name, done, whole: report(done, whole or 0, name))
-            past.embed(tally, report, batch=_LEARNING_BATCH, threads=_LEARNING_THREADS)
+            past.embed(counts, report, batch=_LEARNING_BATCH, threads=_LEARNING_THREADS)
             if embedding.state == "unavailable":
                 message = f"Search uses keywords only for now. {embedding.reason}"
                 operation.problems.append(Problem(kind="embeddingUnavailable", message=message))
-        return sessions.Learned(**asdict(tally))
+        return sessions.Learned(**asdict(counts))
 
     def _remember(
         self, fact: str, caller: Caller, operation: Operation

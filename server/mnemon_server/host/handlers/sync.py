@@ -38,7 +38,7 @@ class SyncHandlers:
             before = self._remote_of(key)
             remote = planned(roots, params, key, workspace.path if workspace else Path.cwd())
             layers.locator.register(project=params.project)
-            exchange = GitExchange(roots, remote, self._intake(roots, operation), True)
+            exchange = GitExchange(roots, remote, self._incoming_writer(roots, operation), True)
             exchange.run()
             if exchange.error:
                 if remote.key_file and remote.key_file != (before and before.key_file):
@@ -67,7 +67,7 @@ class SyncHandlers:
             raise NotFound("There is no remote. Name one with `mnemon-server sync init URL`.")
         with syncing(self._layers, operation.control, dry_run=params.dry_run) as roots:
             remotes = [r for r in self._remotes.read() if r.runs_by_itself or not params.background]
-            done = exchange_all(roots, remotes, self._intake(roots, operation), params)
+            done = exchange_all(roots, remotes, self._incoming_writer(roots, operation), params)
             operation.problems += {each.message: each for each in roots.problems}.values()
         return sync.Synced(remotes=done)
 
@@ -95,7 +95,7 @@ class SyncHandlers:
                 for record in (record for change in changes for record in change.records):
                     replica.state.stage(record)
             authors = {change.entry.author for change in changes}
-            self._intake(roots, operation).take(replica, authors)
+            self._incoming_writer(roots, operation).take(replica, authors)
             operation.problems += roots.problems
         return Written()
 
@@ -121,7 +121,7 @@ class SyncHandlers:
                 )
             yield roots, replica, [held[id] for id in params.ids]
 
-    def _intake(self, roots: SyncedRoots, operation: Operation) -> IncomingWriter:
+    def _incoming_writer(self, roots: SyncedRoots, operation: Operation) -> IncomingWriter:
         return IncomingWriter(roots, operation, partial(self._eraser.erasing_in, operation))
 
     def _remote_of(self, key: str | None) -> Remote | None:

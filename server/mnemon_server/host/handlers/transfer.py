@@ -1,7 +1,6 @@
 from mnemon_protocol import transfer
 from mnemon_protocol.base import Method, P, R
 from mnemon_protocol.errors import DomainError
-from mnemon_protocol.projects import PERSONAL
 from mnemon_server.contracts.operations import Control, Operation
 from mnemon_server.host.dispatch import Dispatcher, handles
 from mnemon_server.host.layers import LayerRoot, Layers
@@ -67,11 +66,7 @@ class TransferHandlers:
                 for each, share in layers.parts(params)
             ]
             return export(roots, path, params, operation)
-        project = (
-            None
-            if params.project == PERSONAL
-            else ProjectAdmin(layers.locator).find(params.project)
-        )
+        project = ProjectAdmin(layers.locator).find_or_personal(params.project)
         with layers.opened(project) as layer:
             return export(
                 [ExportedRoot(layer.tiers, layer.name, layer.local(params))],

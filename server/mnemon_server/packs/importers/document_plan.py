@@ -16,7 +16,7 @@ _BATCH_BYTES = 4 * 1024 * 1024
 class DocumentPlan:
     def __init__(self, stores: Stores, values: Values, report: ImportLog) -> None:
         self._values, self._report = values, report
-        self._placement = stores.documents.intake()
+        self._placement = stores.documents.import_plan()
         self._drafts: list[tuple[documents.ImportedDocument, Revision]] = []
         self._new: list[documents.ImportedDocument] = []
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable
 
 from mnemon_server.sources.documents.folder import DocumentFolder
-from mnemon_server.sources.documents.ledger import DocumentJournal
+from mnemon_server.sources.documents.revision_log import DocumentJournal
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.failures import FAILURES
 
@@ -17,7 +17,7 @@ An editor may write it in several steps, and replacing it in between would lose 
 """
 _CLOSING_SECONDS = 1.0
 
-log = logging.getLogger(__name__)
+_log = logging.getLogger(__name__)
 
 
 class BackgroundWrites:
@@ -49,8 +49,8 @@ class BackgroundWrites:
         """When any of our processes last read or found each document."""
         with self._lock:
             unsaved = dict(self._used)
-        with self._journal.ledger() as ledger:
-            return ledger.uses() | unsaved
+        with self._journal.revision_log() as log:
+            return log.uses() | unsaved
 
     def close(self) -> None:
         """Stop the thread. The next read finds any unfinished work again."""
@@ -81,8 +81,8 @@ class BackgroundWrites:
             used = dict(self._used)
         try:
             if used:
-                with self._journal.ledger(write=True) as ledger:
-                    ledger.add_uses(used)
+                with self._journal.revision_log(write=True) as log:
+                    log.add_uses(used)
         finally:
             with self._lock:
                 self._used = dict(self._used.items() - used.items())
@@ -101,8 +101,8 @@ class BackgroundWrites:
                     self._edited.discard(document_id)
 
 
-def _attempt(chore: Callable[..., None], *arguments: str) -> None:
+def _attempt(task: Callable[..., None], *arguments: str) -> None:
     try:
-        chore(*arguments)
+        task(*arguments)
     except FAILURES as error:
-        log.info("Left for a later read: %s", error)
+        _log.info("Left for a later read: %s", error)

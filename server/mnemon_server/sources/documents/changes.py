@@ -18,7 +18,6 @@ from mnemon_server.contracts.store import Environment, UndoPlan
 from mnemon_server.sources.documents import drafts, history
 from mnemon_server.sources.documents.background import BackgroundWrites
 from mnemon_server.sources.documents.folder import DocumentFolder, Missing, Unreadable
-from mnemon_server.sources.documents.ledger import DocumentJournal
 from mnemon_server.sources.documents.reader import DocumentReader, FileSnapshot
 from mnemon_server.sources.documents.records import (
     CAPACITY_BYTES,
@@ -26,8 +25,9 @@ from mnemon_server.sources.documents.records import (
     not_found,
     size_of,
 )
+from mnemon_server.sources.documents.revision_log import DocumentJournal
 from mnemon_server.sources.documents.revisions import ExtraFields, Revision
-from mnemon_server.sources.documents.writer import DocumentChange, Writer
+from mnemon_server.sources.documents.writer import DocumentChange, DocumentWriter
 from mnemon_server.storage.files import remove, stamp
 from mnemon_server.storage.journal import ERASED, Step, in_the_way
 
@@ -74,8 +74,8 @@ class DocumentEdits:
         folder: DocumentFolder,
         journal: DocumentJournal,
         reader: DocumentReader,
-        writer: Writer,
-        chores: BackgroundWrites,
+        writer: DocumentWriter,
+        background: BackgroundWrites,
         after_commit: Callable[[], None],
     ) -> None:
         self._environment = environment
@@ -83,7 +83,7 @@ class DocumentEdits:
         self._journal = journal
         self._reader = reader
         self._writer = writer
-        self._chores = chores
+        self._background = background
         self._after_commit = after_commit
 
     def locked(self) -> AbstractContextManager[None]:
@@ -109,7 +109,7 @@ class DocumentEdits:
                 base = bases.get(each.record.id)
                 if base is None and each.record.id in self._folder.index().records:
                     raise Conflict("Another import has just stored one of these. Try again.")
-                seen = self._sight_again(base) if base else None
+                seen = self._snapshot_if_current(base) if base else None
                 numbered = drafts.numbered(each, self._next_number(each, seen))
                 changes.append(DocumentChange("imported", seen, numbered))
             self._commit(changes, operation)
@@ -140,14 +140,16 @@ class DocumentEdits:
             changes = []
             for base, summary in summaries:
                 draft = drafts.archived(base, summary, space_id)
-                changes.append(self._change("archived", self._sight_again(base), draft, operation))
+                changes.append(
+                    self._change("archived", self._snapshot_if_current(base), draft, operation)
+                )
             self._commit(changes, operation)
         operation.moved_texts += [base.body for base, _ in summaries]
         return [change.revision for change in changes]
 
     def restore(self, params: RestoreDocumentParams, operation: Operation) -> Revision:
         with self._writer.locked():
-            seen, last = self._standing(params, tolerated=Missing)
+            seen, last = self._snapshot_and_last(params, tolerated=Missing)
             if params.to_revision is not None:
                 last = _as_of(
                     last, history.revision_of(self._journal, params.id, params.to_revision)
@@ -162,11 +164,11 @@ class DocumentEdits:
 
     def last_known(self, params: DocumentParams) -> Revision:
         """The document's last known revision, even if it is deleted or its file is unreadable."""
-        return self._standing(params, tolerated=Unreadable)[1]
+        return self._snapshot_and_last(params, tolerated=Unreadable)[1]
 
     def delete(self, params: DocumentParams, operation: Operation) -> None:
         with self._writer.locked():
-            seen, _ = self._standing(params, tolerated=Unreadable)
+            seen, _ = self._snapshot_and_last(params, tolerated=Unreadable)
             if seen is None:
                 raise not_found(params.id)
             self._commit([DocumentChange.removal("deleted", seen)], operation)
@@ -177,7 +179,7 @@ class DocumentEdits:
         History goes last, so an interrupted erase can be repeated.
         """
         with self._writer.locked():
-            seen, last = self._standing(params, tolerated=Unreadable)
+            seen, last = self._snapshot_and_last(params, tolerated=Unreadable)
             operation.control.begin_commit()
             if seen:
                 self._commit([DocumentChange.removal(ERASED, seen)], operation)
@@ -185,27 +187,27 @@ class DocumentEdits:
             for path in self._folder.unlisted():
                 if any(name in path.name for name in (*names, "index.json")):
                     remove(path)
-            with self._journal.ledger(write=True) as ledger:
-                versions = ledger.versions(params.id)
+            with self._journal.revision_log(write=True) as log:
+                versions = log.versions(params.id)
                 operation.erased_ids.add(params.id)
                 operation.erased_hashes |= versions.keys()
                 # Only a short body can also be a memory or an entry. Hashes find the other copies.
-                bodies = (ledger.with_body(each).body for each in versions.values())
+                bodies = (log.with_body(each).body for each in versions.values())
                 short = [body for body in bodies if 0 < len(body) <= MAX_CONTENT]
                 operation.begin_erasing(dict.fromkeys([last.body or params.id, *short]))
                 if not seen:
-                    ledger.add_step(operation.origin, Step(params.id, ERASED, "", None, None))
-                ledger.erase(params.id)
+                    log.add_step(operation.origin, Step(params.id, ERASED, "", None, None))
+                log.erase(params.id)
             self._journal.empty_log()
 
     def erase_revisions(self, hashes: Collection[str]) -> None:
         """Erase from history every revision with one of these bodies, except current ones."""
         with self._writer.locked():
             records = self._folder.index().records
-            with self._journal.ledger(write=True) as ledger:
-                for document_id in {holder for holder, _ in ledger.holders(hashes)}:
+            with self._journal.revision_log(write=True) as log:
+                for document_id in {holder for holder, _ in log.holders(hashes)}:
                     current = records[document_id].content_hash if document_id in records else None
-                    ledger.remove(document_id, "content_hash", set(hashes) - {current})
+                    log.remove(document_id, "content_hash", set(hashes) - {current})
             self._journal.empty_log()
 
     def plan_undo(self, operation_ids: Sequence[str]) -> list[UndoPlan]:
@@ -227,7 +229,7 @@ class DocumentEdits:
         changes = []
         for step in steps:
             record = self._folder.index().records.get(step.subject)
-            seen = self._reader.sight(record) if record else None
+            seen = self._reader.read_snapshot(record) if record else None
             if (seen.revision.state if seen else None) != step.before:
                 raise in_the_way(step.subject)
             if step.after is not None:
@@ -238,9 +240,9 @@ class DocumentEdits:
         return changes
 
     def _earlier(self, step: Step) -> Revision:
-        with self._journal.ledger() as ledger:
-            row = ledger.latest(step.subject, state=step.after or "")
-            if row and (revision := ledger.with_body(row.header)).body:
+        with self._journal.revision_log() as log:
+            row = log.latest(step.subject, state=step.after or "")
+            if row and (revision := log.with_body(row.header)).body:
                 return revision
         message = f"The earlier text of document {step.subject} is not in history."
         raise Conflict(message, id=step.subject)
@@ -252,17 +254,17 @@ class DocumentEdits:
         Drafts are made before the lock is taken, since hashing source files may be slow.
         """
         with self._writer.locked():
-            yield self._sight_again(base)
+            yield self._snapshot_if_current(base)
 
-    def _sight_again(self, base: Revision) -> FileSnapshot:
-        seen = self._reader.sight(self._folder.index().record(base.record.id))
+    def _snapshot_if_current(self, base: Revision) -> FileSnapshot:
+        seen = self._reader.read_snapshot(self._folder.index().record(base.record.id))
         check_revision(seen.revision.record, base.record.revision)
         if seen.revision.state != base.state:
             message = f"Document {base.record.id} has just been changed. Read it again."
             raise RevisionConflict(message, id=base.record.id)
         return seen
 
-    def _standing(
+    def _snapshot_and_last(
         self, params: DocumentParams, tolerated: type[Unreadable]
     ) -> tuple[FileSnapshot | None, Revision]:
         """The snapshot (None if deleted) and the last revision, from the file or from history."""
@@ -270,7 +272,7 @@ class DocumentEdits:
         if record is None:
             return None, self._deleted(params.id)
         try:
-            seen = self._reader.sight(record)
+            seen = self._reader.read_snapshot(record)
         except tolerated:
             found = stamp(self._folder.root.path / record.relative_path)
             seen = FileSnapshot(record, found, self._from_history(record), in_step=False)
@@ -278,18 +280,18 @@ class DocumentEdits:
         return seen, seen.revision
 
     def _from_history(self, record: DocumentRecord) -> Revision:
-        with self._journal.ledger() as ledger:
-            row = ledger.latest(record.id)
+        with self._journal.revision_log() as log:
+            row = log.latest(record.id)
             if row is None:
                 return Revision(record, ExtraFields(), "")
-            last = ledger.with_body(row.header)
+            last = log.with_body(row.header)
         return last if last.record.revision >= record.revision else replace(last, record=record)
 
     def _deleted(self, document_id: str) -> Revision:
-        with self._journal.ledger() as ledger:
-            if (row := ledger.latest(document_id)) is None:
+        with self._journal.revision_log() as log:
+            if (row := log.latest(document_id)) is None:
                 raise not_found(document_id)
-            return ledger.with_body(row.header)
+            return log.with_body(row.header)
 
     def _save(
         self, action: str, seen: FileSnapshot | None, draft: Revision, operation: Operation
@@ -316,8 +318,8 @@ class DocumentEdits:
         return DocumentChange(action, seen, drafts.finished(draft, number, session_id))
 
     def _next_number(self, draft: Revision, seen: FileSnapshot | None) -> int:
-        with self._journal.ledger() as ledger:
-            latest = ledger.latest(draft.record.id)
+        with self._journal.revision_log() as log:
+            latest = log.latest(draft.record.id)
         earlier = [latest and latest.header, seen and seen.revision]
         return 1 + max((header.record.revision for header in earlier if header), default=0)
 
@@ -335,7 +337,7 @@ class DocumentEdits:
             )
 
     def _least_used(self, records: Sequence[DocumentRecord], bytes_needed: int) -> list[str]:
-        uses = self._chores.uses()
+        uses = self._background.uses()
         chosen: list[str] = []
         for record in sorted(records, key=lambda record: _last_use(record, uses)):
             if bytes_needed > 0 and self._folder.has_text(record):

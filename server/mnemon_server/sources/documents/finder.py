@@ -61,7 +61,7 @@ class _Searchable:
             records = self._folder.index().by_status[self._status]
             revisions, self.problems = self._reader.many(records)
             if revisions != self.revisions:
-                self._shelve(revisions)
+                self._set_revisions(revisions)
         return self._versions
 
     def passages(self, name: str) -> Sequence[Passage]:
@@ -74,7 +74,7 @@ class _Searchable:
             for start, end in outline.passages
         ]
 
-    def _shelve(self, revisions: dict[str, Revision]) -> None:
+    def _set_revisions(self, revisions: dict[str, Revision]) -> None:
         by_workspace: dict[str | None, set[str]] = {}
         for name, revision in revisions.items():
             by_workspace.setdefault(revision.notes.workspace, set()).add(name)

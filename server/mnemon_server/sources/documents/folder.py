@@ -46,7 +46,7 @@ class File(NamedTuple):
     saved: managed_file.FileContents
 
 
-def lasting(found: Stamp | None) -> Stamp | None:
+def trusted_stamp(found: Stamp | None) -> Stamp | None:
     """`found`, or None if it is so recent that another write might leave the same stamp."""
     if found is None:
         return None
@@ -64,7 +64,7 @@ class DocumentFolder:
         self._index_name = str(self.index_path)
         self._root_name = str(root.path)
         self._no_index = DocumentIndex()
-        self._sound: dict[str, Stamp | None] = {}
+        self._checked_stamps: dict[str, Stamp | None] = {}
         self._loaded: tuple[Stamp | None, bytes | None, DocumentIndex] = (
             None,
             None,
@@ -81,7 +81,7 @@ class DocumentFolder:
         if found is None:
             return self._no_index
         if found != known:
-            found, data = lasting(found), retry_if_in_use(self.index_path.read_bytes)
+            found, data = trusted_stamp(found), retry_if_in_use(self.index_path.read_bytes)
             if data != known_data:
                 index = DocumentIndex.parse(self.index_path, data, index)
             self._loaded = (found, data, index)
@@ -110,10 +110,10 @@ class DocumentFolder:
         """Raise if the file cannot be served. It is read only if it has changed since it passed."""
         found = self._checked_status(record)
         seen = Stamp(found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns)
-        if self._sound.get(record.id) != seen:
-            self._sound[record.id], settled = None, lasting(seen)
+        if self._checked_stamps.get(record.id) != seen:
+            self._checked_stamps[record.id], settled = None, trusted_stamp(seen)
             self.read(record)
-            self._sound[record.id] = settled
+            self._checked_stamps[record.id] = settled
 
     def _checked_status(self, record: DocumentRecord) -> os.stat_result:
         """`stat` the file, and raise for any fault that shows without reading it."""

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterator
 from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Damaged
 from mnemon_server.sources.documents.folder import DocumentFolder, Unreadable
-from mnemon_server.sources.documents.ledger import DocumentJournal
 from mnemon_server.sources.documents.records import CAPACITY_BYTES, DocumentRecord, size_of
+from mnemon_server.sources.documents.revision_log import DocumentJournal
 from mnemon_server.storage.failures import going_on
 
 _NAMES_SHOWN = 10
@@ -55,8 +55,8 @@ def of_lost_records(
 ) -> Iterator[Problem]:
     """Problems which show that the index is missing, or was replaced by an incomplete one."""
     if not folder.index_path.exists():
-        with journal.ledger() as ledger:
-            lost = sorted(ledger.undeleted())
+        with journal.revision_log() as log:
+            lost = sorted(log.undeleted())
         if lost and journal.is_settled() and not folder.index_path.exists():
             yield _problem(
                 Damaged.kind,
@@ -77,8 +77,8 @@ def of_lost_records(
 
 
 def _of_history(journal: DocumentJournal, thorough: bool) -> Iterator[Problem]:
-    with journal.ledger() as ledger:
-        if thorough and (damage := ledger.damage()):
+    with journal.revision_log() as log:
+        if thorough and (damage := log.damage()):
             yield _problem(
                 Damaged.kind,
                 f"The history in {journal.path} is damaged ({damage}). Restore it from a backup, "

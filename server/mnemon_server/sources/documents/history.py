@@ -8,15 +8,15 @@ from mnemon_protocol.documents import (
     DocumentRevision,
 )
 from mnemon_protocol.errors import NotFound
-from mnemon_server.sources.documents.ledger import DocumentJournal, RevisionRow
 from mnemon_server.sources.documents.records import not_found
+from mnemon_server.sources.documents.revision_log import DocumentJournal, RevisionRow
 from mnemon_server.sources.documents.revisions import Revision
 
 
 def revision_of(journal: DocumentJournal, document_id: str, number: int) -> Revision:
-    with journal.ledger() as ledger:
-        row = ledger.latest(document_id, revision=number)
-        if row and (revision := ledger.with_body(row.header)).body:
+    with journal.revision_log() as log:
+        row = log.latest(document_id, revision=number)
+        if row and (revision := log.with_body(row.header)).body:
             return revision
     raise NotFound(
         f"Revision {number} of document {document_id} is not in history. "
@@ -29,11 +29,11 @@ def history_of(
     journal: DocumentJournal, params: DocumentHistoryParams, *, indexed: bool
 ) -> DocumentHistory:
     def body_of(row: RevisionRow) -> str:
-        with journal.ledger() as ledger:
-            return ledger.with_body(row.header).body
+        with journal.revision_log() as log:
+            return log.with_body(row.header).body
 
-    with journal.ledger() as ledger:
-        rows = ledger.page(params.id, params.limit + 1, int(params.cursor or 0))
+    with journal.revision_log() as log:
+        rows = log.page(params.id, params.limit + 1, int(params.cursor or 0))
     if not (rows or indexed or params.cursor):
         raise not_found(params.id)
     items = []

@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 from mnemon_protocol.documents import ImportedDocument
 from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.documents import drafts
-from mnemon_server.sources.documents.ledger import EDITED, DocumentJournal
 from mnemon_server.sources.documents.reader import DocumentReader
 from mnemon_server.sources.documents.records import CAPACITY_BYTES, DocumentIndex, size_of
+from mnemon_server.sources.documents.revision_log import EDITED, DocumentJournal
 from mnemon_server.sources.documents.revisions import Header, Revision
 from mnemon_server.storage.carried_history import IMPORTED
 
@@ -94,8 +94,8 @@ class DocumentImportPlan:
         return draft
 
     def _is_as_imported(self, base: Revision) -> bool:
-        with self._journal.ledger() as ledger:
-            rows = ledger.page(base.record.id)
+        with self._journal.revision_log() as log:
+            rows = log.page(base.record.id)
         imported = {_version(row.header) for row in rows if row.action == IMPORTED}
         return _version(base) in imported and rows[0].action not in ("updated", EDITED)
 
@@ -105,8 +105,8 @@ class DocumentImportPlan:
         Earlier revisions count, so that an import brings back no text that was corrected.
         """
         records = self._index.records
-        with self._journal.ledger() as ledger:
-            known = [each for each in ledger.titled(hashes) if each[0] in records]
+        with self._journal.revision_log() as log:
+            known = [each for each in log.titled(hashes) if each[0] in records]
         known += [(record.id, record.title, record.content_hash) for record in records.values()]
         return {(title, content_hash): holder for holder, title, content_hash in known}
 

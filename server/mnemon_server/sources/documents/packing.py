@@ -14,7 +14,6 @@ from mnemon_server.contracts.packing import Draft, IncomingPack, Outcome
 from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.documents import bodies, health
 from mnemon_server.sources.documents.folder import DocumentFolder, Unreadable, problem_of
-from mnemon_server.sources.documents.ledger import DocumentJournal, RevisionLog
 from mnemon_server.sources.documents.managed_file import body_hash
 from mnemon_server.sources.documents.receiver import (
     DocumentReceiver,
@@ -26,6 +25,7 @@ from mnemon_server.sources.documents.records import (
     DocumentRecord,
     size_of,
 )
+from mnemon_server.sources.documents.revision_log import DocumentJournal, RevisionLog
 from mnemon_server.sources.documents.revisions import Revision
 from mnemon_server.sources.documents.store import DocumentStore, erased_hashes
 from mnemon_server.sources.documents.writer import DocumentChange
@@ -95,13 +95,13 @@ class DocumentPacking:
                 place = f"documents/{record.status}/{record.filename}"
                 if found != (record.size_bytes, record.content_hash, place):
                     raise ValueError(f"{record.relative_path} is not what the index describes")
-            with side.journal.reading() as db, side.journal.ledger() as ledger:
+            with side.journal.reading() as db, side.journal.revision_log() as log:
                 if db:
                     sum(1 for _ in carried_history.checked_states(db, "documents"))
                     if not bodies.are_readable(db):
                         raise ValueError("a revision in its history is no text")
-                    for document_id in ledger.document_ids():
-                        ledger.page(document_id)
+                    for document_id in log.document_ids():
+                        log.page(document_id)
             return len(side.records())
 
     def damaged(self) -> list[Path]:
@@ -118,33 +118,33 @@ class DocumentPacking:
             paths += [path for name in names if (path := root.documents / name).exists()]
         return paths
 
-    def take_in(self, intake: IncomingPack) -> None:
+    def take_in(self, incoming: IncomingPack) -> None:
         with (
-            self._here(writing=not intake.dry_run) as here,
-            closing(DocumentSide.of(intake.root, writable=False)) as packed,
+            self._here(writing=not incoming.dry_run) as here,
+            closing(DocumentSide.of(incoming.root, writable=False)) as packed,
         ):
 
             def commit(changes: Sequence[DocumentChange]) -> None:
-                intake.screen([each.revision.body for each in changes if not each.removes])
-                if changes and not intake.dry_run:
-                    here.writer.commit(changes, intake.operation)
+                incoming.screen([each.revision.body for each in changes if not each.removes])
+                if changes and not incoming.dry_run:
+                    here.writer.commit(changes, incoming.operation)
 
             batch: list[DocumentChange] = []
-            for change in _changes(packed, here, intake):
+            for change in _changes(packed, here, incoming):
                 batch.append(change)
                 if size_of(each.revision.record for each in batch) > _BATCH_BYTES:
                     commit(batch)
                     batch = []
             commit(batch)
             ours, theirs = here.folder.index(), packed.folder.index().unknown_fields
-            if not intake.dry_run and theirs.keys() - ours.unknown_fields.keys():
+            if not incoming.dry_run and theirs.keys() - ours.unknown_fields.keys():
                 here.folder.write_index(ours.with_unknown_fields(theirs))
 
     def erase(self, texts: Sequence[str], operation: Operation) -> bool:
         hashes = erased_hashes(texts, operation)
-        with self._here(writing=False) as here, here.journal.ledger() as ledger:
+        with self._here(writing=False) as here, here.journal.revision_log() as log:
             records = here.records()
-            holders = {holder for holder, _ in ledger.holders(hashes)}
+            holders = {holder for holder, _ in log.holders(hashes)}
         doomed = {record.id for record in records.values() if record.content_hash in hashes}
         doomed |= operation.erased_ids & records.keys()
         with closing(DocumentStore(self._environment)) as store:
@@ -164,7 +164,7 @@ class DocumentPacking:
 
 def _carry_history(packed: DocumentSide, here: DocumentSide) -> None:
     """Copy the history of documents that are new here. The import writes their last revision."""
-    with packed.journal.reading() as source, packed.journal.ledger() as theirs:
+    with packed.journal.reading() as source, packed.journal.revision_log() as theirs:
         if source is None:
             return
         current = {record.id: record.revision for record in packed.records().values()}
@@ -179,22 +179,22 @@ def _carry_history(packed: DocumentSide, here: DocumentSide) -> None:
 
 
 def _changes(
-    packed: DocumentSide, here: DocumentSide, intake: IncomingPack
+    packed: DocumentSide, here: DocumentSide, incoming: IncomingPack
 ) -> Iterator[DocumentChange]:
     """The changes that an import makes. Removals come first, since they make room."""
     arriving = packed.records()
-    receiver = DocumentReceiver(here, intake.policy, intake.operation.problems, arriving)
-    for record in [*here.records().values()] if intake.replacing else ():
+    receiver = DocumentReceiver(here, incoming.policy, incoming.operation.problems, arriving)
+    for record in [*here.records().values()] if incoming.replacing else ():
         if record.id not in arriving:
-            intake.counts["removed"]["documents"] += 1
+            incoming.counts["removed"]["documents"] += 1
             yield receiver.removal(DROPPED, record)
-    if not intake.dry_run:
+    if not incoming.dry_run:
         _carry_history(packed, here)
     for record in arriving.values():
-        change = receiver.plan(packed.sight(record).revision, packed.past(record.id))
+        change = receiver.plan(packed.read_snapshot(record).revision, packed.past(record.id))
         outcome: Outcome = "skipped"
         if change:
             is_copy = change.revision.record.id != record.id
             outcome = "copied" if is_copy else "updated" if change.before else "added"
             yield change
-        intake.counts[outcome]["documents"] += 1
+        incoming.counts[outcome]["documents"] += 1

@@ -17,12 +17,17 @@ from mnemon_server.sources.documents.folder import (
     File,
     Missing,
     Unreadable,
-    lasting,
     problem_of,
+    trusted_stamp,
 )
-from mnemon_server.sources.documents.ledger import EDITED, DocumentJournal, RevisionLog, RevisionRow
 from mnemon_server.sources.documents.managed_file import body_hash, indent_of
 from mnemon_server.sources.documents.records import DocumentRecord
+from mnemon_server.sources.documents.revision_log import (
+    EDITED,
+    DocumentJournal,
+    RevisionLog,
+    RevisionRow,
+)
 from mnemon_server.sources.documents.revisions import ExtraFields, Header, Revision
 from mnemon_server.storage.clock import Clock, timestamp
 from mnemon_server.storage.failures import FAILURES
@@ -46,18 +51,18 @@ class FileSnapshot(NamedTuple):
 class _Cached(NamedTuple):
     path: str
     stamp: Stamp
-    sighting: FileSnapshot
+    snapshot: FileSnapshot
 
 
-class _Look(NamedTuple):
+class _FileRead(NamedTuple):
     record: DocumentRecord
     stamp: Stamp | None
-    lasting: bool
+    is_stamp_trusted: bool
     file: File
 
 
 class _Match(NamedTuple):
-    sighting: FileSnapshot
+    snapshot: FileSnapshot
     is_new: bool
     """Whether the revision log lacks this revision."""
     previous: Header | None
@@ -81,20 +86,20 @@ class DocumentReader:
     def many(self, records: Sequence[DocumentRecord]) -> tuple[dict[str, Revision], list[Problem]]:
         """The current revisions by id, and any problems. An unchanged document costs one `stat`."""
         revisions: dict[str, Revision] = {}
-        looks: list[_Look] = []
+        reads: list[_FileRead] = []
         problems: list[Problem] = []
         for record in records:
-            if sighting := self._unchanged(record):
-                revisions[record.id] = sighting.revision
+            if snapshot := self._unchanged(record):
+                revisions[record.id] = snapshot.revision
                 continue
             try:
-                looks.append(self._look(record))
+                reads.append(self._read_file(record))
             except Unreadable as error:
                 # If it is no longer listed, another process has just moved or deleted it.
                 if record.relative_path in self._folder.index().paths:
                     problems.append(problem_of(error))
-        revisions |= {seen.record.id: seen.revision for seen in self._identify(looks)}
-        if looks:  # the cache has grown, so drop what other processes have deleted
+        revisions |= {seen.record.id: seen.revision for seen in self._identify(reads)}
+        if reads:  # the cache has grown, so drop what other processes have deleted
             for document_id in set(self._cache).difference(self._folder.index().records):
                 self.forget(document_id)
         return revisions, problems
@@ -108,81 +113,81 @@ class DocumentReader:
         while True:
             record = self._folder.index().record(document_id)
             try:
-                return (self._unchanged(record) or self.sight(record)).revision
+                return (self._unchanged(record) or self.read_snapshot(record)).revision
             except Missing:
                 if time.monotonic() > deadline:
                     raise
                 time.sleep(_POLL_SECONDS)
 
-    def sight(self, record: DocumentRecord) -> FileSnapshot:
+    def read_snapshot(self, record: DocumentRecord) -> FileSnapshot:
         """Read the file, bypassing the cache."""
-        return self._identify([self._look(record)])[0]
+        return self._identify([self._read_file(record)])[0]
 
     def forget(self, document_id: str) -> None:
         self._cache.pop(document_id, None)
 
     def _unchanged(self, record: DocumentRecord) -> FileSnapshot | None:
         cached = self._cache.get(record.id)
-        if not cached or cached.sighting.record is not record or stamp(cached.path) != cached.stamp:
+        if not cached or cached.snapshot.record is not record or stamp(cached.path) != cached.stamp:
             return None
-        return self._report(cached.sighting)
+        return self._report(cached.snapshot)
 
-    def _report(self, sighting: FileSnapshot) -> FileSnapshot:
-        if not sighting.in_step and self._writable:
-            self._on_edit(sighting.record.id)
-        return sighting
+    def _report(self, snapshot: FileSnapshot) -> FileSnapshot:
+        if not snapshot.in_step and self._writable:
+            self._on_edit(snapshot.record.id)
+        return snapshot
 
-    def _look(self, record: DocumentRecord) -> _Look:
+    def _read_file(self, record: DocumentRecord) -> _FileRead:
         found = self._folder.stamp_of(record)
-        return _Look(record, found, lasting(found) is not None, self._folder.read(record))
+        return _FileRead(record, found, trusted_stamp(found) is not None, self._folder.read(record))
 
-    def _identify(self, looks: Sequence[_Look]) -> list[FileSnapshot]:
-        if not looks:
+    def _identify(self, reads: Sequence[_FileRead]) -> list[FileSnapshot]:
+        if not reads:
             return []
         try:
-            with self._journal.ledger() as ledger:
-                matches = [_match(ledger, look) for look in looks]
+            with self._journal.revision_log() as log:
+                matches = [_match(log, read) for read in reads]
         except FAILURES:  # `problems` reports it; the files still read
-            return [_match(RevisionLog(None), look).sighting for look in looks]
+            return [_match(RevisionLog(None), read).snapshot for read in reads]
         if self._writable and any(match.is_new for match in matches):
             with suppress(*FAILURES):
-                matches = self._note(looks)
-        for look, match in zip(looks, matches, strict=True):
-            if look.stamp and look.lasting and not (match.is_new and self._writable):
-                path = self._folder.name_of(look.record)
-                self._cache[look.record.id] = _Cached(path, look.stamp, match.sighting)
-        return [self._report(match.sighting) for match in matches]
+                matches = self._log_new(reads)
+        for read, match in zip(reads, matches, strict=True):
+            if read.stamp and read.is_stamp_trusted and not (match.is_new and self._writable):
+                path = self._folder.name_of(read.record)
+                self._cache[read.record.id] = _Cached(path, read.stamp, match.snapshot)
+        return [self._report(match.snapshot) for match in matches]
 
-    def _note(self, looks: Sequence[_Look]) -> list[_Match]:
+    def _log_new(self, reads: Sequence[_FileRead]) -> list[_Match]:
         """Log new revisions at once, since the editor's next save would destroy the only copy."""
         clock = self._folder.root.clock
-        with self._journal.ledger(write=True) as ledger:
-            matches = [_match(ledger, look) for look in looks]
+        with self._journal.revision_log(write=True) as log:
+            matches = [_match(log, read) for read in reads]
             return [
-                _add(ledger, match, clock) if match.is_new and self._still_stands(match) else match
+                _add(log, match, clock) if match.is_new and self._is_still_current(match) else match
                 for match in matches
             ]
 
-    def _still_stands(self, match: _Match) -> bool:
+    def _is_still_current(self, match: _Match) -> bool:
         """Whether the snapshot is still current. If a writer overtook us, it is old or erased."""
-        record = match.sighting.record
+        record = match.snapshot.record
         return (
             self._folder.index().records.get(record.id) == record
-            and self._folder.stamp_of(record) == match.sighting.stamp
+            and self._folder.stamp_of(record) == match.snapshot.stamp
         )
 
 
-def _match(ledger: RevisionLog, look: _Look) -> _Match:
+def _match(log: RevisionLog, read: _FileRead) -> _Match:
     """Find which revision the file holds: one that is already logged, or the next."""
-    record, saved = look.record, look.file.saved
-    latest = ledger.latest(record.id)
+    record, saved = read.record, read.file.saved
+    latest = log.latest(record.id)
     ahead = latest if latest and latest.header.record.revision > record.revision else None
     is_level = latest is None or latest.header.record.revision == record.revision
-    indexed = latest if is_level else ledger.latest(record.id, revision=record.revision)
+    indexed = latest if is_level else log.latest(record.id, revision=record.revision)
     # Going back to the indexed text, after an edit that someone has seen, is one more edit.
-    edited = _differs(look, indexed) or (ahead is not None and ahead.action == EDITED)
+    edited = _differs(read, indexed) or (ahead is not None and ahead.action == EDITED)
     known = ahead if edited else indexed
-    seen = _as_edit(look, ahead.header.record if ahead else record) if edited else record
+    seen = _as_edit(read, ahead.header.record if ahead else record) if edited else record
     notes = basis.header.notes if (basis := known or latest) else ExtraFields()
     revision = Revision(
         seen, notes.carried_to(seen, saved.own_keys).of_body(saved.body), saved.body
@@ -190,43 +195,43 @@ def _match(ledger: RevisionLog, look: _Look) -> _Match:
     is_new = known is None or known.header.state != revision.state
     if edited and known and not is_new:
         revision = replace(revision, record=known.header.record)
-    data = look.file.data
+    data = read.file.data
     in_step = not edited and len(data) == record.size_bytes and data.startswith(b"---\n")
     previous = latest.header if latest else None
-    return _Match(FileSnapshot(record, look.stamp, revision, in_step), is_new, previous)
+    return _Match(FileSnapshot(record, read.stamp, revision, in_step), is_new, previous)
 
 
-def _differs(look: _Look, indexed: RevisionRow | None) -> bool:
+def _differs(read: _FileRead, indexed: RevisionRow | None) -> bool:
     """Whether the file was edited. A BOM, CRLF or blank lines at the end do not count."""
-    record, saved = look.record, look.file.saved
+    record, saved = read.record, read.file.saved
     return not (
         saved.is_labelled
         and not saved.changed_fields
-        and record.size_bytes in (saved.plain_size, len(look.file.data))
+        and record.size_bytes in (saved.plain_size, len(read.file.data))
         and (indexed is None or indexed.header.notes.own_keys == saved.own_keys)
         and (indexed is None or (indexed.header.notes.indent or "") == indent_of(saved.body))
         and body_hash(saved.body) == record.content_hash
     )
 
 
-def _as_edit(look: _Look, last: DocumentRecord) -> DocumentRecord:
-    saved, now = look.file.saved, timestamp()
+def _as_edit(read: _FileRead, last: DocumentRecord) -> DocumentRecord:
+    saved, now = read.file.saved, timestamp()
     fields = {"revision": last.revision + 1, "updated_at": now, "last_accessed_at": now}
     notes = ExtraFields(own_keys=saved.own_keys)
-    return Revision.of(look.record, notes, saved.body, **fields, **saved.changed_fields).record
+    return Revision.of(read.record, notes, saved.body, **fields, **saved.changed_fields).record
 
 
-def _add(ledger: RevisionLog, match: _Match, clock: Clock) -> _Match:
-    indexed, revision = match.sighting.record, match.sighting.revision
+def _add(log: RevisionLog, match: _Match, clock: Clock) -> _Match:
+    indexed, revision = match.snapshot.record, match.snapshot.revision
     edited = revision.record is not indexed
     if match.previous is None and not edited:
-        ledger.add(revision, "seen", None)
+        log.add(revision, "seen", None)
     else:
         action, client = (EDITED, "an editor") if edited else ("updated", "another program")
         origin = Operation("documents.update", Caller(client), clock).origin
         before = match.previous or Header(indexed, ExtraFields())
-        ledger.add(revision, action, origin)
-        ledger.add_step(
+        log.add(revision, action, origin)
+        log.add_step(
             origin, Step(indexed.id, action, revision.record.title, before.state, revision.state)
         )
     return match._replace(is_new=False)

@@ -10,12 +10,12 @@ from mnemon_server.merge.policies import ERASED, Policy, decide, versions
 from mnemon_server.merge.records import PortableRecord, digest
 from mnemon_server.sources.documents import conflict_copies, drafts
 from mnemon_server.sources.documents.folder import DocumentFolder, Unreadable
-from mnemon_server.sources.documents.ledger import DocumentJournal
 from mnemon_server.sources.documents.managed_file import filename_for
 from mnemon_server.sources.documents.reader import DocumentReader, FileSnapshot
 from mnemon_server.sources.documents.records import CAPACITY_BYTES, DocumentRecord, size_of
+from mnemon_server.sources.documents.revision_log import DocumentJournal
 from mnemon_server.sources.documents.revisions import ExtraFields, Revision
-from mnemon_server.sources.documents.writer import DocumentChange, Writer
+from mnemon_server.sources.documents.writer import DocumentChange, DocumentWriter
 from mnemon_server.storage import carried_history
 from mnemon_server.storage.carried_history import IMPORTED
 from mnemon_server.storage.dsh_text import sha256_hex
@@ -29,37 +29,37 @@ class DocumentSide(NamedTuple):
     folder: DocumentFolder
     journal: DocumentJournal
     reader: DocumentReader
-    writer: Writer
+    writer: DocumentWriter
 
     @classmethod
     def of(cls, root: Root, *, writable: bool) -> Self:
         folder, journal = DocumentFolder(root), DocumentJournal(root.state, writable=writable)
         reader = DocumentReader(folder, journal, writable=writable, on_edit=lambda _: None)
-        return cls(folder, journal, reader, Writer(folder, journal, reader))
+        return cls(folder, journal, reader, DocumentWriter(folder, journal, reader))
 
     def records(self) -> dict[str, DocumentRecord]:
         return self.folder.index().records
 
-    def sight(self, record: DocumentRecord) -> FileSnapshot:
-        seen = self.reader.sight(record)
+    def read_snapshot(self, record: DocumentRecord) -> FileSnapshot:
+        seen = self.reader.read_snapshot(record)
         self.reader.forget(record.id)
         return seen
 
     def last_known(self, record: DocumentRecord) -> FileSnapshot:
         """A snapshot of the file or, if that is unreadable, of any text in history."""
         try:
-            return self.sight(record)
+            return self.read_snapshot(record)
         except Unreadable:
-            with self.journal.ledger() as ledger:
-                row = ledger.latest(record.id)
-                last = ledger.with_body(row.header) if row else Revision(record, ExtraFields(), "")
+            with self.journal.revision_log() as log:
+                row = log.latest(record.id)
+                last = log.with_body(row.header) if row else Revision(record, ExtraFields(), "")
             found = stamp(self.folder.root.path / record.relative_path)
             return FileSnapshot(record, found, last, in_step=False)
 
     def past(self, document_id: str) -> list[str]:
         """The document's versions in history, except those of an import that was undone."""
-        with self.journal.ledger() as ledger:
-            rows = ledger.page(document_id)
+        with self.journal.revision_log() as log:
+            rows = log.page(document_id)
         return [
             _version(row.header.record)
             for later, row, earlier in zip([None, *rows], rows, [*rows[1:], None], strict=False)
@@ -68,8 +68,8 @@ class DocumentSide(NamedTuple):
         ]
 
     def next_number(self, document_id: str) -> int:
-        with self.journal.ledger() as ledger:
-            row = ledger.latest(document_id)
+        with self.journal.revision_log() as log:
+            row = log.latest(document_id)
         return row.header.record.revision + 1 if row else 0
 
     def close(self) -> None:

@@ -45,19 +45,19 @@ class DocumentsGrant:
     quality: RecallQuality
 
 
-class Search(Params):
+class DocumentSearchInput(Params):
     query: str = Field(max_length=2_000)
     include_archived: bool = False
     limit: int = Field(default=4, ge=1, le=20)
 
 
-class Reading(Params):
+class DocumentReadInput(Params):
     id: Id
     section: str | None = optional()
     offset: int = Field(default=0, ge=0)
 
 
-class Creation(Params):
+class DocumentCreateInput(Params):
     title: Title
     content: Body
     description: Description = ""
@@ -65,7 +65,7 @@ class Creation(Params):
     everywhere: bool | None = optional()
 
 
-class Management(Params):
+class DocumentManageInput(Params):
     action: Literal["create", "update", "archive"]
     id: str | None = optional()
     title: str | None = optional()
@@ -82,7 +82,7 @@ class Management(Params):
         return self
 
 
-def _search(access: Access[DocumentsGrant], input: Search) -> Found:
+def _search(access: Access[DocumentsGrant], input: DocumentSearchInput) -> Found:
     pinned = access.grant.ids
     ids = [*pinned.active, *(pinned.archived if input.include_archived else ()), *access.created]
     if not ids:
@@ -119,7 +119,7 @@ def _suggestions(access: Access[DocumentsGrant], search: documents.SearchDocumen
     return Found(items, note="Nothing matched. These documents changed last." if items else "")
 
 
-def _read(access: Access[DocumentsGrant], input: Reading) -> Found:
+def _read(access: Access[DocumentsGrant], input: DocumentReadInput) -> Found:
     _require(access, input.id, [*access.grant.ids.active, *access.grant.ids.archived])
     # Half, since the budget counts a character outside the BMP as two.
     length = max(1, min(_PAGE, access.budget.max_evidence_characters // 2))
@@ -130,12 +130,12 @@ def _read(access: Access[DocumentsGrant], input: Reading) -> Found:
     return Found([_item(text, text.content)], note=more)
 
 
-def _create(access: Access[DocumentsGrant], input: Creation) -> Done:
+def _create(access: Access[DocumentsGrant], input: DocumentCreateInput) -> Done:
     params = build(documents.CreateDocumentParams, **dict(input), make_room=False)
     return _done(access, "created", access.call(documents.CREATE, params))
 
 
-def _manage(access: Access[DocumentsGrant], input: Management) -> Done:
+def _manage(access: Access[DocumentsGrant], input: DocumentManageInput) -> Done:
     # Archiving leaves a memory that points to the document, so it is a write to the spaces too.
     may_archive = not access.delegated and DURABLE_EVIDENCE in access.writable_roles
     fields = {name: value for name, value in input if value is not None and name != "action"}
@@ -199,7 +199,7 @@ class DocumentsSource(Source[DocumentsGrant]):
             id="search",
             name="mnemon_document_search",
             description="Find the best passages of project documents.",
-            input=Search,
+            input=DocumentSearchInput,
             capability="search",
             run=_search,
             prefetch=2,
@@ -208,7 +208,7 @@ class DocumentsSource(Source[DocumentsGrant]):
             id="read",
             name="mnemon_document_read",
             description="Read a document, or the section under one heading.",
-            input=Reading,
+            input=DocumentReadInput,
             capability="read",
             run=_read,
             max_calls=8,
@@ -218,7 +218,7 @@ class DocumentsSource(Source[DocumentsGrant]):
             id="create",
             name="mnemon_document_create",
             description="Save a new Markdown document: a design, runbook or handoff.",
-            input=Creation,
+            input=DocumentCreateInput,
             capability="write",
             run=_create,
         ),
@@ -227,11 +227,11 @@ class DocumentsSource(Source[DocumentsGrant]):
             name="mnemon_document_manage",
             description="Create, update or archive a document. To change one passage, give "
             "oldText and newText; content replaces the whole body.",
-            input=Management,
+            input=DocumentManageInput,
             capability="write",
             run=_manage,
             overwrites=True,
-            unscreened=tuple(Management.model_fields),
+            unscreened=tuple(DocumentManageInput.model_fields),
         ),
     )
 

@@ -32,7 +32,6 @@ from mnemon_server.sources.documents.background import BackgroundWrites
 from mnemon_server.sources.documents.changes import DocumentEdits
 from mnemon_server.sources.documents.folder import DocumentFolder
 from mnemon_server.sources.documents.import_plan import DocumentImportPlan
-from mnemon_server.sources.documents.ledger import DocumentJournal
 from mnemon_server.sources.documents.managed_file import body_hash, normal_body
 from mnemon_server.sources.documents.reader import DocumentReader
 from mnemon_server.sources.documents.receiver import DocumentReceiver, DocumentSide
@@ -43,8 +42,9 @@ from mnemon_server.sources.documents.records import (
     place_of,
     size_of,
 )
+from mnemon_server.sources.documents.revision_log import DocumentJournal
 from mnemon_server.sources.documents.revisions import ExtraFields, Header, Revision
-from mnemon_server.sources.documents.writer import Writer
+from mnemon_server.sources.documents.writer import DocumentWriter
 from mnemon_server.storage.failures import FAILURES
 
 if TYPE_CHECKING:
@@ -52,22 +52,28 @@ if TYPE_CHECKING:
 
 
 class DocumentStore:
-    """Reads are its own methods; writes are those of `changes`."""
+    """Reads documents. Writes go through `changes`."""
 
     def __init__(self, environment: Environment) -> None:
         self._environment, self._checkout = environment, environment.checkout
         self._folder = folder = DocumentFolder(environment.root)
         writable = environment.writable
         self._journal = journal = DocumentJournal(environment.root.state, writable=writable)
-        self._chores = BackgroundWrites(
+        self._background = BackgroundWrites(
             folder, journal, lambda document_id: self._writer.adopt(document_id)
         )
         self._reader = DocumentReader(
-            folder, journal, writable=writable, on_edit=self._chores.note_edit
+            folder, journal, writable=writable, on_edit=self._background.note_edit
         )
-        self._writer: Writer = Writer(folder, journal, self._reader)
+        self._writer: DocumentWriter = DocumentWriter(folder, journal, self._reader)
         self.changes = DocumentEdits(
-            environment, folder, journal, self._reader, self._writer, self._chores, self._reindex
+            environment,
+            folder,
+            journal,
+            self._reader,
+            self._writer,
+            self._background,
+            self._reindex,
         )
         self._lock = threading.Lock()
         self._finder: DocumentFinder | None = None
@@ -79,7 +85,7 @@ class DocumentStore:
         return self._reader.one(document_id)
 
     def room(self) -> int:
-        """In bytes, for more active documents."""
+        """How many bytes are free for active documents."""
         return CAPACITY_BYTES - size_of(self._folder.index().by_status["active"])
 
     def count_before(self, moment: str) -> int:
@@ -97,8 +103,8 @@ class DocumentStore:
     def presence(self, document_id: str) -> Presence:
         if document_id in self._folder.index().records:
             return Presence.CURRENT
-        with self._journal.ledger() as ledger:
-            return Presence.RETIRED if ledger.page(document_id) else Presence.ABSENT
+        with self._journal.revision_log() as log:
+            return Presence.RETIRED if log.page(document_id) else Presence.ABSENT
 
     def get(self, params: GetDocumentParams, *, is_use: bool) -> DocumentText:
         revision = self._revision(params.id, params.revision)
@@ -161,15 +167,15 @@ class DocumentStore:
         return history.diff_of(*(self._revision(params.id, number).body for number in numbers))
 
     def records_of(self, document_id: str) -> list[DocumentRecord]:
-        """Of each revision in history."""
-        with self._journal.ledger() as ledger:
-            return [row.header.record for row in ledger.page(document_id)]
+        """The record of each revision in the document's history."""
+        with self._journal.revision_log() as log:
+            return [row.header.record for row in log.page(document_id)]
 
     def removals(self) -> dict[str, bool]:
-        with self._journal.ledger() as ledger:
-            return ledger.removals()
+        with self._journal.revision_log() as log:
+            return log.removals()
 
-    def intake(self) -> DocumentImportPlan:
+    def import_plan(self) -> DocumentImportPlan:
         return DocumentImportPlan(
             self._environment, self._folder.index(), self._journal, self._reader
         )
@@ -182,10 +188,10 @@ class DocumentStore:
                 self._reindex()
 
     def conflict_copies(self, document_id: str) -> list[DocumentRecord]:
-        """As each was last known, deleted ones too."""
+        """The last known record of each conflict copy, including deleted ones."""
         ending = conflict_copies.ending_for(document_id)
-        with self._journal.ledger() as ledger:
-            ids = ledger.document_ids() | self._folder.index().records.keys()
+        with self._journal.revision_log() as log:
+            ids = log.document_ids() | self._folder.index().records.keys()
         copies = sorted(each for each in ids if each.endswith(ending) and each != document_id)
         return [self.changes.last_known(DocumentParams(id=each)).record for each in copies]
 
@@ -203,7 +209,8 @@ class DocumentStore:
         return 0
 
     def history(self, query: ListHistoryParams) -> list[HistoryItem]:
-        # Reading notes editors' saves. They are new operations, of no session, turn or run.
+        # Reading the files journals any saves made in an editor. Those belong to no session, turn
+        # or run, so a query for one of these can skip it.
         if not (query.operation_id or query.session_id or query.turn_id or query.run_id):
             with suppress(DomainError):
                 active = self._folder.index().by_status["active"]
@@ -217,16 +224,16 @@ class DocumentStore:
         return self.changes.plan_undo(operation_ids)
 
     def erase_copies(self, texts: Sequence[str], operation: Operation) -> None:
-        """A revision is a copy if its whole body is the text.
+        """Erase the past revisions whose whole body is one of `texts`.
 
-        A document that has that body now was written on purpose, so it stays and is named.
+        A document that has that body now was written on purpose, so it stays and is reported.
         """
         hashes = erased_hashes(texts, operation)
         left = operation.erased_ids.difference(record.id for record in self._records())
-        with self._journal.ledger() as ledger:
+        with self._journal.revision_log() as log:
             # A document that was moved away left its earlier revisions here.
-            hashes = {*hashes, *(each for id in left for each in ledger.versions(id))}
-            is_held = bool(ledger.holders(hashes))
+            hashes = {*hashes, *(each for id in left for each in log.versions(id))}
+            is_held = bool(log.holders(hashes))
         if is_held:
             self.changes.erase_revisions(hashes)
         operation.problems += [
@@ -246,11 +253,11 @@ class DocumentStore:
             self._find().erase()
 
     def watch(self) -> Callable[[], list[str] | None]:
-        seen = self._marks() or {}
+        seen = self._change_marks() or {}
 
         def changed_ids() -> list[str] | None:
             nonlocal seen
-            if (now := self._marks()) is None:
+            if (now := self._change_marks()) is None:
                 return None
             before, seen = seen, now
             return [each for each in before | now if before.get(each) != now.get(each)] or None
@@ -258,19 +265,22 @@ class DocumentStore:
         return changed_ids
 
     def close(self) -> None:
-        self._chores.close()
+        self._background.close()
         if self._finder:
             self._finder.close()
         self._journal.close()
 
     def _records(self) -> list[DocumentRecord]:
-        """History can be read while the index is damaged."""
+        """Every record, or none if the index is damaged, so that history can still be read."""
         with suppress(Damaged):
             return list(self._folder.index().records.values())
         return []
 
     def _citing(self, records: Sequence[DocumentRecord], path: str) -> list[DocumentRecord]:
-        """Another project may have a file of that name. dsh-mnemon's documents name no project."""
+        """The records that cite `path` in this project, not a file of that name in another.
+
+        dsh-mnemon's documents name no project, so they match by path alone.
+        """
         name = Path(path).name
         alike = [r for r in records if any(each.endswith(name) for each in r.source_paths)]
         if not alike:
@@ -294,8 +304,11 @@ class DocumentStore:
                 return current
         return history.revision_of(self._journal, document_id, number)
 
-    def _marks(self) -> dict[str, tuple[int, str]] | None:
-        """What a client can see of each document; nothing at all while the index is damaged."""
+    def _change_marks(self) -> dict[str, tuple[int, str]] | None:
+        """Each document's revision and state, to detect changes.
+
+        None while the index is damaged.
+        """
         try:
             records = self._folder.index().by_status["all"]
         except DomainError:
@@ -306,10 +319,10 @@ class DocumentStore:
 
     def _note_use(self, document_ids: Iterable[str]) -> None:
         if self._environment.writable:
-            self._chores.note_use(document_ids)
+            self._background.note_use(document_ids)
 
     def _reindex(self) -> None:
-        """A process that has not searched, and has no vectors to make, leaves numpy unloaded."""
+        """Refresh the search index, unless that would load numpy for no search and no vectors."""
         if self._finder or self._environment.embedding.state == "ready":
             self._find().refresh()
 

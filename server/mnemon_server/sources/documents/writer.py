@@ -15,9 +15,14 @@ from typing import NamedTuple
 from mnemon_protocol.errors import Conflict, RevisionConflict
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.sources.documents.folder import DocumentFolder
-from mnemon_server.sources.documents.ledger import EDITED, DocumentJournal, RevisionLog, RevisionRow
 from mnemon_server.sources.documents.reader import DocumentReader, FileSnapshot
 from mnemon_server.sources.documents.records import DocumentRecord
+from mnemon_server.sources.documents.revision_log import (
+    EDITED,
+    DocumentJournal,
+    RevisionLog,
+    RevisionRow,
+)
 from mnemon_server.sources.documents.revisions import Revision
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.files import make_folder, remove, replace_atomically, sync_folder
@@ -51,7 +56,7 @@ class DocumentChange(NamedTuple):
         return Step(record.id, self.action, record.title, before, after)
 
 
-class Writer:
+class DocumentWriter:
     def __init__(
         self, folder: DocumentFolder, journal: DocumentJournal, reader: DocumentReader
     ) -> None:
@@ -78,7 +83,7 @@ class Writer:
     def adopt(self, document_id: str) -> None:
         """Update the index and the front matter to match an edit that is already logged."""
         with self.locked():
-            seen = self._reader.sight(self._folder.index().record(document_id))
+            seen = self._reader.read_snapshot(self._folder.index().record(document_id))
             if not seen.in_step:
                 found = seen.revision
                 self._write(
@@ -166,15 +171,15 @@ class Writer:
             replace_atomically(path, change.before.revision.file_bytes())
 
     def _settle(self, steps: list[Step]) -> bool:
-        with self._journal.ledger() as ledger:
+        with self._journal.revision_log() as log:
             found = (
-                (step, ledger.latest(step.subject, action=step.action, state=state))
+                (step, log.latest(step.subject, action=step.action, state=state))
                 for step in steps
                 if (state := step.after or step.before)
             )
             intended = [(step, row) for step, row in found if row]
-            earlier = [ledger.latest(s.subject, state=s.before) for s in steps if s.before]
-            last = ledger.with_body(intended[0][1].header) if len(intended) == 1 else None
+            earlier = [log.latest(s.subject, state=s.before) for s in steps if s.before]
+            last = log.with_body(intended[0][1].header) if len(intended) == 1 else None
         if last and self._is_half_written(last):
             self._folder.write_records({last.record.id: last.record})
         happened = any(self._has_landed(step, row) for step, row in intended)
@@ -196,6 +201,6 @@ class Writer:
         return indexed.revision > record.revision
 
     def _drop(self, rows: Sequence[RevisionRow]) -> None:
-        with self._journal.ledger(write=True) as ledger:
+        with self._journal.revision_log(write=True) as log:
             for row in rows:
-                ledger.remove(row.header.record.id, "seq", [row.seq])
+                log.remove(row.header.record.id, "seq", [row.seq])

@@ -10,7 +10,7 @@ from mnemon_server.contracts.operations import Operation
 from mnemon_server.sources.runtime import edits
 from mnemon_server.sources.runtime.edits import Move
 from mnemon_server.sources.runtime.entries import stored_form
-from mnemon_server.sources.runtime.ledger import TargetEntries, entry_in
+from mnemon_server.sources.runtime.target_store import TargetStore, entry_in
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.storage.journal import ERASED
 
@@ -34,16 +34,16 @@ _LINEAGE = f"""
     {_STATES} WHERE subject IN lineage"""
 
 
-def entry_to_erase(ledger: TargetEntries, params: RemoveEntryParams) -> Entry:
+def entry_to_erase(store: TargetStore, params: RemoveEntryParams) -> Entry:
     """The entry that an erasure means, even if it has since been removed or has overflowed."""
-    for entries in (ledger.entries(), list(ledger.archived().values())):
+    for entries in (store.entries(), list(store.archived().values())):
         if edits.candidates(entries, params):
             return edits.named(entries, params)
     if params.id:
-        past = _journalled(ledger, _WITH_ID, params.id)
+        past = _journalled(store, _WITH_ID, params.id)
     else:
         text = stored_form(one_line(params.old_text or ""))
-        past = _journalled(ledger, _EQUAL, json.dumps([text]))
+        past = _journalled(store, _EQUAL, json.dumps([text]))
     if not past:
         raise edits.not_found(params)
     action, entry = past[-1]
@@ -54,57 +54,57 @@ def entry_to_erase(ledger: TargetEntries, params: RemoveEntryParams) -> Entry:
     return entry
 
 
-def with_earlier_wordings(ledger: TargetEntries, ids: Iterable[str]) -> dict[str, Entry]:
+def with_earlier_wordings(store: TargetStore, ids: Iterable[str]) -> dict[str, Entry]:
     """These entries and the wordings that they replaced, as far as the journal still has them."""
-    return {entry.id: entry for _, entry in _journalled(ledger, _LINEAGE, json.dumps(list(ids)))}
+    return {entry.id: entry for _, entry in _journalled(store, _LINEAGE, json.dumps(list(ids)))}
 
 
 def erase(
-    ledger: TargetEntries, texts: Collection[str], operation: Operation, *, in_use: bool
+    store: TargetStore, texts: Collection[str], operation: Operation, *, in_use: bool
 ) -> bool:
     """Erase the texts, and return whether anything was removed. Call with the lock held.
 
     Entries in use stay unless `in_use` is set.
     """
-    held = [*ledger.entries(), *ledger.archived().values()]
+    held = [*store.entries(), *store.archived().values()]
     holders = [] if operation.spares_current else [e for e in held if e.content in texts]
     doomed = [entry for entry in holders if in_use or not edits.in_use(entry)]
     staying = {entry.id for entry in held} - {entry.id for entry in doomed}
-    equal = _journalled(ledger, _EQUAL, json.dumps([stored_form(text) for text in texts]))
-    lineage = with_earlier_wordings(ledger, {entry.id for _, entry in equal} - staying)
+    equal = _journalled(store, _EQUAL, json.dumps([stored_form(text) for text in texts]))
+    lineage = with_earlier_wordings(store, {entry.id for _, entry in equal} - staying)
     past = sorted(lineage.keys() - staying)
     wordings = {lineage[id].content for id in past} - {entry.content for entry in held}
     if past:
         operation.begin_erasing(sorted(wordings))
         # History goes first: after a crash the entry is still there to be erased again.
-        ledger.journal.scrub(past)
+        store.journal.scrub(past)
     if doomed:
-        ledger.commit([Move(ERASED, entry, None) for entry in doomed], operation)
-        ledger.journal.scrub([entry.id for entry in doomed])
-    _clear_leftovers(ledger, [*texts, *wordings])
+        store.commit([Move(ERASED, entry, None) for entry in doomed], operation)
+        store.journal.scrub([entry.id for entry in doomed])
+    _clear_leftovers(store, [*texts, *wordings])
     return bool(past or doomed)
 
 
-def remaining(ledger: TargetEntries, texts: Collection[str]) -> list[Problem]:
+def remaining(store: TargetStore, texts: Collection[str]) -> list[Problem]:
     """A problem for each entry that still has an erased text. It stays, being added on purpose."""
-    message = f"A `{ledger.target}` entry has the same text. Erase it too, with runtime.remove."
+    message = f"A `{store.target}` entry has the same text. Erase it too, with runtime.remove."
     return [
         Problem(kind="copyRemains", message=message, tier="runtime", id=entry.id)
-        for entry in (*ledger.entries(), *ledger.archived().values())
+        for entry in (*store.entries(), *store.archived().values())
         if entry.content in texts
     ]
 
 
-def _journalled(ledger: TargetEntries, query: str, argument: str) -> list[tuple[str, Entry]]:
+def _journalled(store: TargetStore, query: str, argument: str) -> list[tuple[str, Entry]]:
     """The action and the entry of each step that `query` finds."""
-    with ledger.journal.reading() as db:
+    with store.journal.reading() as db:
         rows = db.execute(query, (argument,)).fetchall() if db else []
     return [(action, entry) for action, state in rows if (entry := entry_in(state))]
 
 
-def _clear_leftovers(ledger: TargetEntries, texts: Sequence[str]) -> None:
-    ledger.remove_temporary_files()
-    if ledger.file.path.exists():
-        ledger.file.derive_markdown(ledger.file.read())
-    if ledger.archive:
-        ledger.archive.drop((), texts)
+def _clear_leftovers(store: TargetStore, texts: Sequence[str]) -> None:
+    store.remove_temporary_files()
+    if store.file.path.exists():
+        store.file.derive_markdown(store.file.read())
+    if store.archive:
+        store.archive.drop((), texts)

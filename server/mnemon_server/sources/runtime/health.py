@@ -6,7 +6,7 @@ from mnemon_protocol.base import Problem
 from mnemon_protocol.errors import Capacity, Damaged
 from mnemon_server.sources.runtime import hand_edits
 from mnemon_server.sources.runtime.entries import used_bytes
-from mnemon_server.sources.runtime.ledger import TargetEntries
+from mnemon_server.sources.runtime.target_store import TargetStore
 from mnemon_server.storage.files import stamp
 
 _LAST_SEEN = """
@@ -14,25 +14,25 @@ _LAST_SEEN = """
     WHERE after IS NOT NULL AND (json_extract(after, '$.archivedAt') IS NOT NULL) = ?"""
 
 
-def problems_of(ledger: TargetEntries, *, thorough: bool) -> Iterator[Problem]:
-    contents = ledger.file.peek()
+def problems_of(store: TargetStore, *, thorough: bool) -> Iterator[Problem]:
+    contents = store.file.peek()
     yield from contents.problems
-    if (used := used_bytes(contents.of(ledger.target))) > ledger.limit:
+    if (used := used_bytes(contents.of(store.target))) > store.limit:
         yield _problem(
             Capacity.kind,
-            f"{ledger.target.upper()}.md holds {used} bytes, over its limit of {ledger.limit}. "
+            f"{store.target.upper()}.md holds {used} bytes, over its limit of {store.limit}. "
             "Shorten it, or give every program on this root the same limits.",
         )
-    if ledger.archive:
-        yield from ledger.archive.problems()
-    yield from hand_edits.problems(ledger.root, f"{ledger.target.upper()}.md")
-    yield from of_missing_files(ledger, thorough=thorough)
-    with ledger.journal.reading() as db:
+    if store.archive:
+        yield from store.archive.problems()
+    yield from hand_edits.problems(store.root, f"{store.target.upper()}.md")
+    yield from of_missing_files(store, thorough=thorough)
+    with store.journal.reading() as db:
         if db and thorough and db.execute("PRAGMA quick_check").fetchone()[0] != "ok":
-            message = f"{ledger.journal.path} is damaged. Move it aside to start a new history."
+            message = f"{store.journal.path} is damaged. Move it aside to start a new history."
             yield _problem(Damaged.kind, message)
-    if thorough and contents.entries and ledger.journal.is_settled():  # else a write is under way
-        for path in ledger.file.outdated_markdown(contents, [ledger.target]):
+    if thorough and contents.entries and store.journal.is_settled():  # else a write is under way
+        for path in store.file.outdated_markdown(contents, [store.target]):
             yield _problem(
                 "outdated",
                 f"{path} differs from memories.json, from which the next write derives it again. "
@@ -40,37 +40,37 @@ def problems_of(ledger: TargetEntries, *, thorough: bool) -> Iterator[Problem]:
             )
 
 
-def of_missing_files(ledger: TargetEntries, *, thorough: bool) -> Iterator[Problem]:
+def of_missing_files(store: TargetStore, *, thorough: bool) -> Iterator[Problem]:
     """Report lost files.
 
     A missing file reads as empty, so only history or the Markdown shows it.
     """
-    path = ledger.file.path
+    path = store.file.path
     if not path.exists():
-        derived = stamp(path.with_name(f"{ledger.target.upper()}.md"))
-        held_entries = (derived and derived.size) or _last_seen(ledger, archived=False)
-        if held_entries and ledger.journal.is_settled() and not path.exists():
+        derived = stamp(path.with_name(f"{store.target.upper()}.md"))
+        held_entries = (derived and derived.size) or _last_seen(store, archived=False)
+        if held_entries and store.journal.is_settled() and not path.exists():
             yield _problem(
                 Damaged.kind,
                 f"{path} is missing, though it held entries. Put it back, or import a Pack. The "
                 "next write starts an empty one.",
             )
-    archive = ledger.archive
+    archive = store.archive
     if (
         archive
         and (thorough or any(folder.exists() for folder in archive.folders))
         and archive.is_missing()
-        and _last_seen(ledger, archived=True)
-        and ledger.journal.is_settled()
+        and _last_seen(store, archived=True)
+        and store.journal.is_settled()
         and archive.is_missing()
     ):
         message = f"{archive.path} is missing, and so is its spare copy. Import a Pack."
         yield _problem(Damaged.kind, message)
 
 
-def _last_seen(ledger: TargetEntries, *, archived: bool) -> int:
+def _last_seen(store: TargetStore, *, archived: bool) -> int:
     """How many entries history last saw in use, or in the local archive."""
-    with ledger.journal.reading() as db:
+    with store.journal.reading() as db:
         return int(db.execute(_LAST_SEEN, (archived,)).fetchone()[0]) if db else 0
 
 

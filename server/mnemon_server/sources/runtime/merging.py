@@ -43,9 +43,9 @@ class Plan:
 
     def commit(self, merges: Sequence[EntryMerge], operation: Operation) -> RuntimeResult:
         """The merges and the pending change land together, or not at all."""
-        ledger, pending = self._store.profile, self._pending
-        with ledger.locked():
-            if (entries := ledger.entries()) != self._entries:
+        profile, pending = self._store.profile, self._pending
+        with profile.locked():
+            if (entries := profile.entries()) != self._entries:
                 raise RevisionConflict("The profile changed meanwhile. Try again.")
             moves: list[Move] = []
             for merge in merges:

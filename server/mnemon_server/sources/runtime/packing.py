@@ -24,9 +24,9 @@ from mnemon_server.sources.runtime.entries import (
     used_bytes,
 )
 from mnemon_server.sources.runtime.entry_file import EntryFile, EntryFileContents
-from mnemon_server.sources.runtime.ledger import TargetEntries, entry_in
 from mnemon_server.sources.runtime.receiver import EntryReceiver, Wordings, as_fact
 from mnemon_server.sources.runtime.store import RuntimeStore
+from mnemon_server.sources.runtime.target_store import TargetStore, entry_in
 from mnemon_server.storage import carried_history
 from mnemon_server.storage.carried_history import DROPPED
 from mnemon_server.storage.database import files_if_damaged
@@ -43,18 +43,18 @@ _LONGEST_LINE = 16 * MAX_ENTRY_BYTES
 class RuntimePacking:
     """Implements `Packing`. The caller moves out any `memory` entries that no longer fit."""
 
-    def __init__(self, environment: Environment, store: RuntimeStore) -> None:
+    def __init__(self, environment: Environment, runtime: RuntimeStore) -> None:
         self._environment = environment
-        self._ledgers = store.in_root
-        self._memory = store.in_root["memory"]
+        self._stores = runtime.in_root
+        self._memory = runtime.in_root["memory"]
 
     def export(self, draft: Draft) -> int:
-        for ledger in self._ledgers.values():
-            with ledger.locked() if self._environment.writable else nullcontext():
-                lost = health.of_missing_files(ledger, thorough=True)
+        for store in self._stores.values():
+            with store.locked() if self._environment.writable else nullcontext():
+                lost = health.of_missing_files(store, thorough=True)
                 draft.problems += [each for each in lost if each not in draft.problems]
-                if draft.complete and ledger.journal.has_history():
-                    path = ledger.journal.path
+                if draft.complete and store.journal.has_history():
+                    path = store.journal.path
                     draft.copy_database(path, draft.root.state / path.name)
         contents, archived = self._memory.file.read(), self._memory.archived()
         entries = _packable(contents.entries, draft)
@@ -79,105 +79,105 @@ class RuntimePacking:
             with path.open("rb") as file:
                 while line := file.readline(_LONGEST_LINE):
                     _check_entry(from_archive_record(json.loads(line)))
-        with closing(self._store_of(packed)) as store:
-            for ledger in store.in_root.values():
-                with ledger.journal.reading() as db:
+        with closing(self._runtime_of(packed)) as runtime:
+            for store in runtime.in_root.values():
+                with store.journal.reading() as db:
                     for state in carried_history.checked_states(db, "runtime") if db else ():
                         entry_in(state)
-            return len(store.list_entries().entries)
+            return len(runtime.list_entries().entries)
 
     def damaged(self) -> list[Path]:
         file = self._memory.file
-        paths = [p for each in self._ledgers.values() for p in files_if_damaged(each.journal.path)]
+        paths = [p for each in self._stores.values() for p in files_if_damaged(each.journal.path)]
         if isinstance(file.peek().damage, Damaged):
             paths += [file.path, *file.path.parent.glob("*.md")]
         return paths
 
-    def take_in(self, intake: IncomingPack) -> None:
-        with closing(self._store_of(intake.root)) as packed:
+    def take_in(self, incoming: IncomingPack) -> None:
+        with closing(self._runtime_of(incoming.root)) as packed:
             arriving = [
                 *packed.list_entries().entries,
                 *map(as_fact, packed.in_root["memory"].archived().values()),
             ]
             wordings = _earlier_wordings(packed)
-            if intake.dry_run:
-                self._plan(arriving, wordings, intake)
+            if incoming.dry_run:
+                self._plan(arriving, wordings, incoming)
                 return
-            with self._ledgers["user"].locked(), self._memory.locked():
-                moves = self._plan(arriving, wordings, intake)
+            with self._stores["user"].locked(), self._memory.locked():
+                moves = self._plan(arriving, wordings, incoming)
                 # In a merge, arriving entries are placed among ours by their times, as by an undo.
-                is_whole = intake.replacing or not self._memory.file.read().entries
+                is_whole = incoming.replacing or not self._memory.file.read().entries
                 order = [entry.id for entry in arriving if is_whole]
-                for target, ledger in self._ledgers.items():
-                    _carry_history(packed.in_root[target], ledger)
+                for target, store in self._stores.items():
+                    _carry_history(packed.in_root[target], store)
                     if mine := [move for move in moves if move.entry.target == target]:
-                        ledger.commit(mine, intake.operation, last=order)
+                        store.commit(mine, incoming.operation, last=order)
                 theirs = packed.in_root["memory"].file.read()
                 self._memory.adopt_unknown_fields(theirs.unknown_fields)
 
     def erase(self, texts: Sequence[str], operation: Operation) -> bool:
         contents, found = {one_line(text) for text in texts}, False
-        for ledger in self._ledgers.values():
-            with ledger.locked():
-                found |= erasure.erase(ledger, contents, operation, in_use=True)
+        for store in self._stores.values():
+            with store.locked():
+                found |= erasure.erase(store, contents, operation, in_use=True)
         return found
 
     def _plan(
-        self, arriving: Sequence[Entry], wordings: Wordings, intake: IncomingPack
+        self, arriving: Sequence[Entry], wordings: Wordings, incoming: IncomingPack
     ) -> list[Move]:
-        receiver = EntryReceiver(self._ledgers, intake.policy)
+        receiver = EntryReceiver(self._stores, incoming.policy)
 
         def plan(wanted: dict[str, Entry]) -> list[Move]:
             # A Pack that cannot carry the local archive leaves it alone.
             dropped = [
                 Move(DROPPED, entry, None)
-                for entry in (receiver.held.values() if intake.replacing else ())
-                if entry.id not in wanted and (intake.complete or in_use(entry))
+                for entry in (receiver.held.values() if incoming.replacing else ())
+                if entry.id not in wanted and (incoming.complete or in_use(entry))
             ]
             return dropped + receiver.plan(wanted, wordings)
 
         wanted = {entry.id: entry for entry in arriving}
-        moves = plan(self._within_user_limit(wanted, plan(wanted), intake))
+        moves = plan(self._within_user_limit(wanted, plan(wanted), incoming))
         for move in moves:
             outcome: Outcome = "updated" if move.before else "added"
-            intake.counts[outcome if move.after else "removed"]["entries"] += 1
-        intake.counts["skipped"]["entries"] += len(arriving) - sum(bool(m.after) for m in moves)
-        intake.screen([move.after.content for move in moves if move.after])
-        if intake.dry_run:
+            incoming.counts[outcome if move.after else "removed"]["entries"] += 1
+        incoming.counts["skipped"]["entries"] += len(arriving) - sum(bool(m.after) for m in moves)
+        incoming.screen([move.after.content for move in moves if move.after])
+        if incoming.dry_run:
             after = edits.applied(self._memory.file.read().entries, moves)
             after = [entry for entry in after if entry.target == "memory"]
             excess = edits.least_needed(after, used_bytes(after) - self._memory.limit)
-            intake.archived += [entry.content for entry in excess]
+            incoming.archived += [entry.content for entry in excess]
         if self._environment.user_root is not self._environment.root and any(
             move.entry.target == "user" for move in moves
         ):
             message = "The Pack's `user` entries stay hidden while runtimeUserScope is `global`."
-            intake.operation.problems.append(
+            incoming.operation.problems.append(
                 Problem(kind="hidden", message=message, tier="runtime")
             )
         return moves
 
     def _within_user_limit(
-        self, wanted: dict[str, Entry], moves: list[Move], intake: IncomingPack
+        self, wanted: dict[str, Entry], moves: list[Move], incoming: IncomingPack
     ) -> dict[str, Entry]:
         """Send the Pack's `user` entries that do not fit to the local archive, never to a space."""
-        ledger = self._ledgers["user"]
+        store = self._stores["user"]
         mine = [move for move in moves if move.entry.target == "user"]
         new = [move.entry for move in mine if move.after and not move.before]
-        excess = used_bytes(edits.applied(ledger.entries(), mine)) - ledger.limit
+        excess = used_bytes(edits.applied(store.entries(), mine)) - store.limit
         left_out = {entry.id: entry for entry in edits.least_needed(new, excess)}
         if left_out:
-            intake.archived += [entry.content for entry in left_out.values()]
+            incoming.archived += [entry.content for entry in left_out.values()]
             message = f"USER.md is full, so the local archive takes {len(left_out)} of its entries."
             problem = Problem(kind=Capacity.kind, message=message, tier="runtime")
-            intake.operation.problems.append(problem)
+            incoming.operation.problems.append(problem)
         placed = (
             as_fact(self._memory.as_archived(entry)) if key in left_out else entry
             for key, entry in wanted.items()
         )
         return {entry.id: entry for entry in placed}
 
-    def _store_of(self, packed: Root) -> RuntimeStore:
+    def _runtime_of(self, packed: Root) -> RuntimeStore:
         return RuntimeStore(on_payload(self._environment, packed, writable=False))
 
     def _lost_in_zip(self, contents: EntryFileContents) -> list[Problem]:
@@ -190,7 +190,7 @@ class RuntimePacking:
                 used_bytes(contents.of(target)) > limit for target, limit in _DSH_LIMITS.items()
             ),
             "A zip Pack cannot carry the history of Runtime memory.": any(
-                ledger.journal.has_history() for ledger in self._ledgers.values()
+                store.journal.has_history() for store in self._stores.values()
             ),
         }
         return [
@@ -223,17 +223,17 @@ def _packable(entries: Iterable[E], draft: Draft) -> list[E]:
 def _earlier_wordings(packed: RuntimeStore) -> Wordings:
     return {
         entry.id: earlier
-        for ledger in packed.in_root.values()
-        for entry in (*ledger.entries(), *ledger.archived().values())
+        for store in packed.in_root.values()
+        for entry in (*store.entries(), *store.archived().values())
         if entry.updated_at != entry.created_at
-        and (earlier := set(erasure.with_earlier_wordings(ledger, [entry.id])) - {entry.id})
+        and (earlier := set(erasure.with_earlier_wordings(store, [entry.id])) - {entry.id})
     }
 
 
-def _carry_history(packed: TargetEntries, ledger: TargetEntries) -> None:
+def _carry_history(packed: TargetStore, store: TargetStore) -> None:
     """Copy the history of new entries only, so that nothing erased here comes back as history."""
     with packed.journal.reading() as source:
         if source:
-            with ledger.journal.writing() as db:
-                known = carried_history.subjects(db) | ledger.file.read().by_id.keys()
+            with store.journal.writing() as db:
+                known = carried_history.subjects(db) | store.file.read().by_id.keys()
                 carried_history.copy_steps(source, db, carried_history.subjects(source) - known)

@@ -9,7 +9,7 @@ OPENING_RULES = 10
 """This many rules at the top of an instruction file count as critical."""
 _LEVELS: dict[Importance, int] = {"low": 0, "normal": 3, "critical": 6}
 _PINNED = 9
-PLACES_A_RANK = 1_000_000
+RANK_STEP = 1_000_000
 """The priority of one rank. The levels are three ranks apart, so a caller can add its own."""
 
 
@@ -30,5 +30,5 @@ def priorities(entries: Iterable[Entry]) -> dict[str, int]:
                 level = _LEVELS["critical"]
         if entry.pinned:
             level = _PINNED
-        found[entry.id] = level * PLACES_A_RANK - place
+        found[entry.id] = level * RANK_STEP - place
     return found

@@ -11,7 +11,7 @@ from mnemon_server.merge.policies import ERASED, Policy, decide, versions
 from mnemon_server.merge.records import PortableRecord
 from mnemon_server.sources.runtime.edits import Move, in_use
 from mnemon_server.sources.runtime.entries import entry_id
-from mnemon_server.sources.runtime.ledger import TargetEntries, entry_in
+from mnemon_server.sources.runtime.target_store import TargetStore, entry_in
 from mnemon_server.storage import carried_history
 from mnemon_server.storage.journal import steps_of
 
@@ -22,14 +22,14 @@ Wordings = Mapping[str, Collection[str]]
 class EntryReceiver:
     """Plans the moves for arriving entries. The caller commits them with the lock held."""
 
-    def __init__(self, ledgers: Mapping[Target, TargetEntries], policy: Policy) -> None:
-        self._policy, memory = policy, ledgers["memory"]
+    def __init__(self, stores: Mapping[Target, TargetStore], policy: Policy) -> None:
+        self._policy, memory = policy, stores["memory"]
         self.held: dict[str, Entry] = {**memory.archived(), **memory.file.read().by_id}
         self._erased: set[str] = set()
         self._removed: set[str] = set()
         self._removed_at: dict[tuple[Target, str], str] = {}
-        for ledger in ledgers.values():
-            self._read_removals(ledger)
+        for store in stores.values():
+            self._read_removals(store)
 
     def plan(self, arriving: Mapping[str, Entry], wordings: Wordings) -> list[Move]:
         only_here = {key: entry for key, entry in self.held.items() if key not in arriving}
@@ -77,8 +77,8 @@ class EntryReceiver:
             is_past = is_past or reworded_at.get((theirs.target, theirs.created_at), "") > at
         return versions(ours.updated_at if ours else None, [at] if is_past else ())
 
-    def _read_removals(self, ledger: TargetEntries) -> None:
-        with ledger.journal.reading() as db:
+    def _read_removals(self, store: TargetStore) -> None:
+        with store.journal.reading() as db:
             removals = carried_history.removals(db)
             steps = [steps_of(db, "runtime", key)[-1] for key in removals.deliberate] if db else []
         self._erased |= removals.erased

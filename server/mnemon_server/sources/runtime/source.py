@@ -26,14 +26,14 @@ from mnemon_server.contracts.source import (
     layer_labels,
     layer_provenance,
 )
-from mnemon_server.sources.runtime.precedence import PLACES_A_RANK, priorities
+from mnemon_server.sources.runtime.precedence import RANK_STEP, priorities
 from mnemon_server.storage.clock import local_day
 from mnemon_server.storage.dsh_text import one_line
 
 _NOTHING = Params()
 
 
-class Mutation(Params):
+class EntryEditInput(Params):
     action: Literal["add", "replace", "remove"]
     target: Target
     content: EntryText | None = optional()
@@ -51,11 +51,11 @@ class Mutation(Params):
         return self
 
 
-class Rest(Params):
+class OmittedEntriesInput(Params):
     containing: str = ""
 
 
-def _mutate(access: Access[RuntimeList], input: Mutation) -> Done:
+def _mutate(access: Access[RuntimeList], input: EntryEditInput) -> Done:
     if input.action == "remove":
         removal = runtime.RemoveEntryParams(
             target=input.target,
@@ -92,7 +92,7 @@ def _mutate(access: Access[RuntimeList], input: Mutation) -> Done:
     )
 
 
-def _match(access: Access[RuntimeList], input: Mutation) -> str:
+def _match(access: Access[RuntimeList], input: EntryEditInput) -> str:
     """The `old_text` to send, so that an entry of another branch is neither changed nor quoted."""
     wanted = one_line(input.old_text or "")
     entries = access.call(runtime.LIST, _NOTHING).entries
@@ -109,7 +109,7 @@ def _match(access: Access[RuntimeList], input: Mutation) -> str:
     return visible[0].content
 
 
-def _rest(access: Access[RuntimeList], input: Rest) -> Found:
+def _omitted(access: Access[RuntimeList], input: OmittedEntriesInput) -> Found:
     wanted = input.containing.casefold()
     entries = on_branch(access.grant.entries, access.grant.branch)
     items = [i for i in _items(entries) if i.id not in access.seen and wanted in i.text.casefold()]
@@ -143,7 +143,7 @@ def _item(entry: Entry, priority: int) -> Item:
             *importance,
             local_day(entry.updated_at),
         ],
-        priority=priority + rank * PLACES_A_RANK,
+        priority=priority + rank * RANK_STEP,
     )
 
 
@@ -158,7 +158,7 @@ class RuntimeSource(Source[RuntimeList]):
             name="mnemon_runtime_memory",
             description="Edit the short entries shown in every turn. old_text is a unique part "
             "of the entry to replace or remove; branches limits one to git branches.",
-            input=Mutation,
+            input=EntryEditInput,
             capability="write",
             run=_mutate,
             overwrites=True,
@@ -168,9 +168,9 @@ class RuntimeSource(Source[RuntimeList]):
             id="entries",
             name="mnemon_runtime_entries",
             description="Get the runtime entries that were omitted. Call again for more.",
-            input=Rest,
+            input=OmittedEntriesInput,
             capability="browse",
-            run=_rest,
+            run=_omitted,
             max_calls=20,
             continues=True,
         ),

@@ -28,7 +28,7 @@ from mnemon_server.sources.runtime.archived_memories import ArchivedMemories
 from mnemon_server.sources.runtime.edits import Edit, Move
 from mnemon_server.sources.runtime.entries import ArchivedEntry, used_bytes
 from mnemon_server.sources.runtime.entry_file import EntryFileContents
-from mnemon_server.sources.runtime.ledger import TargetEntries
+from mnemon_server.sources.runtime.target_store import TargetStore
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.storage.failures import going_on
 
@@ -39,25 +39,25 @@ class RuntimeStore:
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         limits, writable = environment.settings.runtime_memory, environment.writable
-        self.profile = TargetEntries(
+        self.profile = TargetStore(
             environment.user_root, "user", limits.user_limit_bytes, writable=writable
         )
         archive = LocalArchive(environment.root)
-        self._memory = TargetEntries(
+        self._memory = TargetStore(
             environment.root, "memory", limits.memory_limit_bytes, archive, writable=writable
         )
         self.archived = ArchivedMemories(environment, archive, self._forget_archived)
-        self._ledgers: dict[Target, TargetEntries] = {"user": self.profile, "memory": self._memory}
+        self._stores: dict[Target, TargetStore] = {"user": self.profile, "memory": self._memory}
         self._is_split = environment.user_root is not environment.root
-        self.in_root = dict(self._ledgers)
+        self.in_root = dict(self._stores)
         """The entries that a Pack covers.
 
         With a global profile, its `user` entries are hidden ones.
         """
         if self._is_split:
             limit = limits.user_limit_bytes
-            self.in_root["user"] = TargetEntries(environment.root, "user", limit, writable=writable)
-        self._every_ledger = list(dict.fromkeys([self.profile, *self.in_root.values()]))
+            self.in_root["user"] = TargetStore(environment.root, "user", limit, writable=writable)
+        self._every_store = list(dict.fromkeys([self.profile, *self.in_root.values()]))
         self._listed: tuple[EntryFileContents, EntryFileContents, RuntimeList] | None = None
 
     def list_entries(self) -> RuntimeList:
@@ -74,7 +74,7 @@ class RuntimeStore:
         listing = RuntimeList(
             entries=list(visible.entries),
             revision=visible.revision,
-            usage={target: self._usage(target, visible.of(target)) for target in self._ledgers},
+            usage={target: self._usage(target, visible.of(target)) for target in self._stores},
             branch=branch,
             problems=list(visible.problems),
         )
@@ -91,22 +91,22 @@ class RuntimeStore:
 
     def matching(self, params: EntryParams) -> list[Entry]:
         """The entries in use that a request may mean."""
-        return edits.candidates(self._ledgers[params.target].entries(), params)
+        return edits.candidates(self._stores[params.target].entries(), params)
 
     def stored_text(self, target: Target) -> str:
-        return "\n".join(entry.content for entry in self._ledgers[target].entries())
+        return "\n".join(entry.content for entry in self._stores[target].entries())
 
     @contextmanager
     def editing(self, params: AddEntryParams) -> Iterator[Edit]:
         """Plan an add or a replace under the lock. Nothing changes unless it is committed."""
-        ledger = self._ledgers[params.target]
-        with ledger.locked():
-            entries = ledger.entries()
+        store = self._stores[params.target]
+        with store.locked():
+            entries = store.entries()
             if isinstance(params, ReplaceEntryParams):
                 edit = edits.replace(entries, params)
             else:
-                edit = edits.add(entries, ledger.archived().values(), params)
-            displaced = edits.displaced_by(edit, entries, ledger.limit, params.make_room)
+                edit = edits.add(entries, store.archived().values(), params)
+            displaced = edits.displaced_by(edit, entries, store.limit, params.make_room)
             yield replace(edit, displaced=displaced)
 
     def commit(
@@ -116,9 +116,9 @@ class RuntimeStore:
 
         Displaced entries that are not `in_a_space` go to the local archive.
         """
-        ledger = self._ledgers[edit.entry.target]
+        store = self._stores[edit.entry.target]
         if moves := [*edit.moves, *self._departures(edit.displaced, in_a_space)]:
-            ledger.commit(moves, operation)
+            store.commit(moves, operation)
         operation.problems += edit.problems
         operation.moved_texts += [entry.content for entry in edit.displaced]
         return self._result(edit.action, edit.entry, edit.displaced)
@@ -135,41 +135,41 @@ class RuntimeStore:
             return excess
 
     def pin(self, params: PinEntryParams, operation: Operation) -> RuntimeResult:
-        ledger = self._ledgers[params.target]
-        with ledger.locked():
-            return self.commit(edits.pin(ledger.entries(), params), operation)
+        store = self._stores[params.target]
+        with store.locked():
+            return self.commit(edits.pin(store.entries(), params), operation)
 
     def remove(self, params: RemoveEntryParams, operation: Operation) -> RuntimeResult:
-        ledger = self._ledgers[params.target]
-        with ledger.locked():
+        store = self._stores[params.target]
+        with store.locked():
             if not params.erase:
-                return self.commit(edits.remove(ledger.entries(), params), operation)
-            entry = erasure.entry_to_erase(ledger, params)
+                return self.commit(edits.remove(store.entries(), params), operation)
+            entry = erasure.entry_to_erase(store, params)
             operation.begin_erasing([entry.content])
-            erasure.erase(ledger, {entry.content}, operation, in_use=True)
+            erasure.erase(store, {entry.content}, operation, in_use=True)
             return self._result("erased", entry)
 
     def _forget_archived(self, entry_id: str, operation: Operation, erase: bool) -> None:
-        ledger = self._memory
-        with ledger.locked():
-            entry = ledger.find(entry_id)
+        store = self._memory
+        with store.locked():
+            entry = store.find(entry_id)
             if entry is None and erase:
-                entry = erasure.with_earlier_wordings(ledger, [entry_id]).get(entry_id)
+                entry = erasure.with_earlier_wordings(store, [entry_id]).get(entry_id)
             elif not isinstance(entry, ArchivedEntry):
                 entry = None
             if entry is None:
                 raise NotFound(f"The local archive has no entry {entry_id}.", id=entry_id)
             if erase:
                 operation.begin_erasing([entry.content])
-                erasure.erase(ledger, {entry.content}, operation, in_use=False)
+                erasure.erase(store, {entry.content}, operation, in_use=False)
             else:
-                ledger.commit([Move("forgotten", entry, None)], operation)
+                store.commit([Move("forgotten", entry, None)], operation)
 
     def problems(self, *, thorough: bool = False) -> list[Problem]:
         problems: list[Problem] = []
-        for ledger in self._ledgers.values():
+        for store in self._stores.values():
             with going_on(problems, "runtime"):
-                problems += health.problems_of(ledger, thorough=thorough)
+                problems += health.problems_of(store, thorough=thorough)
         return list({problem.message: problem for problem in problems}.values())
 
     def pending_vectors(self) -> int:
@@ -179,27 +179,27 @@ class RuntimeStore:
             return 0
 
     def history(self, query: ListHistoryParams) -> list[HistoryItem]:
-        for ledger in self._every_ledger:
-            if self._environment.writable and not ledger.journal.is_settled():
-                with ledger.locked():
+        for store in self._every_store:
+            if self._environment.writable and not store.journal.is_settled():
+                with store.locked():
                     pass
-        return [item for ledger in self._every_ledger for item in ledger.journal.history(query)]
+        return [item for store in self._every_store for item in store.journal.history(query)]
 
     def plan_undo(self, operation_ids: Sequence[str]) -> list[UndoPlan]:
-        return [p for ledger in self._every_ledger for p in ledger.plan_undo(operation_ids)]
+        return [p for store in self._every_store for p in store.plan_undo(operation_ids)]
 
     def erase_copies(self, texts: Sequence[str], operation: Operation) -> None:
         contents = {one_line(text) for text in texts} - {""}
-        for ledger in self._every_ledger:
-            if ledger.root.runtime.exists() or ledger.journal.path.exists():
-                with ledger.locked():
-                    erasure.erase(ledger, contents, operation, in_use=False)
-                    operation.problems += erasure.remaining(ledger, contents)
+        for store in self._every_store:
+            if store.root.runtime.exists() or store.journal.path.exists():
+                with store.locked():
+                    erasure.erase(store, contents, operation, in_use=False)
+                    operation.problems += erasure.remaining(store, contents)
         self.archived.erase_traces()
 
     def erase_traces(self, operation: Operation) -> None:
-        for ledger in self._every_ledger:
-            ledger.journal.empty_log()
+        for store in self._every_store:
+            store.journal.empty_log()
 
     def watch(self) -> Callable[[], list[str] | None]:
         seen = self._every_entry()
@@ -213,8 +213,8 @@ class RuntimeStore:
 
     def close(self) -> None:
         self.archived.close()
-        for ledger in self._every_ledger:
-            ledger.journal.close()
+        for store in self._every_store:
+            store.journal.close()
 
     def _departures(self, entries: Sequence[Entry], in_a_space: Collection[str]) -> list[Move]:
         return [
@@ -225,13 +225,11 @@ class RuntimeStore:
         ]
 
     def _every_entry(self) -> dict[str, Entry]:
-        held = (
-            e for target, ledger in self._ledgers.items() for e in ledger.file.peek().of(target)
-        )
+        held = (e for target, store in self._stores.items() for e in store.file.peek().of(target))
         return {**self._memory.archived(), **{entry.id: entry for entry in held}}
 
     def _usage(self, target: Target, entries: Sequence[Entry]) -> Usage:
-        return Usage(used=used_bytes(entries), limit=self._ledgers[target].limit)
+        return Usage(used=used_bytes(entries), limit=self._stores[target].limit)
 
     def _result(
         self, action: EntryAction, entry: Entry, displaced: Sequence[Entry] = ()
@@ -239,6 +237,6 @@ class RuntimeStore:
         return RuntimeResult(
             action=action,
             id=entry.id,
-            usage=self._usage(entry.target, self._ledgers[entry.target].entries()),
+            usage=self._usage(entry.target, self._stores[entry.target].entries()),
             archived=[entry.content for entry in displaced],
         )

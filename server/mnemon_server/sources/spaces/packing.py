@@ -87,32 +87,32 @@ class SpacePacking:
             paths += found
         return paths + files_if_damaged(self._lifecycle.journal.path)
 
-    def take_in(self, intake: IncomingPack) -> None:
-        arriving = {row.id: _within_limits(row) for row in Catalog(intake.root).rows()}
+    def take_in(self, incoming: IncomingPack) -> None:
+        arriving = {row.id: _within_limits(row) for row in Catalog(incoming.root).rows()}
         erased, held = self._erased_ids(), self._native_rows()
         missing = {key for key in held if not self._files.path_of(key).exists()}
         for row in held.values():
-            if intake.replacing and row.id not in arriving:
+            if incoming.replacing and row.id not in arriving:
                 count = 0 if row.id in missing else self._ledger(row).count()
-                intake.counts["removed"].update(spaces=1, memories=count)
-                self._commit(DROPPED, row, None, intake)
+                incoming.counts["removed"].update(spaces=1, memories=count)
+                self._commit(DROPPED, row, None, incoming)
         for row in arriving.values():
-            with self._packed(intake.root, row) as packed:
-                intake.counts["skipped"]["memories"] += _purge(packed, erased)
-                if row.id in missing and not intake.dry_run:
+            with self._packed(incoming.root, row) as packed:
+                incoming.counts["skipped"]["memories"] += _purge(packed, erased)
+                if row.id in missing and not incoming.dry_run:
                     self._files.announce(row.id)
                     self._files.create(row.id)
                     missing.remove(row.id)
                 if row.id in held and row.id not in missing:
-                    self._merge(held[row.id], row, packed, intake)
+                    self._merge(held[row.id], row, packed, incoming)
                     continue
                 count = packed.count()
-            if self._was_deleted_since(row, intake):
-                intake.counts["skipped"].update(spaces=1, memories=count)
+            if self._was_deleted_since(row, incoming):
+                incoming.counts["skipped"].update(spaces=1, memories=count)
             else:
-                self._adopt(row, count, intake)
-        if not intake.dry_run:
-            self._directory.catalog.adopt_unknown_fields(Catalog(intake.root))
+                self._adopt(row, count, incoming)
+        if not incoming.dry_run:
+            self._directory.catalog.adopt_unknown_fields(Catalog(incoming.root))
 
     def erase(self, texts: Sequence[str], operation: Operation) -> bool:
         ledgers = map(self._ledger, self._native_rows().values())
@@ -126,60 +126,64 @@ class SpacePacking:
                 shutil.rmtree(self._files.folder_set_aside(key))
 
     def _merge(
-        self, ours: CatalogRow, theirs: CatalogRow, packed: FileLedger, intake: IncomingPack
+        self, ours: CatalogRow, theirs: CatalogRow, packed: FileLedger, incoming: IncomingPack
     ) -> None:
-        is_restated = intake.replacing and ours[:4] != theirs[:4]
-        intake.counts["updated" if is_restated else "skipped"]["spaces"] += 1
+        is_restated = incoming.replacing and ours[:4] != theirs[:4]
+        incoming.counts["updated" if is_restated else "skipped"]["spaces"] += 1
         if is_restated:
             restated = theirs._replace(rest={**ours.rest, **theirs.rest})
-            self._commit(IMPORTED, ours, restated, intake)
+            self._commit(IMPORTED, ours, restated, incoming)
         elif theirs.active and not ours.active:
             message = f"The space {ours.name!r} is inactive here, so recall leaves it out."
             problem = Problem(kind="hidden", message=message, tier="spaces", space_id=ours.id)
-            intake.operation.problems.append(problem)
-        PackReceiver(packed, self._ledger(ours), intake).run()
+            incoming.operation.problems.append(problem)
+        PackReceiver(packed, self._ledger(ours), incoming).run()
 
-    def _adopt(self, row: CatalogRow, count: int, intake: IncomingPack) -> None:
+    def _adopt(self, row: CatalogRow, count: int, incoming: IncomingPack) -> None:
         """It arrives the way a deleted space comes back, which a crash cannot leave half done."""
-        files = self._files_in(intake.root)
+        files = self._files_in(incoming.root)
         path = files.path_of(row.id)
-        intake.counts["added"].update(spaces=1, memories=count, links=files.link_count(row.id))
+        incoming.counts["added"].update(spaces=1, memories=count, links=files.link_count(row.id))
         for texts in files.current_texts(row.id):
-            intake.screen(texts)
-        if intake.dry_run:
+            incoming.screen(texts)
+        if incoming.dry_run:
             return
-        kept = set_aside_by(row.id, intake.operation)._replace(
+        kept = set_aside_by(row.id, incoming.operation)._replace(
             arrived_with=count, last_arrival=files.last_arrival(row.id)
         )
         folder = self._files.folder_set_aside(kept.key)
         make_folder(folder)
-        named = [intake.root.active] if intake.root.named_space() == row.id else []
+        named = [incoming.root.active] if incoming.root.named_space() == row.id else []
         for each in (path, *named):
             sync_file(each)
             each.rename(folder / each.name)
         sync_folder(folder)
-        self._commit(IMPORTED, kept, row._replace(name=self._lifecycle.free_name(row)), intake)
+        self._commit(IMPORTED, kept, row._replace(name=self._lifecycle.free_name(row)), incoming)
 
-    def _was_deleted_since(self, row: CatalogRow, intake: IncomingPack) -> bool:
+    def _was_deleted_since(self, row: CatalogRow, incoming: IncomingPack) -> bool:
         deleted_at = self._lifecycle.deleted_at(row.id)
-        if intake.replacing or deleted_at is None or deleted_at < intake.exported_at:
+        if incoming.replacing or deleted_at is None or deleted_at < incoming.exported_at:
             return False
         message = (
             f"The space {row.name!r} was deleted here after the Pack was made, and stays deleted. "
             "history.undo of that deletion brings it back."
         )
         problem = Problem(kind="skipped", message=message, tier="spaces", space_id=row.id)
-        intake.operation.problems.append(problem)
+        incoming.operation.problems.append(problem)
         return True
 
     def _commit(
-        self, action: str, before: CatalogRow | Deleted, to: CatalogRow | None, intake: IncomingPack
+        self,
+        action: str,
+        before: CatalogRow | Deleted,
+        to: CatalogRow | None,
+        incoming: IncomingPack,
     ) -> None:
-        if not intake.dry_run:
+        if not incoming.dry_run:
             space_id = cast(CatalogRow, to or before).id
-            after = to or set_aside_by(space_id, intake.operation)
+            after = to or set_aside_by(space_id, incoming.operation)
             with self._lifecycle.locked():
-                self._lifecycle.commit(action, before, after, intake.operation)
+                self._lifecycle.commit(action, before, after, incoming.operation)
 
     def _erased_ids(self) -> list[str]:
         """In any space, deleted ones too, since ids outlast a merge."""

@@ -57,7 +57,7 @@ class TranscriptReader:
         self._relative = lru_cache(maxsize=4_096)(self._path_in_project)
         self._parts: list[writing.ExchangePart] = []
         self._marks: dict[str, _Bookmark] = {}
-        self.tally = ReadCounts()
+        self.counts = ReadCounts()
 
     def unread(self, hosts: Collection[str]) -> list[tuple[Transcript, _Bookmark]]:
         """Newest first."""
@@ -106,7 +106,7 @@ class TranscriptReader:
             if said.is_subagent or (said.folder and not self.is_ours(said.folder)):
                 self._marks[_name_of(transcript)] = _Bookmark(foreign_to=self._digest)
                 return
-            self.tally.skipped_lines += not is_understood
+            self.counts.skipped_lines += not is_understood
             if said.characters > _BATCH_CHARACTERS:
                 self._save(transcript, position, *said.take(is_end=False))
                 yield position
@@ -141,7 +141,7 @@ class TranscriptReader:
             added = [writing.add(db, part) for part in parts]
             for name, mark in marks.items():
                 tables.note_progress(db, name, mark.model_dump_json(exclude_none=True))
-        self.tally.exchanges += sum(each.is_new for each in added if each)
+        self.counts.exchanges += sum(each.is_new for each in added if each)
 
     def _part(self, host: str, place: ParserState, exchange: RawExchange) -> writing.ExchangePart:
         files = [self._relative(path, exchange.folder) for path in dict.fromkeys(exchange.files)]

@@ -198,6 +198,6 @@ class DocumentJournal(FileJournal):
         super().__init__(folder, "documents", writable=writable, tables=_TABLES)
 
     @contextmanager
-    def ledger(self, *, write: bool = False) -> Iterator[RevisionLog]:
+    def revision_log(self, *, write: bool = False) -> Iterator[RevisionLog]:
         with self.writing() if write else self.reading() as db:
             yield RevisionLog(db)

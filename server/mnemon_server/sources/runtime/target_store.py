@@ -37,7 +37,7 @@ _LAST_STATES = """
         WHERE subject IN (SELECT value FROM json_each(?)) GROUP BY subject)"""
 
 
-class TargetEntries:
+class TargetStore:
     def __init__(
         self,
         root: Root,
