@@ -1,4 +1,4 @@
-"""Native spaces in a Pack. A space that is new here is adopted whole, as the file that it is."""
+"""Native spaces in a Pack. A space that is new here is adopted by moving its file in."""
 
 import json
 import shutil
@@ -120,7 +120,7 @@ class SpacePacking:
         return any(held)
 
     def discard_set_aside(self, operation_id: str) -> None:
-        """What a failed import brought is still in its Pack, and may have filled the disk."""
+        """Delete the spaces of a failed import. They may fill the disk, and the Pack has them."""
         for key in self._files.keys_set_aside():
             if key.endswith(f".{operation_id}"):
                 shutil.rmtree(self._files.folder_set_aside(key))
@@ -140,7 +140,7 @@ class SpacePacking:
         PackReceiver(packed, self._ledger(ours), incoming).run()
 
     def _adopt(self, row: CatalogRow, count: int, incoming: IncomingPack) -> None:
-        """It arrives the way a deleted space comes back, which a crash cannot leave half done."""
+        """Add a new space in the way a deleted one is restored, which is safe against a crash."""
         files = self._files_in(incoming.root)
         path = files.path_of(row.id)
         incoming.counts["added"].update(spaces=1, memories=count, links=files.link_count(row.id))
@@ -186,7 +186,7 @@ class SpacePacking:
                 self._lifecycle.commit(action, before, after, incoming.operation)
 
     def _erased_ids(self) -> list[str]:
-        """In any space, deleted ones too, since ids outlast a merge."""
+        """The ids erased in any space, including deleted ones, since ids outlast a merge."""
         ids: list[str] = []
         for key in self._files.keys_set_aside():
             deleted = self._files.open_set_aside(key)

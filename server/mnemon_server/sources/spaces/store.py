@@ -38,9 +38,9 @@ class SpaceStore:
     def __init__(self, environment: Environment, archive: Archive | None = None) -> None:
         self.directory = Directory(environment, archive)
         self.lifecycle = Lifecycle(self.directory)
-        self._storing = MemoryWriter(self.directory, self.lifecycle)
+        self._writer = MemoryWriter(self.directory, self.lifecycle)
         self._uploads = Uploads(self.directory)
-        self._recalling = SpacesRecall(self.directory)
+        self._recall = SpacesRecall(self.directory)
 
     def list_spaces(self) -> spaces.SpaceList:
         self.lifecycle.settle()
@@ -69,10 +69,10 @@ class SpaceStore:
     def merge_spaces(
         self, params: spaces.MergeSpacesParams, operation: Operation
     ) -> spaces.MergeResult:
-        return self._merging(operation).merge(params)
+        return self._space_merge(operation).merge(params)
 
     def move_space(self, params: spaces.MoveSpaceParams, operation: Operation) -> spaces.MoveResult:
-        return self._merging(operation).move(params)
+        return self._space_merge(operation).move(params)
 
     def archive_space(self, among: Collection[str] | None = None) -> str | None:
         """The active space that takes what other tiers archive, if there is one."""
@@ -84,26 +84,26 @@ class SpaceStore:
     def remember(
         self, params: memories.RememberParams, operation: Operation
     ) -> memories.RememberResult:
-        return self._storing.remember(params, operation)
+        return self._writer.remember(params, operation)
 
     def import_memories(
         self, params: memories.ImportParams, operation: Operation
     ) -> memories.ImportResult:
-        return memories.ImportResult(results=self._storing.import_memories(params, operation))
+        return memories.ImportResult(results=self._writer.import_memories(params, operation))
 
     def forget(self, params: memories.ForgetParams, operation: Operation) -> memories.ForgetResult:
         return edits.forget(self.directory, params, operation)
 
     def recall(self, params: memories.RecallParams) -> memories.RecallResult:
-        return self._recalling.recall(params)
+        return self._recall.recall(params)
 
     def candidates(self, params: memories.RecallParams) -> memories.RecallResult:
-        """For a recall over several roots, whose results `recalling.select` chooses."""
-        return self._recalling.candidates(params)
+        """Unfiltered results for a recall over several roots, which `recall.select` merges."""
+        return self._recall.candidates(params)
 
     def conflicts(self, params: memories.RememberParams) -> list[memories.Memory]:
         """What a text that is stored in another root may contradict here."""
-        return self._storing.conflicts(self.directory.selected(None), params)
+        return self._writer.conflicts(self.directory.selected(None), params)
 
     def movable(self, wanted: MoveParams) -> Iterator[tuple[str, list[Record]]]:
         return memory_move.movable(self.directory, wanted)
@@ -116,7 +116,7 @@ class SpaceStore:
         to_space_id: str | None,
         operation: Operation,
     ) -> list[Record]:
-        """With the Pack locks of both roots held. Gives those that moved."""
+        """Move memories to `taker`, with both roots' Pack locks held. Returns those that moved."""
         is_first = to_space_id == DEFAULT_SPACE and not taker.space_ids()
         row = (
             taker.directory.row(to_space_id)
@@ -141,7 +141,10 @@ class SpaceStore:
         return self.directory.rows().keys()
 
     def presence(self, memory_id: str, space_id: str | None = None) -> Presence:
-        """A service is not asked, so its memories count as retired: a ledger's own come first."""
+        """Whether this root has the memory.
+
+        A service is not asked. Its memories count as retired, so a ledger that has the id wins.
+        """
         with suppress(NotFound):
             if archive := self.directory.archive_of(memory_id, space_id):
                 return Presence.CURRENT if archive.get(memory_id) else Presence.ABSENT
@@ -265,7 +268,7 @@ class SpaceStore:
         self.lifecycle.journal.close()
         self._uploads.journal.close()
 
-    def _merging(self, operation: Operation) -> "SpaceMerge":
+    def _space_merge(self, operation: Operation) -> "SpaceMerge":
         from mnemon_server.sources.spaces.transfer.space_merge import SpaceMerge
 
         return SpaceMerge(self.directory, self.lifecycle, self._uploads, operation)

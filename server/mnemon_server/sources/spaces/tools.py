@@ -41,14 +41,14 @@ COMPLETION: dict[str, Completion] = {
 @dataclass(frozen=True)
 class SpacesGrant:
     active: tuple[str, ...]
-    """May be read."""
+    """The spaces that the turn may read."""
     known: tuple[str, ...]
-    """May be written."""
+    """The spaces that the turn may write to."""
     personal: tuple[str, ...] = ()
     """Those of `known` that are in the personal layer."""
 
 
-class Recall(Params):
+class RecallInput(Params):
     query: str = Field(max_length=2_000)
     mode: Literal["smart", "keyword", "basic"] = "smart"
     limit: int = Field(default=10, ge=1, le=50)
@@ -57,17 +57,17 @@ class Recall(Params):
     until: str | None = optional("Saved before.")
 
 
-class OneMemory(Params):
+class MemoryInput(Params):
     id: str
     space_id: str | None = optional()
 
 
-class Related(OneMemory):
+class RelatedInput(MemoryInput):
     depth: int = Field(default=2, ge=1, le=5)
     edge: EdgeType | None = optional()
 
 
-class Remember(Params):
+class RememberInput(Params):
     content: Content
     category: Category | None = optional()
     importance: int | None = optional(ge=1, le=5)
@@ -80,7 +80,7 @@ class Remember(Params):
     everywhere: bool | None = optional()
 
 
-class Link(Params):
+class LinkInput(Params):
     source_id: str
     target_id: str
     type: EdgeType = "semantic"
@@ -89,26 +89,26 @@ class Link(Params):
     space_id: str | None = optional()
 
 
-class NewSpace(Params):
+class SpaceCreateInput(Params):
     name: str
     description: str
     provider_id: str | None = optional()
 
 
-class SpaceChange(Params):
+class SpaceUpdateInput(Params):
     space_id: str
     name: str | None = optional()
     description: str | None = optional()
     active: bool | None = optional()
 
 
-class Merge(Params):
+class SpaceMergeInput(Params):
     target_space_id: str
     source_space_ids: list[str]
     deactivate_sources: bool = True
 
 
-def _recall(access: Access[SpacesGrant], input: Recall) -> Found:
+def _recall(access: Access[SpacesGrant], input: RecallInput) -> Found:
     readable = _readable(access)
     _require(input.space_ids or [], readable)
     fields = input.model_dump(exclude={"since", "until"}, by_alias=False)
@@ -136,7 +136,7 @@ def _favouring_requests(memory: memories.Recalled) -> memories.Recalled:
     return memory.model_copy(update={"score": max(memory.score, WORTH_A_LINE)})
 
 
-def _related(access: Access[SpacesGrant], input: Related) -> Found:
+def _related(access: Access[SpacesGrant], input: RelatedInput) -> Found:
     fields = dict(input) | {"space_id": _space_of(access, input.id, input.space_id)}
     related = access.call(memories.RELATED, build(memories.RelatedParams, **fields, limit=20))
     return Found([item_of(access, memory) for memory in related.results])
@@ -161,7 +161,7 @@ def _directory(access: Access[SpacesGrant], input: Params) -> Found:
 
 
 def _health(access: Access[SpacesGrant], input: Params) -> Found:
-    """Kinds only: a problem's message may hold a path."""
+    """The state of memory. It gives only the kinds of problems, as a message may hold a path."""
     health = access.call(status.STATUS, input)
     kinds = ", ".join(sorted({problem.kind for problem in health.problems})) or "none"
     counts = [space.count for space in health.spaces if space.id in _readable(access)]
@@ -169,7 +169,7 @@ def _health(access: Access[SpacesGrant], input: Params) -> Found:
     return Found(note=f"Memories: {count}. Embedding: {health.embedding.state}. Problems: {kinds}.")
 
 
-def _remember(access: Access[SpacesGrant], input: Remember) -> Done:
+def _remember(access: Access[SpacesGrant], input: RememberInput) -> Done:
     fields = {name: value for name, value in input if value is not None}
     fields["space_id"] = _destination(access, input)
     if not _only_relabels(access, input):
@@ -193,8 +193,8 @@ def _remember(access: Access[SpacesGrant], input: Remember) -> Done:
     )
 
 
-def _only_relabels(access: Access[SpacesGrant], input: Remember) -> bool:
-    """Then the words are still those of whoever said them."""
+def _only_relabels(access: Access[SpacesGrant], input: RememberInput) -> bool:
+    """Whether a correction keeps the text, and so should keep its source too."""
     if not input.supersedes:
         return False
     space_id = _space_of(access, input.supersedes, input.space_id)
@@ -204,8 +204,8 @@ def _only_relabels(access: Access[SpacesGrant], input: Remember) -> bool:
     return False
 
 
-def _destination(access: Access[SpacesGrant], input: Remember) -> str | None:
-    """None leaves the choice to the store, once it is sure to choose within the grant."""
+def _destination(access: Access[SpacesGrant], input: RememberInput) -> str | None:
+    """The space to write to, or None if the store will surely choose one within the grant."""
     old_space = input.supersedes and _space_of(access, input.supersedes, input.space_id)
     if old_space and old_space not in _ARCHIVES:
         return old_space
@@ -228,7 +228,7 @@ def _destination(access: Access[SpacesGrant], input: Remember) -> str | None:
     return None
 
 
-def _link(access: Access[SpacesGrant], input: Link) -> Done:
+def _link(access: Access[SpacesGrant], input: LinkInput) -> Done:
     space_id = _space_of(access, input.source_id, input.space_id)
     params = build(memories.LinkParams, **dict(input) | {"space_id": space_id})
     result = access.call(memories.LINK, params)
@@ -238,7 +238,7 @@ def _link(access: Access[SpacesGrant], input: Link) -> Done:
     )
 
 
-def _forget(access: Access[SpacesGrant], input: OneMemory) -> Done:
+def _forget(access: Access[SpacesGrant], input: MemoryInput) -> Done:
     space_id = _space_of(access, input.id, input.space_id)
     result = access.call(
         memories.FORGET, build(memories.ForgetParams, id=input.id, space_id=space_id)
@@ -247,7 +247,7 @@ def _forget(access: Access[SpacesGrant], input: OneMemory) -> Done:
     return Done(_known_item(access, input.id, space_id), details, operation_id=result.operation_id)
 
 
-def _create_space(access: Access[SpacesGrant], input: NewSpace) -> Done:
+def _create_space(access: Access[SpacesGrant], input: SpaceCreateInput) -> Done:
     fields = input.model_dump(by_alias=False)
     space = access.call(spaces.CREATE, build(spaces.CreateSpaceParams, **fields))
     access.created.add(space.id)
@@ -255,14 +255,14 @@ def _create_space(access: Access[SpacesGrant], input: NewSpace) -> Done:
     return Done(Item(id=space.id, text=space.name), details, operation_id=space.operation_id)
 
 
-def _update_space(access: Access[SpacesGrant], input: SpaceChange) -> Done:
+def _update_space(access: Access[SpacesGrant], input: SpaceUpdateInput) -> Done:
     _require([input.space_id], _known(access))
     space = access.call(spaces.UPDATE, build(spaces.UpdateSpaceParams, **dict(input)))
     details = {"action": "updated", "spaceId": space.id}
     return Done(Item(id=space.id, text=space.name), details, operation_id=space.operation_id)
 
 
-def _merge_spaces(access: Access[SpacesGrant], input: Merge) -> Done:
+def _merge_spaces(access: Access[SpacesGrant], input: SpaceMergeInput) -> Done:
     _require([input.target_space_id], _known(access))
     # Merging out of a space that the turn cannot read would be a way to read it.
     _require(input.source_space_ids, _readable(access))
@@ -347,7 +347,7 @@ TOOLS = (
         id="recall",
         name="mnemon_recall",
         description="Search long-term memory with a specific question.",
-        input=Recall,
+        input=RecallInput,
         capability="recall",
         run=_recall,
         prefetch=4,
@@ -356,7 +356,7 @@ TOOLS = (
         id="related",
         name="mnemon_related",
         description="Follow the links of a recalled memory.",
-        input=Related,
+        input=RelatedInput,
         capability="related",
         run=_related,
     ),
@@ -381,7 +381,7 @@ TOOLS = (
         name="mnemon_remember",
         description="Save one lasting, self-contained fact. supersedes: the id of a memory that "
         "it corrects. sourcePaths: the files that it rests on.",
-        input=Remember,
+        input=RememberInput,
         capability="write",
         run=_remember,
     ),
@@ -389,7 +389,7 @@ TOOLS = (
         id="forget",
         name="mnemon_forget",
         description="Retire a memory that is wrong, or that the user withdrew.",
-        input=OneMemory,
+        input=MemoryInput,
         capability="forget",
         run=_forget,
         overwrites=True,
@@ -398,7 +398,7 @@ TOOLS = (
         id="link",
         name="mnemon_link",
         description="Link two memories of one space.",
-        input=Link,
+        input=LinkInput,
         capability="link",
         run=_link,
     ),
@@ -406,7 +406,7 @@ TOOLS = (
         id="create-space",
         name="mnemon_space_create",
         description="Create a space, if none suits a lasting topic.",
-        input=NewSpace,
+        input=SpaceCreateInput,
         capability="write",
         run=_create_space,
     ),
@@ -414,7 +414,7 @@ TOOLS = (
         id="update-space",
         name="mnemon_space_update",
         description="Rename, describe or (de)activate a space.",
-        input=SpaceChange,
+        input=SpaceUpdateInput,
         capability="write",
         run=_update_space,
         overwrites=True,
@@ -423,7 +423,7 @@ TOOLS = (
         id="merge-spaces",
         name="mnemon_space_merge",
         description="Copy the memories of active spaces into another.",
-        input=Merge,
+        input=SpaceMergeInput,
         capability="write",
         run=_merge_spaces,
         overwrites=True,

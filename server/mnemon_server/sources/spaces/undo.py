@@ -1,4 +1,4 @@
-"""The spaces' share of an undo, and what stands in its way beyond a change to the same memory."""
+"""The spaces' share of an undo, and the checks for later changes that would block it."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -64,8 +64,10 @@ def _undo(ledger: Ledger, steps: Sequence[Step], undone: set[str], operation: Op
 
 
 def _reliances(reader: Reading, steps: Sequence[Step], undone: set[str]) -> Counter[str]:
-    """How often the operations came to rely on each memory. Raises `Conflict` if a later one still
-    relies on a memory that they would change."""
+    """Count how often the undone operations came to rely on each memory.
+
+    Raises `Conflict` if a later operation still relies on a memory that the undo would change.
+    """
     own: Counter[str] = Counter()
     later: dict[str, list[JournalRow]] = {}
     rows = reader.journal_of([step.subject for step in steps])
@@ -90,7 +92,7 @@ def _reliances(reader: Reading, steps: Sequence[Step], undone: set[str]) -> Coun
 
 
 def _without_withdrawn(reader: Reading, steps: Sequence[Step], sharers: Counter[str]) -> list[Step]:
-    """A move that was undone leaves its target the history of memories that are not there."""
+    """Drop the steps of absent memories, whose history an undone move left in its target."""
     shared = [step for step in steps if sharers[step.subject] > 1 and step.before is not None]
     held = reader.get([key for step in shared for key in memories_in(step.subject)])
     present = {key for key, record in held.items() if record.status.state != "undone"}
@@ -101,7 +103,7 @@ def _without_withdrawn(reader: Reading, steps: Sequence[Step], sharers: Counter[
 def _refuse_if_copied(
     reader: Reading, space: CatalogRow, own: Reversal | None, others: Sequence[Reversal]
 ) -> None:
-    """A merge takes no history along, so its copy would go on showing what is undone elsewhere."""
+    """Refuse if a merge has since copied a memory, since the undo would not reach the copy."""
     here = {step.subject for step in own.steps} if own else set()
     for share in others:
         steps = [s for s in share.steps if s.subject not in here and s.before != s.after]

@@ -24,7 +24,10 @@ class Approvals:
         self._environment = environment
 
     def covers(self, provider_id: str, kind: str, settings: Settings) -> bool:
-        """`kind` tells a service's settings from a space's."""
+        """Whether the settings are approved, or need no approval.
+
+        `kind` is "service" or "space".
+        """
         if kind == "space" and not settings:
             return True
         return not self.are_needed or self._mark(provider_id, kind, settings).exists()
@@ -49,7 +52,7 @@ class Approvals:
 
     @cached_property
     def are_needed(self) -> bool:
-        """Whether the root lies in a project's folder."""
+        """Whether approvals are needed, which is when the root lies in a project's folder."""
         root, workspace = self._environment.root.path.resolve(), self._environment.workspace
         if root.is_relative_to(Path(HOME_ROOT).expanduser().resolve()):
             return False

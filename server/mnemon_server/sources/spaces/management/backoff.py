@@ -31,7 +31,7 @@ class ServiceBackoff:
         return max(self._left(space_id), self._left(space_id + _HURRIED) if hurried else 0)
 
     def begin(self, space_id: str, *, only_if_hurried: bool = False) -> None:
-        """A service that was too slow only for a prompt is still asked by other recalls."""
+        """Start a pause. With `only_if_hurried` it applies to prompts, but not to other recalls."""
         key = space_id + _HURRIED * only_if_hurried
         if not self._left(key):
             self._save(key, _Pause(time.time(), _BACKOFF.after(self._pause(key).seconds)))

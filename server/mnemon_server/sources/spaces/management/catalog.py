@@ -41,7 +41,7 @@ class Service(NamedTuple):
 class _Contents(NamedTuple):
     document: dict[str, Any]
     rows: list[CatalogRow]
-    """Without those of a service that is disabled."""
+    """The rows, except those of a disabled service."""
     services: Mapping[str, Service] = {}
     damage: str | None = None
 
@@ -119,14 +119,14 @@ class Catalog:
         replace_atomically(self.path, shared_json(document | {"version": 1, "bodies": bodies}))
 
     def adopt_unknown_fields(self, imported: "Catalog") -> None:
-        """With the Pack lock held. The file's own keys, where ours has none of that name."""
+        """Add an imported catalog's unknown keys, with the Pack lock held. Ours win on a clash."""
         ours, theirs = self._native.read(), imported._native.read().document
         if not ours.damage and (new := {k: theirs[k] for k in theirs if k not in ours.document}):
             make_folder(self.path.parent)
             replace_atomically(self.path, shared_json(ours.document | new))
 
     def is_damaged(self) -> bool:
-        """The file of native spaces."""
+        """Whether the file of native spaces is damaged."""
         return self._native.read().damage is not None
 
     def rows(self) -> list[CatalogRow]:
@@ -136,14 +136,14 @@ class Catalog:
         return self._external.read().services.get(provider_id)
 
     def rows_of(self, provider_id: str) -> list[CatalogRow]:
-        """Those of a service, even while it is disabled."""
+        """The rows of a service, even while it is disabled."""
         rows = map(_row, self._external.read().document["bodies"])
         return [row for row in rows if row.provider_id == provider_id]
 
     def write_service(
         self, provider_id: str, service: Service, changed: Mapping[str, CatalogRow | None]
     ) -> None:
-        """With the Pack lock held. The settings and the rows change together."""
+        """Write a service's settings and rows together. Call with the Pack lock held."""
         self._external.write(changed, **{provider_id: service})
 
     def problems(self) -> list[Problem]:
@@ -157,7 +157,7 @@ class Catalog:
             raise Damaged(damage, path=str(file.path))
 
     def write(self, saved: Iterable[CatalogRow] = (), removed: Iterable[CatalogRow] = ()) -> None:
-        """With the Pack lock held."""
+        """Save and remove rows. Call with the Pack lock held."""
         listed = {row.id for row in self._native.read().rows}
         changes: dict[_File, dict[str, CatalogRow | None]] = {}
         for row, kept in (*((row, True) for row in saved), *((row, False) for row in removed)):

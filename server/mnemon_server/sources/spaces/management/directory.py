@@ -39,7 +39,10 @@ _DISCOVERED = "A memory store that was found on disk."
 ARCHIVE_ROW = CatalogRow(
     LOCAL_ARCHIVE, "The local archive", "Runtime entries that moved out.", True
 )
-"""It is in no catalog, so it is recalled and can be named, but is not listed."""
+"""The local archive's row.
+
+It is in no catalog, so it can be recalled and named but is not listed.
+"""
 _CAPABILITIES: dict[type, tuple[str, ...]] = {
     Browsing: ("browse",),
     Remembering: ("write",),
@@ -58,7 +61,7 @@ class Located(NamedTuple):
 
 @cache
 def implements(driver_class: type, ability: type) -> bool:
-    """Checking against a Protocol walks its members, which is too slow for every request."""
+    """A cached `issubclass`. Checking against a Protocol is too slow for every request."""
     return issubclass(driver_class, ability)
 
 
@@ -70,7 +73,10 @@ def capabilities_of(driver_class: type) -> list[str]:
 def reported(
     problems: list[Problem], space_id: str | None, *, unless: bool = False
 ) -> AbstractContextManager[None]:
-    """A space that fails costs a problem, not the request, `unless` it alone was asked."""
+    """Turn a space's failure into a problem.
+
+    With `unless`, as when it alone was asked, raise it.
+    """
     return going_on(problems, "spaces", space_id=space_id, unless=unless)
 
 
@@ -92,7 +98,10 @@ class Directory:
         self._drivers: dict[str, tuple[CatalogRow, Driver]] = {}
 
     def rows(self) -> dict[str, CatalogRow]:
-        """The catalog, with the stores that it lacks. Finding one writes nothing."""
+        """The catalog's rows, and rows for the stores on disk that it lacks.
+
+        This writes nothing.
+        """
         opened = self._drivers.copy()  # first, or a space made meanwhile would seem to be gone
         rows = {row.id: row for row in self.catalog.rows()}
         rows |= {row.id: row for row in self.discovered(list(rows.values()))}
@@ -104,9 +113,10 @@ class Directory:
         return rows
 
     def discovered(self, listed: Sequence[CatalogRow]) -> list[CatalogRow]:
-        """Active as dsh-mnemon would make them: all if it lists none, else only the chosen one.
+        """Rows for the native stores on disk that are not `listed`.
 
-        A damaged catalog may have switched any of several off, so it counts as listing some.
+        As in dsh-mnemon, all are active if the catalog lists none, and otherwise only the chosen
+        one. A damaged catalog may have switched any of several off, so it counts as listing some.
         """
         known = {row.id for row in listed if row.provider_id == NATIVE}
         found = [each for each in self.native.discover() if each not in known]
@@ -166,8 +176,10 @@ class Directory:
             self.able(row, ExactRemembering, "prove that it keeps an archive exactly")
 
     def service_of(self, space_id: str | None) -> CatalogRow | None:
-        """The space that a request about a memory means, if that keeps no ledger. An id is never
-        sent round the services to find its home, so it is the one named, or the only one."""
+        """The space that a request about a memory means, if it is a service and not a ledger.
+
+        Services are never searched for an id, so it must be the space named, or the only one.
+        """
         rows = self.selected([space_id]) if space_id else list(self.rows().values())
         return rows[0] if len(rows) == 1 and not self.can(rows[0], Ledger) else None
 
@@ -181,7 +193,7 @@ class Directory:
         return presented(shape, record, space_id, self.environment.checkout, **more)
 
     def locate(self, memory_id: str, space_id: str | None) -> Located:
-        """A memory, retired or not. A merge keeps ids, so an active space is preferred."""
+        """Find a memory, retired or not. A merge keeps ids, so an active space is preferred."""
         problems: list[Problem] = []
         found: list[Located] = []
         if space_id:
@@ -291,7 +303,7 @@ class Directory:
             opened[1].close()
 
     def disconnect(self, provider_id: str) -> None:
-        """The next request to any of its spaces connects anew."""
+        """Close a Provider and end its backoffs, so that the next request connects anew."""
         self._close(provider_id)
         for row in self.catalog.rows_of(provider_id):
             self.backoff.end(row.id)

@@ -30,11 +30,17 @@ _DEFAULT = CatalogRow(
 
 class Deleted(NamedTuple):
     key: str
-    """Under which its Provider has set the store aside."""
+    """The key under which its Provider has set the store aside."""
     arrived_with: int | None = None
-    """For a store out of a Pack, its memories. Undoing the import must take no later ones."""
+    """For a store from a Pack, how many memories it came with.
+
+    An undo must remove no later ones.
+    """
     last_arrival: int | None = None
-    """Tells those later ones where the count cannot, as after a correction."""
+    """The arrival number of its last memory.
+
+    It shows later ones if the count does not, as after a correction.
+    """
 
 
 State = CatalogRow | Deleted | None
@@ -121,17 +127,17 @@ class Lifecycle:
             self._check_name(name, row.id)
 
     def free_name(self, row: CatalogRow) -> str:
-        """For a space that comes with its name, which may be taken."""
+        """The row's name, with a number added if another space has it."""
         names = chain([row.name], (f"{row.name[:90]} ({number})" for number in count(2)))
-        return next(name for name in names if not self._namesake(name, row.id))
+        return next(name for name in names if not self._space_named(name, row.id))
 
-    def _namesake(self, name: str, space_id: str) -> CatalogRow | None:
+    def _space_named(self, name: str, space_id: str) -> CatalogRow | None:
         """Another space that a person would take for the same one."""
         others = (row for row in self._directory.rows().values() if row.id != space_id)
         return next((row for row in others if _folded(row.name) == _folded(name)), None)
 
     def _check_name(self, name: str, space_id: str) -> None:
-        if other := self._namesake(name, space_id):
+        if other := self._space_named(name, space_id):
             raise Conflict(
                 f"The space {other.id} is already called {other.name!r}. Two spaces cannot share a "
                 "name, so nothing was changed.",
@@ -171,7 +177,7 @@ class Lifecycle:
                 if isinstance(after, CatalogRow) and not (
                     isinstance(before, CatalogRow) and before.name == after.name
                 ):
-                    other = self._namesake(after.name, after.id)
+                    other = self._space_named(after.name, after.id)
                     if other and all(other.id != each.subject for each in steps):
                         self._check_name(after.name, after.id)
         removes = any(not isinstance(_state(step.after), CatalogRow) for step in steps)
@@ -228,7 +234,7 @@ class Lifecycle:
             yield
 
     def settle(self) -> None:
-        """For a read, which would else show a change that a kill cut short until the next write."""
+        """Finish a change that a kill cut short, or reads would show it until the next write."""
         if self._directory.environment.writable and not self._root.import_marker.exists():
             with suppress(*FAILURES):
                 if not self.journal.is_settled():
@@ -239,16 +245,19 @@ class Lifecycle:
         row = next(each for each in (after, before) if isinstance(each, CatalogRow))
         self._directory.catalog.check(row.provider_id)
         if not (isinstance(before, CatalogRow) and isinstance(after, CatalogRow)):
-            self._reach(row.provider_id)
+            self._require_reachable(row.provider_id)
         operation.control.begin_commit()
-        step = Step(row.id, action, row.name, _spelt(before), _spelt(after))
+        step = Step(row.id, action, row.name, _encoded(before), _encoded(after))
         # The row may fit on the disk and the empty store not. The first write then makes that.
         with self.journal.intent(operation.origin, [step], self._happened, part_suffices=True):
             self._apply(before, after)
 
     def _apply(self, before: State, after: State) -> None:
-        """A crash may leave a full store without a row, which is then discovered. It never leaves
-        a row without its full store, since the next write would start an empty one there."""
+        """Change the catalog and the store, in an order that survives a crash.
+
+        A crash may leave a full store without a row, which is then discovered. It never leaves a
+        row without its full store, since the next write would start an empty one there.
+        """
         catalog = self._directory.catalog
         # Whether a store without a row is active depends on the rows, so settle that first.
         found = [] if catalog.problems() else self._directory.discovered(catalog.rows())
@@ -285,8 +294,8 @@ class Lifecycle:
             self._directory.catalog.write(saved=[row])
         return is_there == (after is row)
 
-    def _reach(self, provider_id: str) -> None:
-        """A change that a dead server cut short could not be settled until it is back."""
+    def _require_reachable(self, provider_id: str) -> None:
+        """Raise now if the server is down, since a change it cut short could not be settled."""
         if provider_id != NATIVE and (host := self._host(provider_id)):
             host.keys_set_aside()
 
@@ -310,12 +319,12 @@ def _folded(name: str) -> str:
     return unicodedata.normalize("NFKC", name).casefold()
 
 
-def _spelt(state: State) -> str | None:
+def _encoded(state: State) -> str | None:
     return compact_json(state._asdict()) if state else None
 
 
-def _state(spelt: str | None) -> State:
-    if spelt is None:
+def _state(encoded: str | None) -> State:
+    if encoded is None:
         return None
-    fields = json.loads(spelt)
+    fields = json.loads(encoded)
     return Deleted(**fields) if "key" in fields else CatalogRow(**fields)

@@ -20,12 +20,12 @@ from mnemon_server.sources.spaces.management.service_settings import Saved
 from mnemon_server.storage.dsh_text import one_line
 
 _MOST_ACTIVATED = 10
-"""More new spaces than this start inactive: they are likely other people's."""
+"""If more spaces than this are found, they start inactive, being likely other people's."""
 _MOST_PROBED = 5
 
 
 class ProviderSetup:
-    """For one request."""
+    """Serves one request about Providers."""
 
     def __init__(self, directory: Directory, operation: Operation) -> None:
         self._directory, self._operation = directory, operation
@@ -97,7 +97,10 @@ class ProviderSetup:
         return config
 
     def _draft(self, params: providers.ConfigureProviderParams) -> Saved:
-        """Settings that await approval are not built on: a new key must not go to their host."""
+        """The saved settings with the request's changes applied.
+
+        Unapproved settings are left out, since a new key must not go to their host.
+        """
         service = self._catalog.service(params.id)
         if service and not params.settings:
             self._approvals.check(params.id, "service", service.settings)
@@ -125,7 +128,7 @@ class ProviderSetup:
         return self._saved(provider_id)
 
     def _rows_for(self, provider_id: str, found: Sequence[Namespace]) -> Iterator[CatalogRow]:
-        """A space that is listed already keeps its id, and what the user chose for it."""
+        """A row for each space found. One already listed keeps its id and the user's choices."""
         listed = self._trusted_rows(provider_id)
         taken = {*self._directory.rows(), *(row.id for row in listed)}
         by_id = {row.id: row for row in listed}
@@ -223,7 +226,7 @@ def _namespaces(provider: Provider, provider_id: str) -> list[Namespace]:
 
 
 def _ids(provider_id: str, external_id: str) -> Iterator[str]:
-    """As dsh-mnemon derives them, so that both programs mean the same space by an id."""
+    """Candidate ids, derived as dsh-mnemon does so that both programs agree on them."""
     for attempt in count():
         key = f"{external_id}:{attempt}" if attempt else external_id
         yield f"{provider_id}-{sha256(key.encode()).hexdigest()[:24]}"

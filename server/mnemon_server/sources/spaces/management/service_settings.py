@@ -29,7 +29,7 @@ def secret_keys(model: type[Params]) -> list[str]:
 
 
 def checked(model: type[P], given: Saved, provider_id: str) -> P:
-    """dsh-mnemon saves a setting that is not set as empty text."""
+    """Validate settings. Empty text counts as unset, which is how dsh-mnemon saves that."""
     try:
         return parse(model, {key: value for key, value in given.items() if value != ""})
     except (InvalidParams, TooLarge) as error:
@@ -37,7 +37,7 @@ def checked(model: type[P], given: Saved, provider_id: str) -> P:
 
 
 def loaded(model: type[P], saved: Saved, provider_id: str) -> P:
-    """Keys that only another program knows are left out, and secrets are filled in."""
+    """Validate saved settings, filling in secrets and ignoring keys that we do not know."""
     given = {key: saved[key] for key in keys_of(model) if key in saved}
     for key in secret_keys(model):
         if variable := _variable(given.get(key)):

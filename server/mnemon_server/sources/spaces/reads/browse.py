@@ -60,7 +60,10 @@ def listing(
     source_path: str | None = None,
     words: Sequence[str] = (),
 ) -> Listing:
-    """Newest first across spaces. A cursor is a place, so later writes do not shift the pages."""
+    """A page across spaces, newest first.
+
+    Its cursor is a position, so writes do not shift pages.
+    """
     items: list[Listed] = []
     problems = directory.catalog.problems()
     total = 0
@@ -142,7 +145,7 @@ def versions(directory: Directory, params: MemoryParams) -> memories.Versions:
 
 
 def related(directory: Directory, params: memories.RelatedParams) -> memories.RelatedResult:
-    """Breadth first, either way along a link. A hidden memory leads nowhere."""
+    """Follow links breadth first, in both directions, but not through a hidden memory."""
     if archive := directory.archive_of(params.id, params.space_id):
         archived(archive, params.id)
         return memories.RelatedResult(results=[])
@@ -163,7 +166,7 @@ def related(directory: Directory, params: memories.RelatedParams) -> memories.Re
         for depth in range(1, params.depth + 1):
             reached: dict[str, str] = {}
             edges = reader.edges(frontier, params.edge)
-            # Mere nearness in time says the least about two memories.
+            # Temporal links go last, since nearness in time says the least about two memories.
             for edge in sorted(edges, key=lambda edge: edge.type == "temporal"):
                 for end in (end for end in edge[:2] if end not in seen):
                     reached.setdefault(end, edge.type)

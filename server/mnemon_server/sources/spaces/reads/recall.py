@@ -31,7 +31,7 @@ _USUAL_IMPORTANCE, _IMPORTANCE_STEP = 3, 0.08
 
 
 class _FailedSlowly(Exception):
-    """It would cost every turn that time again, so we back off from the service."""
+    """A failure that took long. We back off, or it would cost every turn that time again."""
 
     def __init__(self, error: DomainError) -> None:
         self.error = error
@@ -98,7 +98,7 @@ class SpacesRecall:
                 f"{ceil(left)} s, or after providers.reconnect."
             )
         if not self._directory.can(space, Ledger):
-            # A service knows neither our filters nor our policy, so some of its answers will go.
+            # A service knows neither our filters nor our policy, so ask for more than we will keep.
             multiplier = self._settings.recall_quality.candidate_multiplier
             search = replace(search, limit=search.limit * multiplier)
         answer: Future[list[Match]] = Future()
@@ -153,7 +153,7 @@ class SpacesRecall:
 
 
 def select(found: Sequence[RecallResult], params: RecallParams, settings: Settings) -> RecallResult:
-    """One answer from each root's candidates. Where two have a text, the first root's counts."""
+    """Merge the roots' candidates into one answer. If two have a text, the first root's is kept."""
     ranked: list[Recalled] = []
     for each in found:
         known = {memory.content for memory in ranked}
@@ -172,7 +172,7 @@ def select(found: Sequence[RecallResult], params: RecallParams, settings: Settin
 def _with_importance(
     score: float, explain: dict[str, float] | None, importance: int
 ) -> tuple[float, dict[str, float] | None]:
-    """It decides between near equals. It never makes noise an answer, nor the reverse."""
+    """Adjust a score by importance, enough to break near ties but never across the noise floor."""
     if score < NOISE or not (steps := min(max(importance, 1), 5) - _USUAL_IMPORTANCE):
         return score, explain
     gain = _IMPORTANCE_STEP * steps * min(score - NOISE, 1 - score)

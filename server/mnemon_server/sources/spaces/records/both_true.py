@@ -1,7 +1,7 @@
-"""A person's word that two memories which seem to clash both hold.
+"""A person's statement that two memories which seem to conflict are both true.
 
-It is kept in a link from one of the two to itself. Like any link, that is undone, synced and
-backed up; and unlike one between the two, it can name a memory of another space.
+It is kept in a link from one of the two to itself. Like any link, that is undone, synced and backed
+up. Unlike a link between the two, it can name a memory of another space.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from mnemon_server.sources.spaces.records.transaction import SpaceTransaction
 TYPE = "semantic"
 _DETAIL = "both_true"
 _MOST = 100
-"""So that the ids fit in a detail that sync accepts."""
+"""How many ids one mark keeps, so that they fit in a link detail that sync accepts."""
 
 
 def mark(changes: SpaceTransaction, memory_id: str, other_id: str, client: str) -> None:
@@ -23,7 +23,7 @@ def mark(changes: SpaceTransaction, memory_id: str, other_id: str, client: str) 
 
 
 def marked(ledger: Ledger, memory_id: str) -> Sequence[str]:
-    """The memories that hold beside this one. Either of a pair may have the mark."""
+    """The ids marked as true alongside this memory. Either of a pair may carry the mark."""
     with ledger.reading() as reader:
         return _marked(reader, memory_id)
 

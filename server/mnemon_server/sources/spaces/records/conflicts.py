@@ -46,11 +46,11 @@ _CHANGE = re.compile(
     r"|upgraded|dropped|retired)\b|现在|改为|改用|不再",
     re.IGNORECASE,
 )
-_SAME_SITTING = timedelta(hours=12)
+_SESSION_WINDOW = timedelta(hours=12)
 _SAME_THING = 0.55
 """The cosine from which two memories that are each other's nearest are shown together."""
 _FEW_MEMORIES = 500
-"""Among more, most texts have a close neighbour, so a new one must itself tell of a change."""
+"""In a larger space most texts have a close neighbour, so a new one must mention a change."""
 _COMPARED = 8
 _LONGEST_VALUE = 2
 _LONGEST_ADDITION = 4
@@ -73,7 +73,7 @@ _UPDATES = Verdict("conflict", "They speak of the same thing, so the newer may r
 
 class _Claim(NamedTuple):
     tokens: tuple[str, ...]
-    """In order, with grammar words, without negations."""
+    """The tokens in order, with grammar words but without negations."""
     topics: frozenset[str]
     numbers: tuple[str, ...]
     negated: bool
@@ -86,7 +86,7 @@ def compared(
 ) -> list[tuple[Record, Verdict]]:
     """The current memories that `text` may contradict or repeat, the most alike first.
 
-    `stored_at` is given for the text of a memory, in this space or another.
+    `stored_at` is given if the text is that of a stored memory, in this space or another.
     """
     others = ledger.resembling(text, _COMPARED, branch)
     verdicts = {key: verdict for key, other in others.items() if (verdict := compare(text, other))}
@@ -121,8 +121,11 @@ def tells_of_a_change(text: str) -> bool:
 
 
 def may_update(text: str, written_at: str, other_at: str) -> bool:
-    """What is saved in one sitting on one topic adds up, unless it says otherwise."""
-    return time_between(other_at, written_at) >= _SAME_SITTING or tells_of_a_change(text)
+    """Whether `text` may update a memory on the same topic.
+
+    Memories saved close together in time usually add to each other, unless one mentions a change.
+    """
+    return time_between(other_at, written_at) >= _SESSION_WINDOW or tells_of_a_change(text)
 
 
 def time_between(earlier: str, later: str) -> timedelta:
@@ -160,7 +163,7 @@ def compare(text: str, other: str) -> Verdict | None:
 
 
 def _swap_a_value(one: _Claim, two: _Claim) -> bool:
-    """They begin alike, and where they part each names something that the other lacks."""
+    """Whether the claims begin alike and then each names something that the other lacks."""
     common = one.topics & two.topics
     fewer, more = sorted((len(one.topics) - len(common), len(two.topics) - len(common)))
     if fewer > min(len(common), _LONGEST_VALUE) or more > _LONGEST_ADDITION:
@@ -180,7 +183,7 @@ def _swap_a_value(one: _Claim, two: _Claim) -> bool:
 @lru_cache(maxsize=256)
 def _claim(text: str) -> _Claim:
     pieces: list[_Piece] = []
-    for chunk in text.split():  # a Chinese chunk is a whole sentence, and would not come again
+    for chunk in text.split():  # cache words, but not a Chinese chunk, which is a whole sentence
         pieces += _pieces_of_word(chunk) if len(chunk) <= _LONGEST_WORD else _pieces(chunk)
     return _Claim(
         tuple([token for token, role in pieces if role != "negation"]),

@@ -13,7 +13,9 @@ def match_twins(
     *,
     relying: bool,
 ) -> tuple[list[Record], list[Record]]:
-    """For each record the one that will hold its text; and those that still have to be added.
+    """Match records to memories with the same text.
+
+    Returns the memory that will hold each record's text, and the records that must still be added.
 
     `holders` are the stored memories with those texts. See `SpaceTransaction.keep` for `relying`.
     """
@@ -34,7 +36,7 @@ def match_twins(
 
 
 def widened(old: MemoryStatus, new: MemoryStatus) -> MemoryStatus:
-    """Said twice, a text holds where and as long as either says, so skipping loses nothing."""
+    """The status of a text stored twice: it holds wherever and as long as either says."""
     scoped = old.branches and new.branches
     return MemoryStatus(
         expires_at=old.expires_at and new.expires_at and max(old.expires_at, new.expires_at),

@@ -36,7 +36,7 @@ class _Text:
 
 
 class Linker:
-    """For one transaction, and records that are about to be added in it."""
+    """Links the records that are about to be added in one transaction."""
 
     def __init__(self, reader: Reading) -> None:
         self._reader = reader
@@ -82,7 +82,10 @@ class Linker:
 
 
 def _by_cause(text: _Text, recent: Sequence[_Text]) -> Iterator[Edge]:
-    """A link points at the text that gives a reason, as the Go program's do."""
+    """Causal links to recent texts.
+
+    Each points at the one that gives a reason, as in the Go program.
+    """
     others = [other for other in recent if text.gives_reason or other.gives_reason]
     own = text.terms if others else set()
     for other in others if own else ():

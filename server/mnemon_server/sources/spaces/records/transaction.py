@@ -38,21 +38,24 @@ class SpaceTransaction:
 
     def add(self, records: Sequence[Record]) -> None:
         self.editor.add(records)
-        self.steps += [Step(r.id, "stored", r.content, None, _spelt(r.status)) for r in records]
+        self.steps += [Step(r.id, "stored", r.content, None, _encoded(r.status)) for r in records]
 
     def restate(self, record: Record, action: str, status: MemoryStatus) -> None:
         if status != record.status:
             self.editor.restate(record.id, status)
-            before, record.status = _spelt(record.status), status
-            self.steps.append(Step(record.id, action, record.content, before, _spelt(status)))
+            before, record.status = _encoded(record.status), status
+            self.steps.append(Step(record.id, action, record.content, before, _encoded(status)))
 
     def keep(self, records: Sequence[Record], *, relying: bool = False) -> None:
-        """Someone has vouched for these. An operation is `relying` if it gives up a text because
-        they hold it: until it is undone, what stored them cannot be."""
+        """Record that someone has vouched for these memories.
+
+        An operation is `relying` if it gives up a text because they hold it. Until it is undone,
+        the operation that stored them cannot be.
+        """
         if records and isinstance(self.editor, Keeping):
             self.editor.keep(records)
         for record in records if relying else ():
-            state = _spelt(record.status)
+            state = _encoded(record.status)
             self.steps.append(Step(record.id, KEPT, record.content, state, state))
 
     def add_tags(self, record: Record, tags: Sequence[str]) -> None:
@@ -69,20 +72,20 @@ class SpaceTransaction:
         if (before := self.editor.edge(*edge[:3])) != edge:
             self.editor.link([edge])
             subject = subject_of(edge)
-            states = _spelt_edge(before), _spelt_edge(edge)
+            states = _encoded_edge(before), _encoded_edge(edge)
             self.steps.append(Step(subject, "linked", edge.type, *states))
 
     def unlink(self, edge: Edge) -> None:
         self.editor.unlink(*edge[:3])
         subject = subject_of(edge)
-        self.steps.append(Step(subject, "unlinked", edge.type, _spelt_edge(edge), None))
+        self.steps.append(Step(subject, "unlinked", edge.type, _encoded_edge(edge), None))
 
     def erase(self, records: Sequence[Record]) -> None:
         self.editor.journal([Step(record.id, ERASED, "", None, None) for record in records])
         self.editor.erase(records)
 
     def reverse(self, steps: Sequence[Step]) -> list[str]:
-        """Gives the texts that are current again."""
+        """Apply the steps of an undo. Returns the texts that are current again."""
         records = check_reversal(self.editor, steps)
         returned = []
         for step in steps:
@@ -135,8 +138,10 @@ def is_current(record: Record) -> bool:
 
 
 def earlier_versions(reader: Reading, ids: Sequence[str]) -> list[list[Record]]:
-    """Their predecessors, then those memories' own, and so on. What the Go program replaced as
-    similar is no version."""
+    """The earlier versions of these memories, one generation at a time.
+
+    A memory that the Go program replaced as similar does not count as a version.
+    """
     generations: list[list[Record]] = []
     seen = set(ids)
     while found := [
@@ -151,7 +156,7 @@ def earlier_versions(reader: Reading, ids: Sequence[str]) -> list[list[Record]]:
 
 
 def settled(status: MemoryStatus) -> MemoryStatus:
-    """With a correction spelt as we spell it. See `is_current`."""
+    """The status in our own form, in which a corrected memory is `superseded`. See `is_current`."""
     is_corrected = status.state == "current" and status.superseded_by
     return status._replace(state="superseded") if is_corrected else status
 
@@ -165,7 +170,7 @@ def memories_in(subject: str) -> Sequence[str]:
 
 
 def with_tags(tags: list[str], more: Sequence[str]) -> list[str]:
-    """As many of `more` as a memory has room for."""
+    """`tags`, and as many of `more` as a memory has room for."""
     new = [tag for tag in dict.fromkeys(more) if tag not in tags]
     return tags + new[: max(0, MAX_TAGS - len(tags))]
 
@@ -176,7 +181,7 @@ def check_reversal(reader: Reading, steps: Sequence[Step]) -> dict[str, Record]:
     returning, leaving = [], set()
     for step in steps:
         if step.subject.startswith(_LINK):
-            if _spelt_edge(reader.edge(*_ends(step.subject))) != step.before:
+            if _encoded_edge(reader.edge(*_ends(step.subject))) != step.before:
                 raise in_the_way(step.subject)
             continue
         record = records.get(step.subject.removeprefix(_TAGS))
@@ -184,7 +189,7 @@ def check_reversal(reader: Reading, steps: Sequence[Step]) -> dict[str, Record]:
             if compact_json(record.tags) != step.before:
                 raise in_the_way(record.id)
             continue
-        if record is None or _spelt(record.status) != step.before:
+        if record is None or _encoded(record.status) != step.before:
             raise in_the_way(step.subject)
         if not _is_current_in(step.after):
             leaving.add(record.id)
@@ -207,12 +212,12 @@ def departures(steps: Sequence[Step]) -> int:
     return sum(_is_current_in(s.before) - _is_current_in(s.after) for s in of_memories)
 
 
-def _is_current_in(spelt: str | None) -> bool:
-    return (status := status_in(spelt)) is not None and status.state == "current"
+def _is_current_in(encoded: str | None) -> bool:
+    return (status := status_in(encoded)) is not None and status.state == "current"
 
 
-def _spelt(status: MemoryStatus) -> str | None:
-    """A memory whose storing was undone counts as absent."""
+def _encoded(status: MemoryStatus) -> str | None:
+    """A status as the journal stores it. A memory whose creation was undone counts as absent."""
     if status == _PLAIN:
         return "[]"
     if status.state == "undone":
@@ -221,13 +226,13 @@ def _spelt(status: MemoryStatus) -> str | None:
     return compact_json([*status[:-1], files and files.model_dump()])
 
 
-def status_in(spelt: str | None) -> MemoryStatus | None:
-    if spelt is None or spelt == "[]":
-        return _PLAIN if spelt else None
-    return _read(MemoryStatus, spelt)
+def status_in(encoded: str | None) -> MemoryStatus | None:
+    if encoded is None or encoded == "[]":
+        return _PLAIN if encoded else None
+    return _read(MemoryStatus, encoded)
 
 
-def _spelt_edge(edge: Edge | None) -> str | None:
+def _encoded_edge(edge: Edge | None) -> str | None:
     return compact_json([edge.weight, edge.details]) if edge else None
 
 
@@ -235,9 +240,9 @@ def _ends(subject: str) -> tuple[str, str, str]:
     return _read(tuple[str, str, str], subject.removeprefix(_LINK))
 
 
-def _read(shape: type[T], spelt: str) -> T:
-    """A journal may have come in a Pack that another program made."""
+def _read(shape: type[T], encoded: str) -> T:
+    """Parse and validate a stored state, since a journal may come from another program's Pack."""
     try:
-        return cast(T, _adapter(shape).validate_json(spelt))
+        return cast(T, _adapter(shape).validate_json(encoded))
     except ValidationError:
         raise UnreadableStep("A step in the history of this space cannot be read.") from None

@@ -30,7 +30,7 @@ class Copy(Protocol):
         """Go through the whole source. Run again, it verifies and repairs the copy."""
 
     def catch_up(self) -> None:
-        """Take what has changed in the source since."""
+        """Copy what has changed in the source since the last pass."""
 
 
 class LedgerCopy:
@@ -66,7 +66,7 @@ class LedgerCopy:
             self.links = max(links, self.links)
 
     def _changed_ids(self) -> list[str] | None:
-        """None if they are too many to name."""
+        """The ids that changed since the last call, or None if there are too many to name."""
         named = self._changes()
         ids = set(named or ())
         for page in self._journal_after(self._followed):
@@ -100,7 +100,7 @@ class LedgerCopy:
 
     def _send_records(self, batch: Sequence[Record]) -> list[str]:
         ids = [record.id for record in batch]
-        # An erasure looks for copies only once, so none may be made of what it has passed.
+        # An erasure looks for copies only once, so nothing that it has erased may be copied later.
         with self._root_lock:
             with self._source.reading() as source:
                 erased = set(source.erased(ids))
@@ -136,7 +136,7 @@ class LedgerCopy:
 
 
 class ServiceCopy:
-    """From a service, which lists only its current memories and tells of no change."""
+    """Copies from a service, which lists only its current memories and reports no changes."""
 
     def __init__(self, source: Browsing, target: Ledger, operation: Operation) -> None:
         self._source, self._target, self._operation = source, target, operation

@@ -38,7 +38,7 @@ def _candidates(ledger: Ledger, wanted: MoveParams) -> Iterable[Record]:
 def hand_over(
     source: Ledger, records: Sequence[Record], target: Ledger, operation: Operation
 ) -> list[Record]:
-    """Gives those that moved. One that was erased in the target stays where it is."""
+    """Move the memories and return those that moved. One that the target has erased stays."""
     ids = [record.id for record in records]
     with source.reading() as reader:
         versions, edges = earlier_versions(reader, ids), reader.every_edge_from(ids)
@@ -48,7 +48,7 @@ def hand_over(
     moved = [record for record in records if record.id in receiver.homes]
     with changing(target, operation) as changes:
         homes = changes.editor.get([receiver.homes[record.id] for record in moved])
-        for record in moved:  # a merge respects that it was retired here; a move is asked for
+        for record in moved:  # unlike a merge, a move restores one that the target retired
             if not is_current(home := homes[receiver.homes[record.id]]):
                 changes.restate(home, "restored", record.status)
     receiver.take_links(ids, edges, lambda subjects: [])
@@ -59,7 +59,7 @@ def hand_over(
 
 
 def as_imported(records: Sequence[Record], space_id: str) -> ImportParams:
-    """For the local archive's, whose ids would go on naming the archive."""
+    """Import params for the local archive's entries, whose ids would still name the archive."""
     items = [
         RememberParams.model_construct(
             content=record.content,

@@ -1,4 +1,4 @@
-"""A space of a Pack into the space of the same id, in bounded memory.
+"""Merging a Pack's space into the space of the same id, in bounded memory.
 
 Unlike another space, a Pack may be an older state of this one, and its import can be previewed.
 """
@@ -31,7 +31,7 @@ class PackReceiver(Receiver):
         super().__init__(here, pack.policy, pack.operation)
         self._packed, self._here, self._pack = packed, here, pack
         self._current: set[str] = set()
-        """In the Pack."""
+        """The ids that are current in the Pack."""
 
     def run(self) -> None:
         with self._here.in_bulk():
@@ -39,7 +39,7 @@ class PackReceiver(Receiver):
             while due := self.due_again():
                 with self._packed.reading() as packed:
                     self._send([*packed.get(due).values()])
-            dropped = self._drop_the_rest() if self._pack.replacing else 0
+            dropped = self._drop_unsent() if self._pack.replacing else 0
             links = 0
             for done, ids in enumerate(id_batches):
                 self._pack.report(done, len(id_batches), "Merging links")
@@ -55,7 +55,7 @@ class PackReceiver(Receiver):
 
     @contextmanager
     def _changing(self) -> Iterator[SpaceTransaction]:
-        """What changes brings its history, which comes before the import's own steps."""
+        """A transaction that also copies the history of what it changes, before its own steps."""
         if self._pack.dry_run:
             with self._here.reading() as reader:
                 yield DryRunTransaction(reader)
@@ -66,15 +66,21 @@ class PackReceiver(Receiver):
             cast(FileEditing, changes.editor).copy_history(packed, subjects)
 
     def _bases(self, reader: Reading, sent: Sequence[Record]) -> dict[str, MemoryStatus | None]:
-        """Only a correction by a memory that is new here counts as a change in the Pack, so one
-        that was taken back here stays so."""
+        """The statuses that count as unchanged in the Pack.
+
+        Only a correction by a memory that is new here counts as a change, so one that was taken
+        back here stays so.
+        """
         successors = reader.get([each for r in sent if (each := r.status.superseded_by)])
         known = {key for key, each in successors.items() if each.status.state != "undone"}
         old = {None, *(key for key in known if key not in self.added and key not in self._joined)}
         return {record.id: record.status for record in sent if record.status.superseded_by in old}
 
     def _given_up(self, reader: Reading, retired: Sequence[Record]) -> list[Record]:
-        """If the Pack knows the retired memory too, someone has stored its text again since."""
+        """The retired memories that the Pack lacks.
+
+        If it has one, its text was stored again since.
+        """
         with self._packed.reading() as packed:
             shared = packed.get([record.id for record in retired])
         return [record for record in retired if record.id not in shared]
@@ -95,7 +101,7 @@ class PackReceiver(Receiver):
         self._pack.screen(self.take(records))
         return [record.id for record in records]
 
-    def _drop_the_rest(self) -> int:
+    def _drop_unsent(self) -> int:
         kept, count = {*self.homes.values(), *self.updated}, 0
         for batch in self._batches(self._here, "Removing"):
             if rest := [r for r in batch if r.status.state == "current" and r.id not in kept]:
@@ -106,7 +112,7 @@ class PackReceiver(Receiver):
         return count
 
     def _send_links(self, ids: Sequence[str]) -> int:
-        """Gives the number that the Pack has. Reading links is slow, so most are not read."""
+        """Copy the links and return how many the Pack has. Most are not read, which is slow."""
         with self._packed.reading() as packed, self._here.reading() as here:
             ends = packed.ends_from(ids)
             known = here.ends_from([self.homes.get(key, key) for key in ids])
@@ -134,7 +140,10 @@ class PackReceiver(Receiver):
         return same.intersection(ids, self.added) - special
 
     def _take_history_of_new_links(self) -> None:
-        """The import has no steps for a new memory's links, so `_changing` has passed them by."""
+        """Copy the history of new memories' links.
+
+        They have no steps, so `_changing` missed them.
+        """
         with self._packed.reading() as packed:
             links = journalled_links(packed.subjects_like)
         subjects = [name for ends, name in links.items() if not self.added.isdisjoint(ends[:2])]

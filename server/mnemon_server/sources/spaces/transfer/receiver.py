@@ -39,9 +39,10 @@ History = Callable[[Sequence[str]], list[JournalRow]]
 def merged(
     ours: MemoryStatus, theirs: MemoryStatus, base: MemoryStatus | None, policy: Policy
 ) -> MemoryStatus:
-    """For a memory that both sides have. `base` is a status that both have had, if one is known."""
+    """Choose the status of a memory that both sides have. `base` is one that both have had."""
     known = [ours, theirs, base]
-    here, there, past = (str(known.index(status)) for status in known)  # equal ones, equal names
+    # Equal statuses get equal names.
+    here, there, past = (str(known.index(status)) for status in known)
     if ours.state == "pruned" and theirs.state == "current":  # no one chose to prune it
         our_versions = versions(None)
     else:
@@ -56,28 +57,28 @@ def is_by_copy(row: JournalRow) -> bool:
 
 
 def joined_among(reader: Reading, records: Sequence[Record]) -> list[Record]:
-    """Those with which a merge has joined another space's memory of the same text."""
+    """The records that a merge has joined with another space's memory of the same text."""
     rows = reader.journal_of([record.id for record in records])
     joined = {row.subject for row in rows if row.action == KEPT and is_by_copy(row)}
     return [record for record in records if record.id in joined]
 
 
 class Receiver:
-    """For one operation and one sending side. All but erasures can be undone."""
+    """Takes in what one sender sends in one operation. All but erasures can be undone."""
 
     def __init__(self, target: Ledger, policy: Policy, operation: Operation) -> None:
         self._target, self._policy, self._operation = target, policy, operation
         self.homes: dict[str, str] = {}
-        """By the sender's id, the memory here that stands for it."""
+        """For each of the sender's ids, the id of the memory here that stands for it."""
         self.added: set[str] = set()
-        """The sender's ids of those that this operation stored, or made current again."""
+        """The sender's ids of the memories that this operation stored or made current again."""
         self.updated: dict[str, MemoryStatus] = {}
         """The new status of memories that were here."""
         self.links_added = self.links_removed = 0
         self._earlier: dict[str, set[str]] = defaultdict(set)
-        """By a successor that has no home yet, the memories that it corrects."""
+        """For each successor that has not arrived yet, the memories that it corrects."""
         self._joined: dict[str, set[str]] = defaultdict(set)
-        """By a memory here, the sender's that have its text under another id."""
+        """For each memory here, the sender's memories that have its text under another id."""
 
     def erase(self, ids: Collection[str]) -> None:
         with self._target.reading() as reader:
@@ -89,7 +90,7 @@ class Receiver:
                 changes.editor.erase(records)
 
     def take(self, batch: Sequence[Record]) -> list[str]:
-        """Gives the texts that have become current here."""
+        """Take in a batch of memories. Returns the texts that have become current here."""
         records = [self._as_here(record) for record in batch]
         if all(record.id in self.homes for record in records):
             with self._target.reading() as reader:
@@ -100,7 +101,7 @@ class Receiver:
             return [record.content for record in self._take(changes, records) if is_current(record)]
 
     def due_again(self) -> list[str]:
-        """Memories to send again: their successors have found a home, or their twins retired."""
+        """The memories to send again, since a successor has arrived or a duplicate was retired."""
         arrived = [key for key in self._earlier if key in self.homes]
         retired = [key for key, status in self.updated.items() if status.state != "current"]
         return [
@@ -109,7 +110,7 @@ class Receiver:
         ]
 
     def take_links(self, ids: Sequence[str], edges: Iterable[Edge], history: History) -> None:
-        """`edges` are all that lead from those memories."""
+        """Take in links. `edges` must be all the links that lead from the memories in `ids`."""
         theirs = {edge[:3]: edge for edge in map(self._rehomed, edges) if edge}
         with self._target.reading() as reader:
             homes = [self.homes[key] for key in ids if key in self.homes]
@@ -159,7 +160,7 @@ class Receiver:
         return status._replace(superseded_by=home) if home else status
 
     def _is_wanted(self, record: Record) -> bool:
-        """Of those that are not here."""
+        """Whether to take a memory that is not here yet."""
         state, successor = record.status[:2]
         is_version = state == "superseded" and record.id not in self._earlier.get(
             successor or "", ()
@@ -167,7 +168,7 @@ class Receiver:
         return self._policy.takes_retired or state == "current" or is_version
 
     def _take(self, changes: SpaceTransaction, records: Sequence[Record]) -> Iterable[Record]:
-        """Gives those that it stored."""
+        """Write a batch, and return the records that were stored."""
         editor = changes.editor
         erased = set(editor.erased([record.id for record in records]))
         sent = {record.id: record for record in records if record.id not in erased}
@@ -227,14 +228,17 @@ class Receiver:
             changes.add_tags(ours, theirs.tags)
 
     def _bases(self, reader: Reading, sent: Sequence[Record]) -> dict[str, MemoryStatus | None]:
-        """The status with which each was last copied here."""
+        """For each memory, the status with which it was last copied here."""
         rows = sorted(reader.journal_of([r.id for r in sent]), key=lambda row: row.written_ns)
         copies = (r for r in rows if is_by_copy(r) and r.action in ("stored", SPACE_MERGE.action))
         return {row.subject: status_in(row.after) for row in copies}
 
     def _renamed(self, changes: SpaceTransaction, ours: Record, theirs: Record) -> Record | None:
-        """For one id with two texts: services number their memories alike, and rows get edited by
-        hand. A memory's text never changes, so theirs gets an id of its own."""
+        """Give their memory an id of its own, when both sides have one id for different texts.
+
+        Services number their memories alike, and rows get edited by hand, but a memory's text must
+        never change.
+        """
         if not (self._policy.joins_texts or self._policy.overwrites):
             raise Conflict(
                 f"The target has another text for the memory {ours.id}. Move the space into a "
@@ -248,7 +252,7 @@ class Receiver:
         return None if changes.editor.erased([new_id]) else replace(theirs, id=new_id)
 
     def _join(self, changes: SpaceTransaction, arriving: dict[str, Record]) -> None:
-        """Takes out of `arriving` those whose text is here, or was given up here."""
+        """Remove from `arriving` the memories whose text is already here, or was given up here."""
         current = {key: record for key, record in arriving.items() if is_current(record)}
         holders = changes.editor.holding([record.content for record in current.values()])
         for holder in holders:  # a dry run has not written them
@@ -268,11 +272,11 @@ class Receiver:
                 del arriving[key]
 
     def _given_up(self, reader: Reading, retired: Sequence[Record]) -> list[Record]:
-        """Those whose text must not come back under another id."""
+        """The retired memories whose text must not come back under another id."""
         return joined_among(reader, retired)
 
     def _rehomed(self, edge: Edge) -> Edge | None:
-        """A correction travels as a status, not as a link."""
+        """The link with this side's ids, or None. A correction travels as a status instead."""
         source_id, target_id = self.homes.get(edge.source_id), self.homes.get(edge.target_id)
         has_collapsed = source_id == target_id and edge.source_id != edge.target_id
         if source_id and target_id and not has_collapsed and edge.type != "supersedes":
@@ -282,7 +286,7 @@ class Receiver:
     def _decide_links(
         self, differing: list[Edge], surplus: list[Edge], history: History
     ) -> tuple[list[Edge], list[Edge]]:
-        """The links to make and to remove. Where this side has changed one itself, it is right."""
+        """The links to make and to remove. A link that this side changed itself stays as it is."""
         if self._policy.overwrites:
             shared = (edge for edge in surplus if edge.target_id in self.homes)
             return differing, [edge for edge in shared if edge.type != "supersedes"]
@@ -313,7 +317,7 @@ class Receiver:
                 changes.unlink(edge)
             for record in held.values():
                 if record.status.state != "current":
-                    editor.restate(record.id, record.status)  # puts its new links to sleep
+                    editor.restate(record.id, record.status)  # hides its new links too
 
 
 def _as_sent(record: Record) -> Record:

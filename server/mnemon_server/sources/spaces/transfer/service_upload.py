@@ -33,7 +33,7 @@ class ServiceUpload:
         self._note = partial(uploads.note, target.id)
         self._operation = operation
         self._stored: dict[str, str] = {}
-        """By text, the ids of the copies that this operation made."""
+        """The ids of the copies that this operation made, by text."""
         self.stored = self.read = self.links = 0
         if directory.can(source, Ledger):
             message = (

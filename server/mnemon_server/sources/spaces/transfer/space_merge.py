@@ -75,8 +75,11 @@ class SpaceMerge:
     def _finish(
         self, copies: Sequence[tuple[CatalogRow, Copy]], target: CatalogRow, *, switching: bool
     ) -> spaces.Space:
-        """No write is left behind in a source. Our writers are locked out from the last look until
-        the switch, and one that chose its space before then chooses again: see `routing`."""
+        """Switch to the target, leaving no write behind in a source.
+
+        Our writers are locked out from the last catch-up until the switch. One that chose its space
+        before then chooses again: see `writes.reroute`.
+        """
         between_ledgers = [copy for _, copy in copies if isinstance(copy, LedgerCopy)]
         for copy in between_ledgers:  # so that little is left to do while writers wait
             copy.catch_up()

@@ -16,7 +16,7 @@ from mnemon_server.storage.journal import Step
 
 
 class Uploads:
-    """Its journal holds ids and no text."""
+    """A journal of the uploaded copies. It holds ids and no text."""
 
     def __init__(self, directory: Directory) -> None:
         self._directory, environment = directory, directory.environment

@@ -65,7 +65,10 @@ def _forget(directory: Directory, params: ForgetParams, changing: Transactions) 
 
 
 def restore(directory: Directory, params: RestoreParams, operation: Operation) -> list[Stored]:
-    """A memory whose text is current already is skipped, and answered with that one's id."""
+    """Restore memories.
+
+    One whose text is already current is skipped, and that memory's id given.
+    """
     results: dict[str, Stored] = {}
 
     def restore_the_rest(changing: Transactions) -> None:
@@ -103,7 +106,7 @@ def _restore(changes: SpaceTransaction, memory_id: str, space_id: str) -> Stored
 
 
 def _latest_version(reader: Reading, record: Record) -> Record | None:
-    """If that is another memory. What the Go program put in place of a similar one is none."""
+    """The memory's latest version, if it has a later one. The Go program's pruning makes none."""
     seen, latest = {record.id}, None
     while (successor := record.status.superseded_by) and record.status.state != "pruned":
         later = reader.get([successor]).get(successor)

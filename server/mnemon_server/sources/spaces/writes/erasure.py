@@ -12,9 +12,9 @@ from mnemon_server.sources.spaces.records.transaction import changing, earlier_v
 
 
 def erase(directory: Directory, ledger: Ledger, record: Record, operation: Operation) -> None:
-    """With its earlier versions. The host follows it up with `erase_copies`, in every tier."""
+    """Erase a memory and its earlier versions. The host then runs `erase_copies` in every tier."""
     versions = {record.id: record.content}
-    for space, each in directory.each_able(Ledger):  # merges once left the versions behind
+    for space, each in directory.each_able(Ledger):  # older merges left the versions behind
         with reported([], space.id, unless=each is ledger), each.reading() as reader:
             for generation in earlier_versions(reader, [*versions]):
                 versions |= {earlier.id: earlier.content for earlier in generation}
@@ -24,8 +24,10 @@ def erase(directory: Directory, ledger: Ledger, record: Record, operation: Opera
 
 
 def erase_copies(directory: Directory, texts: Sequence[str], operation: Operation) -> None:
-    """A copy is retired, came from a merge, or lies in a deleted space. Any other memory with the
-    same text was stored on purpose, so it stays and is reported."""
+    """Erase the copies of these texts: those that are retired, merged or in a deleted space.
+
+    Any other memory with the same text was stored on purpose, so it stays and is reported.
+    """
     if not directory.environment.root.path.exists():
         return
     while True:  # again if a space was deleted or brought back meanwhile, and so may be missed
@@ -62,7 +64,7 @@ def _erase_copies(directory: Directory, texts: Sequence[str], operation: Operati
 
 
 def erase_holders(ledger: Ledger, texts: Sequence[str], operation: Operation) -> bool:
-    """For a store that is itself a copy. Whether it held any of `texts`."""
+    """Erase `texts` from a store that is itself a copy. Returns whether it held any."""
     with ledger.reading() as reader:
         is_held = bool(reader.holding(texts))
     _erase(ledger, texts, lambda _: True, operation)
@@ -72,7 +74,10 @@ def erase_holders(ledger: Ledger, texts: Sequence[str], operation: Operation) ->
 def _erase(
     ledger: Ledger, texts: Sequence[str], goes: Callable[[Record], bool], operation: Operation
 ) -> list[Record]:
-    """Gives the holders of `texts` that stay. A store with nothing to erase is not written to."""
+    """Erase the holders of `texts` for which `goes` is true, and return the others.
+
+    A store with nothing to erase is not written to.
+    """
     with ledger.reading() as reader:
         holders = reader.holding(texts)
     if any(map(goes, holders)):

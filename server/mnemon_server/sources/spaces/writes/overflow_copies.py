@@ -10,7 +10,7 @@ from mnemon_server.sources.spaces.records.transaction import is_current
 
 
 def copies_of(directory: Directory, entry: RememberParams) -> list[ForgetParams]:
-    """In the active spaces. `entry` is spelt as an overflow would store it."""
+    """The entry's copies in the active spaces. `entry` is in the form that an overflow stores."""
     marks = (entry.category, entry.source, set(entry.branches or ()))
     copies = []
     for space, ledger in directory.each_able(Ledger, directory.selected(None)):
@@ -26,6 +26,9 @@ def copies_of(directory: Directory, entry: RememberParams) -> list[ForgetParams]
 
 
 def _was_asked_for(reader: Reading, record: Record) -> bool:
-    """To remember a text and then remove its entry is to move it, not to withdraw it."""
+    """Whether someone stored it on purpose.
+
+    Removing the entry then moves the text, not drops it.
+    """
     operations = reader.history(ListHistoryParams(id=record.id))
     return any(family_of(operation.method) == "memories" for operation in operations)

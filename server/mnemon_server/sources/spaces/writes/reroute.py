@@ -22,8 +22,10 @@ class _SpacesChanged(Exception):
 
 
 def routed(directory: Directory, operation: Operation, write: Callable[[Transactions], T]) -> T:
-    """`write` chooses a space and changes it in a transaction of those given. If the spaces have
-    changed by the time that one begins, `write` is called again."""
+    """Run `write`, and again if the spaces have changed by the time its transaction begins.
+
+    `write` chooses a space, and opens its transaction through the function that it is given.
+    """
     catalog = directory.catalog
     while True:
         rows = catalog.rows()

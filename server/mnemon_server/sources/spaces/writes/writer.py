@@ -68,7 +68,10 @@ class MemoryWriter:
         )
 
     def conflicts(self, spaces: Sequence[CatalogRow], params: RememberParams) -> list[Memory]:
-        """In those spaces and in the local archive. Advice must not stand in the way of a write."""
+        """What the text may contradict in those spaces and the local archive.
+
+        Failures are ignored, since advice must not block a write.
+        """
         found: list[Memory] = []
         for space in spaces:
             with reported([], space.id):
@@ -144,10 +147,10 @@ class MemoryWriter:
             if verdict.kind == "conflict" and other.id != params.supersedes
         ]
 
-    def _hand_over(
+    def _store_in_service(
         self, space: CatalogRow, items: Sequence[RememberParams], operation: Operation
     ) -> list[Stored]:
-        """A service has no transactions, so a failure says how far the import came."""
+        """Store items in a service. It has no transactions, so a failure says how far it got."""
         operation.control.begin_commit()
         if self._directory.can(space, ExactRemembering):
             receipts = self._directory.able(space, ExactRemembering, "store").remember_exactly(
@@ -177,9 +180,9 @@ class MemoryWriter:
         operation: Operation,
         changing: Transactions,
     ) -> list[Stored]:
-        exacting = any(record.status != _PLAIN for _, record in items)
-        if not (exacting or self._directory.can(space, Ledger)):
-            return self._hand_over(space, [item for item, _ in items], operation)
+        needs_ledger = any(record.status != _PLAIN for _, record in items)
+        if not (needs_ledger or self._directory.can(space, Ledger)):
+            return self._store_in_service(space, [item for item, _ in items], operation)
         ledger = self._directory.able(space, Ledger, "keep an expiry, branches or source paths")
         kept: list[Record] = []
         # Any other method stores here what it then takes out of another tier.
@@ -221,14 +224,17 @@ class MemoryWriter:
 def _prepare_corrections(
     changes: SpaceTransaction, items: Sequence[tuple[RememberParams, Record]]
 ) -> set[str]:
-    """Gives those that get other labels or limits, a correction even with the same text."""
+    """Prepare corrections, and return the old ids whose labels or limits change.
+
+    Such a change is a correction even if the text stays the same.
+    """
     corrections = [(item.supersedes, item, record) for item, record in items if item.supersedes]
     olds = changes.editor.get([old_id for old_id, _, _ in corrections]) if corrections else {}
     relabelled = set()
     for old_id, item, record in corrections:
         if old := olds.get(old_id):
             given = item.model_fields_set & _LABELS
-            _succeed(old, record, given)
+            _inherit(old, record, given)
             has_other_labels = any(getattr(item, label) != getattr(old, label) for label in given)
             if has_other_labels or _limits(record.status) != _limits(old.status):
                 relabelled.add(old_id)
@@ -240,8 +246,12 @@ def _limits(status: MemoryStatus) -> tuple[str | None, set[str], set[str]]:
     return status.expires_at, {*status.branches}, {*files.hashes} if files else set()
 
 
-def _succeed(old: Record, new: Record, given: set[str]) -> None:
-    """A form or a model sends the old memory's fields back, though some went with the old text."""
+def _inherit(old: Record, new: Record, given: set[str]) -> None:
+    """Carry an old memory's fields into its correction.
+
+    A form or a model sends them all back, so a past expiry and the entities that left the text are
+    dropped.
+    """
     status = new.status
     if status.expires_at == old.status.expires_at and status.is_expired(timestamp("seconds")):
         new.status = status._replace(expires_at=None)
