@@ -10,7 +10,7 @@ from mnemon_protocol.errors import NotInView
 from mnemon_protocol.validation import build
 from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Caller, Operations
-from mnemon_server.sources.spaces.tools import COMPLETION, Remember
+from mnemon_server.sources.spaces.tools import COMPLETION, RememberInput
 from mnemon_server.view.quoting import paragraphs
 from mnemon_server.view.turn import TurnContext, Write
 from mnemon_server.view.view import View
@@ -45,7 +45,7 @@ def save(
     worker: Worker,
     context: TurnContext,
     view: View,
-    params: Remember,
+    params: RememberInput,
     created: set[str] | None = None,
     *,
     in_project: bool,
@@ -75,7 +75,7 @@ def save(
     return writing_tools.work(_WRITER, briefing)
 
 
-def save_as_written(operations: Operations, caller: Caller, params: Remember) -> RunResult:
+def save_as_written(operations: Operations, caller: Caller, params: RememberInput) -> RunResult:
     run_id = new_run_id()
     fields = {name: value for name, value in params if value is not None}
     stored = operations.call(
@@ -92,7 +92,7 @@ def save_as_written(operations: Operations, caller: Caller, params: Remember) ->
 
 
 class _Rules:
-    def __init__(self, params: Remember, in_project: bool) -> None:
+    def __init__(self, params: RememberInput, in_project: bool) -> None:
         self._params, self._in_project = params, in_project
         self._calls: Counter[str] = Counter()
         self._retired: str | None = None

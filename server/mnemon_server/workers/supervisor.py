@@ -17,7 +17,7 @@ from mnemon_server.contracts.operations import Caller
 from mnemon_server.contracts.peer import Peer
 from mnemon_server.contracts.source import Done, Found
 from mnemon_server.contracts.store import Environment
-from mnemon_server.sources.spaces.tools import Remember
+from mnemon_server.sources.spaces.tools import RememberInput
 from mnemon_server.view.turn import TurnContext, Write
 from mnemon_server.view.view import View
 from mnemon_server.workers import asking, remembering, tidying
@@ -98,7 +98,7 @@ class Supervisor:
         return self.context.composer.compose(None, caller)
 
     def remember(self, params: SaveParams, caller: Caller) -> RunResult:
-        wanted = Remember(**params.model_dump(exclude={"idempotency_key"}))
+        wanted = RememberInput(**params.model_dump(exclude={"idempotency_key"}))
 
         def run() -> RunResult:
             if self.model is None or REMEMBER not in (view := self.view(caller)).tools:
