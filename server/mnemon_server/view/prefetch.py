@@ -20,13 +20,13 @@ from mnemon_server.view.wake import EVIDENCE_HEADING, WakeLayout
 _ITEM_CHARACTERS, _LINE_CHARACTERS = 700, 240
 SURE, _DOUBT_OF_A_PART = 0.6, 0.1
 MOST_DOUBTFUL = 2
-"""Further down a query's results, only a sure one is worth a line."""
+"""A result of medium relevance is used only if it is among this many at the top."""
 
 
 def prefetch(
     turn: Turn, prompt: str, sent: Container[int], wake: str, control: Control
 ) -> tuple[dict[str, list[Item]], list[Problem]]:
-    """By Source, what is relevant, is new to the session, and fits in what `wake` leaves."""
+    """The relevant items by Source that are new to the session and fit beside `wake`."""
     view, queries = turn.view, queries_in(prompt)
     if not queries.whole:
         return {}, []
@@ -72,7 +72,7 @@ def _search(
 
 
 def _needed(found: dict[str, Sequence[Item]], whole: str) -> list[Item]:
-    """Best first. Out of its context, a part of a prompt matches by chance more easily."""
+    """The relevant items, best first. A part of a prompt matches by chance, so it counts less."""
     weighed = [
         (_worth(item, query == whole), rank, item)
         for query, items in found.items()
@@ -94,7 +94,7 @@ def _worth(item: Item, is_for_whole: bool) -> float:
 
 
 def _shortened(item: Item) -> Item:
-    """A missed rule costs more than a spare line, so a doubtful item comes as one."""
+    """Cut a doubtful item to one line. It is not dropped, since a missed rule costs more."""
     if item.score is None or item.relevance == "high" or len(item.text) <= _LINE_CHARACTERS:
         return item
     line = cut(" ".join(item.text.split()), _LINE_CHARACTERS)
@@ -103,6 +103,6 @@ def _shortened(item: Item) -> Item:
 
 
 def _in_rounds(found: dict[str, list[Item]]) -> Iterator[tuple[str, Item]]:
-    """Every Source's best before any Source's second, in case the room runs out."""
+    """Interleave the Sources' items, so that each one's best gets in if the room runs out."""
     for items in zip_longest(*found.values()):
         yield from ((source, item) for source, item in zip(found, items, strict=True) if item)

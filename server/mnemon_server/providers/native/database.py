@@ -34,7 +34,7 @@ _SMALLEST_PAGE = 512
 
 
 class DataVersion(NamedTuple):
-    """Differs after any commit by anyone."""
+    """A value that changes with every commit by any process."""
 
     opening: int
     data_version: int
@@ -42,8 +42,11 @@ class DataVersion(NamedTuple):
 
 
 class Database:
-    """A file that does not exist is damage, unless `is_new` says that it is yet to be made. Then it
-    reads as an empty one, and the first write creates it."""
+    """The connections to one file.
+
+    A missing file is damage, unless `is_new` says that it is yet to be made. Then it reads as
+    empty, and the first write creates it.
+    """
 
     def __init__(
         self, locate: Callable[[], str], root: Root, *, writable: bool, is_new: Callable[[], bool]
@@ -63,11 +66,11 @@ class Database:
         self._writer: sqlite3.Connection | None = None
         self._writer_opening = -1
         self._own_log: Stamp | None = None
-        """The log as our last write left it."""
+        """The write-ahead log's stamp after our last write."""
         self._tidier: threading.Timer | None = None
 
     def version(self) -> DataVersion:
-        """Costs one `stat` and one pragma while nothing changes."""
+        """The file's current version. Costs one `stat` and one pragma while nothing changes."""
         with self._lock:
             try:
                 return self._check()
@@ -120,7 +123,7 @@ class Database:
         return self.version().layout.extended and self._stamp is not None
 
     def create(self) -> None:
-        """The file appears complete, so that an empty one is always a sign of damage."""
+        """Build the file under another name and rename it, so that an empty file means damage."""
         if stamp(self._locate()) is not None:
             return
         with self._root.pack_lock:
@@ -177,7 +180,8 @@ class Database:
                 return self._note(self._watcher, data_version)
             if found == self._stamp:
                 return known
-        # Also when the bytes changed behind SQLite's back, as when a backup is copied over them.
+        # Reconnect. This also covers bytes that changed without SQLite, as when a backup is copied
+        # over the file.
         self._disconnect()
         self.path, self._stamp = path, found
         self._watcher = db = self._connect()
@@ -239,12 +243,12 @@ class Database:
                     self._writer.close()
                 self._writer, self._writer_opening = self._connect(to_write=True), version.opening
                 self._writer.execute(f"PRAGMA cache_size = -{_WRITER_CACHE_KIB}")
-                # Links are made and removed with their ends in hand. Checking again slows imports.
+                # We check a link's ends ourselves, and checking them again would slow imports.
                 self._writer.execute("PRAGMA foreign_keys = OFF")
             return self._writer
 
     def _log(self) -> Stamp | None:
-        """None if it is empty."""
+        """The write-ahead log's stamp, or None if the log is empty."""
         return log if (log := stamp(f"{self.path}-wal")) and log.size else None
 
     def _tidy_later(self) -> None:
@@ -270,11 +274,13 @@ class Database:
                 self._tidy_later()
 
     def _tidy(self, log: Stamp | None, idle_seconds: float) -> bool:
-        """Empty the log, if it is still `log`: dsh-mnemon lists memories without it, and refuses to
-        export beside it. False if the file is in no state for that.
+        """Empty the write-ahead log if its stamp is still `log`. False if the file is unusable.
 
-        The Go program fails at once while anyone holds the write lock, which emptying takes. So the
-        pages are copied first, without it, and the rest waits until that program has gone quiet.
+        dsh-mnemon ignores the log when it lists memories, and refuses to export while there is one.
+
+        Emptying takes the write lock, and the Go program fails at once while anyone holds that. So
+        the pages are copied first, without it, and the rest waits until that program has gone
+        quiet.
         """
         with self._write_lock, suppress(Damaged, Unsupported, Unavailable, OSError, sqlite3.Error):
             if log and log == self._log() and not self._closed:
@@ -310,7 +316,7 @@ def _may_continue(before: Stamp | None, now: Stamp | None) -> bool:
 
 
 def _truncate(db: sqlite3.Connection, patience_ms: int) -> bool:
-    """While it waits for readers it blocks every writer, so it must not wait as long as they do."""
+    """Empty the log with a short timeout, since waiting for readers blocks every writer."""
     (usual,) = db.execute("PRAGMA busy_timeout").fetchone()
     db.execute(f"PRAGMA busy_timeout = {patience_ms}")
     try:

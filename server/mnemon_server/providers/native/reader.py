@@ -72,12 +72,12 @@ class NativeReader:
         )
 
     def every_id(self) -> list[str]:
-        """In the order of arrival, those of retired and malformed rows too."""
+        """Every id in the order of arrival, including those of retired and malformed rows."""
         query = "SELECT id FROM insights WHERE typeof(id) = 'text' ORDER BY rowid"
         return [memory_id for (memory_id,) in self._db.execute(query)]
 
     def count_prunable(self) -> int:
-        """The memories that the Go program may delete to make room."""
+        """How many memories the Go program may delete to make room."""
         query = (
             "SELECT count(*) FROM insights WHERE deleted_at IS NULL AND importance < 4"
             f" AND access_count < {IMMUNE_ACCESS_COUNT}"
@@ -94,7 +94,7 @@ class NativeReader:
         return self._layout.extended and bool(self._db.execute(query, [operation_id]).fetchone())
 
     def texts_at(self, arrivals: Sequence[int]) -> dict[str, str]:
-        """By id, in the order given. Several times quicker than reading whole records."""
+        """The texts by id, in the order given. Several times quicker than reading whole records."""
         rows = self._db.execute(
             "SELECT insights.id, content FROM json_each(?) CROSS JOIN insights"
             f" ON insights.rowid = value WHERE {_HAS_TEXT}",
@@ -103,7 +103,7 @@ class NativeReader:
         return dict(rows)
 
     def special_among(self, arrivals: Sequence[int]) -> list[int]:
-        """Those that may be retired or restricted."""
+        """The arrivals among these that may be retired, or restricted by an expiry or a branch."""
         rows = self._db.execute(
             f"SELECT insights.rowid FROM {self._joined} WHERE insights.rowid {AMONG}"
             f" AND (deleted_at IS NOT NULL OR memory_id IS NOT NULL OR {BRANCH_TAGGED})",
@@ -127,7 +127,7 @@ class NativeReader:
         return [record for part in _with_texts(texts) for record in self._records(*part)]
 
     def repeated(self, texts: Sequence[str]) -> list[str]:
-        """Those that several unretired rows hold."""
+        """The texts among these that several unretired rows hold."""
         query = f"SELECT content FROM insights WHERE {{}} AND {UNRETIRED}"
         query += " GROUP BY content HAVING count(*) > 1"
         parts = (self._db.execute(query.format(sql), some) for sql, some in _with_texts(texts))
@@ -158,7 +158,7 @@ class NativeReader:
         return [edge_of(row) for row in self._links_from(EDGE_COLUMNS, ids)]
 
     def asked_links(self, ids: Sequence[str]) -> list[Edge]:
-        """From or to these memories, but for corrections and those that were worked out."""
+        """The links from or to these memories, except corrections and automatic ones."""
         rows = self._db.execute(
             f"SELECT {EDGE_COLUMNS} FROM edges WHERE (source_id {AMONG} OR target_id {AMONG})"
             """ AND +edge_type <> 'supersedes' AND NOT instr(metadata, '"created_by":"auto"')"""
@@ -182,8 +182,11 @@ class NativeReader:
         return list(self._db.execute(query).fetchone()) if self._layout.extended else None
 
     def changed_since(self, position: Sequence[int]) -> list[str] | None:
-        """Ids and journal subjects. None if the feed cannot tell, or after an erasure, which also
-        takes quotations out of other records."""
+        """The ids and journal subjects that changed since `position`.
+
+        None if the feed cannot tell, or after an erasure, which also changes records that quoted
+        the text.
+        """
         seq, token, step, logged = position
         known = """SELECT 1 FROM mnemon_server_feed WHERE seq = ? AND token = ? AND NOT EXISTS (
             SELECT 1 FROM mnemon_server_changes WHERE seq > ? AND erased)"""
@@ -198,7 +201,7 @@ class NativeReader:
         return [subject for (subject,) in rows if subject and isinstance(subject, str)]
 
     def subjects_like(self, pattern: str) -> list[str]:
-        """Those of the journal that match a GLOB pattern."""
+        """The journal's subjects that match a GLOB pattern."""
         query = "SELECT DISTINCT subject FROM mnemon_server_changes WHERE subject GLOB ?"
         rows = self._db.execute(query, [pattern]) if self._layout.extended else ()
         return [subject for (subject,) in rows]
@@ -249,14 +252,14 @@ class NativeReader:
         return [memory_id for (memory_id,) in rows]
 
     def newest(self, scope: ListScope, before: Position | None, limit: int) -> list[Record]:
-        condition, values = _all_of([self._shelf(scope), _older_than(before, "insights.rowid")])
+        condition, values = _all_of([self._in_scope(scope), _older_than(before, "insights.rowid")])
         return self._records(condition, [*values, limit], f"{NEWEST_FIRST} LIMIT ?")
 
     def page(
         self, wanted: MemoryFilter, scope: ListScope, before: Position | None, limit: int
     ) -> Page:
         """One pass gives the total and the page. Going by date to a rare match is far slower."""
-        condition, values = _all_of([*self._conditions(wanted), self._shelf(scope)])
+        condition, values = _all_of([*self._conditions(wanted), self._in_scope(scope)])
         older, place = _older_than(before, "arrival")
         total, arrivals = self._db.execute(
             "WITH found AS (SELECT created_at, insights.rowid AS arrival"
@@ -270,9 +273,12 @@ class NativeReader:
     def positions_holding(
         self, words: Sequence[str], wanted: MemoryFilter, scope: ListScope
     ) -> list[Position]:
-        """SQLite folds only ASCII, so it rules out only the texts that have nothing else."""
+        """The positions of the memories that hold all of `words`, whatever their case.
+
+        SQLite folds only ASCII, so it narrows the search and Python decides.
+        """
         may_match = [(f"(instr(lower(content), ?) OR {_BEYOND_ASCII})", [w]) for w in words[:1]]
-        condition, values = _all_of([*self._conditions(wanted), *may_match, self._shelf(scope)])
+        condition, values = _all_of([*self._conditions(wanted), *may_match, self._in_scope(scope)])
         rows = self._db.execute(
             f"SELECT created_at, insights.rowid, content FROM {self._joined} WHERE {condition}",
             values,
@@ -317,7 +323,7 @@ class NativeReader:
         return journal.reversal(self._db, "spaces", operation_ids)
 
     def _links_from(self, columns: str, ids: Sequence[str]) -> Iterator[Any]:
-        """Dormant ones too."""
+        """The rows of the links from these memories, including dormant ones."""
         for table in self._edge_tables:
             yield from self._db.execute(
                 f"SELECT {columns} FROM {table} WHERE source_id {AMONG}"
@@ -349,18 +355,18 @@ class NativeReader:
         among = f"id IN ({expired} UNION ALL {_CORRECTED})"
         return f"SELECT rowid FROM insights WHERE {among} AND {UNRETIRED} AND {SOUND}", now
 
-    def _shelf(self, scope: ListScope) -> Condition:
+    def _in_scope(self, scope: ListScope) -> Condition:
         (expired, now), (withheld, _) = self._expired(), self._withheld()
-        # An index knows the few unsound rows; testing every row would double the time.
+        # An index lists the few malformed rows; testing every row would double the time.
         unretired = f"{UNRETIRED} AND insights.rowid NOT IN ({self._malformed('rowid')})"
-        shelves: dict[ListScope, Condition] = {
+        conditions: dict[ListScope, Condition] = {
             "current": (f"{unretired} AND insights.rowid NOT IN ({withheld})", now),
             "expired": (f"{unretired} AND id IN ({expired})", now),
             "unretired": (unretired, ()),
             "retired": (f"{RETIRED} AND {SOUND}", ()),
             "pruned": (f"{RETIRED} AND {SOUND} AND {state_column(self._layout)} = 'pruned'", ()),
         }
-        return shelves[scope]
+        return conditions[scope]
 
     def _conditions(self, wanted: MemoryFilter) -> list[Condition]:
         is_indexed = self._layout.has_additions and REQUESTED_TAG in (wanted.tags or ())
@@ -378,7 +384,7 @@ class NativeReader:
 
 
 def _with_texts(texts: Sequence[str]) -> Iterator[Condition]:
-    """Bound one by one, since SQLite's JSON functions end a string at a NUL."""
+    """Conditions that match these texts. Not JSON, as SQLite ends a JSON string at a NUL."""
     for start in range(0, len(texts), _TEXTS_PER_QUERY):
         some = texts[start : start + _TEXTS_PER_QUERY]
         yield f"content IN ({','.join('?' * len(some))})", some

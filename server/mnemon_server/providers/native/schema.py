@@ -52,7 +52,7 @@ SOUND = f"""(
     AND typeof(importance) = 'integer' AND typeof(source) = 'text'
     AND {_is_list("tags")} AND {_is_list("entities")}
     AND typeof(created_at) = 'text' AND created_at GLOB '{_DAY}T{_TIME}[Z.+-]*')"""
-"""True of a row of `insights` that can be read as a memory."""
+"""The SQL condition that a row of `insights` can be read as a memory."""
 
 MALFORMED = f"deleted_at IS NULL AND NOT {SOUND}"
 
@@ -120,7 +120,7 @@ _OURS = (
         {_feed("new", "(new.deleted_at IS NULL)")}; {_mentions("new")}; END""",
     f"""CREATE TRIGGER mnemon_server_retired AFTER UPDATE OF deleted_at ON insights BEGIN
         {_feed("new", "(new.deleted_at IS NULL) - (old.deleted_at IS NULL)")}; END""",
-    # A row that is edited or repaired by hand arrives anew, so every search index takes it up.
+    # A row that is edited by hand gets a new rowid, so that every search index reads it again.
     f"""CREATE TRIGGER mnemon_server_edited AFTER UPDATE OF {_DESCRIBING} ON insights BEGIN
         DELETE FROM mnemon_server_mentions WHERE arrival = old.rowid
             AND entity IN (SELECT value FROM {_entities("old")});
@@ -154,11 +154,11 @@ ADDITIONS = {
     "mnemon_server_requested": "CREATE INDEX IF NOT EXISTS mnemon_server_requested"
     f" ON insights (created_at) WHERE {MAY_BE_REQUESTED}",
 }
-"""By name. Files of release 0.1 lack them, as may rebuilt ones, so any write adds them."""
+"""Statements by the name of what they create. Old or rebuilt files lack these until a write."""
 
 
 class SchemaFeatures(NamedTuple):
-    """What one file has. Reading never migrates it, so queries adapt."""
+    """Which parts of the schema a file has. Reading never migrates it, so queries adapt."""
 
     extended: bool
     """It has our tables, which our first write adds."""
@@ -176,12 +176,12 @@ class SchemaFeatures(NamedTuple):
         return "mnemon_server_standings" if self.extended else f"(SELECT {blank} WHERE 0)"
 
     def insights_by(self, index: str) -> str:
-        """Without statistics, SQLite would prefer one of the Go program's broad indexes."""
+        """The table with `index` forced, since SQLite would prefer one of the Go program's."""
         return f"insights INDEXED BY {index}" if self.extended else "insights"
 
 
 def layout_of(db: sqlite3.Connection) -> SchemaFeatures | None:
-    """None if this is some other SQLite database."""
+    """The file's schema features, or None if it is no memory store."""
     kinds = dict(db.execute("SELECT name, type FROM sqlite_master"))
     tables = {name for name, kind in kinds.items() if kind == "table"}
     if not {"insights", "edges", "oplog"} <= tables:
