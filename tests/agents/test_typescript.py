@@ -30,7 +30,7 @@ def test_the_packed_client_compiles_and_passes_its_tests_outside_the_checkout(
     app.mkdir()
     (app / "package.json").write_text('{"type": "module"}')
     shutil.copy(CLIENTS / "typescript/test/client.test.ts", app)
-    (app / "manual.ts").write_text(*blocks("typescript.md", "ts"))
+    (app / "manual.ts").write_text(*blocks("clients.md", "ts"))
     # Its dependency is packed too, so that the install needs no network.
     succeed(npm, "pack", CLIENTS / "typescript", cwd=app)
     succeed(npm, "pack", "--ignore-scripts", MODULES / "vscode-jsonrpc", cwd=app)

@@ -112,9 +112,9 @@ def test_a_piped_recall_loads_no_other_front(cli):
 
 
 def test_every_command_is_documented_with_examples_that_use_real_options():
-    page = (Path(__file__).parents[2] / "docs" / "cli.md").read_text(encoding="utf-8")
+    page = (Path(__file__).parents[2] / "docs" / "reference" / "cli.md").read_text(encoding="utf-8")
     for name, command in commands():
-        assert f"`{name.split()[0]}" in page, f"docs/cli.md lacks {name}"
+        assert f"`{name.split()[0]}" in page, f"docs/reference/cli.md lacks {name}"
         examples = re.findall(rf"mnemon-server {name}\b(.*)", command.help)
         assert examples, f"{name} has no example"
         known = {"--"} | {flag for p in command.params for flag in p.opts + p.secondary_opts}

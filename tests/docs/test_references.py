@@ -40,7 +40,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_page_is_linked_from_another():
     linked = {path for page in PAGES for path, _ in links_of(page) if path != page}
-    assert set(DOCS.glob("*.md")) <= linked
+    assert set(DOCS.rglob("*.md")) <= linked
 
 
 @pytest.mark.parametrize("page", PAGES, ids=name_of)

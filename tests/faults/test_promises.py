@@ -1,4 +1,4 @@
-"""What docs/storage.md promises of undo, restore and erase, over every method that writes.
+"""What the manual promises of undo, restore and erase, over every method that writes.
 
 PROMISE_SEEDS=100 tries more of the seeded sequences.
 """

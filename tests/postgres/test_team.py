@@ -53,7 +53,7 @@ def test_a_teammate_finds_the_space_and_sees_who_wrote_what(founder, join, clust
 
 
 def test_the_documented_roles_share_a_space_that_others_cannot_see(join, cluster):
-    page = (Path(__file__).parents[2] / "docs/postgres.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/postgres.md").read_text()
     outside, inside = page.split("```sql")[1].split("```")[0].split("\\c mnemon")
     with cluster.connect() as db:
         for statement in outside.strip().splitlines():

@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from mnemon_server.rpc.buffer import Buffer
 
-EDITORS_PAGE = Path(__file__).parents[2] / "docs" / "editors.md"
+EDITORS_PAGE = Path(__file__).parents[2] / "docs" / "reference" / "editors.md"
 
 
 def span(*numbers):

@@ -47,7 +47,7 @@ def test_real_requests_and_replies_fit_the_published_schemas(server):
 
 
 def test_every_link_in_the_method_reference_has_its_heading():
-    page = (REPOSITORY / "docs/methods.md").read_text("utf-8")
+    page = (REPOSITORY / "docs/reference/methods.md").read_text("utf-8")
     anchors = set()
     for heading in re.findall(r"^#+ (.+)", page, re.MULTILINE):
         anchor = heading.lower().replace(".", "")

@@ -1,4 +1,4 @@
-"""docs/limits.md is true to the code, and what lies past a limit is refused cheaply."""
+"""docs/reference/limits.md is true to the code, and what lies past a limit is refused cheaply."""
 
 import json
 import os
@@ -14,7 +14,7 @@ import zstandard
 from tests.harness import PATIENCE, Refused
 from tests.safety.requests import METHODS, TYPES
 
-PAGE = Path(__file__).parents[2] / "docs" / "limits.md"
+PAGE = Path(__file__).parents[2] / "docs" / "reference" / "limits.md"
 MIB = 1024 * 1024
 
 

@@ -15,7 +15,7 @@ from tests.postgres.cluster import free_port
 from tests.spaces.asking import listed, remember
 from tests.workbench.steps import answer, go, press, row
 
-MANUAL = Path(__file__).parents[2] / "docs" / "workbench.md"
+MANUAL = Path(__file__).parents[2] / "docs" / "reference" / "workbench.md"
 CONFIG = """
 user USER; daemon off; master_process off; pid nginx.pid; error_log stderr; events {}
 http {

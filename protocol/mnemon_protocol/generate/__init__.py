@@ -12,8 +12,8 @@ def generated_files() -> dict[str, str]:
     return {
         f"schemas/{schemas.TYPES_FILE}": _json(schemas.json_schema(types)),
         "schemas/openrpc.json": _json(open_rpc),
-        "docs/methods.md": reference.methods_page(types),
-        "docs/settings-reference.md": reference.settings_page(types),
+        "docs/reference/methods.md": reference.methods_page(types),
+        "docs/reference/settings-reference.md": reference.settings_page(types),
         "clients/python/mnemon_client/methods.py": python_client.methods_module(),
         "clients/typescript/src/protocol.ts": typescript.protocol_module(
             types.definitions, open_rpc

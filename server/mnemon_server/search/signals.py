@@ -1,4 +1,4 @@
-"""The second stage: every signal, for each shortlisted record. `docs/recall.md` lists them."""
+"""The second stage: every signal for each shortlisted record. See `docs/reference/recall.md`."""
 
 from typing import NamedTuple
 

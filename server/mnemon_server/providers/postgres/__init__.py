@@ -1,1 +1,1 @@
-"""Spaces in PostgreSQL, for a team or a fleet of agents. See `docs/postgres.md`."""
+"""Spaces in PostgreSQL, for a team or a fleet of agents. See `docs/reference/postgres.md`."""
