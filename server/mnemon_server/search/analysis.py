@@ -30,7 +30,7 @@ ROW = np.dtype(
 _SUBJECT = 1
 _DATED_CHARACTERS = 2_000
 _TELLING = re.compile("n['’]t|--|[A-Z]{2}")
-"""People do search for a stopword that is spelt like `isn't`, `--all` or `IT`."""
+"""Stopwords that people do search for, such as `isn't`, `--all` or `IT`."""
 
 Hashes = TypeVar("Hashes", int, Integers)
 
@@ -83,7 +83,7 @@ def tone_hashes(text: str) -> list[int]:
 
 @lru_cache(maxsize=1 << 14)
 def _read_chunk(chunk: str) -> tuple[bytes, bytes, bool, int]:
-    """Its terms and pieces, packed to join quickly; whether it may name a date; its leaning."""
+    """A word's packed term and piece hashes, whether it may name a date, and its `leaning`."""
     found = chunk_terms(chunk)
     auxiliary = [each for term in found for each in piece_hashes(term)]
     auxiliary += tone_hashes(chunk) if found else ()
@@ -98,7 +98,7 @@ def _read_chunk(chunk: str) -> tuple[bytes, bytes, bool, int]:
 
 
 def analyse(records: Sequence[IndexRecord]) -> tuple[Array, Integers, Integers]:
-    """The rows; then every hash, and the number of the record that holds it."""
+    """The records' rows, every hash in them, and for each hash the number of its record."""
     rows, terms, others = [], [], []
     for record in records:
         text, time = record.text, seconds(record.created_at)

@@ -16,7 +16,7 @@ NO_POSITIONS: Integers = np.empty(0, np.int64)
 def best(scores: Array, count: int) -> Integers:
     """The indices of the `count` highest scores, highest first; of equal ones, the last first."""
     if len(scores) > count:
-        # The highest of every few scores bound the rest from below, and are quicker to search.
+        # The maxima of small groups give a lower bound for the cut, and are quicker to search.
         stride = max(1, min(len(scores) // (32 * count), 64))
         peaks = scores[: len(scores) // stride * stride].reshape(stride, -1).max(axis=0)
         peaks.partition(-count)
@@ -39,7 +39,7 @@ def groups(values: Array) -> tuple[Integers, Integers]:
 
 
 def spans(starts: Integers, sizes: Integers) -> Integers:
-    """The ranges from each start, one after another."""
+    """The indices of the ranges given by `starts` and `sizes`, concatenated."""
     ends = sizes.cumsum()
     indices: Integers = (starts - ends + sizes).repeat(sizes)
     indices += np.arange(len(indices))
@@ -58,7 +58,7 @@ def unit(vectors: Floats) -> Floats:
 
 
 def quantised(vectors: Floats) -> tuple[Integers, Floats]:
-    """Each row in bytes, and the factor that restores it."""
+    """Each row as 8-bit integers, and the factor that restores it."""
     scales = np.maximum(np.abs(vectors).max(axis=1), 1e-9) / 127
     return np.rint(vectors / scales[:, None]).astype(np.int8), scales
 

@@ -9,11 +9,11 @@ from mnemon_server.search import modernbert
 from mnemon_server.search.known_models import CONFIG, TOKENIZER, WEIGHTS
 
 _LAYOUT = 2
-"""Raise it when the files change and the vectors do not."""
+"""The version of the files' layout. Raise it when the files change but the vectors do not."""
 
 
 class BuiltModel:
-    """Its checksum is written last, so a build that was killed counts for nothing."""
+    """The built files of one model. The checksum is written last, so a killed build is ignored."""
 
     def __init__(self, repository: Path, revision: str) -> None:
         self._folder = repository / f"mnemon-server-{modernbert.VERSION}.{_LAYOUT}-{revision[:12]}"

@@ -53,7 +53,7 @@ year years jahre jahren años anos ans anni jaar года лет 年 년
     ).splitlines()
     for word in line.split()
 }
-"""For "the last 7 days" and its kin."""
+"""The unit that each word names, for phrases such as "the last 7 days"."""
 
 
 def _steps(unit: str, step: int, phrases: str) -> dict[str, tuple[str, int]]:

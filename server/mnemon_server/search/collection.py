@@ -12,7 +12,7 @@ from mnemon_server.search.records import Filter, IndexRecord
 
 
 class Passage(NamedTuple):
-    """The model reads about the first 1,000 characters; keywords cover all of it."""
+    """A piece of text to index. The model reads about 1,000 characters; keywords cover it all."""
 
     text: str
     created_at: str = ""
@@ -21,7 +21,7 @@ class Passage(NamedTuple):
 
 
 class PassageSupplier(Protocol):
-    """The truth that a collection follows. It is called from any thread, one call at a time.
+    """The source of a collection's passages. It is called from any thread, one call at a time.
 
     It must not take a lock that is held by someone who calls the collection.
     """
@@ -84,7 +84,7 @@ class Collection:
 
 
 class _PassageFeed:
-    """A passage's key is a hash of all that it holds, so every process gives it the same one."""
+    """The passages as a `Feed`. A key is a hash of the passage, so all processes agree on it."""
 
     def __init__(self, contents: PassageSupplier) -> None:
         self.contents = contents
@@ -117,7 +117,7 @@ class _PassageFeed:
         return [self._records[name][number] for name, number in places]
 
     def keys_of(self, names: Iterable[str]) -> frozenset[int]:
-        """As of the last `revision`."""
+        """The keys of those things' passages, as of the last `revision`."""
         records = self._records
         return frozenset(record.key for name in names for record in records.get(name, ()))
 

@@ -40,12 +40,12 @@ _CUE = re.compile("|".join([_YEAR, r"\d[月월]", *_UNSPACED_STEPS, *UNSPACED_RE
 
 
 class DayRange(NamedTuple):
-    """In days since 1970, both included."""
+    """The first and last day, both included, counted from 1970."""
 
     first: int
     last: int
     yearly: bool = False
-    """No year was named, so the same days of any year will do."""
+    """Whether no year was named, so that the same days of any year will do."""
 
 
 def today() -> int:
@@ -54,7 +54,7 @@ def today() -> int:
 
 
 def _zone_offset(day: int) -> int:
-    """At noon, in seconds. Windows knows of no time before 1970."""
+    """The time zone's offset at noon, in seconds. Windows knows no time before 1970."""
     return time.localtime(max(day, 1) * DAY + DAY // 2).tm_gmtoff
 
 
@@ -63,7 +63,7 @@ def to_date(day: int) -> date:
 
 
 def nearest(period: DayRange, today: int, *, ahead: bool = False) -> DayRange:
-    """For one with no year: the last that has begun or, with `ahead`, the next to end."""
+    """Give a period without a year the last that has begun or, with `ahead`, the next to end."""
     if not period.yearly or (period.last >= today if ahead else period.first <= today):
         return period
     first = to_date(period.first)
@@ -80,7 +80,7 @@ def is_cue(chunk: str) -> bool:
 
 
 def periods(text: str, today: int) -> list[DayRange]:
-    """Of a stored text, said on `today`. "Since May" in it tells what began in May."""
+    """The periods in a stored text written on `today`. There, "since May" means just May."""
     return [period for period, _ in mentions(text, today, reads_since=False)]
 
 

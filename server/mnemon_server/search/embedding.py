@@ -49,12 +49,12 @@ class Embedding:
         self.batch_lock = threading.Lock()
         """Indexes take turns to embed in the background, or many would crowd out a search."""
         self.has_left_backlog = False
-        """An index has closed with texts that still wait."""
+        """Whether an index has closed with texts that still wait for vectors."""
         self._encoder: Encoder | None = None
         self._queries: SharedWork[Encoded] = SharedWork()
         self._starting = threading.Lock()
         self._loading = False
-        self._worth_no_wait = threading.Event()
+        self._stop_waiting = threading.Event()
         self._retry_at = self._queried_until = 0.0
         self._pause = 0.0
         self._listeners: list[weakref.WeakMethod[Callable[[], None]]] = []
@@ -79,7 +79,7 @@ class Embedding:
 
     @property
     def is_behind(self) -> bool:
-        """There is work that a process could do if it lived longer."""
+        """Whether there is work that the process could do if it lived longer."""
         return self.has_left_backlog or (self.needs_download and not is_offline())
 
     @property
@@ -96,22 +96,25 @@ class Embedding:
 
     def close(self) -> None:
         self.state, self._encoder = "off", None
-        self._worth_no_wait.set()
+        self._stop_waiting.set()
 
     def when_ready(self, method: Callable[[], None]) -> None:
         """Call a bound method each time the state turns `ready`, as long as its object lives."""
         self._listeners = [*(ref for ref in self._listeners if ref()), weakref.WeakMethod(method)]
 
     def encoder(self) -> "Encoder | None":
-        """It waits for a model on disk to load, briefly for an endpoint, never for a download."""
+        """The encoder, if any.
+
+        Waits for a model on disk, briefly for an endpoint, not for a download.
+        """
         if self.state not in ("off", "ready"):
             self.start()
-            self._worth_no_wait.wait(None if self.is_local else _ENDPOINT_SECONDS)
-            self._worth_no_wait.set()
+            self._stop_waiting.wait(None if self.is_local else _ENDPOINT_SECONDS)
+            self._stop_waiting.set()
         return self._encoder
 
     def encode_query(self, query: str) -> "Encoded | None":
-        """None when there is no embedder just now. All indexes share one encoding of a query."""
+        """The query's encoding, shared by all indexes, or None if there is no embedder just now."""
         self._queried_until = time.monotonic() + _QUERIED_SECONDS
         encoded = self._attempt(
             lambda encoder: [self._queries.answer(hash(query), lambda: encoder.encode_query(query))]
@@ -119,7 +122,7 @@ class Embedding:
         return encoded[0] if encoded else None
 
     def encode_texts(self, texts: Sequence[str]) -> "list[Encoded] | None":
-        """None when there is no embedder just now."""
+        """The texts' encodings, or None if there is no embedder just now."""
         return self._attempt(lambda encoder: encoder.encode_texts(texts))
 
     def _attempt(self, work: "Callable[[Encoder], list[Encoded]]") -> "list[Encoded] | None":
@@ -144,7 +147,7 @@ class Embedding:
                 self.state, self.reason = "ready", None
         finally:
             self._loading = False
-            self._worth_no_wait.set()
+            self._stop_waiting.set()
         for reference in self._listeners:
             if self.state == "ready" and (listener := reference()):
                 listener()
@@ -161,7 +164,7 @@ class Embedding:
             )
         if (found := self._files.find()) is None:
             self.reason = f"{self.model} is being downloaded."
-            self._worth_no_wait.set()
+            self._stop_waiting.set()
             found = self._files.download(progress)
         from mnemon_server.search.encoders import OnnxEncoder
 

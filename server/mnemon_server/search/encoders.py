@@ -41,14 +41,14 @@ _MAYBE_TOO_MANY = (400, 413, 422)
 
 class Encoded(NamedTuple):
     vector: Floats
-    """Of length 1."""
+    """A unit vector."""
     words: Sequence[str]
     word_vectors: Floats
     """One row for each of `words`. An endpoint gives none."""
     legibility: float = 1.0
     """From 0 to 1: how well the model knows the language of a query."""
     is_presumed_english: bool = False
-    """The model reads only English, and nothing shows which language the query is in."""
+    """Whether the model reads only English and nothing shows which language the query is in."""
     model: ModelKind = "other"
     """Which model read the query. Each has weights of its own."""
 
@@ -62,7 +62,7 @@ class Encoder(Protocol):
 
 
 class OnnxEncoder:
-    """A call uses one thread, so that a query is not held up by other work."""
+    """Runs a model in-process. A call uses one thread, so other work does not hold up a query."""
 
     def __init__(self, settings: EmbeddingSettings, model: FoundModel) -> None:
         with ThreadPoolExecutor(1) as pool:
@@ -94,7 +94,7 @@ class OnnxEncoder:
         return np.array([texts.mean(axis=0), words.sum(axis=0) / max(len(words), 1)])
 
     def _kept_centres(self, path: Path) -> Floats:
-        """Measuring them takes longer than loading the model."""
+        """The centres, cached in a file, since measuring them takes longer than loading a model."""
         with suppress(OSError, ValueError, EOFError):
             kept: Floats = np.load(path)
             return kept
@@ -129,7 +129,7 @@ class OnnxEncoder:
         return self._tokenizer.encode(prefix + text[:_MAX_CHARACTERS]).ids
 
     def _run(self, batch: list[list[int]]) -> list[Encoded]:
-        """The first text is the longest."""
+        """Run the model on a batch, whose first text must be the longest."""
         ids, mask, types = np.zeros((3, len(batch), len(batch[0])), np.int64)
         for row, own in enumerate(batch):
             ids[row, : len(own)], mask[row, : len(own)] = own, 1
@@ -167,7 +167,7 @@ class OnnxEncoder:
         return self._pieces[token_id]
 
     def _words(self, ids: list[int]) -> tuple[list[str], Floats]:
-        """The words with a topic, and a matrix that adds up their tokens. One row is spare."""
+        """The words other than stopwords, and a matrix that sums their tokens. One row is spare."""
         spelled: list[tuple[str, int, int]] = []
         for place, token_id in enumerate(ids):
             piece, continues = self._pieces.get(token_id) or self._piece(token_id)
@@ -240,7 +240,10 @@ class EndpointEncoder:
         return [_whole(vector, self._centre) for vector in vectors]
 
     def _post(self, inputs: list[str], seconds: float) -> list[Any]:
-        """Services limit a batch and do not say so in any one way, so a refused one is halved."""
+        """Post in batches.
+
+        A refused one is halved, since each service words its limit its own way.
+        """
         vectors: list[Any] = []
         limit = self._batch_limit
         while batch := inputs[len(vectors) : len(vectors) + limit]:

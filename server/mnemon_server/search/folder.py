@@ -22,7 +22,7 @@ from mnemon_server.storage.files import Stamp, make_folder, open_private, replac
 from mnemon_server.storage.systems import retry_if_in_use
 
 FORMAT = 3
-"""Raise it when the files, the text analysis or the stored vectors change."""
+"""The version of the index. Raise it when the files, the text analysis or the vectors change."""
 _MANIFEST = "manifest.json"
 _ALIGNMENT = 64
 _MAPPED_FROM_BYTES = 16 << 20
@@ -30,10 +30,10 @@ _MAPPED_FROM_BYTES = 16 << 20
 
 class SavedIndex(NamedTuple):
     generation: str
-    """It changes when positions do. Within one generation an index only grows."""
+    """An id that changes when positions do. Within one generation an index only grows."""
     terms: tuple[TermRun, ...]
     vectors: Mapping[str, tuple[VectorRun, ...]]
-    """By the model's identity."""
+    """The runs of vectors, by the model's identity."""
 
 
 class IndexFolder:
@@ -50,7 +50,7 @@ class IndexFolder:
         self.unchecked: set[str] = set()
 
     def read(self) -> SavedIndex:
-        """The same object until something changes. A damaged index reads as an empty one."""
+        """The saved index, as the same object until it changes. A damaged one reads as empty."""
         while (found := stamp(self._manifest)) != self._stamp:
             self._stamp = found
             try:
@@ -60,7 +60,7 @@ class IndexFolder:
         return self._stored
 
     def check_large_files(self, goes_on: Callable[[], bool] = lambda: True) -> bool:
-        """Whether any file has turned out to be damaged."""
+        """Verify the checksums of the mapped files. Returns whether any file is damaged."""
         for name in [*self.unchecked]:
             checksum = 0
             with suppress(FileNotFoundError), (self._path / name).open("rb") as file:
@@ -76,7 +76,7 @@ class IndexFolder:
 
     @contextmanager
     def locked(self, purpose: str, gives_up: Callable[[], bool] | None = None) -> Iterator[None]:
-        """Raises `TimeoutError` if `gives_up` says so while it waits."""
+        """Hold the lock of that purpose. Raises `TimeoutError` if `gives_up` says so meanwhile."""
         from filelock import FileLock
 
         make_folder(self._path)
@@ -85,7 +85,7 @@ class IndexFolder:
             yield
 
     def write(self, stored: SavedIndex) -> None:
-        """Hold the "write" lock. Files that `stored` does not need are removed."""
+        """Save the index and remove the files that it does not need. Hold the "write" lock."""
         terms = self._save_all(stored.terms)
         vectors = {model: self._save_all(runs) for model, runs in stored.vectors.items()}
         manifest = {"format": FORMAT, "generation": stored.generation}

@@ -1,4 +1,4 @@
-"""Keeps a snapshot level with its feed, and with what other processes have saved."""
+"""Keeps a snapshot up to date with its feed, and with what other processes have saved."""
 
 import threading
 import time
@@ -37,11 +37,11 @@ class Follower:
 
     @property
     def latest(self) -> Snapshot:
-        """As of the last call, with no look at the feed."""
+        """The last snapshot, without checking the feed."""
         return self._snapshot
 
     def current(self) -> Snapshot:
-        """With everything that the feed had committed before this call."""
+        """A snapshot with everything that the feed had committed before this call."""
         with self._lock:
             stored, model = self._folder.read(), self._embedding.identity
             if stored is not self._stored or model != self._snapshot.model:
@@ -63,13 +63,13 @@ class Follower:
             return self.current(), self._stored
 
     def fetch(self, keys: Sequence[int]) -> list[IndexRecord]:
-        """In the order of `keys`, without those that are gone."""
+        """The records in the order of `keys`, without those that are gone."""
         with self._lock:
             found = {record.key: record for record in self._feed.fetch(keys)}
         return [found[key] for key in keys if key in found]
 
     def add_vectors(self, run: VectorRun, made_for: Snapshot) -> bool:
-        """False if the positions or the model have changed meanwhile."""
+        """Add the vectors, or return False if the positions or the model have changed meanwhile."""
         with self._lock:
             now = self.current()
             digests = [each.rows["digest"][run.start : run.stop] for each in (now, made_for)]
@@ -112,7 +112,10 @@ class Follower:
         self._highest = int(keys.argmax()) if snapshot.size > len(snapshot.gone) else None
 
     def _append_new(self, feed: RisingFeed) -> bool:
-        """False if the last known record is not where it was: then any other may have moved."""
+        """Index the new records.
+
+        Returns False if the last known one has moved, as others may have.
+        """
         self._counted = False
         while True:
             if self._highest is None:

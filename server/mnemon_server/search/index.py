@@ -125,7 +125,10 @@ class Index:
         self._upkeep.close(_CLOSING_SECONDS)
 
     def _encoding(self, query: str) -> Callable[[], Encoded | None]:
-        """Checking hundreds of files takes half as long as the model, so they run side by side."""
+        """Start encoding the query, and return a function that gives the result.
+
+        Checking hundreds of files takes half as long as the model, so the two may run side by side.
+        """
         embedding = self._embedding
         if self._is_slow_to_check and embedding.is_local and embedding.state == "ready":
             return _encoders.submit(embedding.encode_query, query).result
@@ -133,7 +136,7 @@ class Index:
         return lambda: encoded
 
     def _embed_backlog(self) -> None:
-        """A command or a hook ends with its first search, and may be the only one to embed."""
+        """Embed a small backlog before the first search, with which a command or a hook ends."""
         self._searched = True
         if self._embedding.encoder():
             self._upkeep.wait_for_backlog(self.pending)

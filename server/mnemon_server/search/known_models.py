@@ -13,7 +13,7 @@ QUANTISED_GRAPH = "onnx/model_quantized.onnx"
 
 class KnownModel(NamedTuple):
     kind: ModelKind
-    """The settings take this as a name too."""
+    """The kind of model, which the settings also accept as its name."""
     repository: str
     revision: str
     pooling: str

@@ -64,7 +64,7 @@ class ModelFiles:
         return self._built.exists if self._built else any(map(self._graph_in, self._folders()))
 
     def find(self) -> FoundModel | None:
-        """Without `huggingface_hub`, whose import takes longer than loading the model."""
+        """The model's files, if present. It avoids `huggingface_hub`, which is slow to import."""
         if (pinned := self._pinned) and self.pinned_identity:
             facts = self._settings.pooling or pinned.pooling, self.pinned_identity, pinned.kind
             if built := self._built:
@@ -151,7 +151,7 @@ class ModelFiles:
 
 
 def identity(settings: EmbeddingSettings, *facts: object) -> str:
-    """Vectors are compared only if this is the same for both."""
+    """A hash that names the model and its settings. Only vectors with the same one are compared."""
     described = json.dumps([*facts, settings.document_prefix])
     return hashlib.sha256(described.encode()).hexdigest()[:16]
 

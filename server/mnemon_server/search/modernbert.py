@@ -13,7 +13,7 @@ from mnemon_server.search.arrays import Array, Floats, Integers
 from mnemon_server.search.onnx_writer import FLOAT, INT64, GraphWriter
 
 VERSION = 1
-"""Raise it when the vectors change: models are then built again, and texts embedded again."""
+"""The graph's version. Raise it when the vectors change, to rebuild models and embed again."""
 MAX_TOKENS = 256
 
 _LARGEST_WEIGHT = 63
@@ -35,7 +35,7 @@ def write_graph(config: Path, safetensors: Path, graph: Path, table: Path) -> No
 
 
 def look_up(table: Path, ids: Integers) -> Floats:
-    """The rows are read one by one. Mapped, most of the table would soon count as resident."""
+    """The tokens' vectors, read row by row. If mapped, most of the table would become resident."""
     wanted, places = np.unique(ids, return_inverse=True)
     size, parts = _TABLE_ROW.itemsize, []
     with table.open("rb", buffering=0) as file:
@@ -106,7 +106,7 @@ class _ModernBert:
         return self._padded(self._norm(states, "final_norm"))
 
     def _place_tokens(self, mask: str) -> None:
-        """Only attention works on padded texts. All else gets their tokens in one row."""
+        """Prepare to pack the tokens into one row, since only attention needs padded texts."""
         node, flat = self._node, self._node("Reshape", mask, _LAST_AXIS)
         self._kept = node("Reshape", node("NonZero", flat), _LAST_AXIS)
         slots = node("Sub", node("CumSum", flat, np.array(0)), np.array(1))
@@ -160,7 +160,7 @@ class _ModernBert:
         return self._project_back(self._node("Mul", active, gate), f"{layer}.mlp.Wo")
 
     def _project(self, normal: str, name: str, parts: int) -> list[str]:
-        """After a norm, all tokens can share one scale."""
+        """A quantised projection of normalised states, in which all tokens can share one scale."""
         values, scale, zero = self._graph.node_with_outputs(3, "DynamicQuantizeLinear", normal)
         quantised = (_quantised(w, _LARGEST_WEIGHT) for w in np.split(self._weights[name], parts))
         return [
@@ -169,7 +169,7 @@ class _ModernBert:
         ]
 
     def _project_back(self, states: str, name: str) -> str:
-        """Each token is scaled by itself, since a few have values that dwarf all the others'."""
+        """A quantised projection that scales each token apart, since a few have huge values."""
         node = self._node
         weights, scales = _quantised(self._weights[name], _LARGEST_WEIGHT)
         size = node("ReduceMax", node("Abs", states), _LAST_AXIS)

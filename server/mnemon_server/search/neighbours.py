@@ -20,7 +20,10 @@ _NEIGHBOURHOOD = 1 << 14
 
 
 def vector_of(snapshot: Snapshot, text: str) -> Floats | None:
-    """That of a record with this text. To an English model, all texts in another are alike."""
+    """The vector of a record with this text.
+
+    None if not English: to the model those are all alike.
+    """
     rows = snapshot.rows[: snapshot.embedded]
     held = (rows["digest"] == digest(text)).nonzero()[0][:1]
     if not len(held) or rows["traits"][held[0]] & NOT_ENGLISH:
@@ -55,7 +58,7 @@ def _nearest(snapshot: Snapshot, vector: Floats, allowed: Mask) -> tuple[int, fl
 
 
 def neighbours(snapshot: Snapshot, run: VectorRun) -> Iterator[SimilarPair]:
-    """For records that were just embedded, among the recent ones."""
+    """For each record that was just embedded, the similar ones among the recent records."""
     if snapshot.embedded < run.stop:
         return
     keys, first = snapshot.rows["key"], max(0, run.start - _NEIGHBOURHOOD)
@@ -74,7 +77,7 @@ def neighbours(snapshot: Snapshot, run: VectorRun) -> Iterator[SimilarPair]:
 def among_packed(
     earlier: Sequence[tuple[int, bytes]], new: Sequence[tuple[int, bytes]], dimension: int
 ) -> list[SimilarPair]:
-    """The same for keys and packed vectors that another index keeps, each list by key."""
+    """Like `neighbours`, for keys and packed vectors that another index keeps, sorted by key."""
     keys, packed = zip(*earlier, *new, strict=True)
     every = VectorRun.unpacked(packed, dimension)
     snapshot = Snapshot().with_records([IndexRecord(key, "", "") for key in keys])

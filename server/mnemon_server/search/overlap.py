@@ -23,7 +23,7 @@ def similar(snapshot: Snapshot, text: str, where: Filter, limit: int) -> list[Hi
     weights = rarity(np.array(sizes) + 1, snapshot.size)
     weights /= weights.sum()
 
-    # The rarest terms propose records. Of a term that is too common, the newest holders do.
+    # The rarest terms nominate the candidates. A very common term nominates its newest holders.
     proposers, room = {}, _MOST_POSTINGS
     for row in sorted(range(len(sizes)), key=sizes.__getitem__):
         if sizes[row] and room > 0:

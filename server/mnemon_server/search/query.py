@@ -23,23 +23,26 @@ from mnemon_server.search.text import englishness, is_plain, is_syllable, query_
 from mnemon_server.search.traits import wanted_by
 
 SUBJECT, SYLLABLES, TOTALS = range(3)
-"""Postings are tallied in rows: those two, then one for each term and each term's pieces."""
+"""The rows in which postings are summed: these two, then one per term and per term's pieces."""
 
 _MOST_TERMS = 96
 _MOST_PERIODS = 4
 _READ = 2_000
 _OF_ANY_DAY = "happened said mentioned discussed talked"
-"""In "what happened yesterday", the date is the whole question."""
+"""Words that count as part of a date: in "what happened yesterday", the date is the question."""
 _TOO_COMMON = 4_000
-"""A piece or a pair that more records hold says little and costs much, so it is left out."""
+"""A piece or a pair in more records than this says little and costs much, so it is left out."""
 _FEWEST_FOR_SUBJECT = 3
 _MOSTLY = 0.8
 _LATER_PIECE = 0.85
-"""Most languages inflect at the end, so there a piece is worth this much of the one before it."""
+"""A piece's worth relative to the one before it, since most languages inflect at the end."""
 
 
 class Statistics(NamedTuple):
-    """Of the whole store. Without them a term's rarity is judged among the candidates."""
+    """Statistics of the whole store.
+
+    Without them a term's rarity is judged among the candidates.
+    """
 
     size: int
     frequencies: Mapping[str, int]
@@ -73,7 +76,7 @@ class Query:
         self.legibility = self.encoded.legibility if self.encoded else 0.0
         self.model = self.encoded.model if self.encoded else "none"
         self.is_read = self.legibility > 0.5
-        """The model knows its language, so its cosines count as evidence."""
+        """Whether the model knows the query's language, so that its cosines count as evidence."""
         tells_language = self.encoded and self.model != "multilingual"
         self.is_english = is_known if tells_language else englishness(text[:_READ]) > 0.5
         self.is_across_languages = not self.is_english and _is_foreign(text, snapshot)
@@ -142,7 +145,7 @@ class Query:
 
 
 def _is_foreign(text: str, snapshot: Snapshot) -> bool:
-    """To a store that is in English."""
+    """Whether a query that is not English has words, and the store is mostly English."""
     return any(map(str.isalpha, text)) and snapshot.english_share >= _MOSTLY
 
 
@@ -153,7 +156,7 @@ def _shares(count: int, ratio: float) -> list[float]:
 
 
 def _rarest(snapshot: Snapshot, candidates: list[str]) -> list[str]:
-    """Of a very long query, only the rarest terms that any record holds."""
+    """The terms to search for. A very long query keeps only the rarest that any record holds."""
     if len(candidates) <= _MOST_TERMS:
         return candidates
     sizes = (sum(map(len, parts)) for parts in snapshot.postings([*map(term_hash, candidates)]))

@@ -94,7 +94,7 @@ def _hits(
 def weigh(
     snapshot: Snapshot, query: Query, allowed: Mask, limit: int, seeds: int
 ) -> Ranking | None:
-    """None if no record is in the running."""
+    """Shortlist and weigh the records. Returns None if no record qualifies."""
     if not snapshot.size or not (query.terms or query.encoded):
         return None
     listed = shortlist(snapshot, query, allowed, seeds)

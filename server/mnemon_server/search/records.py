@@ -26,14 +26,17 @@ class IndexRecord(NamedTuple):
 
 
 class Feed(Protocol):
-    """The truth that an index follows. It is called from any thread, one call at a time.
+    """The source of an index's records. It is called from any thread, one call at a time.
 
     A feed lists hidden records too (see `Filter.hidden`), since they can come back. It must
     not take a lock that is held by someone who calls the index.
     """
 
     def revision(self) -> Hashable:
-        """Differs after any commit by any process. Every search asks, so make it quick."""
+        """A value that changes with any commit by any process.
+
+        Every search asks, so make it quick.
+        """
 
     def roster(self) -> Iterable[tuple[int, str]]:
         """The key and id of every record, in the order of writing."""
@@ -81,7 +84,7 @@ class Hit(NamedTuple):
     shares: Mapping[str, float] | None = None
     """With `explain`, each signal's part of the score. They add up to it."""
     vector: "Floats | None" = None
-    """The record's, if it has one and the model read the query. It tells which hits are alike."""
+    """The record's vector, if the model read the query. It shows which hits are alike."""
 
 
 class SimilarPair(NamedTuple):

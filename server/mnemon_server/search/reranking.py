@@ -17,7 +17,7 @@ __all__ = ["FirstStageHit", "Statistics", "centre_of", "pack", "rerank"]
 
 class FirstStageHit(NamedTuple):
     record: IndexRecord
-    """Its key rises in the order of writing."""
+    """The record. Keys must rise in the order of writing."""
     vectors: bytes | None = None
     """What `pack` made of it, with the model that encoded the query."""
 

@@ -96,7 +96,7 @@ class TermRun(Run):
 
 
 class VectorRun(Run):
-    """`signs` has a column a record, for scanning; `values` has its bytes, for the cosine."""
+    """The records' vectors: `signs` is for scanning, and the 8-bit `values` give the cosine."""
 
     largest = 1 << 17
     _ROW = np.dtype([("scale", "f4"), ("words", "i4")])

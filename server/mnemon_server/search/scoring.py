@@ -1,7 +1,7 @@
 """Scores that mean the same in every index, from two estimates for a query.
 
-One tells whether the store knows of the query's field at all. If so, a recall returns the best
-records. The other tells whether a record is needed, which is what a prompt asks of its evidence.
+One tells whether the store knows the query's subject area at all. If so, a recall returns the best
+records. The other tells whether a record is needed, which decides what comes with a prompt.
 """
 
 from collections.abc import Mapping
@@ -36,13 +36,16 @@ class Gaps(NamedTuple):
 
     ranked: list[float]
     alone: list[float]
-    """Without its neighbours' help, which does not make a record needed. They never fall."""
+    """The gaps without the neighbours' help, which does not make a record needed.
+
+    They only rise.
+    """
     first_alone: float
     """The first one's total without that help."""
 
 
 def kind_of(query: Query) -> str:
-    """Whose weights judge it. By keywords, a word that is nearly right tells less in English."""
+    """Which weights judge the query. By keywords, a near match tells less in English."""
     return query.model if query.is_read else "none" if query.is_english else "foreign"
 
 
@@ -59,7 +62,10 @@ def evidence_of(
     totals: Floats,
     directions: Mapping[str, Floats],
 ) -> Evidence:
-    """Chance matches grow with the store and lie close together, while an answer stands out."""
+    """The features that scores are estimated from.
+
+    Chance matches grow with the store and lie close together, while an answer stands out.
+    """
     by_name, literal, first = signals.by_name, signals.literal, order[0]
     witnesses = order[:_WITNESSES]
     nearby = by_name["coverage"] + by_name.get("surroundings", 0)
@@ -111,7 +117,7 @@ def evidence_of_each(gaps: Gaps) -> list[Evidence]:
 def scores(
     known: Mapping[str, float], needed: Mapping[str, float], evidence: Evidence, gaps: Gaps
 ) -> list[float]:
-    """The first two are weights."""
+    """The score of each record. `known` and `needed` are the weights of the two estimates."""
     is_known = _weighed(known, evidence)
     if evidence["held"] > WHOLE_QUERY:
         is_known = max(is_known, _KNOWN_BY_WHOLE_QUERY)

@@ -11,7 +11,7 @@ from mnemon_server.search.snapshot import Snapshot
 
 SEEDS = 80
 _RECORDS_PER_EXTRA, _MOST_EXTRAS, _POOL_PER_EXTRA = 800, 100, 24
-"""A large index has more near misses, so it passes on more records."""
+"""A large index has more near misses, so it passes more records to the second stage."""
 _NEIGHBOUR = 0.75
 """Among that pool, the better neighbour's score counts as it does in the second stage."""
 _LEADERS = 16
@@ -20,11 +20,11 @@ _STRETCH = np.arange(-32, 32)
 _CHANCE = 1.5
 """The standard errors that chance may give a correlation."""
 _OF_NOTES, _COHESIVE = 0.08, 0.14
-"""The correlation that meaning gives even notes and commits, and how much more counts in full."""
+"""The correlation that even unrelated notes show, and how much more means full cohesion."""
 _QUESTION_WORDS, _STATEMENT_WORDS = 16, 24
-"""Neighbours complete the answer to a question. They hold a longer text's words by chance."""
+"""Cohesion fades between these query lengths: neighbours hold a long text's words by chance."""
 _MEANING, _SUBJECT, _DATE = 2.0, 0.15, 0.5
-"""Beside 1 for all of the query's words."""
+"""The weights in the rough score, where all of the query's words together count 1."""
 _CALENDAR_DAYS = 1 << 16
 _EXCLUDED = -100.0
 
@@ -63,7 +63,7 @@ def shortlist(snapshot: Snapshot, query: Query, allowed: Mask, seeds: int) -> Sh
 
 
 def _dates(snapshot: Snapshot, query: Query) -> Floats:
-    """A large index rates each day of the calendar once, and looks its records up."""
+    """Each record's nearness to the query's dates. A large index rates each day only once."""
     if snapshot.size < _CALENDAR_DAYS // 2:
         return nearness(query.periods, snapshot.rows)
     days = np.arange(_CALENDAR_DAYS)
@@ -81,7 +81,7 @@ def _stretches(rough: Floats, leaders: Integers) -> Floats:
 
 
 def cohesion_of(rough: Floats, query: str, legibility: float) -> float:
-    """How each score goes with one of the two before it, less what chance alone would give."""
+    """How well each score correlates with one of the two before it, beyond what chance gives."""
     rough = rough - rough.sum() / len(rough)
     if legibility > 0.5:  # meaning ties a whole conversation together, not just a few good matches
         rough = np.minimum(rough, (rough @ rough / len(rough)) ** 0.5)

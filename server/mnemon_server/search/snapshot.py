@@ -77,7 +77,7 @@ class Snapshot:
     """Positions whose records have left the feed, sorted."""
     table: RowTable = field(default_factory=RowTable)
     store_centre: Floats | None = None
-    """For a snapshot of some of a store's records."""
+    """The whole store's mean vector, if this snapshot holds only some of its records."""
 
     @cached_property
     def size(self) -> int:
@@ -98,7 +98,7 @@ class Snapshot:
         return self.size - self.embedded - gone
 
     def with_records(self, records: Sequence[IndexRecord]) -> Self:
-        """Only the newest snapshot may be extended."""
+        """A snapshot with these records added. Only the newest snapshot may be extended."""
         if not records:
             return self
         run = TermRun.build(self.terms, records)
@@ -169,7 +169,7 @@ class Snapshot:
             start = stop
 
     def vectors_at(self, positions: Integers) -> Floats:
-        """For those of these sorted positions that have a vector."""
+        """The vectors of those of these sorted positions that have one."""
         found = [run.vectors(places) for run, places in self.by_vector_run(positions)]
         if len(found) == 1:
             return found[0]

@@ -61,7 +61,7 @@ FOREIGN_SIGNS = FOREIGN | _listed("""
     el en es se un su para como cual quien donde cuando tiene hizo puede du dans il
     cine este din lui unei unui sau acest avut poate erau
 """)
-"""They tell that a question is not English. Among search words they may be topics."""
+"""Words that show that a question is not English. Among search words they may be topics."""
 NOT_ONLY_ENGLISH = _listed("a also am an are as her i in me no on s so t was will")
 
 UNSPACED_QUESTIONS = _listed("""

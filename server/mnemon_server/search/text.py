@@ -1,4 +1,4 @@
-"""Text as words and terms, in any script. A query goes the same way, so it has no syntax."""
+"""Splits text in any script into words and terms. A query is split alike, so it has no syntax."""
 
 import re
 import sys
@@ -113,7 +113,7 @@ def terms(text: str) -> list[str]:
 
 
 def query_terms(query: str) -> list[str]:
-    """Its terms without the question words; if it has no others, whatever words it has."""
+    """The query's terms without question words or, if none are left, whatever words it has."""
     return terms(_QUESTION.sub(" ", query).removeprefix(_WHO)) or terms(query) or words(query)
 
 
@@ -151,7 +151,7 @@ def slices(word: str, size: int) -> list[str]:
 
 
 def pieces(term: str) -> list[str]:
-    """Four letters at a time, so that a typo, an inflection or a compound still half matches."""
+    """A term's runs of four letters, so that a typo, an inflection or a compound half matches."""
     shortest = 3 if "\u0370" <= term < "\u0e00" else 4  # stems are shorter from Greek to Tamil
     is_cut = shortest <= len(term) <= _LONGEST_STEMMED and is_plain(term)
     return slices(f" {term} ", 4) if is_cut else []
@@ -174,7 +174,7 @@ def is_syllable(term: str) -> bool:
 
 
 def toned_syllables(text: str) -> list[str]:
-    """What folding loses of Vietnamese, where bán, bàn and bạn are three words.
+    """The Vietnamese syllables with their tones, which folding loses: bán, bàn and bạn differ.
 
     The tone goes last, since `hòa` is also written `hoà`.
     """
@@ -234,7 +234,7 @@ def _word_terms(word: str) -> list[str]:
 
 
 def stem(word: str) -> str:
-    """The script chooses the stemmer. One word does not show its language, so Latin is English."""
+    """A word's stem, by its script. One word does not show its language, so Latin is English."""
     script = "LATIN" if word.isascii() else unicodedata.name(word[0], "").partition(" ")[0]
     language = _STEMMED_SCRIPTS.get(script, "english")
     if len(word) > _LONGEST_STEMMED:

@@ -28,7 +28,10 @@ def moment(text: str, *, ahead: bool = False) -> str:
 
 
 def time_range(since: str | None, until: str | None) -> dict[str, str]:
-    """Each is the start of what it names, unless both name one period: that means all of it."""
+    """Parse `since` and `until`.
+
+    Each is the start of its period, but one period twice is all of it.
+    """
     periods = {"since": since, "until": until}
     read = {key: _period(text, False) for key, text in periods.items() if text and text.strip()}
     edges = {key: start for key, (start, _) in read.items()}
@@ -42,11 +45,11 @@ def _on_wire(moment: datetime) -> str:
 
 
 def _period(text: str, ahead: bool) -> tuple[datetime, datetime]:
-    """In UTC."""
-    spelt = _HOURS_IN_WORDS.sub(_in_digits, " ".join(text.lower().split()))
+    """The start and end of the period that `text` names, in UTC."""
+    phrase = _HOURS_IN_WORDS.sub(_in_digits, " ".join(text.lower().split()))
     with suppress(ValueError, OverflowError, OSError):
-        if len(spelt) <= _LONGEST:
-            start, end = _exact(spelt, ahead) or _in_words(spelt, ahead)
+        if len(phrase) <= _LONGEST:
+            start, end = _exact(phrase, ahead) or _in_words(phrase, ahead)
             return start.astimezone(UTC), end.astimezone(UTC)
     raise InvalidParams(
         f"{text[:_LONGEST]!r} is no time that can be read. Write it as 2026-03-25, "
@@ -55,7 +58,7 @@ def _period(text: str, ahead: bool) -> tuple[datetime, datetime]:
 
 
 def _in_digits(hours: re.Match[str]) -> str:
-    """`dates` reads "an hour ago" too, but only to the day."""
+    """Write a count of hours in digits, since `dates` reads "an hour ago" only to the day."""
     from mnemon_server.search.calendar_words import COUNTS
 
     count = COUNTS.get(hours[1] or "one")

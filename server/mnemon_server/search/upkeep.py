@@ -30,7 +30,7 @@ _QUIET_SECONDS, _LONGEST_DELAY_SECONDS = 0.05, 1.0
 """Writes come in bursts. Work waits for a pause, so that they share one save and go fast."""
 _FIRST_BATCH, _BATCH = 16, 512
 _SLICE_TEXTS, _SLICE_CHARACTERS = 64, 2_000
-"""What one call of the model takes, which is also how long the end of a process may wait."""
+"""The limits of one call to the model, which the end of a process may have to wait for."""
 _READ_CHARACTERS = 1_000
 _FEW, _FEW_AT_ONCE = 32, 4
 _WORTH_A_WAIT = 128
@@ -43,7 +43,7 @@ _embedders = ThreadPoolExecutor(_THREADS, "embed")
 
 
 class Upkeep:
-    """Its thread lives only while there is work."""
+    """Does an index's background work, on a thread that lives only while there is some."""
 
     def __init__(
         self,
@@ -60,7 +60,10 @@ class Upkeep:
         self._hurry = threading.Event()
         self._woken_at = 0.0
         self._batch = _FIRST_BATCH
-        """It starts small and grows, so that even a short-lived process saves some vectors."""
+        """The batch size.
+
+        It starts small, so that even a short-lived process saves some vectors.
+        """
         self._embedding_lock = threading.Lock()
         self._unlinked: deque[VectorRun] = deque()
         embedding.when_ready(self.wake)
@@ -90,7 +93,7 @@ class Upkeep:
             self._embedding.has_left_backlog = True
 
     def wait_for_backlog(self, pending: int) -> None:
-        """Not for one so long that a short wait would make no difference."""
+        """Wait for a backlog of vectors, unless it is too long for a short wait to matter."""
         if 0 < pending <= _WORTH_A_WAIT:
             with self._embedding.wait_budget.spending() as deadline:
                 self.wait(max(0, deadline - time.monotonic()))
@@ -167,14 +170,17 @@ class Upkeep:
             self.save()
         self._link()
         snapshot = self._follower.current()
-        # Until all is embedded, what is gone may still lend its vectors to the same text.
+        # Until all is embedded, a removed record's vector may be reused for the same text.
         lends = snapshot.vectors and snapshot.pending
         if len(snapshot.gone) > _COMPACT_ABOVE_SHARE * snapshot.size and not lends:
             self.save(compact=True)
         self._folder.check_large_files(lambda: not self._closed)
 
     def _embed_batch(self) -> bool:
-        """One process at a time embeds, and saves before the next one looks at what is left."""
+        """Embed and save one batch, if any is left.
+
+        Processes take turns, so none repeats another.
+        """
         snapshot = self._follower.current()
         if self._embedding.state != "ready" or snapshot.embedded == snapshot.size:
             return False
@@ -190,7 +196,10 @@ class Upkeep:
 
     @contextmanager
     def _turn_to_embed(self) -> Iterator[None]:
-        """Among this process's indexes, then among processes. Closing raises `TimeoutError`."""
+        """Wait for other indexes and processes to finish embedding.
+
+        Closing raises `TimeoutError`.
+        """
         while not self._embedding.batch_lock.acquire(timeout=_POLL_SECONDS):
             if self._closed:
                 raise TimeoutError
@@ -206,7 +215,7 @@ class Upkeep:
             return self._embed_next(count, borrow=True)
 
     def _embed_next(self, count: int, *, borrow: bool) -> bool:
-        """False if there was nothing to embed, or no embedder."""
+        """Embed the next records. Returns False if there were none, or there is no embedder."""
         snapshot = self._follower.current()
         rows = snapshot.rows[snapshot.embedded : snapshot.embedded + count]
         digests = rows["digest"].tolist()

@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 _RESERVE_SECONDS = 2.0
-"""What a request with a deadline keeps for the search itself."""
+"""The time that a request with a deadline keeps for the search itself."""
 
 
 class WaitBudget:
-    """Waiting uses it up, and time with no waiting fills it again.
+    """A time budget that waiting uses up, and that refills while nobody waits.
 
     So a request that searches many indexes, in turn or at once, waits about `seconds` in all.
     """

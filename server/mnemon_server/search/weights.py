@@ -12,9 +12,9 @@ _FITTED = json.loads(PATH.read_bytes())
 RANKING: dict[str, dict[str, list[float]]] = _FITTED["ranking"]
 """Each signal's weight among notes, and in a conversation."""
 KNOWN: dict[str, dict[str, float]] = _FITTED["known"]
-"""The evidence that a store knows of a query's field. Below 0 in all, recall is silent."""
+"""Weights for whether a store knows a query's field. If they sum below 0, recall is silent."""
 NEEDED: dict[str, dict[str, float]] = _FITTED["needed"]
-"""The evidence that a prompt needs a record. From 0 in all, the record comes with the prompt."""
+"""Weights for whether a prompt needs a record. If they sum to 0 or more, it is given."""
 DIRECTIONS: dict[str, dict[str, list[int]]] = _FITTED["directions"]
 """Unit vectors, in thousandths, for the models that we know.
 

@@ -7,7 +7,7 @@ from mnemon_server.search.snapshot import Snapshot
 
 CLOSELY_READ = 20
 _TELLING_SHARE = 0.6
-"""Of a component's usual size. The sign of a smaller one is mostly noise."""
+"""Components under this share of the usual size are ignored, since their sign is mostly noise."""
 _BY_CHANCE = 0.25
 _BEST_WORDS = 3
 

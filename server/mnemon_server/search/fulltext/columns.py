@@ -9,7 +9,7 @@ import numpy as np
 from mnemon_server.search.arrays import NO_POSITIONS, Floats, Integers, Mask, best, sign_bits, unit
 
 _COMMON = 3_000
-"""A term that more passages hold tells little, and would take most of a search's time."""
+"""A term in more passages than this tells little, and would take most of a search's time."""
 _NO_KEY = 1 << 62
 _CENTRE_SAMPLE, _CENTRE_PRIOR = 400, 100
 
@@ -33,7 +33,7 @@ class Columns:
         self.sizes: Integers = np.zeros(1, np.int64)
         self.record_sizes: Floats = np.zeros(1)
         self.first_keys: Integers = np.zeros(1, np.int64)
-        """Like `record_sizes`, by a record's key."""
+        """The key of each record's first passage. Like `record_sizes`, it is indexed by record."""
         self._embedded: Integers = NO_POSITIONS
         self._signs = b""
         self._last_vector = 0
@@ -67,7 +67,7 @@ class Columns:
         return rare or [self._holding(term) for term in hashes[:4]]
 
     def nearest(self, vector: Floats, allowed: Mask, count: int) -> Integers:
-        """Judged by the signs of the vectors alone."""
+        """The keys of the nearest passages, judged by the signs of their vectors alone."""
         if not len(self._embedded):
             return NO_POSITIONS
         signs = np.frombuffer(self._signs, np.uint64).reshape(len(self._embedded), -1)
@@ -90,7 +90,7 @@ class Columns:
         return np.array(places), unit(vectors)
 
     def centre(self) -> Floats:
-        """What all of a project's texts have in common. Few texts do not show that yet."""
+        """The mean vector of a project's texts, shrunk towards zero while there are few."""
         count = len(self._embedded)
         if self._centre is None or count > self._centre[0] * 1.1:
             _, sample = self.vectors_of(self._embedded[:: count // _CENTRE_SAMPLE + 1])

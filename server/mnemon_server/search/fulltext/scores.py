@@ -9,7 +9,7 @@ from mnemon_server.search.arrays import Floats, Integers, groups, rarity, unit
 from mnemon_server.search.fulltext.columns import Columns
 
 _IF_UNHELD = 3
-"""A word that no record holds is often a name or a typo, so it counts as if so many did."""
+"""How many holders to assume for a word that no record has, which is often a name or a typo."""
 _LENGTH_EFFECT = 0.3
 _RIVAL = 5
 _LATE_SUBJECT = 0.16
@@ -57,13 +57,13 @@ class Words:
 
 
 def _normalise(sums: Floats, information: float, sizes: Integers | Floats) -> None:
-    """In place, to shares of the query. A long text holds more words by chance."""
+    """Turn the sums into shares of the query, in place. A long text holds more words by chance."""
     usual, held = max(sizes.sum() / max(np.count_nonzero(sizes), 1), 1), (sums > 0).nonzero()
     sums[held] /= information * np.maximum(1, (sizes[held] / usual) ** _LENGTH_EFFECT)
 
 
 def cosines_of(vectors: Floats, query: Floats, centre: Floats) -> Floats:
-    """A passage that resembles many others is near to any query, and is marked down for that."""
+    """Cosines to the query, lowered for passages that resemble many others and so any query."""
     centred = unit(vectors - centre)
     cosines: Floats = centred @ unit(query - centre)
     if not _FEWEST_FOR_HUBS <= len(vectors) <= _MOST_FOR_HUBS:
@@ -74,7 +74,7 @@ def cosines_of(vectors: Floats, query: Floats, centre: Floats) -> Floats:
 
 
 def _meaning(cosines: Floats, words: Floats, legibility: float) -> Floats:
-    """With no vector, a passage is taken to be as near in meaning as it is in words."""
+    """The score for meaning. A passage with no vector is taken to be as near as it is in words."""
     guessed = np.minimum(words + 0.1, 0.7) * (words > 0)
     read = legibility * cosines + (1 - legibility) * guessed
     meaning: Floats = np.where(np.isnan(cosines), guessed, read)

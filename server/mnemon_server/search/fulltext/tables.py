@@ -45,15 +45,15 @@ CREATE INDEX IF NOT EXISTS signs_in_order ON vectors (model, id, key, signs);
 
 PASSAGE_CHARACTERS = 700
 MOST_VECTORS = 20_000
-"""The newest passages have vectors. Older ones are found by their words."""
+"""How many of the newest passages get vectors. Older ones are found by their words."""
 FEW_WAITING = 16
-"""So many passages are embedded by the search that needs them, and need no process of their own."""
+"""Up to this many waiting passages are embedded by a search, not by a background process."""
 
 _FEWEST_TERMS_EMBEDDED = 3
 _FIRST_EMBEDDED, _LAST_EMBEDDED = 3, 2
-"""Of one text's passages. The middle of a long one is mostly pasted material."""
+"""How many of a text's first and last passages get vectors. The middle is mostly pasted."""
 _MOST_COPIES_EMBEDDED = 2
-"""A template, or a stock answer, would otherwise crowd out what each record says of its own."""
+"""How many copies of a passage get vectors, so that a template cannot crowd out the rest."""
 _COPIED = "SELECT 1 FROM passages WHERE checksum = ? LIMIT 1 OFFSET ?"
 _CHUNKS_CACHED = 1 << 17
 _PUNCTUATION = '.,;:!?()[]{}`"*'
@@ -138,7 +138,7 @@ def waiting(db: sqlite3.Connection, model: str | None, limit: int) -> list[int]:
     rows = db.execute(newest, (model, limit)).fetchall()
     if not rows or db.execute("SELECT max(key) FROM to_embed").fetchone()[0] <= MOST_VECTORS:
         return [key for key, _ in rows]
-    # Those that have a vector and are newer, with those that come earlier in this list.
+    # Count the newer passages that have a vector already, since they use up the limit.
     newer = "SELECT count(*) FROM to_embed WHERE model = coalesce(?, (%s)) AND at >= ?"
     any_model = "SELECT max(model) FROM to_embed"
     (ahead,) = db.execute(newer % any_model, (model, rows[0][1])).fetchone()

@@ -58,7 +58,7 @@ class CommitStore(Owner):
         super().__init__()
         self.environment, self._workspace = environment, workspace
         self._name = workspace_hash(workspace.path)
-        # All the clones of a project share a root, and the repositories of one root nothing.
+        # Clones of one project share an index. Other repositories in the same root do not.
         shared = workspace_hash(workspace.main_checkout() or workspace.path)
         name = "project" if environment.checkout.owns_root else shared
         path = environment.root.index / "commits" / f"{name}.db"
@@ -71,7 +71,7 @@ class CommitStore(Owner):
         return FullTextIndex(self.database, self.environment.embedding, _message_of)
 
     def has_moved(self) -> bool:
-        """Since it was last followed. It runs no program."""
+        """Whether HEAD has moved since it was last followed. This runs no program."""
         with self.database.reading() as db:
             return self.checkout(db)[2:] != self._stamps()
 
@@ -99,7 +99,7 @@ class CommitStore(Owner):
         return len(unread)
 
     def checkout(self, db: sqlite3.Connection) -> tuple[int, str | None, str, str]:
-        """Its key, and the head and the stamps that it had when it was last followed."""
+        """The checkout's key, and its head and stamps when it was last followed."""
         select = "SELECT key, head, head_stamp, depth_stamp FROM checkouts WHERE name = ?"
         return db.execute(select, (self._name,)).fetchone() or (0, None, "", "")
 
@@ -118,7 +118,10 @@ class CommitStore(Owner):
 
     @contextmanager
     def rebuilt_if_damaged(self) -> Iterator[None]:
-        """The block still fails, and the next one starts from nothing."""
+        """Delete the index if the block finds it damaged.
+
+        The block fails, but the next rebuilds.
+        """
         try:
             yield
         except sqlite3.DatabaseError as error:
@@ -161,7 +164,10 @@ class CommitStore(Owner):
 
 
 def _move(db: sqlite3.Connection, checkout: int, left: Sequence[str], new: Sequence[str]) -> None:
-    """A commit that leaves is only hidden, so that going back to its branch costs nothing."""
+    """Update what a checkout reaches.
+
+    A commit that leaves is only hidden, to make a return cheap.
+    """
     named = "FROM commits WHERE hash IN (SELECT value FROM json_each(?2))"
     db.execute(
         f"DELETE FROM reachable WHERE checkout = ?1 AND key IN (SELECT key {named})",

@@ -11,7 +11,7 @@ _COUNT = "erasures"
 
 
 def note(db: sqlite3.Connection, session_id: str) -> None:
-    """For a session that has lost some or all of its exchanges."""
+    """Record that a session has lost some or all of its exchanges."""
     number = _count(db) + 1
     for name in (_COUNT, digest(_COUNT, session_id)):
         note_progress(db, name, number)

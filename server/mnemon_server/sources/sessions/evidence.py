@@ -1,4 +1,4 @@
-"""What a session is told of earlier ones, unasked."""
+"""What a session is told about earlier ones without asking."""
 
 import json
 import sqlite3
@@ -50,7 +50,7 @@ def _resumed(
         keys = [key for _, key in active_in(db, *request.period) if key not in own]
         return _endings(db, keys[:_MOST_IN_A_PERIOD], _PERIOD_CHARACTERS, request.period[1])
     last = _last(store, db, own)
-    if request.is_bare:  # it means "go on", unless recent work has only just been left
+    if request.is_bare:  # a bare "continue" counts only in a new session after recent work
         recent = [key for _, key in active_in(db, int(time.time()) - _RECENT_SECONDS)]
         last = [key for key in last if key in recent and not own]
     return _endings(db, last, _RESUMING_CHARACTERS)

@@ -15,11 +15,11 @@ _OFF_THE_RECORD = re.compile(
     re.IGNORECASE,
 )
 _OFF_THE_RECORD_STEMS = ("record", "remember", "memor", "记住")
-"""Every match has one, and these are far quicker to look for."""
+"""Every match contains one of these, which are far quicker to look for than the pattern."""
 
 
 def kept_of_prompt(prompt: str) -> str:
-    """Empty if the exchange is not to be kept at all, its answer included."""
+    """The prompt as it may be stored. Empty if the whole exchange is to be left out."""
     typed = typed_by_user(without_private(prompt))
     may_be_off = any(map(typed.lower().__contains__, _OFF_THE_RECORD_STEMS))
     return "" if may_be_off and _OFF_THE_RECORD.search(typed) else storable(typed)
@@ -30,12 +30,12 @@ def kept_of_answer(answer: str) -> str:
 
 
 def storable(text: str) -> str:
-    """Secrets go first, since a cut could leave half of one unrecognised."""
+    """Redact and then shorten, since a cut could leave half of a secret unrecognised."""
     return shortened(redacted(printable(text).strip()), MAX_TEXT)
 
 
 def printable(text: str) -> str:
-    """A host may cut a message in the middle of a surrogate pair."""
+    """Drop NULs, and replace the lone surrogates that a host's cut in a message may leave."""
     return text.encode(errors="replace").decode().replace("\0", "")
 
 

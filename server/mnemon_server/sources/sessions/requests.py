@@ -53,7 +53,7 @@ class Resuming(NamedTuple):
     subject: str
     """Its other words, as in "continue the work on invoices"."""
     is_bare: bool
-    """Nothing in it points to an earlier session, so within one it only means "go on"."""
+    """Whether nothing in it points to an earlier session, so that it may only mean "go on"."""
 
 
 def facts_in(prompt: str) -> tuple[list[str], bool]:
@@ -80,7 +80,7 @@ def resuming(prompt: str) -> Resuming | None:
 
 
 def _period(prompt: str) -> tuple[tuple[int, int] | None, str]:
-    """In the user's time zone. Also gives the prompt without the words that name it."""
+    """The period that the prompt names, in the user's time zone, and the rest of the prompt."""
     from mnemon_server.search.dates import mentions
 
     today, epoch, text = date.today(), date(1970, 1, 1), prompt.lower()  # noqa: DTZ011

@@ -32,23 +32,23 @@ _PAGE = 12_000
 _LISTED = 10
 
 
-class Search(Params):
+class SessionSearchInput(Params):
     query: str = Field(default="", max_length=2_000)
     since: str | None = optional()
     until: str | None = optional()
 
 
-class Reading(Params):
+class SessionReadInput(Params):
     id: Id
     offset: int = Field(default=0, ge=0)
 
 
-class Keeping(Params):
+class SessionKeepInput(Params):
     id: Id
     content: Content | None = optional()
 
 
-def _search(access: Access[None], input: Search) -> Found:
+def _search(access: Access[None], input: SessionSearchInput) -> Found:
     period = time_range(input.since, input.until)
     if input.query.strip():
         wanted = build(sessions.SearchSessionsParams, query=input.query, **period)
@@ -61,7 +61,7 @@ def _search(access: Access[None], input: Search) -> Found:
     return Found([_item(each, each.title) for each in page.items], truncated=bool(page.next_cursor))
 
 
-def _read(access: Access[None], input: Reading) -> Found:
+def _read(access: Access[None], input: SessionReadInput) -> Found:
     session = access.call(sessions.GET, sessions.GetSessionParams(id=input.id, limit=1_000))
     text = "\n\n".join(map(_shown, session.exchanges))
     # Half, since the budget counts a character outside the BMP as two.
@@ -75,7 +75,7 @@ def _shown(exchange: sessions.Exchange) -> str:
     return f"{exchange.id}\nUser: {exchange.prompt}\nAgent: {exchange.answer}{edited}"
 
 
-def _keep(access: Access[None], input: Keeping) -> Done:
+def _keep(access: Access[None], input: SessionKeepInput) -> Done:
     if DURABLE_EVIDENCE not in access.writable_roles:
         raise NotInView("This turn may not write to the memory spaces.")
     kept = access.call(sessions.KEEP, sessions.KeepParams(**dict(input)))
@@ -108,7 +108,7 @@ class SessionsSource(Source[None]):
             id="search",
             name="mnemon_session_search",
             description="Search earlier conversations, or list them. since, until: dates.",
-            input=Search,
+            input=SessionSearchInput,
             capability="search",
             run=_search,
         ),
@@ -116,7 +116,7 @@ class SessionsSource(Source[None]):
             id="read",
             name="mnemon_session_read",
             description="Read an earlier conversation, or from one of its exchanges on.",
-            input=Reading,
+            input=SessionReadInput,
             capability="read",
             run=_read,
         ),
@@ -124,7 +124,7 @@ class SessionsSource(Source[None]):
             id="keep",
             name="mnemon_session_keep",
             description="Save an exchange as a memory. content: the fact, in your words.",
-            input=Keeping,
+            input=SessionKeepInput,
             capability="write",
             run=_keep,
         ),

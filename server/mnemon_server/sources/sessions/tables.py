@@ -52,7 +52,10 @@ class ExchangeRow(NamedTuple):
     number: int
     at: int
     is_memory: bool
-    """Its prompt was only a "Remember: …". The memory stands for it, and can be forgotten."""
+    """Whether the prompt was only a "Remember: …".
+
+    The memory, which can be forgotten, replaces it.
+    """
     branch: str | None
     files: str
     prompt: str
@@ -89,7 +92,7 @@ def text_of(db: sqlite3.Connection, text_id: int) -> str:
 
 
 def exchanges_of(db: sqlite3.Connection, session: int, last: int = -1) -> list[ExchangeRow]:
-    """In order. All of them, or the last few."""
+    """The session's exchanges in order: all of them, or the last few."""
     columns = ", ".join(ExchangeRow._fields)
     select = (
         f"SELECT {columns} FROM exchanges WHERE session=? ORDER BY at DESC, number DESC LIMIT ?"

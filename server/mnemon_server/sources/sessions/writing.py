@@ -23,7 +23,7 @@ _HOOK_SECONDS = 2
 
 @dataclass(frozen=True)
 class ExchangePart:
-    """An exchange or some of one, after `privacy` has had its say."""
+    """An exchange or part of one, already filtered by `privacy`."""
 
     session_id: str
     host: str
@@ -35,7 +35,7 @@ class ExchangePart:
     branch: str | None = None
     turn: str | None = None
     mark: str | None = None
-    """Only from a transcript."""
+    """Its place in a transcript. None if it comes from a hook."""
 
 
 class Added(NamedTuple):
@@ -45,7 +45,7 @@ class Added(NamedTuple):
 
 
 def add(db: sqlite3.Connection, part: ExchangePart) -> Added | None:
-    """None if nothing of it is kept."""
+    """Store a part. Returns None if nothing of it is kept."""
     if _is_erased(db, digest(part.session_id), part.mark):
         return None
     session, latest = _session(db, part)
@@ -72,7 +72,7 @@ def leave_to_memory(db: sqlite3.Connection, key: int) -> None:
 
 
 def erase(db: sqlite3.Connection, named: Iterable[tuple[int, int | None]]) -> int:
-    """Takes the keys of sessions, each with one exchange or with None for all. Gives the count."""
+    """Erase (session, exchange) keys, where None is every exchange. Returns the count."""
     count = 0
     for session, exchange in named:
         (id,) = db.execute("SELECT id FROM sessions WHERE key = ?", (session,)).fetchone()
@@ -157,7 +157,7 @@ def _insert(db: sqlite3.Connection, session: int, part: ExchangePart) -> int:
 
 
 def _extend(db: sqlite3.Connection, key: int, part: ExchangePart) -> int:
-    """Gives the key of the exchange that stays: one that repeats another word for word goes."""
+    """Add the answer and files, and return the exchange's key. An exact repeat is merged."""
     session, at, prompt, is_memory, before, listed = db.execute(
         "SELECT session, at, digest, is_memory, answer, files FROM exchanges WHERE key = ?", (key,)
     ).fetchone()

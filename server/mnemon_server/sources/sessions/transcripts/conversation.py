@@ -23,7 +23,7 @@ class ParserState(Model):
     """Where the session began."""
     branch: str | None = None
     mark: str | None = None
-    """Of the exchange that is under way."""
+    """The mark of the exchange that is under way."""
     prompts: int = 0
 
 
@@ -40,15 +40,15 @@ class RawExchange:
 
 
 class Conversation:
-    def __init__(self, place: ParserState, at: int) -> None:
+    def __init__(self, state: ParserState, at: int) -> None:
         """`at` dates the lines that have no time."""
-        self.session_id, self.folder, self.branch = place.session_id, place.folder, place.branch
+        self.session_id, self.folder, self.branch = state.session_id, state.folder, state.branch
         self.is_subagent = False
-        self._mark, self._prompts, self._at = place.mark, place.prompts, at
+        self._mark, self._prompts, self._at = state.mark, state.prompts, at
         self._exchanges: list[RawExchange] = []
         self._draft, self._may_be_last = "", False
         self.characters = 0
-        """Of what has not been taken yet."""
+        """How many characters have been gathered since the last `take`."""
 
     def prompt(self, text: str, time: object, id: object = None, folder: object = None) -> None:
         if not typed_by_user(text):  # what the agent says next still answers the last real one
@@ -103,7 +103,7 @@ class Conversation:
 
 
 def text_in(content: object) -> str:
-    """Of a message's content: a string, or blocks of which only those of plain text count."""
+    """The text of a message's content, which is a string or a list of blocks."""
     if isinstance(content, str):
         return content
     if not isinstance(content, list):

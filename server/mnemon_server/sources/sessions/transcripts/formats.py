@@ -118,7 +118,7 @@ def copilot(line: Line, said: Conversation) -> None:
 
 
 def cursor(line: Line, said: Conversation) -> None:
-    """Its thinking is merged into the text, so only a turn's last text is kept."""
+    """Read a line of Cursor's. Its thinking is mixed in, so only a turn's last text is kept."""
     if "role" not in line and "type" in line:
         return
     content = line["message"]["content"]

@@ -30,16 +30,16 @@ Lines = Iterator[tuple[object, int]]
 class Transcript:
     host: str
     name: str
-    """The same for as long as it lives."""
+    """A name that stays the same for as long as the transcript exists."""
     session_id: str
-    """Unless its lines say otherwise. The same goes for `folder`."""
+    """The session's id, unless its lines say otherwise. The same goes for `folder`."""
     folder: str | None
     modified: float
     size: int
     lines_from: Callable[[int], Lines]
     read_line: formats.LineReader
     is_compressed: bool = False
-    """Then reading cannot go on from the middle."""
+    """A compressed transcript cannot be read from the middle."""
 
 
 def claude_home() -> Path:
@@ -77,7 +77,7 @@ def _copilot(tops: Sequence[Path]) -> Iterator[Transcript]:
 
 
 def _cursor(tops: Sequence[Path]) -> Iterator[Transcript]:
-    """Only the name of the folder tells the project."""
+    """Cursor's transcripts. Only the name of their folder shows the project."""
 
     def plain(name: str) -> str:
         return re.sub("-+", "-", name).strip("-")
@@ -110,7 +110,7 @@ HOSTS: dict[str, Callable[[Sequence[Path]], Iterator[Transcript]]] = {
     "opencode": _opencode,
     "cursor": _cursor,
 }
-"""Each takes the project's folders, and may list other projects' transcripts as well."""
+"""What lists each host's transcripts, given the project's folders. It may list others' too."""
 
 
 def _files(
@@ -135,7 +135,7 @@ def _plain_lines(path: Path, position: int) -> Lines:
 
 
 def _compressed_lines(path: Path, position: int) -> Lines:
-    """Always from the start. The position reaches the file's size only after the last line."""
+    """The lines, always from the start. Only the last one's position is the file's size."""
     import zstandard
 
     with path.open("rb") as file:
@@ -168,12 +168,15 @@ def _lines(file: IO[bytes]) -> Lines:
 
 
 def _is_tool_output(line: bytes) -> bool:
-    """Such lines are most of a transcript, and need no parsing. In a text, quotes are escaped."""
+    """Whether the line is a tool's output, as most are, and so needs no parsing.
+
+    A message that quotes the pattern does not match, since its quotes are escaped.
+    """
     return _TOOL_OUTPUT.search(line, 0, _LONG_LINE) is not None
 
 
 def _messages(path: Path, session_id: str, position: int) -> Lines:
-    """The position counts messages. The last may still grow, so it is passed only if final."""
+    """OpenCode's messages from a given count on. The last is left out while it may still grow."""
     with closing(connect_to_read(path)) as db:
         rows = db.execute(
             "SELECT id, data FROM message WHERE session_id=? ORDER BY time_created, id LIMIT -1 "

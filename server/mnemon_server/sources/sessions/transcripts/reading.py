@@ -20,7 +20,7 @@ from mnemon_server.sources.sessions.transcripts.locations import HOSTS, SAYS_NOT
 from mnemon_server.storage.workspace import Workspace
 
 _BATCH_CHARACTERS = 300_000
-"""Small enough that a hook never waits long for the database."""
+"""The size of one commit, small enough that a hook never waits long for the database."""
 _LINES_BETWEEN_CHECKS = 256
 _NOT_UNDERSTOOD = (ValueError, KeyError, TypeError, AttributeError, OverflowError)
 _LATEST_TIME = 1 << 35
@@ -60,7 +60,7 @@ class TranscriptReader:
         self.counts = ReadCounts()
 
     def unread(self, hosts: Collection[str]) -> list[tuple[Transcript, _Bookmark]]:
-        """Newest first."""
+        """The transcripts with unread lines, newest first."""
         with self._store.database.reading() as db:
             saved = dict(db.execute("SELECT name, value FROM progress"))
         unread = []
@@ -91,7 +91,7 @@ class TranscriptReader:
             self._commit()
 
     def _read(self, transcript: Transcript, mark: _Bookmark) -> Iterator[int]:
-        """Yields its position now and then."""
+        """Read one transcript, yielding the position now and then."""
         place = mark.place or ParserState(
             session_id=transcript.session_id, folder=transcript.folder
         )
@@ -160,7 +160,10 @@ class TranscriptReader:
         return privacy.storable("".join(self._store.relative([path], Path(folder or ""))))
 
     def _belongs(self, named: str | Path) -> bool:
-        """Another project may lie inside this one's folder, or be where this one used to be."""
+        """Whether the folder is this project's.
+
+        Another may lie inside ours, or where ours used to be.
+        """
         if "\0" in str(named) or not Path(named).is_absolute():
             return False
         folder = Path(os.path.realpath(named))
@@ -176,5 +179,5 @@ class TranscriptReader:
 
 
 def _name_of(transcript: Transcript) -> str:
-    """A digest, since the path of another project's transcript names that project."""
+    """A transcript's key: a digest, since another project's path would name that project."""
     return tables.digest(transcript.host, transcript.name)
