@@ -1,14 +1,24 @@
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
+from tests.dying import DYING
 from tests.harness import Server, save_settings
 from tests.projects.conftest import repository
 
 CODE = "git@example.com:team/shop.git"
 MOVED_CLOCK = Path(__file__).parents[1] / "faults" / "moved_clock"
+# It also dies before each git command, and before each transaction of any database.
+DYING_ANYWHERE = DYING.replace('"os.remove")', '"os.remove", "subprocess.Popen", "begin")').replace(
+    "main()",
+    "from mnemon_server.storage import database\n"
+    "locked = database._log_locked\n"
+    "database._log_locked = lambda db: sys.audit('begin') or locked(db)\n"
+    "main()",
+)
 
 
 def git(folder, *arguments, input=None):
@@ -119,6 +129,15 @@ def pair(machine, remote):
 def level(*machines):
     for each in (*machines, *machines):
         each.sync()
+
+
+def is_killed(machine, step, *arguments):
+    command = [sys.executable, "-c", DYING_ANYWHERE, str(step), "sync", *arguments]
+    done = subprocess.run(
+        command, cwd=machine.workspace, env=os.environ | machine.env, capture_output=True
+    )
+    assert done.returncode in (0, 9), done.stderr.decode()
+    return done.returncode == 9
 
 
 def tamper(remote, branch, change):

@@ -4,38 +4,19 @@ every step of a sync."""
 import os
 import random
 import shutil
-import subprocess
-import sys
 from collections import defaultdict
 from contextlib import suppress
 
 import pytest
 
 from mnemon_server.sources.documents.conflict_copies import ending_for
-from tests.dying import DYING, kill_points
+from tests.dying import kill_points
 from tests.harness import PATIENCE, Refused
 from tests.projects.conftest import everything
-from tests.sync.conftest import git, level, objects_in
+from tests.sync.conftest import git, is_killed, level, objects_in
 
 YEAR = 365 * 86_400
-# It also dies before each git command, and before each transaction of any database.
-DYING_ANYWHERE = DYING.replace('"os.remove")', '"os.remove", "subprocess.Popen", "begin")').replace(
-    "main()",
-    "from mnemon_server.storage import database\n"
-    "locked = database._log_locked\n"
-    "database._log_locked = lambda db: sys.audit('begin') or locked(db)\n"
-    "main()",
-)
 REJECTING = "#!/bin/sh\nif [ -e reject ]; then rm reject; exit 1; fi\n"
-
-
-def is_killed(machine, step, *arguments):
-    command = [sys.executable, "-c", DYING_ANYWHERE, str(step), "sync", *arguments]
-    done = subprocess.run(
-        command, cwd=machine.workspace, env=os.environ | machine.env, capture_output=True
-    )
-    assert done.returncode in (0, 9), done.stderr.decode()
-    return done.returncode == 9
 
 
 def contents(machine):

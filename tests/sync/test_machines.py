@@ -266,53 +266,6 @@ def test_an_old_pack_does_not_bring_erased_text_back_to_the_remote(pair, remote,
     assert b"Gannet" not in objects_in(remote)
 
 
-def test_deleting_a_project_travels_and_so_does_bringing_it_back(pair):
-    desk, laptop = pair
-    desk.remember("Of the old project")
-    level(desk, laptop)
-    old = desk.call("projects.delete", project=str(desk.workspace))["id"]
-    desk.remember("Of the fresh start")
-    desk.sync()
-
-    assert ("project", "removed") in [(c["kind"], c["action"]) for c in laptop.sync()["changes"]]
-    level(desk, laptop)
-    assert desk.memories() == laptop.memories() == ["Of the fresh start"]
-    desk.call("projects.link", project=old)
-    level(desk, laptop)
-    assert desk.memories() == laptop.memories() == ["Of the old project"]
-
-
-def test_an_erased_project_leaves_the_remote_and_every_machine(pair, remote, tmp_path):
-    desk, laptop = pair
-    desk.remember("Gannet vault"), desk.add("Gannet street"), desk.document("Pay", "Gannet pay")
-    desk.remember("It stays", everywhere=True)
-    desk.join(team := tmp_path / "team.git", project=True)
-    level(desk, laptop)
-    shutil.copytree(remote, tmp_path / "last-year.git")
-    laptop.call("sync.remove")
-    desk.call("projects.delete", project=str(desk.workspace), erase=True)
-    assert not desk.holds("Gannet")
-
-    desk.remember("Of the fresh start")
-    assert desk.sync(dryRun=True)["sent"] == 3
-    desk.sync()
-    assert b"Gannet" not in objects_in(remote)
-    shutil.rmtree(remote)
-    shutil.copytree(tmp_path / "last-year.git", remote)
-    desk.sync()
-    laptop.join(remote)
-    assert laptop.holds("Gannet")
-    laptop.sync()
-    assert not laptop.holds("Gannet")
-    level(desk, laptop)
-
-    assert b"Gannet" not in objects_in(remote)
-    assert b"Gannet" in objects_in(team)  # the team's copy is theirs
-    for each in pair:
-        assert each.memories() == ["It stays", "Of the fresh start"]
-        assert not each.holds("Gannet")
-
-
 def test_a_damaged_or_hostile_file_costs_that_file_and_is_mended(pair, remote):
     desk, laptop = pair
     texts = [f"Fact {number}" for number in range(6)]

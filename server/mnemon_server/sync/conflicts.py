@@ -15,7 +15,7 @@ from mnemon_server.sources.spaces.reads.review import are_both_true
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.storage.failures import going_on
 from mnemon_server.sync.held import held_in
-from mnemon_server.sync.state import State
+from mnemon_server.sync.state import SyncState
 from mnemon_server.tiers.tiers import Tiers
 
 
@@ -24,7 +24,7 @@ def with_conflicts(review: Review, tiers: Tiers, space_id: str | None) -> Review
     findings: list[Finding] = []
     problems: list[Problem] = []
     with going_on(problems, "spaces", "Conflicts from sync may be missing."):
-        with closing(State(tiers.root)) as state:
+        with closing(SyncState(tiers.root)) as state:
             findings += (each for record in state.rivals() for each in _rivals(tiers, record))
         problems += [] if space_id else [*_held(tiers), *_as_problems(conflicts_in(tiers))]
     findings = [each for each in findings if space_id in (None, each.memories[0].space_id)]

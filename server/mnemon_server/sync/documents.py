@@ -15,7 +15,7 @@ from mnemon_protocol.errors import DomainError
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.store import Presence
 from mnemon_server.merge.policies import SYNC
-from mnemon_server.merge.records import PortableRecord, Value, gone
+from mnemon_server.merge.records import PortableRecord, Value, digest, gone
 from mnemon_server.sources.documents import conflict_copies
 from mnemon_server.sources.documents.managed_file import body_hash, filename_for, normal_body
 from mnemon_server.sources.documents.records import DocumentRecord
@@ -23,7 +23,7 @@ from mnemon_server.sources.documents.revisions import ExtraFields, Revision
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.sync.parts import Citations, Local, NoValue
-from mnemon_server.sync.state import State
+from mnemon_server.sync.state import SyncState
 from mnemon_server.tiers import archiving
 from mnemon_server.tiers.tiers import Tiers
 
@@ -37,7 +37,7 @@ class Documents:
 
     tier: Tier = "documents"
 
-    def __init__(self, tiers: Tiers, state: State, citations: Citations) -> None:
+    def __init__(self, tiers: Tiers, state: SyncState, citations: Citations) -> None:
         self._tiers, self._state, self._citations = tiers, state, citations
         self._root = tiers.root
 
@@ -69,6 +69,12 @@ class Documents:
             elif document_id in removals:
                 found[key] = NoValue.ERASED if removals[document_id] else gone("deleted")
         return found
+
+    def is_all_portable(self) -> bool:
+        keys = [_PREFIX + id for id in self._ids()]
+        seen = self._state.seen(keys)
+        values = ((key, self.read([key])[key]) for key in keys)
+        return all(isinstance(value, dict) and digest(value) == seen.get(k) for k, value in values)
 
     def write(self, values: Mapping[str, Value], operation: Operation) -> Iterable[str]:
         store = self._tiers.documents

@@ -20,7 +20,7 @@ from mnemon_server.sources.runtime.receiver import EntryReceiver
 from mnemon_server.sources.spaces.records.transaction import is_current
 from mnemon_server.sync.parts import Local, NoValue, with_log
 from mnemon_server.sync.resolving import resolve
-from mnemon_server.sync.state import State
+from mnemon_server.sync.state import SyncState
 from mnemon_server.tiers import overflow
 from mnemon_server.tiers.tiers import Tiers
 
@@ -34,7 +34,7 @@ class Entries:
 
     tier: Tier = "runtime"
 
-    def __init__(self, tiers: Tiers, state: State) -> None:
+    def __init__(self, tiers: Tiers, state: SyncState) -> None:
         self._tiers, self._state, self._root = tiers, state, tiers.root
         self._has_written = False
 
@@ -67,6 +67,10 @@ class Entries:
             else:
                 vanished.append(key)
         return found | self._explained(vanished, held, steps)
+
+    def is_all_portable(self) -> bool:
+        is_readable = not self._tiers.runtime.in_root["memory"].file.read().unreadable
+        return is_readable and self._held().keys() <= set(self._state.keys("entry/"))
 
     def write(self, values: Mapping[str, Value], operation: Operation) -> Iterable[str]:
         self._has_written, ledgers = True, self._tiers.runtime.in_root

@@ -26,6 +26,7 @@ from mnemon_server.storage.failures import FAILURES, storage_refusal
 from mnemon_server.sync.clone import PrivateClone, discard
 from mnemon_server.sync.layout import MANIFEST, PERSONAL, TEAM, BranchLayout, read_key
 from mnemon_server.sync.project_folders import ProjectFolders
+from mnemon_server.sync.project_removal import ProjectRemoval
 from mnemon_server.sync.remotes import Remote
 from mnemon_server.sync.replica import Erasing, Replica
 from mnemon_server.sync.root_sync import RootSync, SyncReport
@@ -148,7 +149,7 @@ class GitExchange:
 
     def _attempt(self, key: object) -> None:
         checkout, layout = self._checkout, BranchLayout(self._checkout, key)
-        projects = None if self.remote.project else ProjectFolders(self._roots, layout, self.report)
+        projects = None if self.remote.project else self._project_folders(layout)
         places = []
         for folder, project in self._folders(projects).items():
             with self._failing():
@@ -184,7 +185,18 @@ class GitExchange:
             place.agree(layout, checkout.tip)
         if projects:
             projects.save()
-        self.remote = self.remote.model_copy(update={"tip": checkout.tip})
+        # With no tip, the next sync reads the listings again, and finds the folders it skipped.
+        tip = None if projects and projects.pending() else checkout.tip
+        self.remote = self.remote.model_copy(update={"tip": tip})
+
+    def _project_folders(self, layout: BranchLayout) -> ProjectFolders:
+        removal = ProjectRemoval(
+            self._roots,
+            lambda replica: self._intake.take(replica, set()),
+            lambda: self._erasure_marker.touch(0o600),  # the checkout's history has the text
+            allow_deletions=self._allow_deletions,
+        )
+        return ProjectFolders(self._roots, layout, self.report, removal, self._failing)
 
     def _receive(self, place: RootSync) -> None:
         self.report.authors.clear()
@@ -211,8 +223,6 @@ class GitExchange:
             raise Damaged(known.damage)
         if projects:
             folders = projects.match(has_news=self._checkout.tip != self.remote.tip)
-            if projects.has_erased:
-                self._erasure_marker.touch(0o600)
             return {PERSONAL: None, **folders}
         project = known.by_key.get(self.remote.project or "")
         return {TEAM: project} if project and self._roots.is_synced(project) else {}

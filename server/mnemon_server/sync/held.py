@@ -6,7 +6,7 @@ from typing import NamedTuple
 from mnemon_protocol.sync import HeldEntry
 from mnemon_server.merge.records import PortableRecord, Value, digest, is_live
 from mnemon_server.storage.root import Root
-from mnemon_server.sync.state import State
+from mnemon_server.sync.state import SyncState
 
 
 class HeldChange(NamedTuple):
@@ -18,11 +18,11 @@ class HeldChange(NamedTuple):
 def held_in(root: Root) -> list[HeldEntry]:
     if not root.sync_state.exists():
         return []
-    with closing(State(root)) as state:
+    with closing(SyncState(root)) as state:
         return [change.entry for change in held_changes(state)]
 
 
-def held_changes(state: State) -> list[HeldChange]:
+def held_changes(state: SyncState) -> list[HeldChange]:
     held = state.held()
     ours = state.rows(record.key for record in held)
     removals = {

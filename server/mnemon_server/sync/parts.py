@@ -46,6 +46,9 @@ class TierAdapter(Protocol):
 
     def read(self, keys: Sequence[str]) -> dict[str, Local]: ...
 
+    def is_all_portable(self) -> bool:
+        """False if the tier holds something that sync cannot read or does not carry."""
+
     def write(self, values: Mapping[str, Value], operation: Operation) -> Iterable[str]:
         """With the lock held. Gives the keys for which it did something else than it was asked,
         which then counts as a local change."""

@@ -1,8 +1,8 @@
 """Which project here each folder of the personal remote holds, and whether it is deleted."""
 
 import uuid
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, suppress
 from typing import Literal
 
 from pydantic import Field, TypeAdapter
@@ -14,26 +14,32 @@ from mnemon_server.projects.registry import Project
 from mnemon_server.projects.spans import ProjectKey
 from mnemon_server.storage.files import replace_atomically
 from mnemon_server.sync.layout import LISTING, BranchLayout
+from mnemon_server.sync.project_removal import ProjectRemoval, read_seen
 from mnemon_server.sync.root_sync import SyncReport
 from mnemon_server.sync.roots import SyncedRoots
 
 _MOST_PROJECTS = 1_000
-_MOST_LISTING_BYTES = 100_000
 
 
 class _Status(Model):
-    """Both fields only grow, so a remote that is rolled back undoes no deletion."""
+    """`toggles` and `erased` only grow, so a remote that is rolled back undoes no deletion."""
 
     toggles: int = Field(default=0, ge=0)
     """How often the project has been deleted or brought back."""
     erased: bool = False
+    seen: frozenset[str] = frozenset()
+    """Hashes of the records that the deleting machine had."""
 
     @property
     def is_deleted(self) -> bool:
         return self.erased or self.toggles % 2 == 1
 
     def merged(self, other: "_Status") -> "_Status":
-        return _Status(toggles=max(self.toggles, other.toggles), erased=self.erased or other.erased)
+        """`seen` is that of the erasures or, if there is none, of the latest deletion."""
+        toggles, erased = max(self.toggles, other.toggles), self.erased or other.erased
+        latest = (s for s in (self, other) if (s.erased if erased else s.toggles == toggles))
+        seen = frozenset[str]().union(*(status.seen for status in latest))
+        return _Status(toggles=toggles, erased=erased, seen=seen)
 
 
 class _Listing(Project):
@@ -43,6 +49,8 @@ class _Listing(Project):
 class _Folder(Model):
     key: ProjectKey
     status: _Status = _Status()
+    is_pending: bool = False
+    """The status came from another machine, and has not been applied to the project here."""
 
 
 _FOLDERS = TypeAdapter(dict[str, _Folder])
@@ -51,8 +59,16 @@ _FOLDERS = TypeAdapter(dict[str, _Folder])
 class ProjectFolders:
     """For one attempt at an exchange. One project may have several folders."""
 
-    def __init__(self, roots: SyncedRoots, layout: BranchLayout, report: SyncReport) -> None:
+    def __init__(
+        self,
+        roots: SyncedRoots,
+        layout: BranchLayout,
+        report: SyncReport,
+        removal: ProjectRemoval,
+        catching_failure: Callable[[], AbstractContextManager[None]],
+    ) -> None:
         self._roots, self._layout, self._report = roots, layout, report
+        self._removal, self._catching_failure = removal, catching_failure
         # It outlives the remote, or naming that again would publish what was erased meanwhile.
         self._path = roots.remotes.folder / "projects.json"
         self._saved: dict[str, _Folder] = {}
@@ -60,8 +76,6 @@ class ProjectFolders:
             self._saved = _FOLDERS.validate_json(self._path.read_bytes())
         self._folders: dict[str, _Folder] = {}
         self._synced: dict[str, Project] = {}
-        self.has_erased = False
-        """A project here, whose text the private checkout still has in its history."""
 
     def match(self, *, has_news: bool) -> dict[str, Project]:
         """The folders to sync. Deletions come first, since a new folder may be a fresh start."""
@@ -69,23 +83,33 @@ class ProjectFolders:
         known = {each.key: each for each in roots.projects.projects()}
         known |= roots.registry.read().by_key
         self._folders = {
-            name: _with_changes_of(known[folder.key], folder)
+            name: self._with_local_changes(known[folder.key], folder)
             for name, folder in self._saved.items()
             if folder.key in known
         }
-        for name in [*self._folders] if has_news else ():
-            if name in self._folders and (listing := self._listing(name)):
-                project = known[self._folders[name].key]
-                known[project.key] = self._take_status(name, project, listing.status)
-        found = {n: known[f.key] for n, f in self._folders.items() if not f.status.is_deleted}
+        for name in [*self._folders]:
+            if folder := self._folders.get(name):
+                listing = self._listing(name) if has_news else None
+                with self._catching_failure():
+                    known[folder.key] = self._take_status(name, known[folder.key], listing)
+        pending = self.pending()
+        found = {
+            name: known[folder.key]
+            for name, folder in self._folders.items()
+            if not (folder.status.is_deleted or folder.key in pending)
+        }
         found |= self._arrived() if has_news else {}
-        placed = {project.key for project in found.values()}
+        placed = pending | {project.key for project in found.values()}
         for project in roots.synced_projects():
             if project.key not in placed and not known.get(project.key, project).deleted:
                 found[name := f"projects/{uuid.uuid4().hex}"] = project
                 self._folders[name] = _Folder(key=project.key)
         self._synced = {name: each for name, each in found.items() if roots.is_synced(each)}
         return self._synced
+
+    def pending(self) -> set[str]:
+        """The keys of the projects that are not synced until their deletion has been allowed."""
+        return {folder.key for folder in self._folders.values() if folder.is_pending}
 
     def has_changed(self) -> bool:
         return self._folders != self._saved
@@ -118,28 +142,50 @@ class ProjectFolders:
             replace_atomically(self._path, _FOLDERS.dump_json(folders, indent=1))
             self._saved = dict(folders)
 
-    def _take_status(self, name: str, project: Project, theirs: _Status) -> Project:
-        """Gives the project as it then is."""
-        ours, admin = self._folders[name].status, self._roots.projects
-        status = ours.merged(theirs)
+    def _with_local_changes(self, project: Project, folder: _Folder) -> _Folder:
+        status = folder.status
+        can_toggle = not (folder.is_pending or status.erased)
+        is_toggled = can_toggle and project.deleted != status.is_deleted
+        is_erased = project.is_erased and (folder.is_pending or not status.erased)
+        if not (is_toggled or is_erased):
+            return folder
+        seen = read_seen(self._roots.registry, project) if project.deleted else frozenset()
+        here = _Status(toggles=status.toggles + is_toggled, erased=is_erased, seen=seen)
+        # A kill may have left the root of an erased project, so that is checked once more.
+        is_pending = is_erased and self._roots.registry.root_of(project).path.is_dir()
+        return _Folder(key=folder.key, status=status.merged(here), is_pending=is_pending)
+
+    def _take_status(self, name: str, project: Project, listing: _Listing | None) -> Project:
+        """Deletes, erases or restores the project as the remote says, and returns it."""
+        ours = self._folders[name]
+        status = ours.status.merged(listing.status) if listing else ours.status
         self._folders[name] = folder = _Folder(key=project.key, status=status)
-        is_erasure = theirs.erased and not self._saved[name].status.erased
-        if not is_erasure and status.is_deleted == ours.is_deleted:
+        is_news = (status.is_deleted, status.erased) != (ours.status.is_deleted, ours.status.erased)
+        is_applied = status.is_deleted == project.deleted and not status.erased
+        if is_applied or not (is_news or ours.is_pending):
             return project
+        if not self._roots.dry_run:
+            self._folders[name] = folder.model_copy(update={"is_pending": True})
+            self._write(self._saved | {name: self._folders[name]})
+            self._apply(project, status)
         self._count("received", folder, project.name)
-        self.has_erased = self.has_erased or is_erasure
         # Another folder may have been a different project on the machine that deleted this one.
         self._folders = {
             other: each
-            for other, each in self._folders.items()
+            for other, each in (self._folders | {name: folder}).items()
             if other == name or each.key != project.key or each.status.is_deleted
         }
-        if not self._roots.dry_run and status.is_deleted:
-            admin.delete(project, erase=status.erased)
-        elif not self._roots.dry_run:
-            admin.restore(project)
         self._write({n: self._saved[n] for n in self._folders} | {name: folder})
-        return project.model_copy(update={"deleted": status.is_deleted})
+        left = self._roots.registry.read().by_key.get(project.key, project)
+        return left.model_copy(update={"deleted": status.is_deleted})
+
+    def _apply(self, project: Project, status: _Status) -> None:
+        if status.erased:
+            self._report.problems += filter(None, [self._removal.erase(project, status.seen)])
+        elif status.is_deleted:
+            self._removal.delete(project, status.seen)
+        else:
+            self._roots.projects.restore(project)
 
     def _arrived(self) -> dict[str, Project]:
         """A deleted one is left alone: a project here that only resembles it is another."""
@@ -150,7 +196,10 @@ class ProjectFolders:
                 message = f"The remote's folder {name} was skipped: it does not name its project."
                 self._report.problems.append(Problem(kind=Damaged.kind, message=message))
             elif not listing.status.is_deleted:
-                found[name] = project = roots.projects.counterparts([listing])[listing.key]
+                project = roots.projects.counterparts([listing])[listing.key]
+                if project.key in self.pending():  # its old records must not join a fresh start
+                    continue
+                found[name] = project
                 self._folders[name] = _Folder(key=project.key, status=listing.status)
                 if not roots.dry_run:
                     roots.projects.register(project)
@@ -159,7 +208,7 @@ class ProjectFolders:
 
     def _listing(self, name: str) -> _Listing | None:
         blob = self._layout.folders.get(name, {}).get(LISTING)
-        if blob and blob.size < _MOST_LISTING_BYTES:
+        if blob:
             with suppress(ValueError):
                 listing = _Listing.model_validate_json(self._layout.read(blob))
                 return None if "\0" in "".join(listing.paths()) else listing
@@ -185,12 +234,6 @@ class ProjectFolders:
                 summary=name,
             )
         )
-
-
-def _with_changes_of(project: Project, folder: _Folder) -> _Folder:
-    toggles = folder.status.toggles
-    here = _Status(toggles=toggles + (project.deleted != toggles % 2), erased=project.is_erased)
-    return _Folder(key=folder.key, status=folder.status.merged(here))
 
 
 def _has_remotes(project: Project) -> bool:

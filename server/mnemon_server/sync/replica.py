@@ -15,7 +15,7 @@ from mnemon_server.sync.entries import Entries
 from mnemon_server.sync.parts import Citations, Local, NoValue, TierAdapter, fingerprint
 from mnemon_server.sync.resolving import resolve
 from mnemon_server.sync.spaces import Spaces
-from mnemon_server.sync.state import LOST, State, StateRow
+from mnemon_server.sync.state import LOST, StateRow, SyncState
 from mnemon_server.sync.values import check, kind_of
 from mnemon_server.tiers.tiers import Tiers
 
@@ -28,7 +28,7 @@ class Replica:
         self,
         tiers: Tiers,
         project: Project | None,
-        state: State,
+        state: SyncState,
         author: Callable[[], str],
         problems: list[Problem],
     ) -> None:
@@ -56,6 +56,10 @@ class Replica:
             self.is_observed &= all(p.id for p in self._problems[reported:])
             if files and len(self._problems) == reported:
                 self.state.set_note(note, files)
+
+    def is_all_portable(self) -> bool:
+        """Whether the state has every record of the root."""
+        return self.is_observed and all(part.is_all_portable() for part in self._parts)
 
     def take(self, operation: Operation, erasing: Erasing) -> set[str]:
         """Merge and write the staged records. Gives the keys of those that could not be."""

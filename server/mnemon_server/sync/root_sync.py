@@ -14,10 +14,14 @@ from mnemon_server.sync.layout import LISTING, MAX_FILE_BYTES, BranchLayout
 from mnemon_server.sync.remotes import Remote
 from mnemon_server.sync.replica import Replica
 from mnemon_server.sync.state import shard_of
-from mnemon_server.sync.values import checked, kind_of, text_of
+from mnemon_server.sync.values import TEXT_KINDS, checked, kind_of, text_of
 
 _USUAL_DELETIONS, _USUAL_SHARE = 10, 1 / 3
 _PERSONAL_KEYS = "entry/user/"
+
+
+def is_unusual_deletion(deleted: int, total: int) -> bool:
+    return deleted >= _USUAL_DELETIONS and deleted > _USUAL_SHARE * total
 
 
 @dataclass
@@ -66,10 +70,10 @@ class RootSync:
             for shard, ours in self._unlevel(self._layout):
                 self._stage(ours, self._read(shard, ours, reporting=True))
             going = sum(text not in self._arriving_texts for text in self._leaving_texts)
-            held = state.count_live() if going >= _USUAL_DELETIONS and not allow_deletions else 0
-            if held and going > _USUAL_SHARE * held:
+            may_stop = going >= _USUAL_DELETIONS and not allow_deletions  # counting is slow
+            if may_stop and is_unusual_deletion(going, total := state.count_live()):
                 raise Conflict(
-                    f"The remote would delete {going} of the {held} records of "
+                    f"The remote would delete {going} of the {total} records of "
                     f"{self._project or 'the personal layer'}, so nothing was exchanged for it. "
                     "`mnemon-server sync --dry-run` lists them, and `--allow-deletions` goes on."
                 )
@@ -174,7 +178,7 @@ class RootSync:
             self._count("received", record, own)
             self._report.authors.update(each.by for each in news)
             self.has_removals = self.has_removals or not record.is_live
-            if kind_of(key) in ("space", "link"):
+            if kind_of(key) not in TEXT_KINDS:
                 continue
             self._arriving_texts.update(_hash_of(each) for each in news if is_live(each.value))
             if own.is_live and own.head and self._is_deletion(record, news):

@@ -17,7 +17,7 @@ from mnemon_server.storage.files import make_folder
 from mnemon_server.sync import clone
 from mnemon_server.sync.remotes import Remotes
 from mnemon_server.sync.replica import Replica
-from mnemon_server.sync.state import State
+from mnemon_server.sync.state import SyncState
 from mnemon_server.tiers.recovery import settle_import
 from mnemon_server.tiers.tiers import Tiers
 
@@ -54,6 +54,7 @@ class SyncedRoots:
         self.problems: list[Problem] = []
         self._replicas: dict[str | None, Replica] = {}
         self._open = ExitStack()
+        self._open_roots: dict[str | None, ExitStack] = {}
 
     @cached_property
     def identity(self) -> tuple[str, str]:
@@ -69,16 +70,22 @@ class SyncedRoots:
     def replica(self, project: Project | None) -> Replica:
         """With its local changes noted."""
         if (key := project.key if project else None) not in self._replicas:
-            tiers = self._open.enter_context(self._opening(project))
+            self._open_roots[key] = opened = self._open.enter_context(ExitStack())
+            tiers = opened.enter_context(self._opening(project))
             if unreachable := tiers.root.unreachable():
                 raise unreachable
             if tiers.root.import_marker.exists():  # a killed import is taken back, not published
                 settle_import(tiers, Control(), writing=True)
-            state = self._open.enter_context(closing(State(tiers.root, scratch=self.dry_run)))
+            state = opened.enter_context(closing(SyncState(tiers.root, scratch=self.dry_run)))
             replica = Replica(tiers, project, state, lambda: self.identity[0], self.problems)
             replica.observe()
             self._replicas[key] = replica
         return self._replicas[key]
+
+    def release(self, project: Project) -> None:
+        """Closes its files, so that its root can be removed."""
+        self._replicas.pop(project.key, None)
+        self._open_roots.pop(project.key, ExitStack()).close()
 
     def remove_erased_text(self) -> None:
         """From the states and the checkouts. The next sync fetches anew."""

@@ -22,7 +22,7 @@ from mnemon_server.storage.files import replace_atomically
 from mnemon_server.storage.journal import steps_of
 from mnemon_server.sync.memories import PortableMemories
 from mnemon_server.sync.parts import Citations, Local, NoValue, with_log
-from mnemon_server.sync.state import BATCH, State
+from mnemon_server.sync.state import BATCH, SyncState
 from mnemon_server.sync.values import kind_of
 from mnemon_server.tiers.tiers import Tiers
 
@@ -35,7 +35,7 @@ class Spaces:
 
     tier: Tier = "spaces"
 
-    def __init__(self, tiers: Tiers, state: State, citations: Citations) -> None:
+    def __init__(self, tiers: Tiers, state: SyncState, citations: Citations) -> None:
         self._tiers, self._state, self._citations = tiers, state, citations
         self._root = tiers.root
         self._twins: dict[str, set[str]] = defaultdict(set)
@@ -73,6 +73,13 @@ class Spaces:
                 memories = self._memories(row)
                 found |= memories.read(some) if kind == "memory" else memories.read_links(some)
         return found
+
+    def is_all_portable(self) -> bool:
+        return all(
+            row.provider_id == NATIVE
+            and self._ledger(row).count() <= self._state.count_live(f"memory/{row.id}/*")
+            for row in self._tiers.spaces.directory.rows().values()
+        )
 
     def write(self, values: Mapping[str, Value], operation: Operation) -> Iterable[str]:
         diverged: list[str] = []

@@ -57,7 +57,7 @@ def _staged(data: bytes) -> PortableRecord:
     return PortableRecord(key, versions, frozenset(past), erased)
 
 
-class State:
+class SyncState:
     """Only the holder of the sync lock writes."""
 
     def __init__(self, root: Root, *, scratch: bool = False) -> None:
@@ -98,15 +98,18 @@ class State:
         query = f"SELECT key, seen FROM records WHERE key {_AMONG}"
         return dict(self._db.execute(query, [json.dumps(keys)]))
 
+    def records(self) -> Iterator[PortableRecord]:
+        return (from_line(line) for (line,) in self._db.execute("SELECT line FROM records"))
+
     def keys(self, prefix: str) -> list[str]:
         """`prefix` ends with a slash."""
         query = "SELECT key FROM records WHERE key > ? AND key < ?"
         return [key for (key,) in self._db.execute(query, (prefix, f"{prefix[:-1]}0"))]
 
-    def count_live(self) -> int:
-        """Of the memories, entries and documents."""
-        query = "SELECT count(*) FROM records WHERE live AND key GLOB '[dem]*'"
-        return int(self._db.execute(query).fetchone()[0])
+    def count_live(self, pattern: str = "[dem]*") -> int:
+        """`pattern` is a glob for keys. The default matches documents, entries and memories."""
+        query = "SELECT count(*) FROM records WHERE live AND key GLOB ?"
+        return int(self._db.execute(query, [pattern]).fetchone()[0])
 
     def save(self, rows: Sequence[StateRow]) -> None:
         lines = {row.record.key: row.record.line() for row in rows}

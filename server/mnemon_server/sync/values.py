@@ -26,6 +26,8 @@ _KEYS = {
 KINDS = tuple(_KEYS)
 """In the order in which they are written: each may refer to those before it."""
 
+TEXT_KINDS = ("memory", "entry", "document")
+
 _exact = with_config(ConfigDict(strict=True, extra="forbid", allow_inf_nan=False))
 Label = Annotated[str, Field(max_length=1_000)]
 Labels = Annotated[list[Label], Field(max_length=200)]

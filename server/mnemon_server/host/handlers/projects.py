@@ -51,6 +51,10 @@ class ProjectHandlers:
     ) -> projects.ProjectInfo:
         project = self._projects.find(params.project)
         operation.control.begin_commit()
+        if (registry := self._layers.locator.registry).root_of(project).sync_state.exists():
+            from mnemon_server.sync.project_removal import save_seen
+
+            save_seen(registry, project)
         operation.has_erased_project = params.erase
         return self._projects.describe(self._projects.delete(project, erase=params.erase))
 

@@ -36,7 +36,7 @@ class SessionStore(Owner):
         if not checkout.owns_root:
             folder = (checkout.workspace and checkout.workspace.main_checkout()) or checkout.top
             name = workspace_hash(folder) if folder else "no-workspace"
-        path = _folder(environment.root) / f"{name}.db"
+        path = sessions_folder(environment.root) / f"{name}.db"
         self.database = self.owned(
             SharedDatabase(path, tables.SCHEMA, tables.VERSION, writable=environment.writable)
         )
@@ -160,7 +160,7 @@ def sessions_holding(root: Root, texts: Sequence[str]) -> list[str]:
     """The ids of this root's sessions in which one of the texts stands, however it is wrapped."""
     wanted = [flat for text in texts if (flat := " ".join(text.lower().split()).rstrip(".!"))]
     found: dict[str, None] = {}
-    for path in sorted(_folder(root).glob("*.db")):
+    for path in sorted(sessions_folder(root).glob("*.db")):
         with closing(connect_to_read(path)) as db:
             for id, said in db.execute(
                 "SELECT id, prompt || ' ' || answer FROM exchanges "
@@ -171,5 +171,5 @@ def sessions_holding(root: Root, texts: Sequence[str]) -> list[str]:
     return [*found]
 
 
-def _folder(root: Root) -> Path:
+def sessions_folder(root: Root) -> Path:
     return root.state / "sessions"
