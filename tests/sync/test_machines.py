@@ -330,3 +330,18 @@ def test_it_runs_by_itself_after_a_write_and_when_a_session_starts(machine, remo
 
     eventually(lambda: laptop.call("sync.status")["remotes"][0]["lastSuccess"])
     assert laptop.memories() == ["It travels by itself"]
+
+
+def test_a_dictated_rule_reaches_a_session_that_began_before_the_sync(pair):
+    desk, laptop = pair
+
+    def context(turn, **params):
+        params |= {"sessionId": "open", "turnId": turn, "wake": "changes", "persistSession": True}
+        return laptop.call("view.compile", **params)["wake"]["text"]
+
+    context("start")
+    desk.call("sessions.record", sessionId="s", prompt="Remember: we never deploy on Fridays")
+    level(desk, laptop)
+
+    assert "never deploy" in context("first", prompt="Add a button to the page")
+    assert context("second", prompt="Make it blue") == ""

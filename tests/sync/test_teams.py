@@ -225,3 +225,30 @@ def test_an_encrypted_remote_is_unreadable_without_its_key(machine, remote, tmp_
     laptop.sync()
     assert laptop.memories() == ["Heron is the queue"]
     assert desk.sync()["sent"] == 0
+
+
+def test_dictated_rules_wait_and_those_about_the_user_stay_private(team, remote):
+    first, second = team
+
+    def approve():
+        (held,) = first.call("sync.status")["held"]
+        first.call("sync.approve", ids=[held["id"]])
+        return held["content"], held.get("replaces")
+
+    for fact in ("my dentist is in Gannet Street", "I prefer Gannet answers", "use async I/O"):
+        second.call("sessions.record", sessionId="s", prompt=f"Remember: {fact}")
+    (old,) = (m["id"] for m in second.call("memories.list")["items"] if "I/O" in m["content"])
+    old = second.remember("use blocking I/O", supersedes=old, tags=["user-request"])
+    level(second, first)
+    assert b"Gannet" not in objects_in(remote)
+    assert first.memories() == []
+    assert approve() == ("use blocking I/O", None)
+
+    second.remember("use my-app's queue", supersedes=old, tags=["user-request"])
+    level(second, first)
+    assert first.memories() == ["use blocking I/O"]
+    assert approve() == ("use my-app's queue", "use blocking I/O")
+    level(first, second)
+    assert first.memories() == ["use my-app's queue"]
+    assert len(second.memories()) == 3
+    assert first.call("sync.status")["held"] == second.call("sync.status")["held"] == []

@@ -61,6 +61,9 @@ def init(run: Invocation, **fields: Any) -> None:
         _show_exchange(remote, is_planned=True)
         if remote.key_file:
             output.say(f"The key is {remote.key_file}. Keep a copy: nothing else opens the remote.")
+            output.say(
+                "Each other machine needs it: `mnemon-server sync init URL --key-file FILE`."
+            )
         output.say("Run `mnemon-server sync` to start.")
 
     result = run.call(sync.INIT, **fields)
@@ -120,7 +123,7 @@ def status(run: Invocation) -> None:
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @invoked
 def approve(run: Invocation, ids: Sequence[str]) -> None:
-    """Take a teammate's changes to this project's Runtime entries.
+    """Take a teammate's changes to this project's Runtime entries and dictated rules.
 
     \b
     Example:
@@ -133,7 +136,7 @@ def approve(run: Invocation, ids: Sequence[str]) -> None:
 @click.argument("ids", metavar="ID...", nargs=-1, required=True)
 @invoked
 def reject(run: Invocation, ids: Sequence[str]) -> None:
-    """Keep a teammate's changes to Runtime entries off this machine.
+    """Keep a teammate's changes to Runtime entries and dictated rules off this machine.
 
     \b
     Example:
@@ -165,7 +168,7 @@ def _show_exchange(remote: sync.RemoteExchange, *, is_planned: bool) -> None:
     elif remote.received or remote.sent or not remote.failure:
         output.say(f"Received {remote.received} changes and sent {remote.sent}.")
     if remote.held and not is_planned:
-        output.say("Changes to Runtime entries wait. `mnemon-server sync status` shows them.")
+        output.say("Teammates' rules wait for approval. `mnemon-server sync status` shows them.")
     if remote.failure:
         output.note(f"Error: {remote.failure.message}")
     for problem in remote.problems:

@@ -94,6 +94,8 @@ class Cue:
     """What the agent has just read or edited."""
     wants_handoff: bool = False
     """The model's context is new, or has been compacted."""
+    has_new_rules: bool = False
+    """Sync has brought rules that the user dictated, since this context began or last had any."""
 
 
 @dataclass(frozen=True)

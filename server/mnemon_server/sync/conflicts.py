@@ -50,7 +50,7 @@ def _rivals(tiers: Tiers, record: PortableRecord) -> Iterator[Finding]:
 
 def _held(tiers: Tiers) -> Iterator[Problem]:
     for entry in held_in(tiers.root):
-        change = "removal of a Runtime entry" if entry.removal else "Runtime entry"
+        change = "removal of a rule" if entry.removal else "rule"
         instead = f", in place of {entry.replaces!r}" if entry.replaces else ""
         message = (
             f"A {change} by {entry.author} waits: {entry.content!r}{instead}. "

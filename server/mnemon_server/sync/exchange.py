@@ -17,6 +17,7 @@ from mnemon_protocol.errors import (
     Rejected,
     StorageFailed,
 )
+from mnemon_protocol.memories import REQUESTED_TAG
 from mnemon_protocol.sync import RemoteExchange, RunSyncParams, Transfer
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.projects.registry import Project
@@ -42,6 +43,7 @@ class IncomingWriter:
 
     def __init__(self, roots: SyncedRoots, operation: Operation, erasing: Erasing) -> None:
         self._spans, self.operation, self._erasing = Spans(roots.registry), operation, erasing
+        self._rules_received = roots.registry.central.rules_received
         self._keys: set[str] = set()
         self._has_removed = False
 
@@ -67,7 +69,11 @@ class IncomingWriter:
             self._keys.add(replica.project.key)
             self._has_removed = self._has_removed or removes
             self._spans.record(operation.origin.id, self._keys, is_move=self._has_removed)
-        return replica.take(operation, self._erasing)
+        has_rules = replica.state.has_staged_text(f'"{REQUESTED_TAG}"')
+        failed = replica.take(operation, self._erasing)
+        if has_rules:  # open sessions get them with their next prompt
+            self._rules_received.touch(0o600)
+        return failed
 
 
 class GitExchange:

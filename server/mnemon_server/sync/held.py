@@ -1,4 +1,4 @@
-"""A teammate's changes to Runtime entries, which wait for a person's approval."""
+"""A teammate's changes to Runtime entries and dictated rules, which wait for approval."""
 
 from contextlib import closing
 from typing import NamedTuple
@@ -7,6 +7,7 @@ from mnemon_protocol.sync import HeldEntry
 from mnemon_server.merge.records import PortableRecord, Value, digest, is_live
 from mnemon_server.storage.root import Root
 from mnemon_server.sync.state import SyncState
+from mnemon_server.sync.values import kind_of
 
 
 class HeldChange(NamedTuple):
@@ -33,7 +34,7 @@ def held_changes(state: SyncState) -> list[HeldChange]:
     changes = []
     for record in held:
         for version in (each for each in record.heads.values() if is_live(each.value)):
-            keys = (k for k, (_, old) in removals.items() if _rewords(version.value, old))
+            keys = (k for k, removal in removals.items() if _rewords(record, *removal))
             if not ours[record.key].record.heads and (key := next(keys, None)):
                 removal, old = removals.pop(key)
                 change = _change([record, removal], version.value, version.by, replaces=old)
@@ -45,9 +46,13 @@ def held_changes(state: SyncState) -> list[HeldChange]:
     return changes
 
 
-def _rewords(new: Value, old: Value) -> bool:
-    """A new wording keeps the time at which its entry was created."""
-    return bool(old["createdAt"] == new["createdAt"] != new["updatedAt"])
+def _rewords(new: PortableRecord, removal: PortableRecord, old: Value) -> bool:
+    """A corrected memory names its successor. A reworded entry keeps its creation time."""
+    if not (new.head and removal.head and kind_of(new.key) == kind_of(removal.key)):
+        return False
+    if kind_of(new.key) == "memory":
+        return removal.head.value.get("successor") == new.key.rpartition("/")[2]
+    return bool(old["createdAt"] == new.head.value["createdAt"] != new.head.value["updatedAt"])
 
 
 def _change(
@@ -58,6 +63,9 @@ def _change(
         author=author,
         removal=not records[0].is_live or None,
         replaces=replaces["content"] if replaces else None,
-        **{name: shown[name] for name in ("content", "importance", "branches", "pinned")},
+        content=shown["content"],
+        importance=shown["importance"] if kind_of(records[0].key) == "entry" else "normal",
+        branches=shown.get("branches", []),
+        pinned=shown.get("pinned", False),
     )
     return HeldChange(entry, records)

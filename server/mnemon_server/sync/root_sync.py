@@ -14,10 +14,10 @@ from mnemon_server.sync.layout import LISTING, MAX_FILE_BYTES, BranchLayout
 from mnemon_server.sync.remotes import Remote
 from mnemon_server.sync.replica import Replica
 from mnemon_server.sync.state import shard_of
+from mnemon_server.sync.team_rules import USER_ENTRIES, is_personal, needs_approval
 from mnemon_server.sync.values import TEXT_KINDS, checked, kind_of, text_of
 
 _USUAL_DELETIONS, _USUAL_SHARE = 10, 1 / 3
-_PERSONAL_KEYS = "entry/user/"
 
 
 def is_unusual_deletion(deleted: int, total: int) -> bool:
@@ -145,7 +145,7 @@ class RootSync:
             try:
                 if shard_of((record := checked(line)).key) != shard:
                     raise ValueError("it belongs in another file")
-                if self._is_team and record.key.startswith(_PERSONAL_KEYS):
+                if self._is_team and record.key.startswith(USER_ENTRIES):
                     raise ValueError("a team cannot share a `user` entry")
             except ValueError as fault:
                 faults.append(fault)
@@ -168,8 +168,8 @@ class RootSync:
                 continue
             if self._is_team and any(self._has_secret(key, each, "received") for each in news):
                 continue
-            if self._is_team and kind_of(key) == "entry":
-                if news and (own.is_live or any(is_live(each.value) for each in news)):
+            if self._is_team:
+                if needs_approval(own, record):
                     self._state.hold(record)
                     self._count("received", record, own, is_held=True)
                     continue
@@ -197,7 +197,7 @@ class RootSync:
 
     def _published(self, record: PortableRecord, there: PortableRecord) -> dict[str, str]:
         key, news = record.key, record.news_to(there)
-        if self._is_team and key.startswith(_PERSONAL_KEYS):
+        if self._is_team and is_personal(record):
             return {}
         if self._is_team and any(self._has_secret(key, each, "sent") for each in news.values()):
             return {}

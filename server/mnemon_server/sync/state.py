@@ -197,6 +197,10 @@ class SyncState:
     def has_staged(self) -> bool:
         return bool(self._db.execute("SELECT 1 FROM arriving").fetchone())
 
+    def has_staged_text(self, text: str) -> bool:
+        query = "SELECT 1 FROM arriving WHERE instr(line, ?)"
+        return bool(self._db.execute(query, [text.encode()]).fetchone())
+
     def unstage(self) -> None:
         if self.has_staged():
             self._db.execute("DELETE FROM arriving")

@@ -16,6 +16,7 @@ from mnemon_protocol.turns import ListTurnsParams, TurnPage, TurnRecord
 from mnemon_protocol.views import TurnParams
 from mnemon_server.storage.clock import tick, tick_in, timestamp
 from mnemon_server.storage.database import connect, connect_to_read, is_damage, transaction
+from mnemon_server.storage.files import stamp
 from mnemon_server.storage.root import Root
 
 TURNS_KEPT = 500
@@ -56,6 +57,11 @@ class TurnRecords:
                 self._timer = threading.Timer(_SAVE_DELAY_SECONDS, self._save)
                 self._timer.daemon = True
                 self._timer.start()
+
+    def rules_received(self) -> int:
+        """When sync last brought a dictated rule, or 0."""
+        found = stamp(self._sessions_root.rules_received)
+        return found.modified_ns if found else 0
 
     def page(self, params: ListTurnsParams) -> TurnPage:
         found = self._newest(params.session_id, None, params.cursor, params.limit + 1)

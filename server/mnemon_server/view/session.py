@@ -57,12 +57,15 @@ class SentLog:
     def __init__(self) -> None:
         self.evidence: dict[int, None] = {}
         """Fingerprints, oldest first."""
+        self.rules_received = 0
+        """The value of `TurnRecords.rules_received` when it last had the dictated rules."""
         self._last: _Outline | None = None
 
     @classmethod
     def load(cls, saved: str) -> Self:
-        session, (evidence, last) = cls(), json.loads(saved)
+        session, (evidence, last, *rest) = cls(), json.loads(saved)
         session.evidence, session._last = dict.fromkeys(evidence), _Outline(*last)
+        session.rules_received = rest[0] if rest else 0
         return session
 
     @property
@@ -71,7 +74,7 @@ class SentLog:
         return self._last is None or self._last.whole == _hash("")
 
     def dump(self) -> str:
-        return json.dumps([list(self.evidence), self._last])
+        return json.dumps([list(self.evidence), self._last, self.rules_received])
 
     def note(self, source: str, items: Iterable[Item]) -> None:
         self.evidence |= dict.fromkeys(fingerprint(source, item) for item in items)

@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import TypeVar
 
@@ -205,10 +205,16 @@ class Turns:
         prompt, text = params.prompt or "", session.text_of(view, params.wake)
         evidence, problems = prefetch(turn, prompt, session.evidence, text, caller.control)
         cue = _cue_of(params, is_new=session.is_new and parent is None)
+        # The sync that a session's start sets off ends after the Wake, so a prompt catches up.
+        rules_received = context.records.rules_received()
+        if cue.prompt and params.wake == "changes" and parent is None:
+            cue = replace(cue, has_new_rules=rules_received != session.rules_received)
         turn.trigger = _trigger_of(cue)
         evidence, late = supplements(turn, cue, evidence, session.evidence, text, caller.control)
         problems += late
         caller.control.check()  # from here on, the session counts as having been sent this Wake
+        if cue.has_new_rules or (session.is_new and not cue.prompt):
+            session.rules_received = rules_received
         for source, items in evidence.items():
             turn.prefetched(source, items)
         info = view.info

@@ -42,7 +42,7 @@ class SpacesSource(Source[SpacesGrant]):
 
     def evidence(self, access: Access[SpacesGrant], cue: Cue) -> Sequence[Item]:
         """A session begins with the latest rules that the user dictated, whatever it is about."""
-        if not (cue.wants_handoff and access.grant.active):
+        if not ((cue.wants_handoff or cue.has_new_rules) and access.grant.active):
             return ()
         params = memories.ListMemoriesParams(tags=[memories.REQUESTED_TAG], limit=_MOST_REQUESTED)
         short = (m for m in self._offered(access, params) if len(m.content) <= _LONGEST_REQUESTED)
