@@ -64,7 +64,7 @@ class RemoteStatus(Model):
 class RemoteExchange(RemoteStatus):
     received: int
     sent: int
-    held: int = Field(description="A teammate's Runtime entries, which now wait for approval.")
+    held: int = Field(description="A teammate's entries and dictated rules that now wait.")
     changes: list[SyncChange] = Field(description=f"The first {CHANGES_SHOWN} in each direction.")
 
 
@@ -144,7 +144,7 @@ APPROVE = Method(
     "sync.approve",
     HeldEntriesParams,
     Written,
-    "Take a teammate's changes to the Runtime entries of this project.",
+    "Take a teammate's changes to this project's Runtime entries and dictated rules.",
     writes=True,
     slow=True,
 )
@@ -152,7 +152,7 @@ REJECT = Method(
     "sync.reject",
     HeldEntriesParams,
     Written,
-    "Keep a teammate's changes to Runtime entries off this machine. The team keeps them.",
+    "Keep a teammate's changes to entries and dictated rules off this machine. The team keeps them.",
     writes=True,
     slow=True,
 )
