@@ -22,7 +22,7 @@ from mnemon_server.sync.values import TEXT_KINDS, kind_of
 
 def save_seen(registry: ProjectRegistry, project: Project) -> None:
     """Call it before a project is deleted here, so that sync can say which records that covers."""
-    root, hashes = registry.root_of(project), set()
+    root, hashes = registry.root_of(project), set[str]()
     # If the state is damaged, other machines keep everything.
     with suppress(*FAILURES), closing(SyncState(root)) as state:
         for record in state.records():
