@@ -152,7 +152,7 @@ REJECT = Method(
     "sync.reject",
     HeldEntriesParams,
     Written,
-    "Keep a teammate's changes to entries and dictated rules off this machine. The team keeps them.",
+    "Keep a teammate's changes to entries and rules off this machine. The team keeps them.",
     writes=True,
     slow=True,
 )

@@ -280,10 +280,10 @@ class Methods:
     """The entries and documents that two machines changed. `memories.review` has the memories."""
 
     sync_approve = Stub(_sync.APPROVE, _sync.HeldEntriesParams)
-    """Take a teammate's changes to the Runtime entries of this project."""
+    """Take a teammate's changes to this project's Runtime entries and dictated rules."""
 
     sync_reject = Stub(_sync.REJECT, _sync.HeldEntriesParams)
-    """Keep a teammate's changes to Runtime entries off this machine. The team keeps them."""
+    """Keep a teammate's changes to entries and rules off this machine. The team keeps them."""
 
     page_permit = Stub(_page.PERMIT, _page.PermitParams)
     """Refuse a request that a page may not make. The `path` of a Pack is the host's to check."""

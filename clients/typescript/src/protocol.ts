@@ -168,9 +168,9 @@ export interface Methods {
   "sync.status": { params: NoParams; result: SyncStatus };
   /** The entries and documents that two machines changed. `memories.review` has the memories. */
   "sync.conflicts": { params: NoParams; result: SyncConflicts };
-  /** Take a teammate's changes to the Runtime entries of this project. */
+  /** Take a teammate's changes to this project's Runtime entries and dictated rules. */
   "sync.approve": { params: HeldEntriesParams; result: Written };
-  /** Keep a teammate's changes to Runtime entries off this machine. The team keeps them. */
+  /** Keep a teammate's changes to entries and rules off this machine. The team keeps them. */
   "sync.reject": { params: HeldEntriesParams; result: Written };
   /** Refuse a request that a page may not make. The `path` of a Pack is the host's to check. */
   "page.permit": { params: PermitParams; result: Empty };
@@ -2090,7 +2090,7 @@ export interface RemoteExchange {
   problems: Problem[];
   received: number;
   sent: number;
-  /** A teammate's Runtime entries, which now wait for approval. */
+  /** A teammate's entries and dictated rules that now wait. */
   held: number;
   /** The first 200 in each direction. */
   changes: SyncChange[];

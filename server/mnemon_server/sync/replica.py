@@ -71,8 +71,11 @@ class Replica:
                 with going_on(self._problems, part.tier):
                     part.tidy(operation)
             self.observe()
-            with going_on(self._problems, self._spaces.tier):
-                self._spaces.end_bulk_writes()
+
+    def close(self) -> None:
+        """Indexing starts only now, since its thread would slow the rest of the sync."""
+        with going_on(self._problems, self._spaces.tier):
+            self._spaces.end_bulk_writes()
 
     def _take_staged(self, operation: Operation, erasing: Erasing) -> set[str]:
         failed: set[str] = set()

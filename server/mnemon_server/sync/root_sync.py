@@ -56,6 +56,7 @@ class RootSync:
         self.has_erasures = False
         """Of which the remote does not know, so that its history may hold their text."""
         self.has_removals = False
+        self._remote_hashes: dict[str, int] = {}
         # As hashes. A text that only changes its id, as when twins are joined, is not deleted.
         self._leaving_texts: list[int] = []
         self._arriving_texts: set[int] = set()
@@ -68,7 +69,9 @@ class RootSync:
         with state.writing():
             state.unstage()
             for shard, ours in self._unlevel(self._layout):
-                self._stage(ours, self._read(shard, ours, reporting=True))
+                lines = self._lines(shard, reporting=True)
+                self._remote_hashes[shard] = hash(frozenset(lines))
+                self._stage(ours, self._read(shard, ours, lines, reporting=True))
             going = sum(text not in self._arriving_texts for text in self._leaving_texts)
             may_stop = going >= _USUAL_DELETIONS and not allow_deletions  # counting is slow
             if may_stop and is_unusual_deletion(going, total := state.count_live()):
@@ -81,8 +84,10 @@ class RootSync:
     def outgoing(self) -> Iterator[tuple[str, bytes]]:
         """The files that change. What we have not taken stays in them."""
         for shard, ours in self._unlevel(self._layout):
+            if hash(frozenset(map(str.encode, ours.values()))) == self._remote_hashes.get(shard):
+                continue  # as after a first sync, where reading each file again would be slow
             before, lines = self._lines(shard), {}
-            theirs = self._read(shard, ours, reporting=False, lines=before)
+            theirs = self._read(shard, ours, before, reporting=False)
             for key, line in ours.items():
                 if line.encode() in before:
                     lines[key] = line
@@ -133,12 +138,11 @@ class RootSync:
         self,
         shard: str,
         ours: Mapping[str, str],
+        lines: set[bytes],
         *,
         reporting: bool,
-        lines: set[bytes] | None = None,
     ) -> dict[str, PortableRecord]:
         """Those of the remote's records that are not, letter for letter, ours."""
-        lines = self._lines(shard, reporting=reporting) if lines is None else lines
         records: dict[str, PortableRecord] = {}
         faults = []
         for line in filter(bytes.strip, lines.difference(map(str.encode, ours.values()))):

@@ -78,6 +78,7 @@ class SyncedRoots:
                 settle_import(tiers, Control(), writing=True)
             state = opened.enter_context(closing(SyncState(tiers.root, scratch=self.dry_run)))
             replica = Replica(tiers, project, state, lambda: self.identity[0], self.problems)
+            opened.callback(replica.close)
             replica.observe()
             self._replicas[key] = replica
         return self._replicas[key]

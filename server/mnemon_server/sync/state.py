@@ -14,7 +14,9 @@ from mnemon_server.storage.database import connect, transaction, truncate_log, v
 from mnemon_server.storage.root import Root
 from mnemon_server.sync.values import KINDS, kind_of
 
-BATCH = 1_000
+BATCH = 5_000
+"""Keys are random, so each commit rewrites most pages of an index. Larger batches mean fewer."""
+_CACHE_KIB = 32_768
 LOST = "lost"
 """As `StateRow.seen`: the store has changed, with no sign that anyone wanted it to."""
 _AMONG = "IN (SELECT value FROM json_each(?))"
@@ -70,6 +72,7 @@ class SyncState:
                     original.backup(self._db)
         else:
             self._db = connect(path, writable=True, create=True)
+        self._db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
         if not self._db.execute("PRAGMA user_version").fetchone()[0]:
             self._db.executescript(f"BEGIN; {_TABLES} COMMIT;")
 
