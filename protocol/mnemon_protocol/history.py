@@ -68,6 +68,7 @@ class Selection(Params):
 class ListHistoryParams(Selection, PageParams):
     tier: Tier | None = optional()
     id: Id | None = optional("Only operations that changed this record.")
+    family: Id | None = optional("Only operations by methods of one family, such as `runtime`.")
     layer: LayerName | None = layer_filter()
     change_limit: Annotated[int, Field(ge=1), at_most(MAX_CHANGES_SHOWN)] = CHANGES_SHOWN
 

@@ -27,6 +27,7 @@ class CommandLine(Model):
 
 class PageDescription(Model):
     manages: bool = Field(description="False for a remote page that may only read.")
+    root: str = Field(description="The storage root. A page keeps each root's drafts apart.")
     remote: bool = Field(default=False, description="It came through a proxy.")
     provider_fields: dict[str, list[str]] = Field(description="Those it may set, by Provider.")
     newer_version: str | None = Field(description="Installed since this process started.")

@@ -2,7 +2,7 @@
 
 from pydantic import Field, JsonValue
 
-from mnemon_protocol.base import Id, Method, Model, Params, Written, optional
+from mnemon_protocol.base import Id, Method, Model, Params, Problem, Query, Written, optional
 from mnemon_protocol.views import Called, Item, ToolDefinition
 
 
@@ -38,6 +38,28 @@ class RunToolParams(SourceParams):
 
 READ = Method(
     "sources.read", RunToolParams, Called, "Run a plugin's tool that reads, in no turn.", slow=True
+)
+
+
+class SearchSourcesParams(Params):
+    query: Query
+
+
+class SourceHit(Item):
+    source: str
+
+
+class SourceHits(Model):
+    results: list[SourceHit]
+    problems: list[Problem]
+
+
+SEARCH = Method(
+    "sources.search",
+    SearchSourcesParams,
+    SourceHits,
+    "Run each plugin's tool that searches by a `query` alone, in no turn.",
+    slow=True,
 )
 
 

@@ -71,6 +71,7 @@ class FailedCall(Model):
 
     tool: str | None = Field(description="Null if no Source has a tool of that name.")
     kind: str
+    fields: list[str] | None = optional("Those of the tool's input that were missing or wrong.")
 
 
 class TurnRecord(TurnSummary):

@@ -1,8 +1,20 @@
 """What every dialog does with typed text, refusals and the last toast."""
 
+import re
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
 from playwright.sync_api import expect
 
+from tests.harness import eventually
+from tests.projects.conftest import repository
+from tests.sessions import transcripts
 from tests.workbench.steps import answer, fill, go, press, row
+
+
+def kept_by(page):
+    return page.evaluate("JSON.stringify(localStorage)")
 
 
 def test_typed_text_survives_back_a_reload_and_a_restart(visit, launch, root, server):
@@ -39,7 +51,9 @@ def test_typed_text_survives_back_a_reload_and_a_restart(visit, launch, root, se
     fill(page, {"Text": "The key is ghp_" + "a1B2c3D4e5F6" * 3})
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
-    assert "ghp_" not in page.evaluate("JSON.stringify(localStorage)")
+    expect(page.get_by_role("status")).not_to_contain_text("Saved")
+    page.get_by_label("Text").press_sequentially("!")
+    assert "ghp_" not in kept_by(page)
     press(page, "Cancel")
 
     press(page, "Edit")
@@ -50,4 +64,90 @@ def test_typed_text_survives_back_a_reload_and_a_restart(visit, launch, root, se
     fill(page, {"Erase it everywhere. This cannot be undone.": True})
     expect(page.get_by_role("dialog")).not_to_contain_text("You can undo")
     answer(page, "Remove")
-    assert "make" not in page.evaluate("JSON.stringify(localStorage)")
+    eventually(lambda: "make" not in kept_by(page))
+
+
+def test_a_draft_stays_with_its_project_and_goes_with_an_erasure_by_any_program(
+    visit, launch, start, workspace, tmp_path
+):
+    transcripts.claude_code(Path.home(), repository(workspace), "one", [("Where?", "At the pier.")])
+    shop, blog = start(dataDir=None), start(repository(tmp_path / "blog"), dataDir=None)
+    shop.call("learn")
+    blog.call("remember", content="Posts need a date")
+    entry = shop.call("runtime.add", target="user", content="Lives by the gannets")["id"]
+    memory = shop.call("remember", content="The vault is green")["id"]
+    forgotten = shop.call("remember", content="Carts expire")["id"]
+    document = shop.call("documents.create", title="Plan", content="Buy the ferry.")["id"]
+    ids = {each["name"]: each["id"] for each in shop.call("projects.list")["items"]}
+    site = launch()
+    page = visit(site)
+
+    for route, text, button in (
+        ("runtime", "gannets", "Edit"),
+        ("spaces", "vault", "Correct"),
+        ("spaces", "Carts", "Correct"),
+        ("sessions/one", "pier", "Keep as a memory"),
+    ):
+        page.goto(f"{site.origin}/#/{route}")
+        press(row(page, text), button)
+        page.get_by_label("Text", exact=True).press_sequentially("!")
+        page.keyboard.press("Escape")
+    page.goto(f"{site.origin}/#/documents/{document}/edit")
+    fill(page, {"Title": "Plans"})
+    unsaved = page.get_by_role("region", name="Unsaved drafts").get_by_role("article")
+    page.goto(f"{site.origin}/?project={ids['blog']}#/status")
+    expect(page.get_by_role("button", name="Project: blog")).to_be_visible()
+    shop.call("runtime.remove", target="user", id=entry, erase=True)
+    eventually(lambda: "gannets" not in kept_by(page))
+    expect(unsaved).to_have_count(0)
+    page.goto(f"{site.origin}/?project={ids['workspace']}#/status")
+    expect(unsaved).to_have_count(4)
+
+    shop.call("forget", id=forgotten)
+    shop.call("sessions.erase", all=True)
+    shop.call("forget", id=memory, erase=True)
+    shop.call("documents.delete", id=document, erase=True)
+    expect(unsaved).to_have_text([re.compile("Carts expire")])
+    assert not re.search("vault|ferry|pier", kept_by(page))
+
+
+def test_an_old_tab_neither_loads_nor_talks_to_another_program_on_its_port(visit, launch, root):
+    asked = []
+
+    class Other(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append((self.path.partition("?")[0], self.headers["referer"]))
+            self.send_response(200)
+            self.end_headers()
+
+        do_HEAD = do_GET
+
+    site = launch("--data-dir", root)
+    page = visit(site)
+    expect(page.locator(".root-in-use")).to_contain_text("Live")
+    site.stop()
+    restarted = launch("--data-dir", root)
+    page.context.new_page().goto(f"{site.origin}/?waiting")
+    restarted.stop()
+    with ThreadingHTTPServer(("127.0.0.1", int(site.authority.split(":")[1])), Other) as other:
+        threading.Thread(target=other.serve_forever, daemon=True).start()
+        first_tab = ("/api/proof", f"{site.origin}/")
+        eventually(lambda: asked.count(first_tab) > 1 or len({path for path, _ in asked}) > 1)
+        other.shutdown()
+    assert set(asked) == {first_tab, ("/api/proof", f"{site.origin}/?waiting")}
+
+
+def test_a_refusal_speaks_the_pages_language(visit, launch, root):
+    page = visit(launch("--data-dir", root), "/runtime", locale="zh-CN")
+    press(page, "添加条目")
+    for fields in (
+        {"内容": "   "},
+        {"内容": "字" * 9_000},
+        {"内容": "字" * 8_000},
+        {"内容": "字" * 2_000, "类型": "关于你"},
+        {"内容": "字", "类型": "项目事实", "Git 分支": "a..b"},
+    ):
+        fill(page.get_by_role("dialog"), fields)
+        press(page, "保存")
+        expect(page.get_by_role("alert")).to_be_visible()
+        assert not re.search("[a-z]{3}", page.get_by_role("alert").inner_text())

@@ -73,6 +73,11 @@ def test_a_page_names_no_program_endpoint_plugin_or_path(site, settings_file, tm
     for embedding in ({"endpoint": site.origin}, {"model": str(tmp_path)}):
         assert visitor.call("embedding.test", embedding=embedding) == "notPermitted"
     assert visitor.call("pack.preview", path="x", maxBytes=1 << 40) == "notPermitted"
+    for method, key in (("pack.export", "project"), ("projects.move", "to")):
+        for folder in (str(tmp_path), "..", "~", "vendor"):
+            assert visitor.call(method, **{key: folder}) == "notPermitted", (method, folder)
+    rule = {"target": "memory", "content": "Use tabs.", "importedFrom": ["AGENTS.md"]}
+    assert visitor.call("runtime.add", **rule) == "notPermitted"
     for method in ("view.compile", "memories.import", "initialize"):
         assert visitor.call(method) == "notPermitted"
 
@@ -117,6 +122,8 @@ def test_a_trusted_host_reads_until_remote_access_grants_management(launch, root
     revision = server.call("settings.get")["revision"]
     server.call("settings.update", revision=revision, settings={"remoteAccess": "trusted-host"})
     assert visitor.call("remember", content="Ferries leave at one.")["action"] == "stored"
+    for method in ("learn", "sync.run", "sources.read", "sources.search", "sources.write"):
+        assert visitor.call(method) == "notPermitted", method
 
 
 def test_malformed_traffic_gets_an_error_and_the_socket_goes_on(site):

@@ -79,6 +79,9 @@ def test_overflow_says_what_went_where_and_can_be_brought_back(visit, launch, ro
     expect(page.get_by_role("status")).to_contain_text("→ Harbour")
     assert entries_of(server)[ferry]["importance"] == "low"
     assert server.call("memories.list", spaceId="runtime/archived")["total"] == 0
-    press(row(page.get_by_role("region", name="Lately moved to a space"), tram), "Bring back")
+    server.call("remember", content="Later writes do not push a move out of the list.")
+    (move,) = server.call("history.list", tier="spaces", family="runtime", limit=1)["items"]
+    assert move["changes"][0]["summary"] == tram
+    press(row(page.get_by_role("region", name="Moved to a space"), tram), "Bring back")
     expect(row(page, ferry)).to_be_visible()
     assert list(entries_of(server)) == [tram]

@@ -85,7 +85,7 @@ def test_a_turn_says_what_its_prompt_was_given_and_what_became_of_each_text(
     server.call("view.call", **turn, tool="mnemon_forget", input={"id": dogs})
     removal = {"action": "remove", "target": "memory", "old_text": "Fridays"}
     server.call("view.call", **turn, tool="mnemon_runtime_memory", input=removal)
-    server.refusal("view.call", **turn, tool="mnemon_remember", input={})
+    server.refusal("view.call", **turn, tool="mnemon_remember", input={"gannet": 1})
     server.refusal("view.call", **turn, tool="gannet_vault", input={})
     server.call("turn.end", **turn)
     assert "gannet" not in str(server.call("turns.get", **turn))
@@ -112,6 +112,7 @@ def test_a_turn_says_what_its_prompt_was_given_and_what_became_of_each_text(
         ["Forgotten Dogs ride free", "Removed Deploy on Fridays"]
     )
     expect(row(failed, "mnemon_remember")).to_contain_text("input did not fit the tool")
+    expect(row(failed, "mnemon_remember")).to_contain_text("Missing or wrong: content")
     expect(failed).to_contain_text("A tool that does not exist")
     press(page, "Undo the turn")
     answer(page, "Undo")

@@ -31,7 +31,11 @@ def test_a_plugins_source_is_read_written_and_configured(
     site = launch("--data-dir", root, env={"PYTHONPATH": path})
     page = visit(site)
 
-    go(page, "decisions")
+    go(page, "Search")
+    page.get_by_label("Search everything").fill("ferries")
+    expect(page.get_by_role("article")).to_contain_text(["ferries are late"])
+    expect(page.get_by_text("Nothing matches")).to_have_count(0)
+    page.get_by_role("article").get_by_role("link").click()
     expect(page.get_by_text("Agents are not given this Source")).to_be_visible()
     offered = page.get_by_role("region", name="What it offers").get_by_role("article")
     expect(offered).to_have_count(2)

@@ -258,6 +258,7 @@ class Generation(Owner):
                 folder = workspace.path if workspace else None
                 return PageHandlers(
                     self.settings,
+                    self.environment.root.path,
                     lambda: own_command(folder, client.settings.configuration.options),
                 )
             case "sources":

@@ -5,6 +5,7 @@ allowlists: a new method or setting is closed to pages until it is named here. N
 program, an endpoint, a plugin or a path, or widens what a page may do.
 """
 
+import re
 from collections.abc import Iterator, Mapping
 
 from mnemon_protocol.errors import NotPermitted
@@ -19,7 +20,7 @@ READS = frozenset(
     spaces.list recall related memories.list memories.get memories.versions memories.review
     memories.entities memories.graph providers.list agent.status agent.held
     sessions.state sessions.list sessions.search sessions.get commits.search commits.get
-    search projects.list projects.suggest sync.status sync.conflicts sources.get sources.read
+    search projects.list projects.suggest sync.status sync.conflicts sources.get
     """.split()  # noqa: SIM905 - a list of strings would take a screenful
 )
 MANAGEMENT = frozenset(
@@ -32,11 +33,14 @@ MANAGEMENT = frozenset(
     providers.test providers.discover providers.reconnect providers.disable agent.remember
     agent.approve agent.reject agent.review agent.tidy agent.ask embedding.test
     sessions.keep sessions.erase runtime.pin
-    projects.move projects.keep learn sync.run sources.write
+    projects.move projects.keep learn sync.run sources.read sources.search sources.write
     """.split()  # noqa: SIM905
 )
-LOCAL_ONLY = frozenset({"learn"})
-"""It agrees to transcripts being read, which is for the machine's own user to do."""
+LOCAL_ONLY = frozenset({"learn", "sync.run", "sources.read", "sources.search", "sources.write"})
+"""They use this machine's transcripts, Git credentials or plugins, which are its own user's."""
+_PROJECT_PARAMS = ("project", "to", "origin")
+_PROJECT_ID = re.compile(r"personal|[0-9a-f]{12}(-[0-9]+)?")
+"""The methods also take a folder there."""
 PROVIDER_FIELDS = {
     "hindsight": ["apiKey", "bankId", "budget"],
     "holographic": ["minTrust"],
@@ -76,10 +80,11 @@ _SCOPE_SETTINGS = ("storageScope", "runtimeUserScope")
 def permit(method: str, params: Mapping[str, object], settings: Settings) -> None:
     if method not in READS | MANAGEMENT:
         raise NotPermitted(f"A page may not call {method[:200]!r}.")
-    if method == "projects.move" and "/" in f"{params.get('to')}{params.get('origin')}".replace(
-        "\\", "/"
-    ):
-        raise NotPermitted("A page may name a project by its name or id, not by a folder.")
+    projects = (str(params[key]) for key in _PROJECT_PARAMS if params.get(key))
+    if not all(map(_PROJECT_ID.fullmatch, projects)):
+        raise NotPermitted("A page may name a project only by its id.")
+    if "importedFrom" in params:
+        raise NotPermitted("A page may not say that an entry came from a file.")
     if "maxBytes" in params:
         raise NotPermitted("A page may not raise the limit of a Pack. Use `mnemon-server pack`.")
     if method == "embedding.test" and params:

@@ -107,6 +107,7 @@ def history(
     """Newest first. One item more than `query.limit` shows that more follow."""
     changes = "SELECT operation_id FROM mnemon_server_changes"
     conditions = {
+        "method LIKE ?": query.family and f"{query.family}.%",
         f"EXISTS ({changes} WHERE operation_id = o.id AND tier = ?)": tier,
         f"id IN ({changes} WHERE subject = ?)": query.id,
         "id = ?": query.operation_id,

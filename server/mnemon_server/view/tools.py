@@ -1,5 +1,6 @@
 """Tool definitions, as a model receives them."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
@@ -42,6 +43,21 @@ class Offered:
     @cached_property
     def definition(self) -> ToolDefinition:
         return _definition(self.name, self.tool.description, self.tool.input)
+
+    @property
+    def searches_by_query(self) -> bool:
+        schema: Any = self.definition.input_schema
+        return (
+            self.tool.capability in ("search", "recall")
+            and "query" in schema.get("properties", {})
+            and set(schema.get("required", ())) <= {"query"}
+        )
+
+    def fields_named_in(self, error: Exception) -> list[str]:
+        """Validation begins each complaint with its field."""
+        named = {re.split(r"[.:]", complaint)[0] for complaint in str(error).split("; ")}
+        schema: Any = self.definition.input_schema
+        return [name for name in schema.get("properties", {}) if name in named]
 
 
 class GenericRoute(Params):

@@ -322,11 +322,14 @@ class Turn:
     def _note_failure(self, name: str, error: Exception) -> None:
         """Record a failed call. An unknown name is left out, since records hold no model's text."""
         tools = self.ground.composer.assembly.tools.values()
-        is_known = any(offered.name == name for of_source in tools for offered in of_source)
+        known = next((each for of_source in tools for each in of_source if each.name == name), None)
         kinds = {InvalidParams: "invalidParams", Cancelled: "cancelled"}
         kind = error.kind if isinstance(error, DomainError) else kinds.get(type(error), "internal")
+        failed = FailedCall(tool=None, kind=kind)
+        if known:
+            failed = FailedCall(tool=name, kind=kind, fields=known.fields_named_in(error) or None)
         with self._state:
-            self._failed.append(FailedCall(tool=name if is_known else None, kind=kind))
+            self._failed.append(failed)
             self._counts["failures"] += 1
 
     def _count(self, counter: str) -> None:

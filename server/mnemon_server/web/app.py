@@ -129,7 +129,7 @@ class _Guarded:
             raise AccessDenied(404, "There is no such socket.")
         if scope["path"] == "/" and (token := request.query_params.get("token")):
             held = gate.exchange(token, remote=remote)
-            response = _onward(request, f"./?key={held.key}")
+            response = _onward(request, f"./?proof={held.proof}&key={held.key}")
             secure = request.headers.get("x-forwarded-proto") == "https"
             response.set_cookie(
                 gate.cookie_name, held.cookie, httponly=True, samesite="strict", secure=secure
@@ -138,5 +138,7 @@ class _Guarded:
         if scope["path"] in _PUBLIC:
             return self._app
         held = gate.pass_of(request, needs_key=scope["path"].startswith("/api/"))
+        if scope["path"] == "/api/proof":
+            return PlainTextResponse(held.proof)
         scope["remote"] = remote or held.remote
         return self._app

@@ -26,16 +26,18 @@ def _secret() -> str:
 
 @dataclass(frozen=True)
 class Pass:
-    """A launch token, and the two secrets that it is exchanged for.
+    """A launch token, and the secrets that it is exchanged for.
 
     Browsers send a cookie to every port of a host, so any other local server that the user visits
     learns it. Memory therefore also takes `key`, which the page keeps in storage of its own origin.
+    A page never sends `proof`. It asks for it, to know that no other program has taken the port.
     """
 
     remote: bool
     token: str = field(default_factory=_secret)
     cookie: str = field(default_factory=_secret)
     key: str = field(default_factory=_secret)
+    proof: str = field(default_factory=_secret)
 
 
 class Gate:

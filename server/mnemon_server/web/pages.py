@@ -40,7 +40,7 @@ class BrowserPage:
     ) -> None:
         self._socket = socket
         self._host = host
-        self._shelf = pack_files
+        self._pack_files = pack_files
         self._remote = remote
         self._demo = demo
         self._loop = asyncio.get_running_loop()
@@ -94,7 +94,7 @@ class BrowserPage:
         if method not in page_policy.READS:
             require_management(self._host, remote=self._remote)
         if method.startswith("pack."):
-            params = params | {"path": str(self._shelf.path_of(params.get("path")))}
+            params = params | {"path": str(self._pack_files.path_of(params.get("path")))}
         manages = _manages(self._host, self._remote)
         result = self._host.call_json(method, params, control, "manager" if manages else "visitor")
         if method == page.DESCRIBE.name:

@@ -2,7 +2,6 @@
 
 import { Failure } from "../connection/client.ts";
 import type { Listener, PackFile } from "../connection/transport.ts";
-import { scopeDrafts } from "../shell/drafts.ts";
 import type { Preferences } from "../shell/preferences.ts";
 import { navigate, route } from "../shell/route.ts";
 import { mount } from "../shell/Shell.tsx";
@@ -14,11 +13,10 @@ const YEAR_SECONDS = 365 * 24 * 60 * 60;
 /** The close code of a socket whose project has no folder. */
 const NO_SUCH_PROJECT = 4404;
 
-const project = new URLSearchParams(location.search).get("project") ?? "";
-scopeDrafts(project);
-const launchKey = new URLSearchParams(location.search).get("key");
-if (launchKey) {
-  localStorage.setItem("key", launchKey);
+const given = new URLSearchParams(location.search);
+const project = given.get("project") ?? "";
+if (given.has("key")) {
+  for (const name of ["key", "proof"]) localStorage.setItem(name, given.get(name) ?? "");
   history.replaceState(null, "", location.pathname + location.hash);
 }
 
@@ -37,8 +35,19 @@ function open(listener: Listener): void {
   socket.onclose = ({ code }) => {
     if (code === NO_SUCH_PROJECT) return location.replace(`${location.pathname}#/projects`);
     listener.closed();
-    setTimeout(() => open(listener), RETRY_MS);
+    reopen(listener);
   };
+}
+
+/** Once the server has stopped, any program may take its port. It must not get what is typed. */
+function reopen(listener: Listener): void {
+  setTimeout(async () => {
+    const proof = await fetch(api("proof"))
+      .then((reply) => reply.text())
+      .catch(() => undefined);
+    if (proof === localStorage.getItem("proof")) open(listener);
+    else reopen(listener);
+  }, RETRY_MS);
 }
 
 async function upload(name: string, body?: File): Promise<PackFile> {

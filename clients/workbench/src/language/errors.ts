@@ -1,5 +1,6 @@
 /** The server writes its messages for programs and models. These are the same facts for a page. */
 
+import { rewordCommon } from "./commonRefusals.ts";
 import { term } from "./terms.ts";
 import { type Phrase, t } from "./text.ts";
 
@@ -67,7 +68,6 @@ const WITHOUT_ID: [RegExp, string][] = [
 ];
 /** Some messages leave out the program's name, and such a command fails as written. */
 const SUBCOMMAND = /`(?=(?:sync|pack|projects|providers|settings|sessions) [a-z])/g;
-const PATTERN = /String should match pattern '.*?'(?=; |\.?$)/g;
 
 /** `labels` gives a form's labels by the names of its fields. */
 export function explain(error: Explained, labels: Record<string, string> = {}): string {
@@ -85,8 +85,7 @@ export function explain(error: Explained, labels: Record<string, string> = {}): 
   }
   // Whoever repairs a stored row or runs a command needs the id.
   const keepsIds = /Repair it|with that id|documents restore/.test(error.message);
-  return error.message
-    .replace(PATTERN, t("it has a character or a form that is not allowed"))
+  return rewordCommon(error.message)
     .replace(SUBCOMMAND, "`mnemon-server ")
     .replace(FIELD, (_, before, path) => `${before}${fieldName(path, labels)}: `)
     .split(VERBATIM)

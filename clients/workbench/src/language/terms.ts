@@ -118,7 +118,7 @@ const HEADLINES = new Map<string, Phrase>([
   ["notFound", "It is no longer there"],
   ["ambiguous", "More than one thing matches"],
   ["revisionConflict", "It changed in the meantime"],
-  ["conflict", "A later change is in the way"],
+  ["conflict", "This is not possible now"],
   ["capacity", "There is no room"],
   ["readOnly", "Read-only"],
   ["notPermitted", "This page may not do that"],
@@ -133,6 +133,9 @@ const HEADLINES = new Map<string, Phrase>([
   ["embeddingUnavailable", "Recall uses keywords only"],
   ["permissions", "Check the permissions"],
   ["unsafeLocation", "The root is in a risky place"],
+  ["invalidPack", "The Pack cannot be opened"],
+  ["rejected", "The service refused"],
+  ["outcomeUnknown", "The service gave no clear answer"],
   ["disconnected", "Offline"],
 ]);
 

@@ -4,6 +4,7 @@ import { history } from "./chinese/history.ts";
 import { labels } from "./chinese/labels.ts";
 import { plugins } from "./chinese/plugins.ts";
 import { projects } from "./chinese/projects.ts";
+import { refusals } from "./chinese/refusals.ts";
 import { review } from "./chinese/review.ts";
 import { runtime } from "./chinese/runtime.ts";
 import { search } from "./chinese/search.ts";
@@ -22,6 +23,7 @@ const chinese = {
   ...labels,
   ...plugins,
   ...projects,
+  ...refusals,
   ...review,
   ...runtime,
   ...search,

@@ -3,9 +3,10 @@ import { t } from "../language/text.ts";
 import { useSession } from "../shell/session.ts";
 import { Refusal } from "../ui/feedback.tsx";
 import { Page, type PageProps, Section } from "../ui/layout.tsx";
+import { Conflicts } from "./review/Conflicts.tsx";
 import { Findings } from "./review/Findings.tsx";
-import { Conflicts, TeamEntries } from "./review/FromSync.tsx";
 import { HeldWrites } from "./review/HeldWrites.tsx";
+import { TeamEntries } from "./review/TeamEntries.tsx";
 import { SpaceFilter } from "./spaces/filters.tsx";
 
 /** An entry that waits changes no tier, so no notification tells of it. */

@@ -1,5 +1,5 @@
 import { Search, SearchX } from "lucide-preact";
-import type { SearchHit } from "mnemon-client/protocol";
+import type { SearchHit, SourceHit } from "mnemon-client/protocol";
 import { useLayoutEffect } from "preact/hooks";
 import { call, openProject } from "../connection/client.ts";
 import { useQuery } from "../connection/query.ts";
@@ -10,7 +10,8 @@ import { Dialog, show } from "../shell/Dialogs.tsx";
 import { hrefTo, navigate, refine } from "../shell/route.ts";
 import { useSession } from "../shell/session.ts";
 import { reportingFailure } from "../shell/toast.ts";
-import { Empty, Loaded, Problems } from "../ui/feedback.tsx";
+import { Link } from "../ui/Button.tsx";
+import { Empty, Loaded, Problems, Refusal } from "../ui/feedback.tsx";
 import { SearchBox, Select } from "../ui/forms.tsx";
 import { Ago, Badge, Facts, Page, type PageProps, PersonalBadge, Row } from "../ui/layout.tsx";
 import { openMemory } from "./spaces/MemoryRow.tsx";
@@ -24,10 +25,14 @@ const KINDS: Record<string, Phrase> = {
 };
 
 export function SearchPage({ search }: PageProps) {
-  const isLayered = !!useSession().status.data?.personalRoot;
+  const { status, pluginSources, isRemote } = useSession();
+  const isLayered = !!status.data?.personalRoot;
   const query = search.q?.trim();
   const allProjects = isLayered && search.in === "all";
   const found = useQuery("search", query ? { query, allProjects, limit: 20 } : null);
+  const asksPlugins = pluginSources.length > 0 && !isRemote;
+  const ofPlugins = useQuery("sources.search", query && asksPlugins ? { query } : null);
+  const pluginHits = ofPlugins.data?.results ?? [];
   useLayoutEffect(() => document.querySelector<HTMLElement>("input[type=search]")?.focus(), []);
   return (
     <Page title={t("Search")}>
@@ -46,6 +51,8 @@ export function SearchPage({ search }: PageProps) {
         )}
       </div>
       <Problems problems={found.data?.problems} />
+      <Problems problems={ofPlugins.data?.problems} />
+      <Refusal error={ofPlugins.error} />
       <section class="card list" aria-label={t("Results")} aria-busy={found.pending}>
         {query && allProjects && found.pending && (
           <p class="caption">{t("Searching every project…")}</p>
@@ -53,7 +60,7 @@ export function SearchPage({ search }: PageProps) {
         {query ? (
           <Loaded query={found}>
             {({ results }) =>
-              results.length ? (
+              results.length + pluginHits.length > 0 || (asksPlugins && ofPlugins.pending) ? (
                 results.map((hit) => <Hit key={[hit.project, hit.kind, hit.id].join()} hit={hit} />)
               ) : (
                 <Empty icon={SearchX} title={t("Nothing matches")} advice={t("Try other words.")} />
@@ -67,6 +74,9 @@ export function SearchPage({ search }: PageProps) {
             advice={t("Entries, memories, documents, sessions and commits, best first.")}
           />
         )}
+        {pluginHits.map((hit) => (
+          <PluginHit key={[hit.source, hit.id].join()} hit={hit} />
+        ))}
       </section>
     </Page>
   );
@@ -94,6 +104,16 @@ function Hit({ hit }: { hit: SearchHit }) {
         {hit.title && <strong class="line">{hit.title}</strong>}
         <span class="clamp">{hit.text}</span>
       </button>
+    </Row>
+  );
+}
+
+function PluginHit({ hit: { source, text } }: { hit: SourceHit }) {
+  return (
+    <Row meta={<Badge tone="info">{source}</Badge>}>
+      <Link to={["sources", source]} class="opener">
+        <span class="text clamp">{text}</span>
+      </Link>
     </Row>
   );
 }

@@ -28,6 +28,7 @@ const KINDS = {
 
 export function SyncPage() {
   const status = useQuery("sync.status", {}, POLL_MS);
+  const { isRemote } = useSession();
   const remotes = status.data?.remotes ?? [];
   // What a team will see, and what a remote would delete, is shown before it happens.
   const needsLook = remotes.some(
@@ -38,7 +39,8 @@ export function SyncPage() {
       title={t("Sync")}
       about={t("One memory on all your machines, and a project's for its team, through Git.")}
       actions={
-        remotes.length > 0 && (
+        remotes.length > 0 &&
+        !isRemote && (
           <>
             <Button icon={Eye} writes label={t("Preview")} onClick={() => preview(remotes)} />
             <Button

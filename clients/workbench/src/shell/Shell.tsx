@@ -23,7 +23,7 @@ import { number } from "../language/format.ts";
 import { term } from "../language/terms.ts";
 import { language, t } from "../language/text.ts";
 import { DocumentsPage } from "../pages/documents/DocumentsPage.tsx";
-import { HistoryPage } from "../pages/HistoryPage.tsx";
+import { HistoryPage } from "../pages/history/HistoryPage.tsx";
 import { ProjectsPage } from "../pages/projects/ProjectsPage.tsx";
 import { Switcher } from "../pages/projects/Switcher.tsx";
 import { ReviewPage } from "../pages/ReviewPage.tsx";
@@ -41,6 +41,7 @@ import { Button, Link } from "../ui/Button.tsx";
 import { Notice } from "../ui/feedback.tsx";
 import { useCell } from "./cell.ts";
 import { Dialogs } from "./Dialogs.tsx";
+import { followDrafts } from "./erasedDrafts.ts";
 import { followPreferences, type Preferences } from "./preferences.ts";
 import { navigate, route } from "./route.ts";
 import { Session, useSession } from "./session.ts";
@@ -97,7 +98,15 @@ function Shell() {
 
   const [embedding, setEmbedding] = useState(false);
   const status = useQuery("status", {}, embedding ? EMBEDDING_POLL_MS : 0);
-  const host = useQuery("page.describe", {}).data;
+  const description = useQuery("page.describe", {});
+  const host = description.data;
+  const [draftsRoot, setDraftsRoot] = useState<string>();
+  useLayoutEffect(() => {
+    setDraftsRoot(host?.root);
+    return host && followDrafts(host.root);
+  }, [host?.root]);
+  // A form reads its draft once, as it opens. Status has no form, so it need not wait.
+  const isReady = id === "status" || !!draftsRoot || !!description.error;
   const agent = useQuery("agent.status", status.pending ? null : {}).data;
   useEffect(() => {
     const now = status.data?.embedding;
@@ -160,9 +169,7 @@ function Shell() {
         </nav>
         <main ref={main} tabIndex={-1}>
           <Banner />
-          <Contained key={id}>
-            <Page path={path.slice(1)} search={search} />
-          </Contained>
+          <Contained key={id}>{isReady && <Page path={path.slice(1)} search={search} />}</Contained>
         </main>
       </div>
       <Dialogs />

@@ -30,6 +30,11 @@ export function removeToastButtons(): void {
   if (shown) currentToast.set({ ...shown, undo: undefined, action: undefined });
 }
 
+/** Beside a refusal, an earlier "Saved" would seem to be about the same text. */
+export function dismissGoodNews(): void {
+  if (!currentToast.value?.failed) currentToast.set(null);
+}
+
 export async function reportingFailure(action?: () => unknown): Promise<void> {
   try {
     await action?.();

@@ -2,7 +2,14 @@
 
 import type { RefObject } from "preact";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { discardDraft, drafts, type FieldValues, keepDraft, keepOffDisk } from "../shell/drafts.ts";
+import {
+  discardDraft,
+  drafts,
+  type FieldValues,
+  keepDraft,
+  keepOffDisk,
+  type Original,
+} from "../shell/drafts.ts";
 
 type Control = HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement;
 
@@ -10,6 +17,7 @@ export interface DraftName {
   title: string;
   /** Identifies the record. Without it, what the form held at first does. */
   record?: string;
+  original?: Original;
 }
 
 export function useFormDraft(form: RefObject<HTMLFormElement | null>, name?: DraftName) {

@@ -5,7 +5,7 @@ import type { Failure } from "../connection/client.ts";
 import { term } from "../language/terms.ts";
 import { t } from "../language/text.ts";
 import { Dialog, show, useClose, useReopening } from "../shell/Dialogs.tsx";
-import { discardDraftsOf } from "../shell/drafts.ts";
+import { dismissGoodNews } from "../shell/toast.ts";
 import { Button } from "./Button.tsx";
 import { BothSides } from "./Conflict.tsx";
 import { Notice, Refusal } from "./feedback.tsx";
@@ -68,6 +68,7 @@ export function Form({ action, danger, onSubmit, onCancel, aside, ...props }: Fo
       return true;
     } catch (failure) {
       if ((failure as Failure).kind === "secretDetected") draft.keepOffDisk();
+      dismissGoodNews();
       setError(failure as Failure);
       return false;
     }
@@ -138,13 +139,13 @@ function labelsOf(form: HTMLFormElement | null): Record<string, string> {
 }
 
 /** `record` identifies what is edited, so that its draft is found again after the record changes. */
-export function FormDialog({ title, record, onSubmit, ...form }: FormProps & DraftName) {
+export function FormDialog({ title, record, original, onSubmit, ...form }: FormProps & DraftName) {
   const close = useClose();
   return (
     <Dialog title={title}>
       <Form
         {...form}
-        draft={{ title, record }}
+        draft={{ title, record, original }}
         onCancel={close}
         onSubmit={(values) => onSubmit(values).then(close)}
       />
@@ -168,12 +169,8 @@ export function confirm(question: Question): void {
 
 function Confirmation({ title, quote, effect, action, erasable, run }: Question) {
   const [erase, setErase] = useState(false);
-  const submit = async () => {
-    await run(erase);
-    if (erase && quote) discardDraftsOf(quote);
-  };
   return (
-    <FormDialog title={title} action={action} danger onSubmit={submit}>
+    <FormDialog title={title} action={action} danger onSubmit={() => run(erase)}>
       {quote && <blockquote class="text clamp">{quote}</blockquote>}
       <p class="muted">
         {erase ? t("Its text is removed everywhere, History included. This is final.") : effect}

@@ -1,6 +1,7 @@
 import re
 from collections.abc import Callable
 from importlib import metadata
+from pathlib import Path
 
 from mnemon_protocol import __version__, page
 from mnemon_protocol.base import Empty, Params
@@ -12,8 +13,10 @@ from mnemon_server.host.plugin_sources import plugin_sources
 
 
 class PageHandlers:
-    def __init__(self, settings: Settings, command_line: Callable[[], page.CommandLine]) -> None:
-        self._settings, self._command_line = settings, command_line
+    def __init__(
+        self, settings: Settings, root: Path, command_line: Callable[[], page.CommandLine]
+    ) -> None:
+        self._settings, self._root, self._command_line = settings, root, command_line
 
     @handles(page.PERMIT)
     def permit(self, params: page.PermitParams, operation: Operation) -> Empty:
@@ -27,6 +30,7 @@ class PageHandlers:
         newer = _release(version) > _release(__version__)
         return page.PageDescription(
             manages=True,
+            root=str(self._root),
             provider_fields=page_policy.PROVIDER_FIELDS,
             newer_version=version if newer else None,
             command_line=self._command_line(),

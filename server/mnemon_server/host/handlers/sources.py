@@ -1,14 +1,17 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 
 from mnemon_protocol import sources
-from mnemon_protocol.errors import NotFound, NotPermitted, Unavailable
+from mnemon_protocol.base import Problem
+from mnemon_protocol.errors import InvalidParams, NotFound, NotPermitted, Unavailable
 from mnemon_protocol.settings import Settings
-from mnemon_protocol.views import Called, CompileParams
+from mnemon_protocol.views import Called, CompileParams, Evidence
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.contracts.source import Action
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.plugin_sources import page_settings_of, plugin_sources
+from mnemon_server.storage.failures import going_on
 from mnemon_server.view.direct_use import alone
 from mnemon_server.view.session import SentLog
 from mnemon_server.view.turn import Turn, TurnContext, Write
@@ -46,6 +49,29 @@ class SourceHandlers:
     def read(self, params: sources.RunToolParams, operation: Operation) -> Called:
         return self._run(params, operation, writing=False)
 
+    @handles(sources.SEARCH)
+    def search(
+        self, params: sources.SearchSourcesParams, operation: Operation
+    ) -> sources.SourceHits:
+        hits: list[sources.SourceHit] = []
+        problems: list[Problem] = []
+        for id in plugin_sources(self._settings):
+            # A query that a tool does not take, such as a short one, finds nothing.
+            with going_on(problems, None, f"{id} was not searched."), suppress(InvalidParams):
+                for found in self._searches_of(id, params.query, operation):
+                    hits += (sources.SourceHit(source=id, **dict(item)) for item in found.items)
+                    problems += found.problems or ()
+        return sources.SourceHits(results=hits, problems=problems)
+
+    def _searches_of(self, id: str, query: str, operation: Operation) -> Iterator[Evidence]:
+        context, view = self._alone(id, operation.caller)
+        turn = _turn_of(context, view, operation.caller)
+        for name, offered in view.tools.items():
+            if offered.searches_by_query and (
+                found := turn.call(name, {"query": query}, operation.control).evidence
+            ):
+                yield found
+
     @handles(sources.WRITE)
     def write(self, params: sources.RunToolParams, operation: Operation) -> sources.ToolWritten:
         called = self._run(params, operation, writing=True)
@@ -61,8 +87,7 @@ class SourceHandlers:
         if offered.writes != writing:
             wanted = sources.WRITE if offered.writes else sources.READ
             raise NotPermitted(f"Only {wanted.name} runs {offered.name}.")
-        unmetered = CompileParams(session_id="-", turn_id="-", metered=False)
-        turn = Turn(view, context, operation.caller, SentLog(), unmetered, None)
+        turn = _turn_of(context, view, operation.caller)
         return turn.call(params.tool, params.input, operation.control)
 
     def _alone(self, id: str, caller: Caller) -> tuple[TurnContext, View]:
@@ -72,3 +97,8 @@ class SourceHandlers:
         # A person's write needs no approval.
         context = replace(usual, composer=alone(usual.composer, id), perform=Write.run)
         return context, context.composer.compose(None, caller)
+
+
+def _turn_of(context: TurnContext, view: View, caller: Caller) -> Turn:
+    unmetered = CompileParams(session_id="-", turn_id="-", metered=False)
+    return Turn(view, context, caller, SentLog(), unmetered, None)

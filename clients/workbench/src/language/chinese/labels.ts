@@ -1,7 +1,6 @@
 /** Phrases that name something. */
 export const labels = {
   "A file that it rests on has changed": "它所依据的文件已变动",
-  "A later change is in the way": "与之后的更改冲突",
   "A stored file is damaged": "存储文件已损坏",
   "API key": "API 密钥",
   "About you": "关于你",

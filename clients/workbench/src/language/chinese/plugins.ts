@@ -1,5 +1,6 @@
 /** The page of a plugin's Source. */
 export const plugins = {
+  "Only a page on the server's own machine may do that.": "只有服务器本机上的页面才能执行此操作。",
   "{field} is not valid JSON.": "{field} 不是有效的 JSON。",
   "As JSON.": "以 JSON 填写。",
   "A text could name a program or a path, so it is set in a terminal. Put it in place of VALUE:":

@@ -7,10 +7,10 @@ export const runtime = {
   "It takes the entries that no space can, and rules from instruction files.":
     "没有空间可接收的条目，以及来自指令文件的规则，都存放在这里。",
   "It holds no entries": "其中没有条目",
-  "Lately moved to a space": "最近移入空间的条目",
+  "Moved to a space": "已移入空间的条目",
   "Local archive": "本地归档",
   "Moved out": "已移出",
-  "Nothing has moved out lately": "最近没有条目移出",
+  "No entry has moved to a space": "没有条目移入空间",
   Pin: "固定",
   "Pin it, so that it never moves out": "固定它，使其永不移出",
   Pinned: "已固定",

@@ -7,8 +7,8 @@ export const sentences = {
   "A model proposes what to remember, and the server enforces the rules.":
     "由模型提议要记住的内容，由服务器执行规则。",
   "A model wants to make these changes.": "模型希望做出以下更改。",
-  "A page cannot name a model or an endpoint. Use `mnemon-server settings set`.":
-    "页面不能指定模型或端点，请使用 `mnemon-server settings set`。",
+  "A page cannot name a model or an endpoint. Use `mnemon-server settings set {key} VALUE`.":
+    "页面不能指定模型或端点，请使用 `mnemon-server settings set {key} VALUE`。",
   "A page cannot name an endpoint, a program or a path. Use `mnemon-server providers configure {id}`.":
     "页面不能指定端点、程序或路径，请使用 `mnemon-server providers configure {id}`。",
   "A remote page can manage memory once remoteAccess is trusted-host.":

@@ -1,5 +1,6 @@
 /** Sessions and Turns. */
 export const sessions = {
+  "Missing or wrong: {fields}": "缺失或有误：{fields}",
   "Brought in": "带入的内容",
   "A connected agent's conversations appear here, and so do those on disk.":
     "已连接智能体的对话会显示在这里，磁盘上已有的对话也一样。",

@@ -1,5 +1,7 @@
 /** The Settings page, and what the server says of our own Providers and parts in their forms. */
 export const settings = {
+  "Earlier conversations in this project, with any agent.": "此项目中与各个智能体的过往对话。",
+  "The commit messages of the open branch.": "当前分支的提交说明。",
   "Importing this Pack would change nothing": "导入此记忆包不会带来任何更改",
   "In bytes, or such as 20 KB. Lowering it deletes nothing.":
     "以字节计，也可写成 20 KB。调低不会删除任何内容。",

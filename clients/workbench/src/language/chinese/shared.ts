@@ -33,5 +33,4 @@ export const shared = {
   "Your draft is kept": "草稿已保留",
   "Your unsaved draft is restored": "已恢复未保存的草稿",
   "Your version": "你的版本",
-  "it has a character or a form that is not allowed": "含有不允许的字符或格式",
 };

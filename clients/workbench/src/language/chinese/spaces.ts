@@ -1,5 +1,6 @@
 /** The Spaces page. */
 export const spaces = {
+  "Memories that were stored in no other space.": "未存入其他空间的记忆。",
   "Agents recall nothing from them. Open one here, or switch it on in Manage.":
     "智能体不会从中召回。可在这里打开，或在“管理”中启用。",
   "Clear the filters": "清除筛选",

@@ -48,7 +48,8 @@ export function Editor({ id, document }: { id?: string; document?: DocumentText 
     const changed = changedFields(from, next);
     if (Object.keys(changed).length === 0) return discardDraft(key);
     const href = hrefTo(id ? ["documents", id, "edit"] : ["documents", "new"]);
-    keepDraft(key, { title: next.title || t("New document"), initial: from, edits: changed, href });
+    const [title, original] = [next.title || t("New document"), id ? { id } : undefined];
+    keepDraft(key, { title, initial: from, edits: changed, original, href });
   };
   const leave = async (to = document?.id) => {
     discardDraft(key);

@@ -5,10 +5,8 @@ import { callChecked } from "../../connection/readBack.ts";
 import { writeEach } from "../../connection/writeEach.ts";
 import { t } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
-import { discardDraft } from "../../shell/drafts.ts";
 import { useSession } from "../../shell/session.ts";
 import { confirm, Field, FormDialog, type Values } from "../../ui/forms.tsx";
-import { draftKey } from "./fields.ts";
 
 const titlesOf = (documents: Document[]) => documents.map(({ title }) => title).join("\n");
 
@@ -26,11 +24,6 @@ export function restore(documents: Pick<Document, "id">[]): Promise<void> {
 }
 
 export function remove(documents: Document[], onDone?: () => void): void {
-  const removeOne = async ({ id, revision }: Document, erase: boolean) => {
-    const result = await callChecked("documents.delete", { id, revision, erase });
-    if (erase) discardDraft(draftKey(id));
-    return result;
-  };
   confirm({
     title: t("Delete this document?|Delete {count} documents?", { count: documents.length }),
     quote: titlesOf(documents),
@@ -39,7 +32,11 @@ export function remove(documents: Document[], onDone?: () => void): void {
     erasable: true,
     run: (erase) =>
       writeEach(
-        documents.map((document) => () => removeOne(document, erase)),
+        documents.map(
+          ({ id, revision }) =>
+            () =>
+              callChecked("documents.delete", { id, revision, erase }),
+        ),
         erase ? t("Erased") : t("Deleted"),
         { undoable: !erase },
       ).then(onDone),
@@ -69,6 +66,7 @@ function Archiving({ documents, onDone }: { documents: Document[]; onDone?: () =
     <FormDialog
       title={t("Archive this document?|Archive {count} documents?", { count: documents.length })}
       record={only?.id}
+      original={only && { id: only.id }}
       action={t("Archive")}
       onSubmit={save}
     >

@@ -4,10 +4,10 @@ import { write } from "../../connection/write.ts";
 import { term } from "../../language/terms.ts";
 import { type Phrase, t } from "../../language/text.ts";
 import { useSession } from "../../shell/session.ts";
-import { Button } from "../../ui/Button.tsx";
 import { Problems } from "../../ui/feedback.tsx";
 import { confirm } from "../../ui/forms.tsx";
 import { Ago, Badge, Facts, Section } from "../../ui/layout.tsx";
+import { Verdict } from "./Verdict.tsx";
 
 const WRITES = new Map<string, Phrase>([
   ["remember", "Save to memory"],
@@ -66,15 +66,10 @@ function Held({ item: { id, method, params, client, at, affects } }: { item: Hel
           <span>{t("by {client}", { client })}</span>
           <Ago time={at} />
         </div>
-        <div class="cluster">
-          <Button writes label={t("Reject")} onClick={reject} />
-          <Button
-            writes
-            tone="primary"
-            label={t("Approve")}
-            onClick={() => write("agent.approve", { id }, t("Approved"))}
-          />
-        </div>
+        <Verdict
+          onReject={reject}
+          onApprove={() => write("agent.approve", { id }, t("Approved"))}
+        />
       </div>
       {content !== undefined && <p class="text">{spell("content", content)}</p>}
       <Facts

@@ -65,6 +65,7 @@ export function EntryForm({ entry, beside = [] }: { entry?: Entry; beside?: Entr
     <FormDialog
       title={entry ? t("Edit entry") : t("Add entry")}
       record={entry && (sharesDate ? entry.id : identityOf(entry))}
+      original={entry && { id: entry.id }}
       action={t("Save")}
       onSubmit={save}
     >

@@ -6,21 +6,19 @@ import { useQuery } from "../../connection/query.ts";
 import { t } from "../../language/text.ts";
 import { useSession } from "../../shell/session.ts";
 import { Button } from "../../ui/Button.tsx";
-import { Loaded, Paged } from "../../ui/feedback.tsx";
+import { Paged } from "../../ui/feedback.tsx";
 import { Section } from "../../ui/layout.tsx";
 import { MemoryRow } from "../spaces/MemoryRow.tsx";
 import { useSaving } from "./entries.ts";
 
 const LOCAL_ARCHIVE = "runtime/archived";
-const OPERATIONS_READ = 200;
-const MOVES_SHOWN = 50;
 
 export function MovedOut({ inUse }: { inUse: Entry[] }) {
   const inProject = !!useSession().status.data?.project;
   return (
     <>
       <Section
-        title={t("Lately moved to a space")}
+        title={t("Moved to a space")}
         about={t(
           "When Runtime is full, the least important entries move out. Recall still finds them.",
         )}
@@ -49,24 +47,17 @@ function Archive({ spaceId }: { spaceId: string }) {
 }
 
 function InSpaces({ inUse }: { inUse: Entry[] }) {
-  const history = useQuery("history.list", {
-    tier: "spaces",
-    limit: OPERATIONS_READ,
-    changeLimit: MOVES_SHOWN,
-  });
+  const params = { tier: "spaces", family: "runtime", limit: 30, changeLimit: 200 } as const;
   return (
-    <div class="card list" data-empty={t("Nothing has moved out lately")}>
-      <Loaded query={history}>
+    <div class="card list" data-empty={t("No entry has moved to a space")}>
+      <Paged method="history.list" params={params}>
         {({ items }) =>
           items
-            .filter(({ method, undone }) => method.startsWith("runtime.") && !undone)
-            .flatMap(({ changes }) =>
-              changes.filter(({ action, erased }) => action === "stored" && !erased),
-            )
-            .slice(0, MOVES_SHOWN)
+            .flatMap(({ changes, undone }) => (undone ? [] : changes))
+            .filter(({ action, erased }) => action === "stored" && !erased)
             .map((change) => <InSpace key={change.id} change={change} inUse={inUse} />)
         }
-      </Loaded>
+      </Paged>
     </div>
   );
 }

@@ -1,12 +1,12 @@
 import { BookmarkPlus, Eraser, FilePen } from "lucide-preact";
 import type { Exchange } from "mnemon-client/protocol";
 import { useLayoutEffect, useRef, useState } from "preact/hooks";
-import { call, type Failure } from "../../connection/client.ts";
 import { useQuery } from "../../connection/query.ts";
 import { write } from "../../connection/write.ts";
 import { moment } from "../../language/format.ts";
 import { t } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
+import { isSessionGone } from "../../shell/erasedDrafts.ts";
 import { navigate } from "../../shell/route.ts";
 import { Button } from "../../ui/Button.tsx";
 import { Loaded } from "../../ui/feedback.tsx";
@@ -134,6 +134,7 @@ function keep({ id, prompt, answer }: Exchange): void {
     <FormDialog
       title={t("Keep as a memory")}
       record={id}
+      original={{ id, isExchange: true }}
       action={t("Save")}
       onSubmit={(form) => save(form.text("content"))}
     >
@@ -150,18 +151,13 @@ function keep({ id, prompt, answer }: Exchange): void {
 }
 
 function erase(title: string, id: string, quote: string, endsSession: boolean): void {
-  const isGone = () =>
-    call("sessions.get", { id, limit: 1 }).then(
-      () => false,
-      (error: Failure) => error.kind === "notFound",
-    );
   confirm({
     title,
     quote,
     effect: t("This is final, and it is not read in again. Memories kept from it stay."),
     action: t("Erase"),
     run: async () => {
-      await write("sessions.erase", { ids: [id] }, t("Erased"), isGone);
+      await write("sessions.erase", { ids: [id] }, t("Erased"), () => isSessionGone(id));
       if (endsSession) navigate("/sessions");
     },
   });

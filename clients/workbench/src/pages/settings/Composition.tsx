@@ -20,6 +20,8 @@ const OWN_PARTS: Record<string, Phrase> = {
   documents:
     "Longer records, such as designs and runbooks, that agents search when they need them.",
   "memory-spaces": "Long-term memories, recalled when they are relevant.",
+  sessions: "Earlier conversations in this project, with any agent.",
+  commits: "The commit messages of the open branch.",
 };
 
 function about({ id, description }: PartInfo): string {

@@ -92,7 +92,10 @@ export function Recall() {
               )}
               {withCode(
                 embedding?.reason ??
-                  t("A page cannot name a model or an endpoint. Use `mnemon-server settings set`."),
+                  t(
+                    "A page cannot name a model or an endpoint. Use `mnemon-server settings set {key} VALUE`.",
+                    { key: "embedding.model" },
+                  ),
               )}
             </>
           }

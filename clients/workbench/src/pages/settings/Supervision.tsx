@@ -12,7 +12,10 @@ export function Supervision() {
   const endpoint = read("taskAgentModel.endpoint");
   const source = endpoint
     ? `\`${[read("taskAgentModel.model"), endpoint].filter(Boolean).join(" · ")}\``
-    : t("A page cannot name a model or an endpoint. Use `mnemon-server settings set`.");
+    : t(
+        "A page cannot name a model or an endpoint. Use `mnemon-server settings set {key} VALUE`.",
+        { key: "taskAgentModel.endpoint" },
+      );
   return (
     <>
       <Section

@@ -87,7 +87,7 @@ function Items({ items }: { items: Item[] }) {
 }
 
 function Tool({ id, tool }: { id: string; tool: SourceTool }) {
-  const { writable } = useSession();
+  const { writable, isRemote } = useSession();
   const [called, setCalled] = useState<Called>();
   const schema = tool.inputSchema as Schema;
   const run = async (form: Values) => {
@@ -105,6 +105,9 @@ function Tool({ id, tool }: { id: string; tool: SourceTool }) {
     );
     setCalled(written.called);
   };
+  const withheld = isRemote
+    ? t("Only a page on the server's own machine may do that.")
+    : (tool.withheld ?? (tool.writes && !writable && t("Read-only")));
   const effect = tool.overwrites ? t("May replace or remove records") : t("Writes");
   return (
     <Section
@@ -112,8 +115,8 @@ function Tool({ id, tool }: { id: string; tool: SourceTool }) {
       about={tool.description}
       actions={tool.writes && <Badge tone="warn">{effect}</Badge>}
     >
-      {tool.withheld || (tool.writes && !writable) ? (
-        <Problems problems={[{ kind: "unavailable", message: tool.withheld ?? t("Read-only") }]} />
+      {withheld ? (
+        <Problems problems={[{ kind: "unavailable", message: withheld }]} />
       ) : (
         <div class="card padded">
           <Form

@@ -23,7 +23,13 @@ export function CorrectionForm(props: { memory: Memory; onSaved: (conflicts: Mem
         action === "skipped" && !operationId ? t("Nothing was changed") : t("Saved"),
     ).then(({ conflicts }) => onSaved(conflicts));
   return (
-    <FormDialog title={t("Correct this memory")} record={id} action={t("Save")} onSubmit={save}>
+    <FormDialog
+      title={t("Correct this memory")}
+      record={id}
+      original={{ id }}
+      action={t("Save")}
+      onSubmit={save}
+    >
       {current?.id !== id && (
         <Conflict
           theirs={current?.content}

@@ -8,7 +8,7 @@ import { term } from "../../language/terms.ts";
 import { t, translated } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
 import { useSession } from "../../shell/session.ts";
-import { reportingFailure } from "../../shell/toast.ts";
+import { reportingFailure, toast } from "../../shell/toast.ts";
 import { Button, Link } from "../../ui/Button.tsx";
 import { Empty, Loaded, Problems } from "../../ui/feedback.tsx";
 import { Check, confirm, Field, FormDialog, Switch, type Values } from "../../ui/forms.tsx";
@@ -124,7 +124,7 @@ function SpaceRow(props: { space: Space; provider?: string; children: ComponentC
       }
     >
       <strong>{name}</strong>
-      <p class="muted">{space.description}</p>
+      <p class="muted">{translated(space.description)}</p>
     </Row>
   );
 }
@@ -143,9 +143,15 @@ function SpaceForm({ space }: { space?: Space }) {
   const providers = listed.filter(({ enabled, approved }) => enabled && approved);
   const [providerId, setProviderId] = useState(NATIVE);
   const schema = providers.find(({ id }) => id === providerId)?.connectionSchema as Schema | null;
-  const save = (form: Values) => {
+  const save = async (form: Values) => {
     const fields = { name: form.text("name"), description: form.text("description") };
-    if (space) return write("spaces.update", { ...fields, spaceId: space.id }, t("Saved"));
+    if (space) {
+      // A field that was left alone is not sent, so another writer's change to it stays.
+      const name = fields.name === space.name ? undefined : fields.name;
+      const description = fields.description === space.description ? undefined : fields.description;
+      if ((name ?? description) === undefined) return toast({ text: t("Nothing was changed") });
+      return write("spaces.update", { name, description, spaceId: space.id }, t("Saved"));
+    }
     const given = Object.entries(patchOf(schema ?? {}, form)).filter(([, value]) => value !== null);
     const connection = schema && (Object.fromEntries(given) as CreateSpaceParams["connection"]);
     return write("spaces.create", { ...fields, providerId, connection }, t("Created"));

@@ -3,7 +3,7 @@ import { useLayoutEffect } from "preact/hooks";
 import { call, connection } from "../../connection/client.ts";
 import { useQuery } from "../../connection/query.ts";
 import { explain } from "../../language/errors.ts";
-import { t } from "../../language/text.ts";
+import { t, translated } from "../../language/text.ts";
 import { useCell } from "../../shell/cell.ts";
 import { useSession } from "../../shell/session.ts";
 import { Link } from "../../ui/Button.tsx";
@@ -35,7 +35,7 @@ export function RunningProviders({ onTested }: Props) {
               ) : (
                 <>
                   <ProviderState provider={provider} />
-                  <span class="grow">{provider.title}</span>
+                  <span class="grow">{translated(provider.title)}</span>
                 </>
               )}
               <span class="muted">{t("{count} space|{count} spaces", { count })}</span>

@@ -10,7 +10,7 @@ import { Button, Link } from "../../ui/Button.tsx";
 import { Loaded } from "../../ui/feedback.tsx";
 import { confirm } from "../../ui/forms.tsx";
 import { Badge, Row, Section } from "../../ui/layout.tsx";
-import { Operation } from "../HistoryPage.tsx";
+import { Operation } from "../history/Operation.tsx";
 import { UsedRecord } from "./Records.tsx";
 import { ViewCost } from "./ViewCost.tsx";
 
@@ -94,7 +94,6 @@ function TurnDetail({ turn }: { turn: TurnRecord }) {
           {t("The prompt brought nothing: no record matched well, or the session had it already.")}
         </p>
       )}
-      <List title={t("Entries it was given")}>{given.map(used(() => t("Every turn has it")))}</List>
       <List title={t("Looked up")}>{turn.retrieved.map(used(({ tool }) => tool))}</List>
       <List title={t("Written")}>
         {[
@@ -107,6 +106,7 @@ function TurnDetail({ turn }: { turn: TurnRecord }) {
           <Failed key={place} call={call} />
         ))}
       </List>
+      <List title={t("Entries it was given")}>{given.map(used(() => t("Every turn has it")))}</List>
       <ViewCost view={turn.view} total={turn.wakeTokens} />
       <Section title={t("Tools it was offered")}>
         <div class="cluster">
@@ -137,11 +137,14 @@ function List({ title, children }: { title: string; children: ComponentChildren[
   );
 }
 
-function Failed({ call: { tool, kind } }: { call: FailedCall }) {
+function Failed({ call: { tool, kind, fields } }: { call: FailedCall }) {
   const mistake = MISTAKES[kind];
   return (
     <Row meta={tool ? <code>{tool}</code> : <span>{t("A tool that does not exist")}</span>}>
       <p>{mistake ? t(mistake) : headline(kind)}</p>
+      {fields && (
+        <p class="muted">{t("Missing or wrong: {fields}", { fields: fields.join(", ") })}</p>
+      )}
     </Row>
   );
 }

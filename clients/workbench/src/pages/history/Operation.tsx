@@ -1,68 +1,18 @@
-import { History, Undo2 } from "lucide-preact";
-import type { Change, HistoryItem, ListHistoryParams } from "mnemon-client/protocol";
+import { Undo2 } from "lucide-preact";
+import type { Change, HistoryItem } from "mnemon-client/protocol";
 import { useState } from "preact/hooks";
-import { useQuery } from "../connection/query.ts";
-import { write } from "../connection/write.ts";
-import { shorten } from "../language/format.ts";
-import { term } from "../language/terms.ts";
-import { t } from "../language/text.ts";
-import { navigate, refine } from "../shell/route.ts";
-import { useSession } from "../shell/session.ts";
-import { Button, Link } from "../ui/Button.tsx";
-import { Empty, Notice, Paged } from "../ui/feedback.tsx";
-import { confirm, Select, termOptions } from "../ui/forms.tsx";
-import { LayerFilter, layerIn } from "../ui/layers.tsx";
-import { Ago, Badge, Page, type PageProps, PersonalBadge, Row } from "../ui/layout.tsx";
+import { useQuery } from "../../connection/query.ts";
+import { write } from "../../connection/write.ts";
+import { shorten } from "../../language/format.ts";
+import { term } from "../../language/terms.ts";
+import { t } from "../../language/text.ts";
+import { useSession } from "../../shell/session.ts";
+import { Button, Link } from "../../ui/Button.tsx";
+import { confirm } from "../../ui/forms.tsx";
+import { Ago, Badge, PersonalBadge, Row } from "../../ui/layout.tsx";
 
 const CHANGES_AT_FIRST = 4;
 const CHANGES_AT_A_TIME = 200;
-
-export function HistoryPage({ search }: PageProps) {
-  const { id, sessionId, turnId, runId } = search;
-  const tier = search.tier as ListHistoryParams["tier"];
-  const params = { tier, layer: layerIn(search), id, sessionId, turnId, runId, limit: 30 };
-  return (
-    <Page
-      title={t("History")}
-      about={t("Every change, who made it, and a way to take it back.")}
-      actions={
-        <>
-          <LayerFilter search={search} />
-          <Select
-            label={t("Show")}
-            value={search.tier}
-            options={[["", t("All changes")], ...termOptions(["runtime", "documents", "spaces"])]}
-            onChange={(chosen) => refine({ tier: chosen })}
-          />
-        </>
-      }
-    >
-      {(id || sessionId || runId) && (
-        <Notice
-          title={
-            id ? t("Only the changes to one record") : t("Only the changes of one session or run")
-          }
-          actions={<Button label={t("Show all changes")} onClick={() => navigate("/history")} />}
-        />
-      )}
-      <div class="card list timeline">
-        <Paged method="history.list" params={params}>
-          {({ items }, isFirst) =>
-            isFirst && items.length === 0 ? (
-              <Empty
-                icon={History}
-                title={t("No changes yet")}
-                advice={t("Save something, and it will be listed here with an Undo.")}
-              />
-            ) : (
-              items.map((item) => <Operation key={item.id} item={item} />)
-            )
-          }
-        </Paged>
-      </div>
-    </Page>
-  );
-}
 
 export function Operation({ item }: { item: HistoryItem }) {
   const { spaceName } = useSession();

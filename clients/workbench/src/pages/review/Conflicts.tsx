@@ -1,88 +1,21 @@
-/** What sync leaves for a person, besides memories: teammates' entries, and conflicts. */
+/** Entries and documents that two machines changed differently. */
 
-import type {
-  Document,
-  DocumentConflict,
-  Entry,
-  HeldEntry,
-  SyncConflicts,
-} from "mnemon-client/protocol";
+import type { Document, DocumentConflict, Entry, SyncConflicts } from "mnemon-client/protocol";
 import { call } from "../../connection/client.ts";
 import { useQuery } from "../../connection/query.ts";
 import { callChecked } from "../../connection/readBack.ts";
 import { write } from "../../connection/write.ts";
 import { writeEach } from "../../connection/writeEach.ts";
-import { term } from "../../language/terms.ts";
 import { t } from "../../language/text.ts";
 import { show } from "../../shell/Dialogs.tsx";
 import { Button, Link } from "../../ui/Button.tsx";
-import { confirm, Field, FormDialog, type Values } from "../../ui/forms.tsx";
-import { Ago, Badge, PersonalBadge, Row, Section } from "../../ui/layout.tsx";
+import { Field, FormDialog, type Values } from "../../ui/forms.tsx";
+import { Ago, PersonalBadge, Row, Section } from "../../ui/layout.tsx";
+import { named } from "../runtime/entries.ts";
 import { Case } from "./Case.tsx";
+import { Marks } from "./TeamEntries.tsx";
 
 const EXCERPT_LINES = 8;
-
-export function TeamEntries({ held }: { held: HeldEntry[] }) {
-  if (held.length === 0) return null;
-  return (
-    <Section
-      title={t("From your team")}
-      about={t("Once approved, these changes reach your agent in every turn of this project.")}
-    >
-      <div class="card list">
-        {held.map((entry) => (
-          <TeamEntry key={entry.id + entry.author} entry={entry} />
-        ))}
-      </div>
-    </Section>
-  );
-}
-
-function TeamEntry({ entry }: { entry: HeldEntry }) {
-  const ids = [entry.id];
-  const reject = () =>
-    confirm({
-      title: entry.removal ? t("Reject this removal?") : t("Reject this entry?"),
-      quote: entry.content,
-      effect: entry.removal
-        ? t("The entry stays in use on this machine.")
-        : t("It stays out of this machine. The team keeps it."),
-      action: t("Reject"),
-      run: () => write("sync.reject", { ids }, t("Rejected")),
-    });
-  return (
-    <div class="setting">
-      <div class="grow">
-        <p class="text">{entry.content}</p>
-        <div class="meta">
-          {entry.removal && <Badge tone="warn">{t("To be removed")}</Badge>}
-          {entry.replaces && <span>{t("In place of: {text}", { text: entry.replaces })}</span>}
-          <span>{t("by {client}", { client: entry.author })}</span>
-          <Marks entry={entry} />
-        </div>
-      </div>
-      <div class="cluster">
-        <Button writes label={t("Reject")} onClick={reject} />
-        <Button
-          writes
-          tone="primary"
-          label={t("Approve")}
-          onClick={() => write("sync.approve", { ids }, t("Approved"))}
-        />
-      </div>
-    </div>
-  );
-}
-
-function Marks({ entry: { importance, pinned, branches } }: { entry: HeldEntry | Entry }) {
-  return (
-    <>
-      <Badge>{term(importance)}</Badge>
-      {pinned && <Badge>{t("Pinned")}</Badge>}
-      {!!branches?.length && <span>{`${t("Git branches")}: ${branches.join(", ")}`}</span>}
-    </>
-  );
-}
 
 export function Conflicts({ conflicts: { entries, documents } }: { conflicts: SyncConflicts }) {
   if (entries.length + documents.length === 0) return null;
@@ -99,10 +32,7 @@ export function Conflicts({ conflicts: { entries, documents } }: { conflicts: Sy
 }
 
 function Wordings({ entries }: { entries: Entry[] }) {
-  const removal =
-    ({ target, id, version, layer }: Entry) =>
-    () =>
-      callChecked("runtime.remove", { target, id, version, layer });
+  const removal = (entry: Entry) => () => callChecked("runtime.remove", named(entry));
   const keepOnly = (kept: Entry) =>
     writeEach(entries.filter((entry) => entry !== kept).map(removal), t("Saved"));
   // Wordings of one entry share its date, so adding one anew makes it an entry of its own.
@@ -145,7 +75,8 @@ function Wordings({ entries }: { entries: Entry[] }) {
 
 function Versions({ first, second }: DocumentConflict) {
   const [one, other] = [useBody(first), useBody(second)];
-  const dropSecond = () => callChecked("documents.delete", { id: second.id });
+  const dropSecond = () =>
+    callChecked("documents.delete", { id: second.id, revision: second.revision });
   const keepSecond = async ({ id, revision }: Document) => {
     const { content, description } = await call("documents.get", { id: second.id });
     const update = () => callChecked("documents.update", { id, revision, content, description });
@@ -222,7 +153,13 @@ function rename({ id, revision, title }: Document): void {
   const save = (form: Values) =>
     write("documents.update", { id, revision, title: form.text("title") }, t("Both kept"));
   show(
-    <FormDialog title={t("Name the second version")} record={id} action={t("Save")} onSubmit={save}>
+    <FormDialog
+      title={t("Name the second version")}
+      record={id}
+      original={{ id }}
+      action={t("Save")}
+      onSubmit={save}
+    >
       <Field
         name="title"
         label={t("Title")}
