@@ -44,3 +44,14 @@ def test_sync_is_set_up_by_the_pages_command_and_tells_how_it_went(
     answer(page, "Sync now", {"Go on, although it deletes many records here": True})
     expect(mine).to_contain_text("Working")
     assert texts(server) == [planted("I sign commits")]
+
+    entry = other.add("Likes tea", "user")
+    other.sync()
+    server.call("sync.run")
+    other.call("runtime.replace", target="user", id=entry, content="Likes green tea")
+    other.sync()
+    server.call("runtime.replace", target="user", id=entry, content="Likes black tea")
+    press(page, "Sync now")
+    expect(page.get_by_text("1 conflict waits")).to_be_visible()
+    expect(page.locator(".to-review .badge")).to_have_text("1")
+    expect(page.get_by_role("button", name="Undo")).to_have_count(0)

@@ -318,6 +318,9 @@ class Methods:
     sources_read = Stub(_sources.READ, _sources.RunToolParams)
     """Run a plugin's tool that reads, in no turn."""
 
+    sources_search = Stub(_sources.SEARCH, _sources.SearchSourcesParams)
+    """Run each plugin's tool that searches by a `query` alone, in no turn."""
+
     sources_write = Stub(_sources.WRITE, _sources.RunToolParams)
     """Run a plugin's tool that writes, in no turn."""
 

@@ -194,6 +194,8 @@ export interface Methods {
   "sources.get": { params: SourceParams; result: SourceDescription };
   /** Run a plugin's tool that reads, in no turn. */
   "sources.read": { params: RunToolParams; result: Called };
+  /** Run each plugin's tool that searches by a `query` alone, in no turn. */
+  "sources.search": { params: SearchSourcesParams; result: SourceHits };
   /** Run a plugin's tool that writes, in no turn. */
   "sources.write": { params: RunToolParams; result: ToolWritten };
   /** End a turn and release its View. */
@@ -1021,6 +1023,8 @@ export interface FailedCall {
   /** Null if no Source has a tool of that name. */
   tool: string | null;
   kind: string;
+  /** Those of the tool's input that were missing or wrong. */
+  fields?: string[] | null;
 }
 
 export interface Finding {
@@ -1435,6 +1439,8 @@ export interface ListHistoryParams {
   tier?: "runtime" | "documents" | "spaces" | null;
   /** Only operations that changed this record. */
   id?: string | null;
+  /** Only operations by methods of one family, such as `runtime`. */
+  family?: string | null;
   /** Only that layer. Both by default. */
   layer?: "project" | "personal" | null;
   changeLimit?: number;
@@ -1671,6 +1677,8 @@ export interface PackImport {
 export interface PageDescription {
   /** False for a remote page that may only read. */
   manages: boolean;
+  /** The storage root. A page keeps each root's drafts apart. */
+  root: string;
   /** It came through a proxy. */
   remote: boolean;
   /** Those it may set, by Provider. */
@@ -2473,6 +2481,11 @@ export interface SearchSessionsParams {
   excerptCharacters?: number;
 }
 
+export interface SearchSourcesParams {
+  /** Plain text, never search syntax. */
+  query: string;
+}
+
 export interface SecretState {
   /** False too if its variable is missing or empty. */
   isSet: boolean;
@@ -2661,6 +2674,22 @@ export interface SourceDescription {
   tools: SourceTool[];
   /** The keys of its config that a page may set. */
   pageSettings: string[];
+}
+
+export interface SourceHit {
+  id: string;
+  text: string;
+  /** Shown to the model with the id. */
+  labels: string[];
+  relevance?: "high" | "medium" | "low" | "unknown" | null;
+  /** For programs. */
+  provenance: Record<string, JsonValue>;
+  source: string;
+}
+
+export interface SourceHits {
+  results: SourceHit[];
+  problems: Problem[];
 }
 
 export interface SourceInView {

@@ -13,6 +13,7 @@ import { Command } from "../ui/Command.tsx";
 import { Loaded, Notice, Problems } from "../ui/feedback.tsx";
 import { Check, FormDialog } from "../ui/forms.tsx";
 import { Badge, Facts, Page, Row, Section } from "../ui/layout.tsx";
+import { useLeftBySync } from "./review/leftBySync.ts";
 
 /** A sync in the background announces only the records that it brings. */
 const POLL_MS = 3_000;
@@ -55,9 +56,9 @@ export function SyncPage() {
       }
     >
       <Loaded query={status}>
-        {({ held }) => (
+        {() => (
           <>
-            {remotes.length > 0 && <ToSettle held={held.length} />}
+            {remotes.length > 0 && <ToSettle />}
             {remotes.map((remote) => (
               <Remote key={remote.project ?? ""} remote={remote} />
             ))}
@@ -84,9 +85,10 @@ function sync(allowDeletions = false): Promise<Synced> {
       remotes.reduce((sum, remote) => sum + remote[field], 0);
     const counts = transferred({ received: total("received"), sent: total("sent") });
     const failed = remotes.filter(({ failure }) => failure);
-    return failed.length
+    const said = failed.length
       ? { failed: true, text: t("The sync failed"), details: failed.map(titleOf) }
       : { text: t("Synced: {counts}", { counts }) };
+    return { ...said, undo: undefined }; // an undo could not take back what was sent
   });
 }
 
@@ -149,17 +151,17 @@ function PlannedChange({ change }: { change: SyncChange }) {
   );
 }
 
-function ToSettle({ held }: { held: number }) {
+function ToSettle() {
+  const { held, conflicts } = useLeftBySync(true);
+  const waiting = [
+    held &&
+      t("{count} entry from a teammate waits|{count} entries from teammates wait", { count: held }),
+    conflicts && t("{count} conflict waits|{count} conflicts wait", { count: conflicts }),
+  ].filter(Boolean);
   return (
     <Notice
-      tone={held ? "warn" : "info"}
-      title={
-        held
-          ? t("{count} entry from a teammate waits|{count} entries from teammates wait", {
-              count: held,
-            })
-          : t("A conflict never stops a sync")
-      }
+      tone={waiting.length ? "warn" : "info"}
+      title={waiting.join(" · ") || t("A conflict never stops a sync")}
       actions={<Link to={["review"]}>{t("Open Review")}</Link>}
     >
       {t("Review has teammates' entries, and whatever two machines changed differently.")}

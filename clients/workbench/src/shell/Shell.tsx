@@ -27,6 +27,7 @@ import { HistoryPage } from "../pages/history/HistoryPage.tsx";
 import { ProjectsPage } from "../pages/projects/ProjectsPage.tsx";
 import { Switcher } from "../pages/projects/Switcher.tsx";
 import { ReviewPage } from "../pages/ReviewPage.tsx";
+import { useLeftBySync } from "../pages/review/leftBySync.ts";
 import { RuntimePage } from "../pages/runtime/RuntimePage.tsx";
 import { SearchPage } from "../pages/SearchPage.tsx";
 import { SyncPage } from "../pages/SyncPage.tsx";
@@ -100,13 +101,14 @@ function Shell() {
   const status = useQuery("status", {}, embedding ? EMBEDDING_POLL_MS : 0);
   const description = useQuery("page.describe", {});
   const host = description.data;
-  const [draftsRoot, setDraftsRoot] = useState<string>();
+  const [areDraftsRead, setDraftsRead] = useState(false);
   useLayoutEffect(() => {
-    setDraftsRoot(host?.root);
-    return host && followDrafts(host.root);
-  }, [host?.root]);
+    if (!host) return undefined;
+    setDraftsRead(true);
+    return followDrafts(host.root);
+  }, [!host, host?.root]);
   // A form reads its draft once, as it opens. Status has no form, so it need not wait.
-  const isReady = id === "status" || !!draftsRoot || !!description.error;
+  const isReady = id === "status" || areDraftsRead || !!description.error;
   const agent = useQuery("agent.status", status.pending ? null : {}).data;
   useEffect(() => {
     const now = status.data?.embedding;
@@ -118,9 +120,10 @@ function Shell() {
   }, [title, spoken]);
   useLayoutEffect(() => main.current?.scrollTo(0, 0), [path.join("/")]);
 
+  const { held, conflicts } = useLeftBySync(!!status.data?.sync?.length);
   const unsorted = status.data?.unsorted;
   const waiting: Record<string, number | undefined> = {
-    review: agent?.held,
+    review: (agent?.held ?? 0) + held + conflicts,
     projects: unsorted ? unsorted.entries + unsorted.documents + unsorted.memories : 0,
     sync: status.data?.sync?.filter(({ failure }) => failure).length,
   };

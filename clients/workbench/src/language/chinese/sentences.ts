@@ -9,8 +9,8 @@ export const sentences = {
   "A model wants to make these changes.": "模型希望做出以下更改。",
   "A page cannot name a model or an endpoint. Use `mnemon-server settings set {key} VALUE`.":
     "页面不能指定模型或端点，请使用 `mnemon-server settings set {key} VALUE`。",
-  "A page cannot name an endpoint, a program or a path. Use `mnemon-server providers configure {id}`.":
-    "页面不能指定端点、程序或路径，请使用 `mnemon-server providers configure {id}`。",
+  "A page cannot name an endpoint, a program or a path. Use `mnemon-server providers configure {id} KEY=VALUE`.":
+    "页面不能指定端点、程序或路径，请使用 `mnemon-server providers configure {id} KEY=VALUE`。",
   "A remote page can manage memory once remoteAccess is trusted-host.":
     "将 remoteAccess 设为 trusted-host 后，远程页面才能管理记忆。",
   "Add what your agent should never have to ask, such as how to run the tests.":

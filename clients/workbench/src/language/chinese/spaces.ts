@@ -1,5 +1,6 @@
 /** The Spaces page. */
 export const spaces = {
+  "It has expired already, so agents will not recall it.": "它已经过期，智能体不会召回它。",
   "Memories that were stored in no other space.": "未存入其他空间的记忆。",
   "Agents recall nothing from them. Open one here, or switch it on in Manage.":
     "智能体不会从中召回。可在这里打开，或在“管理”中启用。",

@@ -1,5 +1,6 @@
 /** The Sync page. */
 export const sync = {
+  "{count} conflict waits|{count} conflicts wait": "有 {count} 个冲突待处理",
   "A conflict never stops a sync": "冲突不会中断同步",
   "After each write": "每次写入之后",
   "Encryption key": "加密密钥",

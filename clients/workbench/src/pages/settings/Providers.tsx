@@ -148,7 +148,7 @@ function ProviderForm({ provider }: { provider: ProviderInfo }) {
         <p class="muted">
           {withCode(
             t(
-              "A page cannot name an endpoint, a program or a path. Use `mnemon-server providers configure {id}`.",
+              "A page cannot name an endpoint, a program or a path. Use `mnemon-server providers configure {id} KEY=VALUE`.",
               { id },
             ),
           )}

@@ -10,6 +10,7 @@ import { Check, Field, FormDialog, type Options, type Values } from "../../ui/fo
 import { spaceLabel } from "./filters.tsx";
 import { MemoryFields, paramsOf } from "./MemoryFields.tsx";
 import { showContradicted } from "./MemoryRow.tsx";
+import { isExpired } from "./memory.ts";
 
 type Spaces = ReturnType<typeof useSession>["spaces"];
 
@@ -32,9 +33,9 @@ function SaveForm() {
     const { content, category, importance } = params;
     return supervised
       ? supervise("agent.remember", { content, category, importance, ...place })
-      : write("remember", { ...params, ...place }, (result) => outcome(result, spaces)).then(
-          ({ conflicts }) => showContradicted(conflicts),
-        );
+      : write("remember", { ...params, ...place }, (result) =>
+          outcome(result, spaces, params.expiresAt),
+        ).then(({ conflicts }) => showContradicted(conflicts));
   };
   return (
     <FormDialog title={t("Save to memory")} record="new" action={t("Save")} onSubmit={save}>
@@ -82,7 +83,11 @@ function destinations(spaces: Spaces, isInProject: boolean, supervised: boolean)
   return named;
 }
 
-function outcome({ action, spaceId, operationId }: RememberResult, spaces: Spaces): Toast {
+function outcome(
+  { action, spaceId, operationId }: RememberResult,
+  spaces: Spaces,
+  expiresAt?: string | null,
+): Toast {
   const space = spaces.find(({ id }) => id === spaceId);
   const text = {
     stored: space ? t("Saved in {name}", { name: space.label }) : t("Saved"),
@@ -91,6 +96,9 @@ function outcome({ action, spaceId, operationId }: RememberResult, spaces: Space
       : t("It was already there"),
     queued: t("Sent to the provider"),
   }[action];
+  if (action === "stored" && isExpired({ expiresAt })) {
+    return { text, details: [t("It has expired already, so agents will not recall it.")] };
+  }
   if (space?.active !== false) return { text };
   return {
     text,

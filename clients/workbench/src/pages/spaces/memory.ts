@@ -6,7 +6,7 @@ export const keyOf = ({ spaceId, id }: Memory) => `${spaceId} ${id}`;
 
 export const isRetired = ({ state }: Memory) => !!state && state !== "current";
 
-export const isExpired = ({ expiresAt }: Memory) =>
+export const isExpired = ({ expiresAt }: Pick<Memory, "expiresAt">) =>
   !!expiresAt && Date.parse(expiresAt) <= Date.now();
 
 /** Recall also returns the entries that overflowed with no space to take them. */
