@@ -33,6 +33,18 @@ def test_a_prompt_gets_a_commits_body_with_nothing_learnt(serve, project):
     assert 'source="commits"' not in wake(server, "ok, start")
 
 
+def test_a_long_body_gives_its_subject_and_the_sentences_that_bear_on_the_prompt(serve, project):
+    subject, _, rule = BODY.partition("\n\n")
+    tidying = [f"Moved helper number {n} to the module that calls it." for n in range(60)]
+    commit(project, "\n\n".join([subject, *tidying[:30], rule, *tidying[30:]]))
+
+    text = wake(serve(), "the mirror bans our address when downloads get a 429")
+
+    assert f"] {subject}\n" in text
+    assert rule in text
+    assert sum(line in text for line in tidying) < 35
+
+
 def test_it_follows_rewrites_branches_and_worktrees(serve, project, tmp_path):
     server = serve()
     commit(project, "Add the walrus")

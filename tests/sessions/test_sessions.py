@@ -1,14 +1,18 @@
 """What is kept of a conversation, and what a later one is given of it."""
 
+import re
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
+from itertools import chain
+from types import SimpleNamespace
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mnemon_server.search.fulltext.tables import PASSAGE_CHARACTERS, spans_of
+from mnemon_server.sources.sessions.excerpts import excerpt
 from mnemon_server.sources.sessions.requests import facts_in
 from mnemon_server.view.routine import is_routine
 from tests.harness import eventually, files_holding
@@ -41,6 +45,38 @@ def test_a_prompt_gets_the_conclusion_and_the_session_that_changed_it(serve):
     for chatter in ("thanks!", "ok go ahead", "hmm no, undo that last bit", "run the tests"):
         assert 'source="sessions"' not in wake(server, chatter)
     assert 'source="sessions"' not in wake(server, "Why is the login page blank?", "other")
+
+
+def test_a_rule_amid_a_long_answer_fits_in_a_short_excerpt(serve):
+    server, steps = serve(), " ".join(f"Step {n} went through cleanly." for n in range(9))
+    rule = "Invoice totals must always be rounded half to even."
+    record(server, "s", OPENING, *PADDING[:4], ("And the review?", f"{steps} {rule} {steps}"))
+
+    (hit,) = server.call("sessions.search", query=SYMPTOM, excerptCharacters=400)["results"]
+
+    assert hit["excerpt"].startswith(f"User: {OPENING[0]}")
+    assert rule in hit["excerpt"]
+    assert len(hit["excerpt"]) <= 400
+
+
+TEXTS = st.lists(
+    st.sampled_from(["never ", "total ", "Done. ", "\n\n", "\n- ", "必须。", "x" * 300]),
+    max_size=60,
+).map(lambda words: f"Say {''.join(words)}".strip())
+
+
+@given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=4), st.integers(200, 2_000))
+def test_an_excerpt_fits_and_has_only_what_was_said(exchanges, room):
+    rows = [
+        SimpleNamespace(key=key, prompt=prompt, answer=answer, is_memory=False)
+        for key, (prompt, answer) in enumerate(exchanges)
+    ]
+    text = excerpt(rows, {}, room, "total")
+
+    assert text.startswith("User: ")
+    assert len(text) <= room
+    for part in re.split(r"\[…]|…|User: |Agent: ", text):
+        assert any("".join(part.split()) in "".join(said.split()) for said in chain(*exchanges))
 
 
 def test_a_close_runner_up_is_followed_by_its_amendment_too(serve):

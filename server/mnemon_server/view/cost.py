@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
 # Tokenizers keep a common word whole, and split digits, symbols and ids into small pieces.
 _ASCII_PIECE = re.compile(r"[A-Z]?[a-z]{1,6}|[A-Z]{1,2}|[!-~]|[ \t\r]{2,8}")
 _LONGEST_CACHED_LINE = 1_000
+_WORTH_ALL_THE_ROOM = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +76,12 @@ def cut_in_the_middle(text: str, characters: int) -> str:
         return text
     start = max(0, characters - 3) // 3
     return f"{text[:start]} … {text[len(text) - max(0, characters - 3 - start) :]}"
+
+
+def rooms_for(chances: Sequence[float], least: int, spare: int) -> list[int]:
+    """Each item gets `least` characters, and a share of `spare` by its chance of being needed."""
+    total = max(sum(chances), _WORTH_ALL_THE_ROOM)
+    return [least + int(spare * chance / total) for chance in chances]
 
 
 def title_of(text: str) -> str:

@@ -15,8 +15,9 @@ from mnemon_server.view.session import fingerprint
 from mnemon_server.view.turn import Turn
 from mnemon_server.view.wake import EVIDENCE_HEADING, WakeLayout
 
-_MOST_CHARACTERS = 4_700
-_FEWEST_CHARACTERS, _FULL_ROOM_FROM = 1_000, 0.15
+_MOST_CHARACTERS = 5_200
+"""Labels included."""
+_FEWEST_CHARACTERS, _FULL_ROOM_FROM = 1_000, 0.12
 """Where even the best item's score is below that, the room shrinks towards the fewest."""
 _NEAR_THE_BEST = 0.1
 _SHORTEST_CUT = 400
@@ -59,7 +60,7 @@ def supplements(
         known.add(whole.text)
         if item := _fitted(whole, None if source in admitted else source, rest, left):
             admitted.setdefault(source, []).append(item)
-            left -= len(item.text)
+            left -= len(line_of(item))
     return admitted, problems
 
 

@@ -1,11 +1,11 @@
 """How often a rule from a commit or an earlier conversation reaches the agent.
 
-    uv run python -m tests.bench.past.quality DATA [--set urllib3] [--keep FOLDER] [--keywords]
+    uv run python -m tests.bench.past.quality DATA [--set urllib3] [--keep FOLDER] [--wordy]
 
 DATA holds commits-dev.jsonl and prompts-dev.jsonl. A set is a history from the first, with the
 cases in the file of its name. The hundred unrelated conversations discuss commits of that history.
 Scores are fitted to tox and pytest, and urllib3 validates them. With --keep, a second run finds
-the vectors made.
+the vectors made; each set, with --wordy or without, needs a folder of its own.
 """
 
 import argparse
@@ -53,30 +53,40 @@ def stores(path):
     return [json.loads(line) for line in path.read_text().splitlines()]
 
 
-def build(data, name, home, project):
+def build(data, name, home, project, *, wordy=False):
     chance, asides = random.Random(17), paragraphs("asides.txt")
     (store,) = (each for each in stores(data / "commits-dev.jsonl") if each["store"] == name)
     commits = [(m["content"], datetime.fromisoformat(m["createdAt"])) for m in store["memories"]]
     told = [message for message, _ in commits if len(message) > 120]
-    conversations = []
+    real = [message for message in told if 200 < len(message) < 500]
+    conversations, wording = [], random.Random(18)
+
+    def amid(rule):
+        return f"{wording.choice(real)}\n\n{rule}\n\n{wording.choice(real)}" if wordy else rule
+
+    def spoken(rule, reply):
+        if wordy and wording.random() < 0.5:
+            return "What did the review come to?", amid(f"{rule} {reply}")
+        return amid(rule), reply
 
     def converse(opening, ending, days, length):
         padding = chance.sample(asides[:-1], length)
+        if wordy:
+            padding[::2] = [(prompt, wording.choice(real)) for prompt, _ in padding[::2]]
         closing = [padding.pop() for _ in range(chance.randrange(4))] + asides[-1:]
         conversations.append(([opening, *padding, ending, *closing], START + timedelta(days=days)))
 
     for case in cases(name):
         day, agreed = chance.uniform(0, 100), "Understood. I have changed it and adjusted the test."
         if "subject" in case:
-            commits.append(
-                (f"{case['subject']}\n\n{said(case['rule'])}", chance.choice(commits)[1])
-            )
+            message = f"{case['subject']}\n\n{amid(said(case['rule']))}"
+            commits.append((message, chance.choice(commits)[1]))
             continue
-        ruling = said(case["rule"]), said(case.get("reply", agreed))
+        ruling = spoken(said(case["rule"]), said(case.get("reply", agreed)))
         converse((case["opening"], case["guess"]), ruling, day, 14)
         if "amended" in case:
             opening = case["reopening"], "I see the problem. How would you like it to behave?"
-            converse(opening, (said(case["amended"]), agreed), day + chance.uniform(3, 60), 5)
+            converse(opening, spoken(said(case["amended"]), agreed), day + chance.uniform(3, 60), 5)
     for _ in range(UNRELATED):
         first, second = (
             (chance.choice(OPENINGS).format(m[:70]), m) for m in chance.sample(told, 2)
@@ -153,13 +163,14 @@ def main():
     parser.add_argument("--set", choices=("tox", "pytest", "urllib3"), default="tox")
     parser.add_argument("--keep", type=Path)
     parser.add_argument("--keywords", action="store_true", help="with no embedder")
+    parser.add_argument("--wordy", action="store_true", help="with real text around each rule")
     parser.add_argument("--rules-only", action="store_true")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         folder = (arguments.keep or Path(scratch)).resolve()
         home, project, servers = folder / "home", folder / "project", []
         if not project.exists():
-            build(arguments.data, arguments.set, home, project)
+            build(arguments.data, arguments.set, home, project, wordy=arguments.wordy)
         env = scratch_environment(home, folder)
 
         def start(**options):

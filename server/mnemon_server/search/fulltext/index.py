@@ -109,7 +109,8 @@ class FullTextIndex:
             listed = listed[allowed[listed] & (words.of_passages[listed] > 0)]
             if query.vector is not None:
                 listed = np.union1d(listed, columns.nearest(query.vector, allowed, _SHORTLIST))
-            passages, cosines = self._measured(db, columns, query, listed, words)
+            cosines = _cosines(columns, query, listed)
+            passages = _passages(db, query, listed, cosines, words)
         found = scores.of_records(columns.records[listed], listed, cosines, words, query.legibility)
         matches = (
             FullTextMatch(record, score, passages[key], signals)
@@ -123,7 +124,10 @@ class FullTextIndex:
             columns = self._current(db)
             keys = integers(db, "key", "passages WHERE record = ?", record)
             words = self._words(columns, len(columns.records), query.hashes)
-            return [*self._measured(db, columns, query, keys, words)[0].values()]
+            cosines = _cosines(columns, query, keys)
+            # Where some have vectors, the others are boilerplate or pasted material.
+            cosines[np.isnan(cosines)] = np.fmin.reduce(cosines, initial=np.nan)
+            return [*_passages(db, query, keys, cosines, words).values()]
 
     def embed_next(self, count: int, threads: int = 1) -> int:
         """Embeds the newest passages that wait. Returns how many, or 0 without an embedder."""
@@ -175,27 +179,31 @@ class FullTextIndex:
         columns.catch_up()
         return columns
 
-    def _measured(
-        self,
-        db: sqlite3.Connection,
-        columns: Columns,
-        query: FullTextQuery,
-        keys: Integers,
-        words: scores.Words,
-    ) -> tuple[dict[int, FullTextPassage], Floats]:
-        """By key, the passages that still exist. And for each key a cosine, or NaN."""
-        cosines = np.full(len(keys), np.nan, np.float32)
-        if query.vector is not None:
-            places, vectors = columns.vectors_of(keys)
-            if len(places):
-                cosines[places] = scores.cosines_of(vectors, query.vector, columns.centre())
-        totals = scores.of_passages(cosines, words.of_passages[keys], query.legibility)
-        by_key = dict(zip(keys.tolist(), totals.tolist(), strict=True))
-        passages = {
-            key: FullTextPassage(key, text, start, stop, by_key[key])
-            for key, text, start, stop in _places(db, [*by_key])
-        }
-        return passages, cosines
+
+def _cosines(columns: Columns, query: FullTextQuery, keys: Integers) -> Floats:
+    """NaN for a passage with no vector."""
+    cosines = np.full(len(keys), np.nan, np.float32)
+    if query.vector is not None:
+        places, vectors = columns.vectors_of(keys)
+        if len(places):
+            cosines[places] = scores.cosines_of(vectors, query.vector, columns.centre())
+    return cosines
+
+
+def _passages(
+    db: sqlite3.Connection,
+    query: FullTextQuery,
+    keys: Integers,
+    cosines: Floats,
+    words: scores.Words,
+) -> dict[int, FullTextPassage]:
+    """By key, those that still exist."""
+    totals = scores.of_passages(cosines, words.of_passages[keys], query.legibility)
+    by_key = dict(zip(keys.tolist(), totals.tolist(), strict=True))
+    return {
+        key: FullTextPassage(key, text, start, stop, by_key[key])
+        for key, text, start, stop in _places(db, [*by_key])
+    }
 
 
 def _words(columns: Columns, size: int, hashes: tuple[str, ...]) -> scores.Words:

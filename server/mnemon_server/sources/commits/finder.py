@@ -17,10 +17,8 @@ _MOST_MATCHED, _CONSIDERED = 10, 60
 _MOST_BARE = 5
 _BODY_TERMS = 14
 _EXPLAINS_CHARACTERS = 160
-_LISTS_CHARACTERS = 700
 _BARE_WORTH = 0.1
-"""A subject line says that something changed, which the code shows too. A body says why.
-A very long one is often a list of squashed commits, in which some line matches anything."""
+"""A subject line says that something changed, which the code shows too. A body says why."""
 
 
 class CommitFinder:
@@ -42,9 +40,8 @@ class CommitFinder:
             # A bare subject is nearer to any prompt than a body is, and would crowd those out.
             explained = index.search(query, scope._replace(fewest_terms=_BODY_TERMS), _CONSIDERED)
             matches = {m.record: m for m in index.search(query, scope, _MOST_BARE) + explained}
-            ranked = sorted(
-                ((_hit(db, m), m) for m in matches.values()), key=lambda each: -_worth(each[0])
-            )
+            hits = [(_hit(db, m), m) for m in matches.values() if m.score >= _RELEVANT]
+            ranked = sorted(hits, key=lambda each: -_worth(each[0]))
             if not ranked or _worth(ranked[0][0]) < _RELEVANT:
                 return []
             (first, best), reachable = ranked[0], self._reachable[1]
@@ -72,9 +69,7 @@ class CommitFinder:
 
 
 def _worth(hit: CommitHit) -> float:
-    size = len(hit.message) or 1
-    fit = min((size / _EXPLAINS_CHARACTERS) ** 2, 1, _LISTS_CHARACTERS / size)
-    return hit.score * max(_BARE_WORTH, fit)
+    return hit.score * min(max((len(hit.message) / _EXPLAINS_CHARACTERS) ** 2, _BARE_WORTH), 1)
 
 
 def _hit(db: sqlite3.Connection, match: FullTextMatch, follows: str | None = None) -> CommitHit:

@@ -12,13 +12,15 @@ from mnemon_server.contracts.operations import Caller
 from mnemon_server.contracts.source import CODE_HISTORY, Access, Cue, Facts, Found, Route, Source
 from mnemon_server.storage.clock import local_day
 from mnemon_server.storage.workspace import Workspace
-from mnemon_server.view.cost import cut_in_the_middle
+from mnemon_server.view.cost import cut_in_the_middle, rooms_for
+from mnemon_server.view.decisions import condensed
 from mnemon_server.view.routine import worth_giving
 from mnemon_server.view.subjects import has_subject
 
 _SHORT_HASH = 12
-_FIRST_CHARACTERS, _OTHER_CHARACTERS = 2_000, 1_000
-_PATHS_SHOWN = 4
+_FOUND_CHARACTERS, _SUBJECT_CHARACTERS, _READ_CHARACTERS = 1_000, 100, 10_000
+_USEFUL_CHARACTERS, _SPARE_CHARACTERS = 400, 1_200
+_PATHS_SHOWN, _PATHS_FROM_SCORE = 4, 0.3
 
 
 class Search(Params):
@@ -27,17 +29,29 @@ class Search(Params):
 
 def _search(access: Access[None], input: Search) -> Found:
     hits = access.call(commits.SEARCH, commits.SearchCommitsParams(query=input.query)).results
-    return Found([_item(hit, _OTHER_CHARACTERS, _PATHS_SHOWN) for hit in hits])
+    return Found(
+        [_item(hit, _excerpt(hit, _FOUND_CHARACTERS, input.query), _PATHS_SHOWN) for hit in hits]
+    )
 
 
 def _read(access: Access[None], input: commits.GetCommitParams) -> Found:
     commit = access.call(commits.GET, input)
-    return Found([_item(commit, len(commit.message), len(commit.paths))])
+    return Found([_item(commit, commit.message, len(commit.paths))])
 
 
-def _item(commit: commits.Commit, characters: int, paths: int, *labels: str) -> Item:
-    text = cut_in_the_middle(commit.message, characters)
-    if commit.paths:
+def _excerpt(commit: commits.Commit, size: int, query: str) -> str:
+    """The subject, and the part of the body that bears most on the query."""
+    if len(commit.message) <= size:
+        return commit.message
+    subject = commit.message.partition("\n")[0]
+    if len(subject) > _SUBJECT_CHARACTERS:  # it runs on into the body
+        subject = subject[:_SUBJECT_CHARACTERS].rsplit(" ", 1)[0]
+    body = cut_in_the_middle(commit.message[len(subject) :], _READ_CHARACTERS)
+    return f"{subject}\n{condensed(body, size - len(subject) - 1, f'{subject} {query}').strip()}"
+
+
+def _item(commit: commits.Commit, text: str, paths: int, *labels: str) -> Item:
+    if commit.paths and paths:
         text += f"\nFiles: {', '.join(commit.paths[:paths])}{', …' * (len(commit.paths) > paths)}"
     return Item(
         id=commit.id[:_SHORT_HASH],
@@ -81,14 +95,15 @@ class CommitsSource(Source[None]):
         hits = access.call(
             commits.EVIDENCE, commits.CommitEvidenceParams(prompt=cue.prompt)
         ).results
+        rooms = rooms_for([hit.score for hit in hits], _USEFUL_CHARACTERS, _SPARE_CHARACTERS)
         items = [
             _item(
                 hit,
-                _OTHER_CHARACTERS if place else _FIRST_CHARACTERS,
-                _PATHS_SHOWN,
+                _excerpt(hit, room, cue.prompt),
+                _PATHS_SHOWN * (hit.score >= _PATHS_FROM_SCORE),
                 *([f"later than {hit.follows[:_SHORT_HASH]}"] if hit.follows else []),
             ).model_copy(update={"score": hit.score})
-            for place, hit in enumerate(hits)
+            for hit, room in zip(hits, rooms, strict=True)
         ]
         return worth_giving(cue.prompt, items)
 

@@ -4,7 +4,6 @@ A prompt resembles how a conversation began. What was settled comes later, often
 and may be followed by small talk or by another task.
 """
 
-import string
 from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -12,36 +11,17 @@ from typing import NamedTuple
 from mnemon_server.search.fulltext.tables import spans_of
 from mnemon_server.sources.sessions.privacy import shortened
 from mnemon_server.sources.sessions.tables import ExchangeRow, answer_id, prompt_id
+from mnemon_server.view.decisions import condensed, decisiveness
 
 GAP = "[…]"
-
-
-class _Phrases:
-    """Counts which of them a text has. A regular expression is much slower."""
-
-    def __init__(self, listed: str) -> None:
-        phrases = [" ".join(each.split()).encode() for each in listed.split(",")]
-        self._words = {each for each in phrases if each.isalpha()}
-        self._others = [b" %b " % p if p.isascii() else p for p in phrases if not p.isalpha()]
-
-    def count(self, plain: bytes, words: Sequence[bytes]) -> int:
-        return len(self._words.intersection(words)) + sum(map(plain.__contains__, self._others))
-
-
-_SETTLES = _Phrases(
-    """decide, decides, decided, deciding, decision, agree, agreed, settle, settled, conclude,
-    concluded, conclusion, final, finally, rule, rules, policy, policies, convention, from now on,
-    going forward, must, never, always, turns out, require, required, root cause, fix is, fix was,
-    cause is, cause was, problem is, problem was, no longer, go with, revert, reverted, reverting,
-    决定, 必须, 规则, 改为, 原因"""
-)
-_QUALIFIES = _Phrases(
-    "only, exactly, instead, rather than, actually, do not, don t, unless, except, because, 不要"
-)
-"""From a user, these often mark a ruling. An agent has them in any explanation."""
-_SPACES_FOR_PUNCTUATION = bytes.maketrans(f"{string.punctuation}\n\t".encode(), b" " * 34)
 _SUBSTANTIAL, _ASSENT = 80, 30
+_SUMMARY = 200
+"""An agent's last word that is much shorter is a farewell."""
 _SPEAKERS = ("User: ", "Agent: ")
+_FRAME = len(f"\n{GAP}\n{_SPEAKERS[1]}")
+_SHORTEST_PART, _WHOLE_PART = 120, 450
+"""A shorter part of a passage tells nothing. A longer one leaves room for the next best."""
+_SUBJECT_CHARACTERS = 200
 
 
 class _Piece(NamedTuple):
@@ -60,18 +40,30 @@ def most_telling(rows: Sequence[ExchangeRow], scores: Scores) -> list[tuple[int,
     return [pieces[i][:2] for i in sorted(range(len(pieces)), key=lambda i: -worths[i])]
 
 
-def excerpt(rows: Sequence[ExchangeRow], scores: Scores, room: int) -> str:
+def excerpt(rows: Sequence[ExchangeRow], scores: Scores, room: int, query: str) -> str:
+    """The opening and the best passages, in order. A long one gives only some sentences."""
     pieces, worths = _weighed(rows, scores)
+    if len(whole := _joined(pieces, range(len(pieces)))) <= room:
+        return whole
+    subject = " ".join([*(piece.text[:_SUBJECT_CHARACTERS] for piece in pieces[:2]), query])
     order = sorted(
-        range(len(pieces)), key=lambda i: -worths[i] / (len(pieces[i].text) + 200) ** 0.4
+        range(1, len(pieces)), key=lambda i: -worths[i] / (len(pieces[i].text) + 200) ** 0.25
     )
-    chosen, left = [], room - len(GAP)
-    for place in order:
-        if (cost := len(pieces[place].text) + len(_SPEAKERS[1]) + len(GAP) + 2) <= left:
-            chosen.append(place)
-            left -= cost
-        elif not chosen:
-            return shortened(_joined(pieces, [place]), room)
+    chosen: list[int] = []
+    left = room - len(GAP)
+    for place in [0, *order]:
+        piece, fits = pieces[place], left - _FRAME
+        if len(chosen) > 1 and fits < min(len(piece.text), _SHORTEST_PART):
+            break  # what would still fit is mostly "go ahead" and the like
+        size, about = max(fits * 3 // 5, _WHOLE_PART), subject
+        if place == 0 or piece.text_id == pieces[0].text_id + 1 < pieces[-1].text_id:
+            # The opening must leave room for the outcome.
+            spare = min(room - len(whole) + len(piece.text), fits - _SHORTEST_PART)
+            size, about = max(room // 5 + _SHORTEST_PART // 2, spare), query
+        if len(piece.text) > (size := min(size, fits)):
+            pieces[place] = piece._replace(text=f"{condensed(piece.text, size - 1, about)} ")
+        chosen.append(place)
+        left = fits - len(pieces[place].text)
     return _joined(pieces, sorted(chosen))
 
 
@@ -99,15 +91,15 @@ def _worths(pieces: Sequence[_Piece], matches: Sequence[float]) -> list[float]:
     for place, piece in enumerate(pieces):
         carried = max(own[place], carried * 0.93)  # a subject lasts for some turns
         is_users, text = piece.text_id % 2 == 0, piece.text.lower()
-        settles = _settles(text, is_users=is_users)
+        settles = decisiveness(text, is_users=is_users)
         # A user who writes more than a short request or a question is telling something.
         tells = is_users * min(len(text) / _SUBSTANTIAL, 1) ** 2 * (1 - 0.5 * text.endswith("?"))
         worths.append(
             1.3 * own[place]
             + 0.3 * carried
             + (0.6 + 0.4 * carried) * (settles + 0.4 * tells)
-            + 0.3 * place / len(pieces)
-            + 0.8 * (place in closing.values())
+            + 0.6 * place / len(pieces)
+            + 0.8 * (place in closing.values()) * (is_users or min(len(text) / _SUMMARY, 1) ** 2)
             + 0.5 * (place == opening)
         )
     # "Yes, do that" means nothing without the proposal before it.
@@ -115,14 +107,6 @@ def _worths(pieces: Sequence[_Piece], matches: Sequence[float]) -> list[float]:
         if pieces[place].text_id % 2 == 0 and len(pieces[place].text) < _ASSENT:
             worths[place] = min(worths[place], worths[place - 1])
     return worths
-
-
-def _settles(text: str, *, is_users: bool) -> float:
-    """From 0 to 1, by its wording."""
-    plain = f" {text} ".replace("’", " ").encode().translate(_SPACES_FOR_PUNCTUATION)
-    words = plain.split()
-    qualifiers = _QUALIFIES.count(plain, words) * (1 if is_users else 0.3)
-    return min(_SETTLES.count(plain, words) + qualifiers, 3) / 3
 
 
 def _joined(pieces: Sequence[_Piece], places: Sequence[int]) -> str:

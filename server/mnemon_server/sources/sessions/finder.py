@@ -7,20 +7,20 @@ from mnemon_protocol.sessions import EvidenceParams, SearchSessionsParams, Sessi
 from mnemon_server.search.fulltext.index import FullTextMatch, FullTextQuery, Scope
 from mnemon_server.sources.sessions import excerpts, tables
 from mnemon_server.sources.sessions.store import SessionStore, active_in, period_of
+from mnemon_server.view.cost import rooms_for
 from mnemon_server.view.queries import queries_in
 
-_RELEVANT = 0.02
-"""Low, since a prompt that names only a symptom scores little, and a missed rule costs much."""
-_NEAR_THE_BEST, _CLOSE_TO_THE_BEST = 0.08, 0.2
+_RELEVANT, _POSSIBLE = 0.02, 0.012
+"""The least for the best match, and for those after it. Low, since a prompt that names only a
+symptom scores little, and a missed rule costs much."""
+_NEAR_THE_BEST, _CLOSE_TO_THE_BEST = 0.1, 0.2
 _SAME_SUBJECT, _SURELY_SAME = 0.15, 0.4
 """Low too, since without the later session an overruled rule passes for current."""
 _MOST_MATCHED, _MOST_LATER, _MOST_GIVEN = 6, 2, 7
 _FOLLOWED, _FOLLOWED_BY_WORDS = 4, 2
 """Each costs a search. By words alone, a lower rank seldom holds the rule."""
-_USEFUL_CHARACTERS = 500
-"""An opening and a conclusion fit in this."""
-_SPARE_CHARACTERS = 2_800
-"""Shared by chance: a doubtful match gets less of the model's attention."""
+_USEFUL_CHARACTERS, _SPARE_CHARACTERS = 300, 1_600
+"""An opening and a short conclusion fit in the first."""
 
 
 class _Given(NamedTuple):
@@ -41,7 +41,7 @@ def search(store: SessionStore, params: SearchSessionsParams) -> list[SessionHit
     with store.database.reading():
         matches = store.index.search(query, scope, params.limit)
         room = params.excerpt_characters
-        return [_hit(store, match, query, room) for match in matches if match.score >= _RELEVANT]
+        return [_hit(store, m, query, params.query, room) for m in matches if m.score >= _RELEVANT]
 
 
 def relevant(store: SessionStore, params: EvidenceParams, scope: Scope) -> list[SessionHit]:
@@ -52,10 +52,10 @@ def relevant(store: SessionStore, params: EvidenceParams, scope: Scope) -> list[
         if not ranked or ranked[0].score < _RELEVANT:
             return []
         given = _with_later(store, ranked, query, scope)[:_MOST_GIVEN]
-        spare = _SPARE_CHARACTERS / max(sum(each.chance for each in given), 1)
+        rooms = rooms_for([each.chance for each in given], _USEFUL_CHARACTERS, _SPARE_CHARACTERS)
         hits: dict[int, SessionHit] = {}
-        for each in given:
-            hit = _hit(store, each.match, query, _USEFUL_CHARACTERS + int(spare * each.chance))
+        for each, room in zip(given, rooms, strict=True):
+            hit = _hit(store, each.match, query, params.prompt, room)
             if earlier := hits.get(each.follows):
                 # It comes right after the one that it may overrule, or neither should come.
                 hit = hit.model_copy(update={"follows": earlier.id, "score": earlier.score})
@@ -70,7 +70,7 @@ def _with_later(
     given: dict[int, _Given] = {}
     best, followed = ranked[0], _FOLLOWED_BY_WORDS if query.vector is None else _FOLLOWED
     for rank, match in enumerate(ranked):
-        if match.record in given or match.score < max(_NEAR_THE_BEST * best.score, _RELEVANT):
+        if match.record in given or match.score < max(_NEAR_THE_BEST * best.score, _POSSIBLE):
             continue
         given[match.record] = _Given(match, match.score)
         if rank >= followed or match.score < _CLOSE_TO_THE_BEST * best.score:
@@ -102,14 +102,16 @@ def _later(
     return [match for match in found if match.score >= max(least, found[0].score * 0.7)]
 
 
-def _hit(store: SessionStore, match: FullTextMatch, query: FullTextQuery, room: int) -> SessionHit:
+def _hit(
+    store: SessionStore, match: FullTextMatch, query: FullTextQuery, asked: str, room: int
+) -> SessionHit:
     with store.database.reading() as db:
         session, rows = tables.described(db, match.record), tables.exchanges_of(db, match.record)
         scores = {(p.text, p.start): p.score for p in store.index.passages_of(match.record, query)}
     matched = next(row for row in rows if row.key == match.passage.text // 2)
     return SessionHit(
         **dict(session),
-        excerpt=excerpts.excerpt(rows, scores, room),
+        excerpt=excerpts.excerpt(rows, scores, room, asked),
         score=round(match.score, 4),
         exchange_id=f"{session.id}#{matched.number}",
     )
