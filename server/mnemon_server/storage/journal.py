@@ -46,7 +46,7 @@ _VALUES_PER_QUERY = 500
 
 
 class Sql(Protocol):
-    """A connection with the manners of `sqlite3`."""
+    """A connection with the interface of `sqlite3`."""
 
     def execute(self, query: str, values: Sequence[Any] = ..., /) -> Any: ...
 
@@ -54,7 +54,7 @@ class Sql(Protocol):
 
 
 class Step(NamedTuple):
-    """One record going from one state to another. The tier spells the states; None is absence."""
+    """One record's change of state. The tier encodes the states, and None means absent."""
 
     subject: str
     action: str
@@ -128,7 +128,11 @@ def history(
 def _item(
     db: Sql, tier: Tier, space_id: str | None, row: Sequence[str], query: ListHistoryParams
 ) -> HistoryItem:
-    """A journal is one tier's, so the index alone counts and orders the steps of a large import."""
+    """One operation with its changes.
+
+    It needs no filter by tier, since a journal holds only one, so the index alone counts and orders
+    the steps of a large import.
+    """
     mine = "FROM mnemon_server_changes WHERE operation_id = ?"
     (count,) = db.execute(f"SELECT count(*) {mine}", (row[0],)).fetchone()
     order, values = ("subject <> ?, seq", [query.id]) if query.id else ("seq", [])
@@ -152,7 +156,7 @@ def _item(
 
 
 def reversal(db: Sql, tier: Tier, operation_ids: Sequence[str]) -> Reversal | None:
-    """None if those operations changed nothing here.
+    """The steps that undo these operations, or None if they changed nothing here.
 
     The tier must still check that each record is in its step's `before` state, under its lock, and
     raise `in_the_way` if not. Comparing states, not log positions, also catches the changes of
@@ -213,7 +217,7 @@ def scrub(db: Sql, subjects: Sequence[str]) -> None:
 
 
 def rows_after(db: Sql, seq: int, limit: int) -> dict[int, JournalRow]:
-    """Oldest first, by their places in this journal."""
+    """The rows after `seq`, oldest first, keyed by their `seq`."""
     rows = db.execute(f"{_ROWS} WHERE seq > ? ORDER BY seq LIMIT ?", (seq, limit))
     return {row[0]: _row(row) for row in rows}
 
@@ -237,7 +241,7 @@ def _row(row: Sequence[Any]) -> JournalRow:
 
 
 def _in_parts(values: Sequence[str]) -> Iterator[tuple[str, Sequence[str]]]:
-    """Each an `IN` condition and its values."""
+    """Split `values` into batches, and yield an `IN` condition with the values of each."""
     distinct = [*dict.fromkeys(values)]
     for start in range(0, len(distinct), _VALUES_PER_QUERY):
         some = distinct[start : start + _VALUES_PER_QUERY]

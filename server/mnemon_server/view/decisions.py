@@ -11,7 +11,7 @@ from mnemon_server.view.cost import cut_in_the_middle
 
 
 class _Phrases:
-    """Counts which of them a text has. A regular expression is much slower."""
+    """Counts how many of some phrases a text has. A regular expression is much slower."""
 
     def __init__(self, listed: str) -> None:
         phrases = [" ".join(each.split()).encode() for each in listed.split(",")]
@@ -42,7 +42,7 @@ _SUBJECT_CHARACTERS, _ENOUGH_WORDS = 1_000, 3
 
 
 def decisiveness(text: str, *, is_users: bool = True) -> float:
-    """From 0 to 1."""
+    """How strongly the wording suggests a decision, from 0 to 1."""
     plain = f" {text.lower()} ".replace("’", " ").encode().translate(_SPACES_FOR_PUNCTUATION)
     words = plain.split()
     qualifiers = _QUALIFIES.count(plain, words) * (1 if is_users else 0.3)
@@ -64,7 +64,7 @@ def condensed(text: str, size: int, subject: str) -> str:
         (first, max(bisect_right(edges, start + room) - 1, first + 1))
         for first, start in enumerate(edges[:-1])
     ]
-    # Of equal runs the last: a problem is told first, and what to do about it after.
+    # On a tie the last run wins, since a problem is told first and its remedy after.
     first, last = max(reversed(runs), key=lambda run: round(totals[run[1]] - totals[run[0]], 3))
     while first and edges[last] - edges[first - 1] <= room:
         first -= 1

@@ -10,12 +10,12 @@ from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Control
 from mnemon_server.contracts.source import Route
 from mnemon_server.search.records import WORTH_A_LINE
-from mnemon_server.view.cost import cost_of, cut
+from mnemon_server.view.cost import cut
 from mnemon_server.view.queries import Queries, queries_in
 from mnemon_server.view.quoting import block_of, line_of
 from mnemon_server.view.session import fingerprint
 from mnemon_server.view.turn import Turn
-from mnemon_server.view.wake import EVIDENCE_HEADING, WakeLayout
+from mnemon_server.view.wake import EVIDENCE_HEADING
 
 _ITEM_CHARACTERS, _LINE_CHARACTERS = 700, 240
 SURE, _DOUBT_OF_A_PART = 0.6, 0.1
@@ -36,13 +36,11 @@ def prefetch(
         if part.share.prefetch
         if (routes := [o.tool for o in part.tools if isinstance(o.tool, Route) and o.tool.prefetch])
     }
-    found, problems = turn.ground.composer.prefetching.ask(questions, control, is_last=True)
-    rest = WakeLayout(view.layout.room)
-    if wake is not view.text:  # only its changes are sent
-        rest.room += cost_of(view.text) - cost_of(wake)
+    found, problems = turn.context.composer.prefetching.ask(questions, control, is_last=True)
+    rest = view.room_after(wake)
     if not any(found.values()) or not rest.take(EVIDENCE_HEADING):
         return {}, problems
-    known = {entry.text for entries in view.shown.values() for entry in entries.values()}
+    known = view.shown_texts()
     admitted: dict[str, list[Item]] = {}
     for source, whole in _in_rounds(found):
         item = _shortened(whole)

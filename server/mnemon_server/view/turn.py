@@ -105,7 +105,7 @@ class Turn:
     ) -> None:
         """For a child agent's turn, `inherited` holds the ids that its parent had created."""
         self.view = view
-        self.ground = context
+        self.context = context
         start = context.records.next_start()
         is_own = caller.turn_id == params.turn_id  # a worker writes for the turn that began it
         self.caller = replace(caller, turn_start=start) if is_own else caller
@@ -137,7 +137,7 @@ class Turn:
         return Access(
             grant=self.view.part(source).facts.grant,
             caller=replace(self.caller, control=control),
-            operations=self.ground.operations,
+            operations=self.context.operations,
             budget=self.view.budget,
             seen=ChainMap(self._seen.get(source, {}), self.view.shown[source]),
             created=self.created.setdefault(source, set()),
@@ -219,10 +219,10 @@ class Turn:
         """Compose the View again if the tool's Source has changed. Asking one Source is cheap."""
         if offered := self.view.tools.get(tool):
             with suppress(Exception):  # composing again will report the failure
-                source = self.ground.composer.assembly.sources[offered.source]
+                source = self.context.composer.assembly.sources[offered.source]
                 if source.facts(caller).revision == self.view.part(offered.source).facts.revision:
                     return
-        self.view = self.ground.view_for(self._params, caller)
+        self.view = self.context.view_for(self._params, caller)
 
     def _resolve(self, name: str, input: object) -> tuple[Offered, object]:
         tools = self.view.tools
@@ -271,11 +271,11 @@ class Turn:
 
     def _write(self, offered: Offered, action: Action, params: Any, control: Control) -> Called:
         source = offered.source
-        self.ground.permit(params.model_dump(mode="json", exclude=set(action.unscreened)))
+        self.context.permit(params.model_dump(mode="json", exclude=set(action.unscreened)))
         with self._kept_open():
             control.check()
             write = Write(self.view, source, action, self.access(source, control), params)
-            done = self.ground.perform(write)
+            done = self.context.perform(write)
             done = replace(done, found=bounded(done.found, self.view.budget))
             called = receipt_of(done, source, self.view.info.id)
             with self._reading[source]:
@@ -321,7 +321,7 @@ class Turn:
 
     def _note_failure(self, name: str, error: Exception) -> None:
         """Record a failed call. An unknown name is left out, since records hold no model's text."""
-        tools = self.ground.composer.assembly.tools.values()
+        tools = self.context.composer.assembly.tools.values()
         known = next((each for of_source in tools for each in of_source if each.name == name), None)
         kinds = {InvalidParams: "invalidParams", Cancelled: "cancelled"}
         kind = error.kind if isinstance(error, DomainError) else kinds.get(type(error), "internal")

@@ -46,7 +46,7 @@ _LAPSED_KEPT = 100_000
 class _Delegation:
     params: DelegateParams
     view: View
-    ground: TurnContext
+    context: TurnContext
     created: dict[str, set[str]]
     used_at: float = field(default_factory=time.monotonic)
 
@@ -70,12 +70,12 @@ class Turns:
         with self._lock:
             turn = _use(self._open, key)
         if turn:
-            if turn.ground is context or not turn.follows:
+            if turn.context is context or not turn.follows:
                 return turn.compiled
             self._finish(key)  # a following turn restarts under the new settings
         with self._lock:
             delegation = self._delegation_of(params.session_id)
-            context = delegation.ground if delegation else context
+            context = delegation.context if delegation else context
             context.lease.hold()
         caller = Caller(caller.client, *key, params.run_id or caller.run_id, caller.control)
         try:
@@ -95,12 +95,12 @@ class Turns:
 
     def call(self, params: CallParams, control: Control) -> Called:
         turn = self._hold(params)
-        with turn.ground.lease:
+        with turn.context.lease:
             try:
                 return turn.call(params.tool, params.input, control)
             finally:
                 if turn.follows:  # its summary grows long, and would slow every call
-                    turn.ground.records.put(turn.position, turn.record)
+                    turn.context.records.put(turn.position, turn.record)
                 elif not turn.ended:
                     self._report(turn)
 
@@ -124,7 +124,7 @@ class Turns:
             if (existing := self._delegations.get(child)) and existing.params == params:
                 return existing.view.info
         parent = self._hold(params)
-        with parent.ground.lease:
+        with parent.context.lease:
             tools = parent.view.tools
             wanted = [name for name in tools if params.tools is None or name in params.tools]
             view = parent.view.without_reminders().narrowed(
@@ -135,9 +135,9 @@ class Turns:
             with self._lock:
                 if child in self._delegations or any(child == id for id, _ in self._open):
                     raise Conflict("That session has a View already. Name a new child session.")
-                parent.ground.lease.hold()
+                parent.context.lease.hold()
                 created = {source: set(ids) for source, ids in parent.created.items()}
-                self._delegations[child] = _Delegation(params, view, parent.ground, created)
+                self._delegations[child] = _Delegation(params, view, parent.context, created)
                 self._lapsed.pop(hash(child), None)
         return view.info
 
@@ -150,18 +150,18 @@ class Turns:
         for key in keys:
             self._finish(key)
         if delegation:
-            delegation.ground.lease.release()
+            delegation.context.lease.release()
 
     def explain(self, params: ExplainParams, context: TurnContext, caller: Caller) -> Explanation:
         if params.session_id and params.turn_id:
             turn = self._hold(TurnParams(session_id=params.session_id, turn_id=params.turn_id))
-            with turn.ground.lease:
-                return explain(turn.view, turn.ground.composer.assembly)
+            with turn.context.lease:
+                return explain(turn.view, turn.context.composer.assembly)
         with self._lock:
             delegation = self._delegation_of(params.session_id or "")
         if delegation:
             view = delegation.view.narrowed(budget=params.budget)
-            return explain(view, delegation.ground.composer.assembly)
+            return explain(view, delegation.context.composer.assembly)
         view = context.composer.compose(params.budget, caller)
         return explain(view, context.composer.assembly)
 
@@ -253,14 +253,14 @@ class Turns:
                     turn_id=params.turn_id,
                 )
             _use(self._delegations, params.session_id)
-            turn.ground.lease.hold()
+            turn.context.lease.hold()
         return turn
 
     def _finish(self, key: tuple[str, str]) -> TurnSummary | None:
         with self._lock:
             if (turn := self._open.pop(key, None)) is None:
                 return None
-        with turn.ground.lease:
+        with turn.context.lease:
             turn.end()
             summary = self._report(turn)
         with self._lock:
@@ -270,7 +270,7 @@ class Turns:
 
     def _report(self, turn: Turn) -> TurnSummary:
         summary = turn.summary()
-        turn.ground.records.put(turn.position, turn.record)
+        turn.context.records.put(turn.position, turn.record)
         self._peer.notify(SUMMARY, summary)
         return summary
 
@@ -284,7 +284,7 @@ class Turns:
         for key in keys:
             self._finish(key)
         for delegation in children.values():
-            delegation.ground.lease.release()
+            delegation.context.lease.release()
 
 
 def _cue_of(params: CompileParams, *, is_new: bool) -> Cue:
@@ -315,7 +315,7 @@ def _expired(held: dict[K, U]) -> list[K]:
     keys: list[K] = []
     now = time.monotonic()
     for key, each in held.items():
-        timeout = each.ground.composer.settings.turn_timeout_ms / 1_000
+        timeout = each.context.composer.settings.turn_timeout_ms / 1_000
         if len(held) - len(keys) <= MAX_OPEN and now - each.used_at < timeout:
             break
         keys.append(key)

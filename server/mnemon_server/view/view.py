@@ -11,7 +11,7 @@ from mnemon_protocol.views import Budget, Item, SourceInView, ToolDefinition, Vi
 from mnemon_server.contracts.source import Facts, Route
 from mnemon_server.contracts.strategy import Advice, Share
 from mnemon_server.storage.dsh_text import compact_json
-from mnemon_server.view.cost import tokens_in
+from mnemon_server.view.cost import cost_of, tokens_in
 from mnemon_server.view.quoting import holds_any
 from mnemon_server.view.tools import Offered, definitions_of, effects_of
 from mnemon_server.view.wake import Section, WakeLayout, lay_out
@@ -126,6 +126,16 @@ class View:
     @cached_property
     def writable_roles(self) -> set[str]:
         return {part.role for part in self.parts if any(o.writes for o in part.tools)}
+
+    def shown_texts(self) -> set[str]:
+        return {entry.text for entries in self.shown.values() for entry in entries.values()}
+
+    def room_after(self, wake: str) -> WakeLayout:
+        """An empty layout with the room that `wake` leaves, which may be only the changes."""
+        rest = WakeLayout(self.layout.room)
+        if wake is not self.text:
+            rest.room += cost_of(self.text) - cost_of(wake)
+        return rest
 
     def part(self, source: str) -> ViewPart:
         return next(part for part in self.parts if part.source == source)
