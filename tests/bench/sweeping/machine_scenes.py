@@ -84,6 +84,7 @@ def plugins(call, inputs, machine):
     (records / f"{inputs.name()}.md").write_text(f"# {inputs.text()}\n{inputs.paragraph()}")
     tool = call("sources.get", id="decisions")["tools"][0]["name"]
     call("sources.read", id="decisions", tool=tool, input={"query": inputs.query()})
+    call("sources.search", query=inputs.query())
     call("sources.write", id="glossary", tool="glossary/define", input={"term": inputs.text()})
 
 
