@@ -1,7 +1,7 @@
-"""What an incoming record does to a present one.
+"""Decides whether an incoming record replaces the local one.
 
-Each tier has one receiver. It names the versions that either side has had, asks `decide`, and
-writes the outcome. The ways in which records arrive differ only by their `Policy`.
+Each tier has one receiver. It lists the versions that each side has had, calls `decide`, and writes
+the outcome. Packs, space copies and sync differ only by their `Policy`.
 """
 
 from collections.abc import Iterable
@@ -14,15 +14,15 @@ Decision = Literal["keep", "take", "conflict"]
 
 class Policy(NamedTuple):
     action: str
-    """What history calls a change that it makes."""
+    """The action under which history lists its changes."""
     overwrites: bool = False
     """The incoming version wins, unless the record was erased here."""
     joins_texts: bool = False
-    """A text that is here under another id becomes that record."""
+    """An incoming text that exists here under another id is matched to that record."""
     takes_retired: bool = True
-    """Forgotten memories too, not only the current ones and their earlier versions."""
+    """Also takes forgotten memories, not only current ones and their earlier versions."""
     replaces_sender: bool = False
-    """The sender goes out of use. So what it has removed goes here too, and a memory that both
+    """The source is retired afterwards. Its removals apply here too, and a memory that both sides
     have must stay until the merge is undone."""
 
 
@@ -31,16 +31,16 @@ PACK_REPLACE = Policy("imported", overwrites=True)
 SPACE_MERGE = Policy("copied", joins_texts=True, takes_retired=False, replaces_sender=True)
 SPACE_MOVE = Policy("copied", replaces_sender=True)
 SYNC = Policy("received", overwrites=True)
-"""Sync has merged both sides' versions before it writes, so what it writes follows ours."""
+"""Sync merges both sides before it writes, so the incoming version is always the newer."""
 
 ERASED = PortableRecord("", erased=True)
 _NO_VALUE = RecordVersion({}, [], "")
 
 
 def versions(current: str | None, past: Iterable[str] = ()) -> PortableRecord:
-    """The record of a store that keeps the values itself, since `decide` needs only their names.
+    """Builds a record from version ids alone, which is all that `decide` needs.
 
-    `current` is None if it does not hold the record.
+    `current` is None if the store does not hold the record.
     """
     heads = {} if current is None else {current: _NO_VALUE}
     return PortableRecord("", heads, frozenset(past).difference(heads))

@@ -1,9 +1,9 @@
-"""The portable record, and the one merge.
+"""The portable record and its merge.
 
-A version is named by a hash of its value and of the versions that it follows, so the same change
-on two machines is one version, and a copied root needs no identity of its own. A record holds the
-versions that nothing follows yet, and the names of all others. Both only grow, which makes the
-merge commutative, associative and idempotent.
+A version's id is a hash of its value and its parents, so the same change on two machines is one
+version, and machines need no ids. A record holds its latest versions (`heads`) and the ids of all
+earlier ones (`past`). The set of known versions only grows, which makes the merge commutative,
+associative and idempotent.
 """
 
 import json
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from pydantic_core import from_json
 
 Value = dict[str, Any]
-"""What a record says. One with the key `gone` is a tombstone, and holds no text."""
+"""A record's content. One with the key `gone` is a tombstone, and holds no text."""
 
 _canonical = json.JSONEncoder(ensure_ascii=False, sort_keys=True, separators=(",", ":")).encode
 
@@ -44,21 +44,21 @@ class RecordVersion(NamedTuple):
 class PortableRecord(NamedTuple):
     key: str
     heads: Mapping[str, RecordVersion] = {}
-    """By id. Several are changes that were made without knowing of one another."""
+    """The latest versions, by id. There are several after concurrent changes."""
     past: frozenset[str] = frozenset()
     erased: bool = False
-    """For good. Not even the names of its versions stay, since they would confirm a guess."""
+    """Permanent. The version ids go too, since a hash could confirm a guess at the text."""
 
     @property
     def head(self) -> RecordVersion | None:
-        """Of a record that has been resolved."""
+        """The only head of a record that has no conflict."""
         return next(iter(self.heads.values()), None)
 
     @property
     def is_live(self) -> bool:
         return any(is_live(version.value) for version in self.heads.values())
 
-    def news_to(self, other: "PortableRecord") -> dict[str, RecordVersion]:
+    def versions_new_to(self, other: "PortableRecord") -> dict[str, RecordVersion]:
         known = other.past.union(other.heads)
         return {} if other.erased else {k: v for k, v in self.heads.items() if k not in known}
 
@@ -77,11 +77,11 @@ def from_fields(fields: Mapping[str, Any]) -> PortableRecord:
     if len(versions) == 1 and not (fields["past"] or versions[0].follows):  # as most are
         return PortableRecord(fields["key"], {versions[0].id: versions[0]})
     past = frozenset(fields["past"]).union(*(version.follows for version in versions))
-    return PortableRecord(fields["key"], _unfollowed(((v.id, v) for v in versions), past), past)
+    return PortableRecord(fields["key"], _heads_among(((v.id, v) for v in versions), past), past)
 
 
 def from_line(line: str) -> PortableRecord:
-    """For a line of our own. `values.checked` reads anyone's."""
+    """Parses a line that we wrote. Use `values.checked` for untrusted ones."""
     return from_fields(from_json(line))
 
 
@@ -90,19 +90,19 @@ def merge(one: PortableRecord, other: PortableRecord) -> PortableRecord:
         return PortableRecord(one.key, erased=True)
     past = one.past | other.past
     return PortableRecord(
-        one.key, _unfollowed([*one.heads.items(), *other.heads.items()], past), past
+        one.key, _heads_among([*one.heads.items(), *other.heads.items()], past), past
     )
 
 
 def revised(record: PortableRecord, value: Value, by: str) -> PortableRecord:
-    """With a version that follows all that it has."""
+    """Returns the record with a new version that follows all its heads."""
     version, past = RecordVersion(value, sorted(record.heads), by), record.past.union(record.heads)
-    while (name := version.id) in past:  # only a forged record can have foreseen it
+    while (name := version.id) in past:  # only in a forged record
         version = RecordVersion(value, [name], by)
     return PortableRecord(record.key, {name: version}, past)
 
 
-def _unfollowed(
+def _heads_among(
     versions: Iterable[tuple[str, RecordVersion]], past: frozenset[str]
 ) -> dict[str, RecordVersion]:
     by_author = sorted(versions, key=lambda named: named[1].by)

@@ -1,4 +1,4 @@
-"""What `replace` saves first, and erasing a text from it later."""
+"""The backup that an import with `replace` makes first, and erasing text from such backups."""
 
 import mmap
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -13,7 +13,7 @@ from mnemon_server.contracts.packing import Packing, on_payload
 from mnemon_server.contracts.store import Environment
 from mnemon_server.packs.parts import parts_of
 from mnemon_server.packs.reading import unpack
-from mnemon_server.packs.staging import workshop
+from mnemon_server.packs.staging import staging_folder
 from mnemon_server.packs.stores import Stores
 from mnemon_server.packs.writing import dated_name, export
 from mnemon_server.storage.dsh_text import compact_json
@@ -24,12 +24,12 @@ StoresOpener = Callable[[Environment], AbstractContextManager[Stores]]
 
 
 def save(stores: Stores, parts: Mapping[Component, Packing], operation: Operation) -> Path:
-    """A damaged file fits in no Pack and would stop the import, so it is moved beside the Pack."""
+    """Makes the backup. A damaged file cannot be packed, so it is moved into the backups folder."""
     root = stores.environment.root
     make_folder(root.backups)
     aside = root.backups / dated_name("damaged", "")
     for path in [path for part in parts.values() for path in part.damaged()]:
-        if not path.exists():  # a database's log goes with its last connection
+        if not path.exists():  # SQLite removes a log when its database closes
             continue
         operation.control.begin_commit()
         kept = aside / path.relative_to(root.path)
@@ -73,12 +73,12 @@ def _rewrite(
     operation: Operation,
     open_stores: StoresOpener,
 ) -> None:
-    """The payload is a root, so each tier erases from it as it would from its own."""
+    """Erases from one backup. Its payload is laid out as a root, so each tier can do that."""
     erasing = Operation("forget", Caller("erasure"))
     erasing.erased_ids |= operation.erased_ids
     erasing.erased_hashes |= operation.erased_hashes
     report = erasing.control.progress
-    with workshop(stores.environment.root) as folder:
+    with staging_folder(stores.environment.root) as folder:
         trusted = ImportPackParams(path=str(path), max_bytes=2**63)
         (pack,) = unpack(path, folder, trusted, parts_of(stores), report).roots.values()
         with open_stores(on_payload(stores.environment, pack.root)) as packed:
@@ -90,7 +90,7 @@ def _rewrite(
 
 
 def _is_erased_document(path: Path, ids: Collection[str]) -> bool:
-    """It may be of any revision, so it is known by the id in its front matter."""
+    """Matches by the id in the front matter, since the file may hold any revision's text."""
     if path.suffix != ".md" or not path.is_file():
         return False
     with path.open("rb") as file:
@@ -99,13 +99,13 @@ def _is_erased_document(path: Path, ids: Collection[str]) -> bool:
 
 
 def _blank_out(path: Path, texts: Sequence[str]) -> None:
-    """In place, which leaves the rest of a damaged file as salvageable as it was."""
+    """Overwrites the texts in place, so that the rest of a damaged file can still be recovered."""
     if path.is_symlink() or not path.is_file() or not path.stat().st_size:
         return
-    spellings = {each.encode() for text in texts for each in (text, compact_json(text)[1:-1])}
+    encodings = {each.encode() for text in texts for each in (text, compact_json(text)[1:-1])}
     with path.open("r+b") as file, mmap.mmap(file.fileno(), 0) as data:
-        for spelling in filter(None, spellings):
+        for encoded in filter(None, encodings):
             at = 0
-            while (at := data.find(spelling, at)) >= 0:
-                data[at : at + len(spelling)] = b" " * len(spelling)
-                at += len(spelling)
+            while (at := data.find(encoded, at)) >= 0:
+                data[at : at + len(encoded)] = b" " * len(encoded)
+                at += len(encoded)

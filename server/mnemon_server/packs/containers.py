@@ -102,17 +102,17 @@ def _too_large_for_zip() -> TooLarge:
     )
 
 
-class _Rationed(io.RawIOBase):
-    """tarfile and zipfile read headers whole, at whatever length those claim to have."""
+class _LimitedReader(io.RawIOBase):
+    """Limits the bytes read, since tarfile and zipfile trust the length that a header claims."""
 
-    def __init__(self, file: IO[bytes], ration: int) -> None:
-        self._file, self.ration = file, ration
+    def __init__(self, file: IO[bytes], limit: int) -> None:
+        self._file, self.limit = file, limit
 
     def read(self, size: int | None = -1) -> bytes:
         is_sized = size is not None and size >= 0
-        data = self._file.read(min(cast(int, size), self.ration + 1) if is_sized else self.ration)
-        self.ration -= len(data)
-        if self.ration < 0:
+        data = self._file.read(min(cast(int, size), self.limit + 1) if is_sized else self.limit)
+        self.limit -= len(data)
+        if self.limit < 0:
             raise invalid("its headers are far larger than its files need")
         return data
 
@@ -128,9 +128,9 @@ class _Rationed(io.RawIOBase):
         return True
 
 
-class _Marked:
-    """A file, and then a frame of our own. zstandard takes a frame that is cut short for a whole
-    one, but only after a whole one can it expand another."""
+class _WithEndFrame:
+    """Appends a known frame to a file, to detect truncation. zstandard accepts a truncated frame
+    without error, but then cannot expand the next one."""
 
     def __init__(self, file: IO[bytes]) -> None:
         self._file, self._mark = file, io.BytesIO(zstandard.compress(_END_MARK))
@@ -141,17 +141,17 @@ class _Marked:
 
 def _tar_members(file: IO[bytes]) -> Iterator[Member]:
     decompressor = zstandard.ZstdDecompressor(max_window_size=_WINDOW_BYTES)
-    source = cast(IO[bytes], _Marked(file))
+    source = cast(IO[bytes], _WithEndFrame(file))
     with decompressor.stream_reader(source, read_across_frames=True, closefd=False) as expanded:
-        stream = _Rationed(cast(IO[bytes], expanded), _HEADER_BYTES)
+        stream = _LimitedReader(cast(IO[bytes], expanded), _HEADER_BYTES)
         with tarfile.TarFile(fileobj=cast(IO[bytes], stream)) as archive:
             while header := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]
-                if header.isdir():  # `tar` adds them; they come out of the same ration
+                if header.isdir():  # `tar` adds them; their headers count towards the limit
                     continue
                 if not header.isreg() or header.issparse() or header.size < 0:
                     raise invalid(f"{header.name[:200]!r} is a link or another special file")
-                stream.ration = header.size + _HEADER_BYTES
+                stream.limit = header.size + _HEADER_BYTES
                 yield Member(header.name, header.size, _exactly(stream, header.size))
                 archive.pax_headers = {}
         rest = b"".join(iter(lambda: stream.read(tarfile.BLOCKSIZE), b""))
@@ -159,7 +159,7 @@ def _tar_members(file: IO[bytes]) -> Iterator[Member]:
             raise EOFError("its last frame has no end")
 
 
-def _exactly(stream: _Rationed, size: int) -> Iterator[bytes]:
+def _exactly(stream: _LimitedReader, size: int) -> Iterator[bytes]:
     while size and (chunk := stream.read(min(size, MIB))):
         size -= len(chunk)
         yield chunk
@@ -168,14 +168,14 @@ def _exactly(stream: _Rationed, size: int) -> Iterator[bytes]:
 def _zip_members(file: IO[bytes]) -> Iterator[Member]:
     if file.seek(0, os.SEEK_END) > ZIP_BYTES:
         raise invalid("a zip Pack may have at most 48 MiB")
-    stream = _Rationed(file, _ZIP_DIRECTORY_BYTES)
+    stream = _LimitedReader(file, _ZIP_DIRECTORY_BYTES)
     with zipfile.ZipFile(stream) as archive:
         headers = [header for header in archive.infolist() if not header.is_dir()]
         sizes = [header.file_size for header in headers]
         too_large = max(sizes, default=0) > ZIP_FILE_BYTES or sum(sizes) > ZIP_EXPANDED_BYTES
         if too_large or len(headers) > ZIP_FILES:
             raise invalid("a zip Pack may hold 4,096 files of 128 MiB each and 256 MiB together")
-        stream.ration = 2 * ZIP_BYTES
+        stream.limit = 2 * ZIP_BYTES
         for header in headers:
             name, is_encrypted = header.orig_filename, header.flag_bits & 1
             if stat.S_IFMT(header.external_attr >> 16) not in (0, stat.S_IFREG):

@@ -1,4 +1,4 @@
-"""An export appears whole or not at all, and leaves no draft however its process ends."""
+"""Writes an export atomically, and leaves no temporary file even if the process is killed."""
 
 import os
 import signal
@@ -22,7 +22,7 @@ _OWN_FILES = Path("/proc/self/fd")
 @contextmanager
 def published(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
     """On Linux the file has no name until it is complete, so even a power cut leaves nothing."""
-    descriptor = _open_nameless(path.parent)
+    descriptor = _open_unnamed(path.parent)
     with ExitStack() as stack:
         draft = draft_beside(path)
         if descriptor is None:
@@ -33,10 +33,10 @@ def published(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
             flush_to_disk(file.fileno())
             if descriptor is not None:
                 with suppress(FileExistsError):
-                    _name(descriptor, path)
+                    _link_to(descriptor, path)
                     sync_folder(path.parent)
                     return
-                _name(descriptor, stack.enter_context(temporary(draft)))  # a link cannot replace
+                _link_to(descriptor, stack.enter_context(temporary(draft)))  # a link cannot replace
         if not overwrite and os.path.lexists(path):
             raise exists(path)
         draft.replace(path)
@@ -45,7 +45,7 @@ def published(path: Path, *, overwrite: bool) -> Iterator[IO[bytes]]:
 
 @contextmanager
 def temporary(path: Path) -> Iterator[Path]:
-    """Removes a file or a folder when the block ends. After a kill, a child process does."""
+    """Removes a file or a folder when the block ends. After a kill, a child process removes it."""
     command = [sys.executable, "-I", "-S", cleanup_process.__file__, str(path)]
     with (
         subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True) as child,
@@ -66,14 +66,14 @@ def exists(path: Path) -> Conflict:
     return Conflict(f"{path} exists. Choose another path, or ask to overwrite it.", path=str(path))
 
 
-def _open_nameless(folder: Path) -> int | None:
+def _open_unnamed(folder: Path) -> int | None:
     if sys.platform == "linux" and _OWN_FILES.is_dir():
         with suppress(OSError):  # not every file system has such files
             return open_private(folder, os.O_TMPFILE | os.O_WRONLY)
     return None
 
 
-def _name(descriptor: int, path: Path) -> None:
+def _link_to(descriptor: int, path: Path) -> None:
     """Without a `src_dir_fd`, Python would link to the symbolic link, not to its file."""
     own_files = os.open(_OWN_FILES, os.O_RDONLY)
     try:
@@ -84,7 +84,7 @@ def _name(descriptor: int, path: Path) -> None:
 
 @contextmanager
 def _removed_on_sigterm(path: Path) -> Iterator[None]:
-    """For a command, so that whoever waits for it finds the draft gone. A server cancels."""
+    """Removes the draft before a command exits on SIGTERM. A server cancels the request instead."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

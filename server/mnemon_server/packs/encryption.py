@@ -1,7 +1,7 @@
 """Passphrase encryption as a standard age file, which `age --decrypt` opens too.
 
-The library takes a passphrase only together with the whole text, so a child process holds the
-compressed Pack in memory, and it has a limit.
+The library cannot stream with a passphrase. A child process therefore holds the whole compressed
+Pack in memory, and the size is limited.
 """
 
 import re
@@ -31,7 +31,7 @@ def encrypt(plain: Path, target: IO[bytes], passphrase: str) -> None:
 
 @contextmanager
 def opened(path: Path, passphrase: str | None, scratch: Path) -> Iterator[IO[bytes]]:
-    """The file itself, or if it is encrypted, a nameless copy in `scratch`."""
+    """Yields the file or, if it is encrypted, a decrypted temporary copy in `scratch`."""
     with path.open("rb") as file:
         header = file.read(_HEADER_BYTES)
         if not header.startswith(_MAGIC):
@@ -48,7 +48,7 @@ def opened(path: Path, passphrase: str | None, scratch: Path) -> Iterator[IO[byt
 
 
 def _age(action: str, source: Path, target: IO[bytes], passphrase: str, limit: int) -> None:
-    """In a process of its own: the library would stop all our threads while it derives the key."""
+    """Runs in a child process, since the library holds the GIL while it derives the key."""
     if source.stat().st_size > limit:
         raise TooLarge(
             "A passphrase covers a Pack of at most 1 GiB. For a larger one, use the `age` program.",

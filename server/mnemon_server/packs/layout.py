@@ -17,7 +17,7 @@ from mnemon_server.storage.root import SPACE_ID
 MANIFEST = "manifest.json"
 CHECKSUMS = "checksums.json"
 LISTING = "projects.json"
-"""In a Pack of several roots. Each of those is laid out as a whole Pack, in a folder of its own."""
+"""Lists the projects of a Pack with several roots. Each is laid out as a Pack in its own folder."""
 PERSONAL_FOLDER = "personal/"
 COMPONENTS: tuple[Component, ...] = ("runtime", "documents", "memory-spaces")
 
@@ -47,7 +47,7 @@ def folder_of(name: str) -> str:
 
 
 def component_of(name: str, container: PackFormat) -> Component | None:
-    """None for any name that is not listed here, which is how no path can leave the payload."""
+    """Returns None for any name outside the layout, so no path can escape the payload."""
     for table in (_SHARED, _OURS) if container == "zstd" else (_SHARED,):
         for component, pattern in table.items():
             if len(name) <= _LONGEST_NAME and re.fullmatch(f"{PAYLOAD}/({pattern})", name):
@@ -66,7 +66,7 @@ def summarise(sizes: Mapping[str, int], items: Mapping[Component, int]) -> list[
 
 
 def summed(summaries: Iterable[ComponentSummary]) -> list[ComponentSummary]:
-    """Those of several roots, as one for each component."""
+    """Adds up the summaries of several roots, by component."""
     totals: dict[Component, Counter[str]] = defaultdict(Counter)
     for each in summaries:
         totals[each.component].update(files=each.files, bytes=each.bytes, items=each.items)

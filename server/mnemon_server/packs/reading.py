@@ -1,4 +1,4 @@
-"""A Pack into a folder, and the one validator that both containers pass before anything changes."""
+"""Unpacks a Pack of either format into a folder, and validates it before anything changes."""
 
 import hashlib
 import os
@@ -51,14 +51,14 @@ class Unpacked:
     format: PackFormat
     manifest: Manifest
     summary: list[ComponentSummary]
-    """Of the components that were asked for. Of any other, only the checksums are verified."""
+    """Covers the requested components. For the others, only the checksums are verified."""
 
 
 class PackContents(NamedTuple):
     listing: bytes | None
-    """Of its projects. None for a Pack of a single root."""
+    """The list of its projects. None for a Pack of a single root."""
     roots: dict[str, Unpacked]
-    """By their folders."""
+    """Keyed by their folders in the Pack."""
 
 
 def unpack(
@@ -123,13 +123,13 @@ def _chosen(manifest: Manifest, params: ImportPackParams) -> list[Component]:
 
 
 class _Members:
-    """Holds all of a Pack to its limits, and hands each member to its root."""
+    """Enforces the limits on the whole Pack, and hands each member to its root."""
 
     def __init__(
         self, folder: Path, container: PackFormat, limit: int, tick: Callable[[], None]
     ) -> None:
         self._folder, self._container, self._limit, self._tick = folder, container, limit, tick
-        self._room = shutil.disk_usage(folder).free
+        self._free_bytes = shutil.disk_usage(folder).free
         self._expanded = self._count = 0
         self.listing: bytes | None = None
         self.roots: dict[str, _Files] = {}
@@ -158,12 +158,12 @@ class _Members:
             raise invalid(
                 f"it expands past {self._limit:,} bytes. If you trust it, raise `maxBytes`"
             )
-        if self._expanded > self._room:
+        if self._expanded > self._free_bytes:
             raise StorageFailed(f"{self._folder.parent} has too little free space for the Pack.")
 
 
 class _Files:
-    """Every file is created here, under a name that the layout lists, so none can be a link."""
+    """One root's files. Each is newly created under an allowed name, so none can be a symlink."""
 
     def __init__(self, folder: Path, container: PackFormat) -> None:
         self.folder, self.container = folder, container
@@ -188,7 +188,7 @@ class _Files:
 
     def verified_manifest(self) -> Manifest:
         for name in self.sizes:
-            if name.endswith(".json") and not self._is_modest(name):
+            if name.endswith(".json") and not self._has_plausible_size(name):
                 raise invalid(f"{name} is far larger than its contents need")
         manifest = Manifest.model_validate_json((self.folder / MANIFEST).read_bytes())
         listed = Checksums.model_validate_json((self.folder / CHECKSUMS).read_bytes()).files
@@ -202,7 +202,7 @@ class _Files:
                 raise invalid(f"{name} is outside the components that it declares")
         return manifest
 
-    def _is_modest(self, name: str) -> bool:
+    def _has_plausible_size(self, name: str) -> bool:
         if self.sizes[name] > _JSON_BYTES + _JSON_BYTES_PER_FILE * len(self.sizes):
             return False
         values = sum(map((self.folder / name).read_bytes().count, b"{[,"))
@@ -210,7 +210,7 @@ class _Files:
 
 
 def _check_database(path: Path, report: ProgressReporter) -> None:
-    """A view or a virtual table is a program, which a plain query of ours would run."""
+    """Refuses views and virtual tables, since querying one would run the Pack author's code."""
     report(0, 0, "Checking a database")
     with closing(connect(path, writable=True)) as db:
         if db.execute(_NOT_DATA).fetchone():

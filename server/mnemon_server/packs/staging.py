@@ -16,8 +16,8 @@ _PREFIX = "mnemon-pack-work-"
 
 
 @contextmanager
-def workshop(root: Root | None) -> Iterator[Path]:
-    """In `root`, from where a file can be renamed into place; else with the temporary files."""
+def staging_folder(root: Root | None) -> Iterator[Path]:
+    """Made in `root`, so that files can be renamed into place. With None, in the temp folder."""
     if root:
         make_folder(root.state)
         clear_abandoned(root)
@@ -31,7 +31,7 @@ def workshop(root: Root | None) -> Iterator[Path]:
 
 
 def clear_abandoned(root: Root) -> None:
-    """A folder with a payload has had an owner. If its lock is free, that process is dead."""
+    """Removes the folders of dead processes: those with a payload whose lock is free."""
     for payload in root.state.glob(f"{_PREFIX}*/{PAYLOAD}"):
         with suppress(OSError):  # a timeout is one
             _owner(payload.parent).acquire(blocking=False).lock.release()

@@ -1,4 +1,4 @@
-"""The tiers of one root, as the parts that move data in and out read them."""
+"""The tiers of one root, as import and export use them."""
 
 from typing import Protocol
 

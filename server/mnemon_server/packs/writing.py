@@ -1,7 +1,7 @@
-"""A live root into a Pack.
+"""Exports a root that is in use.
 
-With every lock held, the small files are copied and a read begins in each database. The slow work
-follows without them, on that one state, while other processes write again.
+With every lock held, it copies the small files and begins a read transaction in each database. The
+slow work then runs on that snapshot without the locks, so other processes can write again.
 """
 
 import hashlib
@@ -43,7 +43,7 @@ from mnemon_server.packs.layout import (
     summed,
 )
 from mnemon_server.packs.parts import parts_of
-from mnemon_server.packs.staging import PAYLOAD, workshop
+from mnemon_server.packs.staging import PAYLOAD, staging_folder
 from mnemon_server.packs.stores import Stores
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.database import connect_to_read, is_sound
@@ -72,7 +72,7 @@ def export(
     report: ProgressReporter,
     roots: PackedRoots | None = None,
 ) -> ExportedPack:
-    """With `roots`, `stores` only lends its root for the work."""
+    """With `roots`, those are exported, and `stores` only provides the staging folder."""
     environment = stores.environment
     components = [each for each in COMPONENTS if each in (params.components or COMPONENTS)]
     format = format_for(path, params)
@@ -82,7 +82,7 @@ def export(
         raise refusal
     path = _destination(path, format, params)
     with (
-        workshop(environment.root if environment.writable else None) as folder,
+        staging_folder(environment.root if environment.writable else None) as folder,
         drafts.temporary(folder),
     ):
         packing = _Packing(folder, components, format, report)
@@ -104,7 +104,7 @@ def format_for(path: Path, params: ExportPackParams) -> PackFormat:
 
 
 class _Packing:
-    """One root at a time is copied, written and cleared away."""
+    """Copies, writes and cleans up one root at a time."""
 
     def __init__(
         self,
@@ -174,8 +174,8 @@ def _snapshot(
     container: PackFormat,
     report: ProgressReporter,
 ) -> tuple[Draft, dict[Component, int]]:
-    """Read-only, no lock can be taken. An entry reaches its space before it leaves Runtime memory,
-    so reading the spaces last misses nothing."""
+    """In read-only mode no lock can be taken. An overflowing entry is written to its space before
+    it leaves Runtime memory, so reading the spaces last misses nothing."""
     root, parts = stores.environment.root, parts_of(stores)
     reads: dict[Path, sqlite3.Connection] = {}
     with ExitStack() as reading:
@@ -198,7 +198,7 @@ def _snapshot(
 
 
 def _copy(db: sqlite3.Connection, target: Path, report: ProgressReporter) -> None:
-    """Through SQLite, which reads the write-ahead log too."""
+    """Copies with SQLite's backup API, which includes the write-ahead log."""
     make_folder(target.parent)
     with closing(db), closing(sqlite3.connect(target)) as copy:
         copy.executescript("PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF")
@@ -215,7 +215,7 @@ def _sizes(folder: Path, container: PackFormat) -> dict[str, int]:
 
 
 def _damage(folder: Path, names: Iterable[str]) -> list[Problem]:
-    """Pages are copied unread. A person must hear of a bad one now, not when restoring."""
+    """Checks the copied databases, so that damage is reported now and not at a restore."""
     advice = "so its component cannot be imported from this Pack. Run `mnemon-server doctor`."
     return [
         Problem(kind=Damaged.kind, message=f"{name.partition('/')[2]} is damaged, {advice}")

@@ -1,7 +1,7 @@
-"""A private, bare copy of one remote, reached with the user's own `git` and credentials.
+"""A private, bare clone of one remote, reached with the user's own `git` and credentials.
 
-It is a cache, and may be deleted at any time. No file of the remote is ever written to the disk by
-its name, so a hostile tree has no path to choose.
+It is a cache, and may be deleted at any time. The remote's files are never checked out, so a
+hostile file name cannot write to the disk.
 """
 
 import getpass
@@ -26,7 +26,7 @@ from mnemon_server.sync.values import MAX_AUTHOR
 _BRANCHES, _FETCHED, _NEXT = "refs/heads/mnemon-server/", "refs/fetched/", "refs/next"
 _FETCHED_BRANCH = re.compile(r"^(\w+)\t[^\t]*\tbranch 'mnemon-server/([^' ]*)' of ", re.MULTILINE)
 _LOGIN_FAILURE = re.compile(r"Permission denied \(|Host key verification|prompts disabled")
-_PATIENCE_SECONDS = 900
+_TIMEOUT_SECONDS = 900
 _OPTIONS = {
     "core.hooksPath": os.devnull,
     "core.logAllRefUpdates": "false",
@@ -67,30 +67,30 @@ def _run(
 ) -> subprocess.CompletedProcess[bytes]:
     command, environment = _command(folder, *arguments)
     try:
-        # In a session of its own, ssh has no terminal to ask at.
+        # In a new session ssh has no terminal, so it cannot prompt.
         return subprocess.run(
             command,
             env=environment,
             cwd=folder.parent,
             stdin=stdin or subprocess.DEVNULL,
             capture_output=True,
-            timeout=_PATIENCE_SECONDS,
+            timeout=_TIMEOUT_SECONDS,
             start_new_session=True,
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
     except FileNotFoundError:
         raise Unavailable("Sync needs `git`. Install it, and put it on the PATH.") from None
     except subprocess.TimeoutExpired:
-        raise Unavailable(f"git {arguments[0]} did not end in {_PATIENCE_SECONDS} s.") from None
+        raise Unavailable(f"git {arguments[0]} did not end in {_TIMEOUT_SECONDS} s.") from None
 
 
-def _said(done: subprocess.CompletedProcess[bytes]) -> str:
+def _stderr_of(done: subprocess.CompletedProcess[bytes]) -> str:
     return without_credentials(" ".join(done.stderr.decode(errors="replace").split()))[:500]
 
 
 def _git(folder: Path, *arguments: str, stdin: IO[bytes] | None = None) -> bytes:
     if (done := _run(folder, *arguments, stdin=stdin)).returncode:
-        raise Unavailable(f"git {arguments[0]} failed: {_said(done)}")
+        raise Unavailable(f"git {arguments[0]} failed: {_stderr_of(done)}")
     return done.stdout
 
 
@@ -100,7 +100,7 @@ def make_repository(folder: Path) -> None:
 
 
 def identity(folder: Path) -> tuple[str, str]:
-    """The user's name and address, from no repository's configuration."""
+    """The user's name and email address, ignoring any repository's own configuration."""
     lines = _run(folder / "none", "config", "--get-regexp", r"^user\.(name|email)$").stdout
     pairs = (line.partition(" ") for line in lines.decode(errors="replace").splitlines())
     found = {key: value.replace("<", "").replace(">", "") for key, _, value in pairs}
@@ -111,7 +111,7 @@ def identity(folder: Path) -> tuple[str, str]:
 
 def discard(folder: Path) -> None:
     if folder.exists():
-        (folder / "HEAD").unlink(missing_ok=True)  # what a kill leaves is then no repository
+        (folder / "HEAD").unlink(missing_ok=True)  # first, so that a half-deleted clone is not used
         for path in folder.rglob("*") if os.name == "nt" else ():
             path.chmod(0o700)  # Git's objects are read-only, which Windows will not delete
         shutil.rmtree(folder)
@@ -141,7 +141,7 @@ class PrivateClone:
         if (done := _run(self._folder, "fetch", "--quiet", *wanted)).returncode:
             if _run(self._folder, "fsck", "--connectivity-only").returncode:
                 discard(self._folder)
-            is_login = _LOGIN_FAILURE.search(said := _said(done))
+            is_login = _LOGIN_FAILURE.search(said := _stderr_of(done))
             advice = " Git may not prompt here, so use an SSH agent or a credential helper, and "
             advice += "connect once by hand to a host that is new."
             raise Unavailable(f"The remote cannot be read: {said}{advice if is_login else ''}")
@@ -150,7 +150,7 @@ class PrivateClone:
 
     @cached_property
     def files(self) -> dict[str, Blob]:
-        """By path. Links and submodules count as files that are too large to read."""
+        """By path. Symlinks and submodules get a huge size, so that they are never read."""
         listing = self._local("ls-tree", "-r", "-l", "-z", self.tip) if self.tip else b""
         files = {}
         for line in listing.decode(errors="surrogateescape").split("\0")[:-1]:
@@ -169,8 +169,8 @@ class PrivateClone:
             raise Unavailable("The private checkout was damaged. The next sync makes a new one.")
         return stdout.read(blob.size + 1)[:-1]
 
-    def gather(self, files: Iterable[tuple[str, bytes]]) -> IO[bytes] | None:
-        """As commands of `git fast-import`, on the disk. None if there are no files."""
+    def import_script(self, files: Iterable[tuple[str, bytes]]) -> IO[bytes] | None:
+        """Writes the files to a temporary `git fast-import` script. None if there are no files."""
         stream = self._reading.enter_context(tempfile.TemporaryFile(dir=self._folder))  # noqa: SIM115
         for path, data in files:
             stream.write(b"M 100644 inline %s\ndata %d\n%s\n" % (path.encode(), len(data), data))
@@ -184,7 +184,7 @@ class PrivateClone:
         *,
         replaces_history: bool,
     ) -> None:
-        """Only onto the commit that was merged. Raises `Rejected` if the remote has moved on."""
+        """Pushes on top of the fetched commit. Raises `Rejected` if the remote has moved on."""
         header = f"commit {_NEXT}\ncommitter {author[0]} <{author[1]}> {int(time.time())} +0000\n"
         header += "data 12\nSync memory\n"
         if self.tip and replaces_history:
@@ -211,7 +211,7 @@ class PrivateClone:
             cause = b"".join(refusals).rpartition(b"\t")[2].decode(errors="replace")[:200]
             advice = " An erasure needs a force push to be allowed." * replaces_history
             kind = Rejected if refusals else Unavailable
-            raise kind(f"The remote did not take the push: {cause} {_said(done)}{advice}")
+            raise kind(f"The remote did not take the push: {cause} {_stderr_of(done)}{advice}")
         self.close()
         self._tips[self._branch] = self._local("rev-parse", _NEXT).decode().strip()
         self._local("update-ref", _FETCHED + self._branch, _NEXT)
@@ -219,7 +219,7 @@ class PrivateClone:
             _run(self._folder, "gc", "--auto", "--quiet")
 
     def prune_remote(self) -> None:
-        """A clone of a folder copies its unreachable objects too, and no host would clear them."""
+        """Prunes a remote that is a folder, since cloning one copies unreachable objects too."""
         folder = Path(self._url.removeprefix("file://"))
         if folder.is_absolute() and (folder / "objects").is_dir():
             refs = _git(folder, "for-each-ref", "--format=%(refname)").decode(errors="replace")

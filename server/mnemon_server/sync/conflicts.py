@@ -1,4 +1,4 @@
-"""What sync has left for a person to settle in one root, as review shows it."""
+"""The conflicts and approvals that sync has left in one root, for `memories.review`."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ from mnemon_server.tiers.tiers import Tiers
 
 
 def with_conflicts(review: Review, tiers: Tiers, space_id: str | None) -> Review:
-    """A finding is about memories, so entries and documents come as problems."""
+    """Adds them to a review. A finding holds only memories, so the others are added as problems."""
     findings: list[Finding] = []
     problems: list[Problem] = []
     with going_on(problems, "spaces", "Conflicts from sync may be missing."):
@@ -82,7 +82,7 @@ def _as_problems(conflicts: SyncConflicts) -> Iterator[Problem]:
 
 
 def _entries(tiers: Tiers) -> list[EntryConflict]:
-    """A new wording keeps the time at which its entry was created."""
+    """Two rewordings of one entry are recognised by their equal creation time."""
     wordings = defaultdict(list)
     for entry in tiers.runtime.list_entries().entries:
         if entry.updated_at != entry.created_at:

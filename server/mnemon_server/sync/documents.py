@@ -22,7 +22,7 @@ from mnemon_server.sources.documents.records import DocumentRecord
 from mnemon_server.sources.documents.revisions import ExtraFields, Revision
 from mnemon_server.storage.clock import timestamp
 from mnemon_server.storage.dsh_text import one_line
-from mnemon_server.sync.parts import Citations, Local, NoValue
+from mnemon_server.sync.adapters import Citations, Local, NoValue
 from mnemon_server.sync.state import SyncState
 from mnemon_server.tiers import archiving
 from mnemon_server.tiers.tiers import Tiers
@@ -32,8 +32,8 @@ _BATCH = 50
 _PLAIN_NAME = re.compile(r"[a-z0-9][a-z0-9-]{0,99}-[a-zA-Z0-9_-]{1,8}\.md")
 
 
-class Documents:
-    """Implements `Part`."""
+class DocumentsAdapter:
+    """Implements `TierAdapter`."""
 
     tier: Tier = "documents"
 
@@ -63,7 +63,7 @@ class Documents:
         found: dict[str, Local] = dict.fromkeys(keys, NoValue.ABSENT)
         for key in keys:
             if (document_id := key.removeprefix(_PREFIX)) in ids:
-                found[key] = NoValue.SET_ASIDE
+                found[key] = NoValue.LOCAL_ONLY
                 with suppress(DomainError):  # `status` reports a file that cannot be read
                     found[key] = self._value(store.current(document_id))
             elif document_id in removals:
@@ -98,11 +98,11 @@ class Documents:
                 self._tiers, DeleteDocumentParams(id=document_id, erase=True), operation
             )
 
-    def tidy(self, operation: Operation) -> None:
-        """Two documents may say the same."""
+    def finish_writes(self, operation: Operation) -> None:
+        """Nothing to do: documents with equal text are not merged."""
 
-    def or_erased(self, record: PortableRecord) -> PortableRecord:
-        """Another machine may have made a conflict's copy of what was erased here."""
+    def erase_if_copy_of_erased(self, record: PortableRecord) -> PortableRecord:
+        """Treats an incoming conflict copy as erased if its original was erased here."""
         document_id = record.key.removeprefix(_PREFIX)
         title = record.head.value.get("title", "") if record.head else ""
         erased = self._state.erased_documents() if title.endswith(conflict_copies.MARK) else ()
@@ -110,7 +110,7 @@ class Documents:
         return PortableRecord(record.key, erased=True) if is_erased else record
 
     def without_body(self, value: Value) -> Value:
-        """History has the body."""
+        """Replaces the body with its hash. `with_body` gets it back from the document's history."""
         return value | {"body": body_hash(value["body"])}
 
     def with_body(self, key: str, value: Value) -> Value | None:
@@ -159,7 +159,7 @@ class Documents:
         )
 
     def _blank(self, document_id: str, value: Value) -> DocumentRecord:
-        """The memory that points to an archived document names its file, so that name is kept."""
+        """Keeps the sender's file name, since an archived document's index memory cites it."""
         name = value["filename"]
         if not (_PLAIN_NAME.fullmatch(name) and name.endswith(f"-{document_id[:8]}.md")):
             name = filename_for(value["title"], document_id)

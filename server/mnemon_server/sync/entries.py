@@ -18,7 +18,7 @@ from mnemon_server.sources.runtime.edits import Move, in_use
 from mnemon_server.sources.runtime.entries import TARGETS, from_record, stored_form, to_record
 from mnemon_server.sources.runtime.receiver import EntryReceiver
 from mnemon_server.sources.spaces.records.transaction import is_current
-from mnemon_server.sync.parts import Local, NoValue, with_log
+from mnemon_server.sync.adapters import Local, NoValue, with_log
 from mnemon_server.sync.resolving import resolve
 from mnemon_server.sync.state import SyncState
 from mnemon_server.tiers import overflow
@@ -29,8 +29,8 @@ _LAST_STEPS = """SELECT subject, action, after IS NULL, erased, max(seq)
 _OVERFLOWED = "moved"
 
 
-class Entries:
-    """Implements `Part`."""
+class EntriesAdapter:
+    """Implements `TierAdapter`."""
 
     tier: Tier = "runtime"
 
@@ -41,7 +41,7 @@ class Entries:
     def files(self) -> Iterable[Path]:
         yield from self._root.runtime.rglob("*.json*")
         yield from self._root.state.glob("runtime-*.db*")
-        for database in self._root.data.glob("*/mnemon.db"):  # they hold what has overflowed
+        for database in self._root.data.glob("*/mnemon.db"):  # overflowed entries are there
             yield from with_log(database)
 
     @contextmanager
@@ -66,7 +66,7 @@ class Entries:
                 found[key] = gone("deleted")
             else:
                 vanished.append(key)
-        return found | self._explained(vanished, held, steps)
+        return found | self._classify_missing(vanished, held, steps)
 
     def is_all_portable(self) -> bool:
         is_readable = not self._tiers.runtime.in_root["memory"].file.read().unreadable
@@ -97,11 +97,11 @@ class Entries:
                 return
             operation.begin_erasing([entry.content])
             erasure.erase(ledger, {entry.content}, operation, in_use=held is not None)
-        # Left here by an overflow, they would bring the text back to every machine.
+        # Copies that an overflow left in a space would carry the text back to every machine.
         for copy in self._tiers.spaces.copies_of(as_remembered(entry)):
             self._tiers.spaces.forget(copy, operation)
 
-    def tidy(self, operation: Operation) -> None:
+    def finish_writes(self, operation: Operation) -> None:
         if not self._has_written:
             return
         with self.locked():
@@ -126,13 +126,13 @@ class Entries:
                     steps[f"entry/{target}/{subject}"] = action, is_out, is_erased
         return steps
 
-    def _explained(
+    def _classify_missing(
         self,
         keys: Sequence[str],
         held: Mapping[str, Entry],
         steps: Mapping[str, tuple[str, bool, bool]],
     ) -> dict[str, Local]:
-        """Entries that overflowed, or that another program took out of the file."""
+        """Tells whether each entry missing from the file overflowed, was removed or was lost."""
         found: dict[str, Local] = dict.fromkeys(keys, NoValue.ABSENT)
         texts = {
             key: head.value["content"]
@@ -143,7 +143,7 @@ class Entries:
             return found
         file = self._tiers.runtime.in_root["memory"].file
         in_spaces = self._in_spaces([*texts.values()])
-        # A file that has none of the entries that we knew was lost or begun anew, not edited.
+        # If no known entry is left, the file was lost or recreated rather than edited.
         kept = self._state.rows(key for key, entry in held.items() if in_use(entry))
         was_edited = any(row.seen for row in kept.values()) or (
             file.path.exists() and len(texts) == 1
@@ -151,13 +151,13 @@ class Entries:
         for key, text in texts.items():
             has_overflowed = key in steps and steps[key][0] == _OVERFLOWED
             if in_spaces.get(text, has_overflowed) or file.read().unreadable:
-                found[key] = NoValue.SET_ASIDE
+                found[key] = NoValue.LOCAL_ONLY
             elif has_overflowed or was_edited:
                 found[key] = gone("deleted")
         return found
 
     def _in_spaces(self, texts: Sequence[str]) -> dict[str, bool]:
-        """Whether a memory with that text is current, for the texts that any memory has."""
+        """For each text that a memory has, whether any such memory is current."""
         directory, found = self._tiers.spaces.directory, dict[str, bool]()
         native = [row for row in directory.rows().values() if row.provider_id == NATIVE]
         for _, ledger in directory.each_able(Ledger, native):
@@ -179,7 +179,7 @@ def _value(entry: Entry) -> Value:
 
 
 def _entry(target: Target, value: Value, held: Entry | None) -> Entry:
-    """With the fields of `held` that do not travel."""
+    """Builds the entry, keeping those fields of `held` that are not synced."""
     if held and _value(held) == value:
         return held
     record = {k: v for k, v in (to_record(held) if held else {}).items() if k != "pinned"} | {
@@ -194,7 +194,7 @@ def _entry(target: Target, value: Value, held: Entry | None) -> Entry:
 
 
 def _joined(twins: Sequence[Entry]) -> list[Move]:
-    """Every machine keeps the same one: the newest, since an older one may have overflowed."""
+    """Merges equal entries. Every machine keeps the newest, as an older one may have overflowed."""
     by_id = {entry.id: entry for entry in twins}
     kept, *others = sorted(by_id.values(), key=lambda e: (e.created_at, e.id), reverse=True)
     if not others:

@@ -48,7 +48,7 @@ class IncomingWriter:
         self._has_removed = False
 
     def restore(self, replica: Replica) -> None:
-        """Put back what the root has lost, and erase again what has come back."""
+        """Puts back records that the root has lost, and erases again those that have reappeared."""
         if replica.state.has_lost():
             with replica.state.writing():
                 replica.state.unstage()
@@ -65,7 +65,7 @@ class IncomingWriter:
             client = f"sync from {', '.join(sorted(authors))}"[:200]
             operation.caller = replace(operation.caller, client=client)
         if replica.project:
-            # What left a project may have been moved, and then an erasure must look there too.
+            # A removed record may have been moved, so a later erasure must search these roots too.
             self._keys.add(replica.project.key)
             self._has_removed = self._has_removed or removes
             self._spans.record(operation.origin.id, self._keys, is_move=self._has_removed)
@@ -78,9 +78,9 @@ class IncomingWriter:
 
 class GitExchange:
     def __init__(
-        self, roots: SyncedRoots, remote: Remote, intake: IncomingWriter, allow_deletions: bool
+        self, roots: SyncedRoots, remote: Remote, incoming: IncomingWriter, allow_deletions: bool
     ) -> None:
-        self._roots, self.remote, self._intake = roots, remote, intake
+        self._roots, self.remote, self._incoming = roots, remote, incoming
         self._allow_deletions = allow_deletions or roots.dry_run
         self._folder = roots.remotes.checkout_of(remote)
         self._checkout = PrivateClone(
@@ -89,11 +89,11 @@ class GitExchange:
         self._erasure_marker = self._folder.with_suffix(".erasing")
         self.report = SyncReport()
         self.error: DomainError | None = None
-        """Why it failed, as a whole or for one root."""
+        """Why the exchange failed, as a whole or for one root."""
 
     def run(self) -> None:
         self.error = None
-        with self._failing():
+        with self._catching_failure():
             try:
                 with closing(self._checkout):
                     self._exchange()
@@ -125,7 +125,7 @@ class GitExchange:
         return Transfer(at=timestamp(), received=received, sent=sent) if is_done else None
 
     @contextmanager
-    def _failing(self) -> Iterator[None]:
+    def _catching_failure(self) -> Iterator[None]:
         try:
             yield
         except InvalidParams as error:  # its key file has gone
@@ -138,7 +138,7 @@ class GitExchange:
         key = self.remote.key_file and read_key(Path(self.remote.key_file))
         refusal, refused_on = None, None
         for attempt in range(_ATTEMPTS):
-            self._intake.operation.control.check()
+            self._incoming.operation.control.check()
             self._checkout.fetch()
             if refusal and self._checkout.tip == refused_on and attempt > 1:
                 break
@@ -156,39 +156,40 @@ class GitExchange:
     def _attempt(self, key: object) -> None:
         checkout, layout = self._checkout, BranchLayout(self._checkout, key)
         projects = None if self.remote.project else self._project_folders(layout)
-        places = []
+        root_syncs = []
         for folder, project in self._folders(projects).items():
-            with self._failing():
-                place = RootSync(
+            with self._catching_failure():
+                root_sync = RootSync(
                     self._roots.replica(project), self.remote, folder, layout, self.report
                 )
                 if not self._roots.dry_run:
-                    self._intake.restore(place.replica)
-                if not place.is_level(checkout.tip):
-                    self._receive(place)
-                    places.append(place)
-        if not (places or checkout.tip != self.remote.tip or (projects and projects.has_changed())):
+                    self._incoming.restore(root_sync.replica)
+                if not root_sync.is_up_to_date(checkout.tip):
+                    self._receive(root_sync)
+                    root_syncs.append(root_sync)
+        if not (
+            root_syncs or checkout.tip != self.remote.tip or (projects and projects.has_changed())
+        ):
             return
-        strays = layout.strays()
-        if strays:
-            message = (
-                f"{len(strays)} file(s) on the remote are not ours, such as {strays[0][:200]!a}."
-            )
+        foreign_files = layout.foreign_files()
+        if foreign_files:
+            example = ascii(foreign_files[0][:200])
+            message = f"{len(foreign_files)} file(s) on the remote are not ours, such as {example}."
             self.report.problems.append(Problem(kind=Damaged.kind, message=message))
-        commit = checkout.gather(self._files(places, projects, layout))
+        commit = checkout.import_script(self._files(root_syncs, projects, layout))
         erased = projects.erased_files() if projects else []
-        if has_erasures := bool(erased) or any(place.has_erasures for place in places):
+        if has_erasures := bool(erased) or any(root_sync.has_erasures for root_sync in root_syncs):
             self._erasure_marker.touch(0o600)
         if self._roots.dry_run:
             return
         if commit:
-            self._intake.operation.control.begin_commit()
-            # Nobody can tell what a stray file quotes, so none survives an erasure.
-            removed = strays + erased if has_erasures else ()
+            self._incoming.operation.control.begin_commit()
+            # A foreign file might quote the erased text, so an erasure removes them all.
+            removed = foreign_files + erased if has_erasures else ()
             checkout.push(commit, self._roots.identity, removed, replaces_history=has_erasures)
             layout = BranchLayout(checkout, key)
-        for place in places:
-            place.agree(layout, checkout.tip)
+        for root_sync in root_syncs:
+            root_sync.mark_synced(layout, checkout.tip)
         if projects:
             projects.save()
         # With no tip, the next sync reads the listings again, and finds the folders it skipped.
@@ -198,26 +199,26 @@ class GitExchange:
     def _project_folders(self, layout: BranchLayout) -> ProjectFolders:
         removal = ProjectRemoval(
             self._roots,
-            lambda replica: self._intake.take(replica, set()),
+            lambda replica: self._incoming.take(replica, set()),
             lambda: self._erasure_marker.touch(0o600),  # the checkout's history has the text
             allow_deletions=self._allow_deletions,
         )
-        return ProjectFolders(self._roots, layout, self.report, removal, self._failing)
+        return ProjectFolders(self._roots, layout, self.report, removal, self._catching_failure)
 
-    def _receive(self, place: RootSync) -> None:
+    def _receive(self, root_sync: RootSync) -> None:
         self.report.authors.clear()
-        place.stage(allow_deletions=self._allow_deletions)
+        root_sync.stage(allow_deletions=self._allow_deletions)
         if not self._roots.dry_run:
-            failed = self._intake.take(
-                place.replica, self.report.authors, removes=place.has_removals
+            failed = self._incoming.take(
+                root_sync.replica, self.report.authors, removes=root_sync.has_removals
             )
-            place.unfinished.update(map(shard_of, failed))
+            root_sync.unfinished.update(map(shard_of, failed))
 
     def _files(
-        self, places: Sequence[RootSync], projects: ProjectFolders | None, layout: BranchLayout
+        self, root_syncs: Sequence[RootSync], projects: ProjectFolders | None, layout: BranchLayout
     ) -> Iterator[tuple[str, bytes]]:
-        for place in places:
-            yield from place.outgoing()
+        for root_sync in root_syncs:
+            yield from root_sync.outgoing()
         yield from projects.outgoing() if projects else ()
         if not layout.has_manifest():
             yield MANIFEST, f"{json.dumps(layout.manifest)}\n".encode()
@@ -228,24 +229,24 @@ class GitExchange:
         if known.damage:
             raise Damaged(known.damage)
         if projects:
-            folders = projects.match(has_news=self._checkout.tip != self.remote.tip)
+            folders = projects.match(remote_changed=self._checkout.tip != self.remote.tip)
             return {PERSONAL: None, **folders}
         project = known.by_key.get(self.remote.project or "")
         return {TEAM: project} if project and self._roots.is_synced(project) else {}
 
 
 def exchange_all(
-    roots: SyncedRoots, remotes: Sequence[Remote], intake: IncomingWriter, params: RunSyncParams
+    roots: SyncedRoots, remotes: Sequence[Remote], incoming: IncomingWriter, params: RunSyncParams
 ) -> list[RemoteExchange]:
-    """A remote that fails costs its own exchange."""
-    exchanges = [GitExchange(roots, remote, intake, params.allow_deletions) for remote in remotes]
+    """If one remote fails, the others are still synced."""
+    exchanges = [GitExchange(roots, remote, incoming, params.allow_deletions) for remote in remotes]
     for exchange in exchanges:
         exchange.run()
     if not roots.dry_run and any(
         e.remote.project and e.report.counts["received"] for e in exchanges
     ):
         for personal in (each for each in exchanges if not (each.remote.project or each.error)):
-            personal.run()  # or my other machines would wait a sync longer for the team's news
+            personal.run()  # passes the team's changes on to the user's other machines at once
     for exchange in () if roots.dry_run else exchanges:
         roots.remotes.save(exchange.remote)
     return [exchange.result() for exchange in exchanges]

@@ -13,7 +13,7 @@ from mnemon_server.sync.values import kind_of
 class HeldChange(NamedTuple):
     entry: HeldEntry
     records: list[PortableRecord]
-    """Approved or rejected as one: a rewording is a new entry and the removal of the old."""
+    """Approved or rejected together, since a rewording is a new record and a removal."""
 
 
 def held_in(root: Root) -> list[HeldEntry]:

@@ -19,7 +19,7 @@ MANIFEST = "mnemon-server.json"
 PERSONAL, TEAM = "personal", "project"
 """The names of the two kinds of branch, and of the first folder on each."""
 LISTING = "project"
-"""In a project's folder on the personal remote, what recognises that project."""
+"""The file that identifies a project, in its folder on the personal remote."""
 MAX_FILE_BYTES = 64 * 2**20
 
 _PATH = re.compile(
@@ -35,7 +35,7 @@ def new_key() -> str:
 
 
 def read_key(path: Path) -> Any:
-    """A file as `age-keygen` writes it."""
+    """Reads a key file in the format of `age-keygen`."""
     from pyrage import IdentityError, x25519
 
     with suppress(OSError, IdentityError, IndexError), path.open("rb") as file:
@@ -45,7 +45,7 @@ def read_key(path: Path) -> Any:
 
 
 class BranchLayout:
-    """Of the commit that a checkout has just fetched."""
+    """The files of the commit that was just fetched."""
 
     def __init__(self, checkout: PrivateClone, key: Any) -> None:
         self._checkout, self._key = checkout, key
@@ -55,7 +55,7 @@ class BranchLayout:
 
     @cached_property
     def folders(self) -> Mapping[str, Mapping[str, Blob]]:
-        """By folder and name. Raises if the remote is not ours to read and write."""
+        """The files by folder and name. Raises if the format or the key does not match."""
         self._check()
         folders: dict[str, dict[str, Blob]] = defaultdict(dict)
         for path, blob in self._checkout.files.items():
@@ -63,8 +63,8 @@ class BranchLayout:
                 folders[match["folder"]][match["name"]] = blob
         return folders
 
-    def strays(self) -> list[str]:
-        """The files that are not ours."""
+    def foreign_files(self) -> list[str]:
+        """The files that sync did not write."""
         ours = {self.path(folder, name) for folder, names in self.folders.items() for name in names}
         return sorted(self._checkout.files.keys() - ours - {MANIFEST})
 
@@ -92,8 +92,8 @@ class BranchLayout:
             raise ValueError("it is cut short, or over 64 MiB")
         return data
 
-    def sealed(self, data: bytes) -> bytes:
-        """Git cannot compress what is encrypted, so that comes first."""
+    def encode(self, data: bytes) -> bytes:
+        """With a key, compresses and then encrypts, since Git cannot compress encrypted data."""
         if not self._key:
             return data
         import pyrage

@@ -1,7 +1,7 @@
 """The memories and links of one native space, read and written as portable values.
 
-A retired memory travels as a tombstone, so that what was forgotten, or moved to another root, is
-never published. An earlier version keeps its text for as long as its latest correction is current.
+A retired memory is sent as a tombstone, so text that was forgotten or moved is never published. An
+earlier version is sent with its text while its latest correction is current.
 """
 
 from collections import defaultdict
@@ -24,7 +24,7 @@ from mnemon_server.sources.spaces.records.transaction import (
     settled,
 )
 from mnemon_server.sources.spaces.transfer.receiver import Receiver
-from mnemon_server.sync.parts import Citations, Local, NoValue
+from mnemon_server.sync.adapters import Citations, Local, NoValue
 
 _MOVED = "moved"
 
@@ -72,7 +72,7 @@ class PortableMemories:
                 ):
                     found[key] = NoValue.ABSENT
                 elif any(end.status.state == "pruned" for end in ends):
-                    found[key] = NoValue.SET_ASIDE
+                    found[key] = NoValue.LOCAL_ONLY
                 elif edge and not edge.is_automatic and all(map(is_current, ends)):
                     found[key] = {"weight": edge.weight, "details": dict(edge.details)}
                 else:
@@ -117,7 +117,7 @@ class PortableMemories:
                     changes.unlink(edge)
 
     def join(self, texts: Sequence[str], operation: Operation) -> None:
-        """Of the current memories with one text, every machine keeps the same: the least id."""
+        """Merges current memories with equal text. Every machine keeps the lowest id."""
         with changing(self._ledger, operation) as changes:
             by_text = defaultdict(list)
             for record in filter(is_current, changes.editor.holding(texts)):
@@ -135,7 +135,7 @@ class PortableMemories:
     def _value(self, reader: Reading, record: Record, action: str | None) -> Local:
         state, successor, expires_at, branches, files = settled(record.status)
         if state == "pruned":
-            return NoValue.SET_ASIDE
+            return NoValue.LOCAL_ONLY
         if state != "current" and not (state == "superseded" and successor):
             return gone(_MOVED if action == _MOVED else "forgotten")
         if successor and not _leads_to_current(reader, record):
@@ -157,7 +157,7 @@ class PortableMemories:
         } | {name: each for name, each in optional.items() if each}
 
     def _record(self, memory_id: str, value: Value, ours: Record | None) -> Record | None:
-        """None for the tombstone of a memory that was never here."""
+        """Returns None for the tombstone of a memory that was never here."""
         successor = value.get("successor")
         if "gone" in value:
             state: State = "superseded" if successor else "forgotten"
@@ -185,10 +185,10 @@ class PortableMemories:
 
 
 class _LinkingReceiver(Receiver):
-    """Automatic links do not travel, so they are worked out again."""
+    """Automatic links are not synced, so this computes them again."""
 
     def _add(self, changes: SpaceTransaction, records: Sequence[Record]) -> None:
-        # On copies, since the entities that it completes would pass for a local change.
+        # The linker gets copies, since the entities that it adds would look like a local change.
         texts = [
             Record(r.id, r.content, r.created_at, entities=r.entities)
             for r in records

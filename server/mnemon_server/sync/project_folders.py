@@ -1,4 +1,4 @@
-"""Which project here each folder of the personal remote holds, and whether it is deleted."""
+"""Maps the personal remote's folders to local projects, and syncs their deletion."""
 
 import uuid
 from collections.abc import Callable, Iterator
@@ -57,7 +57,7 @@ _FOLDERS = TypeAdapter(dict[str, _Folder])
 
 
 class ProjectFolders:
-    """For one attempt at an exchange. One project may have several folders."""
+    """Lives for one attempt at an exchange. One project may have several folders."""
 
     def __init__(
         self,
@@ -69,7 +69,8 @@ class ProjectFolders:
     ) -> None:
         self._roots, self._layout, self._report = roots, layout, report
         self._removal, self._catching_failure = removal, catching_failure
-        # It outlives the remote, or naming that again would publish what was erased meanwhile.
+        # Kept after `sync remove`, so that adding the remote again does not revive an erased
+        # project.
         self._path = roots.remotes.folder / "projects.json"
         self._saved: dict[str, _Folder] = {}
         with suppress(FileNotFoundError, ValueError):  # projects are then matched anew
@@ -77,8 +78,8 @@ class ProjectFolders:
         self._folders: dict[str, _Folder] = {}
         self._synced: dict[str, Project] = {}
 
-    def match(self, *, has_news: bool) -> dict[str, Project]:
-        """The folders to sync. Deletions come first, since a new folder may be a fresh start."""
+    def match(self, *, remote_changed: bool) -> dict[str, Project]:
+        """The folders to sync. Deletions go first, since a new folder may replace a project."""
         roots = self._roots
         known = {each.key: each for each in roots.projects.projects()}
         known |= roots.registry.read().by_key
@@ -89,7 +90,7 @@ class ProjectFolders:
         }
         for name in [*self._folders]:
             if folder := self._folders.get(name):
-                listing = self._listing(name) if has_news else None
+                listing = self._listing(name) if remote_changed else None
                 with self._catching_failure():
                     known[folder.key] = self._take_status(name, known[folder.key], listing)
         pending = self.pending()
@@ -98,7 +99,7 @@ class ProjectFolders:
             for name, folder in self._folders.items()
             if not (folder.status.is_deleted or folder.key in pending)
         }
-        found |= self._arrived() if has_news else {}
+        found |= self._arrived() if remote_changed else {}
         placed = pending | {project.key for project in found.values()}
         for project in roots.synced_projects():
             if project.key not in placed and not known.get(project.key, project).deleted:
@@ -115,7 +116,7 @@ class ProjectFolders:
         return self._folders != self._saved
 
     def outgoing(self) -> Iterator[tuple[str, bytes]]:
-        """The listings that change. That of a deleted project does not say which it was."""
+        """Yields the listings that change. That of a deleted project does not name it."""
         for name, folder in self._folders.items():
             there, project = self._listing(name), self._synced.get(name)
             is_outdated = there is None or there.status != folder.status
@@ -128,13 +129,13 @@ class ProjectFolders:
                 if there and there.status.is_deleted != folder.status.is_deleted:
                     self._count("sent", folder, there.name or project.name)
                 listing = _Listing(**dict(project), status=folder.status).model_dump_json()
-                yield self._layout.path(name, LISTING), self._layout.sealed(f"{listing}\n".encode())
+                yield self._layout.path(name, LISTING), self._layout.encode(f"{listing}\n".encode())
 
     def erased_files(self) -> list[str]:
         return [path for name in self._folders for path in self._erased_files_in(name)]
 
     def save(self) -> None:
-        """After the push."""
+        """Call it after the push."""
         self._write(self._folders)
 
     def _write(self, folders: dict[str, _Folder]) -> None:
@@ -160,9 +161,12 @@ class ProjectFolders:
         ours = self._folders[name]
         status = ours.status.merged(listing.status) if listing else ours.status
         self._folders[name] = folder = _Folder(key=project.key, status=status)
-        is_news = (status.is_deleted, status.erased) != (ours.status.is_deleted, ours.status.erased)
+        has_changed = (status.is_deleted, status.erased) != (
+            ours.status.is_deleted,
+            ours.status.erased,
+        )
         is_applied = status.is_deleted == project.deleted and not status.erased
-        if is_applied or not (is_news or ours.is_pending):
+        if is_applied or not (has_changed or ours.is_pending):
             return project
         if not self._roots.dry_run:
             self._folders[name] = folder.model_copy(update={"is_pending": True})
@@ -188,7 +192,7 @@ class ProjectFolders:
             self._roots.projects.restore(project)
 
     def _arrived(self) -> dict[str, Project]:
-        """A deleted one is left alone: a project here that only resembles it is another."""
+        """Maps new folders. A deleted one is skipped, so it cannot delete a similar project."""
         roots, found = self._roots, {}
         names = (name for name in self._layout.folders.keys() - self._folders.keys() if "/" in name)
         for name in sorted(names)[:_MOST_PROJECTS]:
@@ -215,7 +219,7 @@ class ProjectFolders:
         return None
 
     def _erased_files_in(self, name: str) -> list[str]:
-        """All of an erased project's, unless only its tombstone is left."""
+        """The files of an erased project to remove. Empty once only its tombstone is left."""
         if not self._folders[name].status.erased:
             return []
         files, there = self._layout.folders.get(name, {}), self._listing(name)

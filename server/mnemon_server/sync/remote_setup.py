@@ -1,4 +1,4 @@
-"""Checking a new remote, so that nothing personal can reach a team, and giving it its key."""
+"""Validates a new remote, so that nothing personal can reach a team, and stores its key."""
 
 import re
 import uuid
@@ -17,7 +17,7 @@ _NOT_A_FOLDER = re.compile(r"[^/\\]{2,}:")
 
 
 def planned(roots: SyncedRoots, params: InitSyncParams, project: str | None, here: Path) -> Remote:
-    """Not yet saved. Naming the same remote again changes only what is given."""
+    """Returns the remote without saving it. A known URL keeps its id and, by default, its key."""
     url = params.url.strip()
     if not url or url.startswith(("-", "ext::", "fd::")):
         raise InvalidParams("url: must be the address or the folder of a Git repository")

@@ -25,7 +25,7 @@ class Remote(Model):
     id: str = Field(pattern="^[0-9a-f]{32}$")
     url: str
     project: ProjectKey | None = None
-    """Whose team it is for."""
+    """The project that it shares with a team. None for the personal remote."""
     automatic: bool = True
     key_file: str | None = None
     tip: str | None = None
@@ -37,7 +37,7 @@ class Remote(Model):
 
     @property
     def runs_by_itself(self) -> bool:
-        """Nothing is published to a team before a person has asked for it once."""
+        """A team's remote syncs automatically only after one successful manual sync."""
         return self.automatic and bool(self.last_success or not self.project)
 
 
@@ -54,7 +54,7 @@ class Remotes:
         self._path = registry.central.sync_remotes
 
     def read(self) -> list[Remote]:
-        """The personal one first, so that what was approved elsewhere is not held again."""
+        """The personal one is first, so a change approved elsewhere does not wait again here."""
         try:
             remotes = _File.model_validate_json(self._path.read_bytes()).remotes
         except FileNotFoundError:

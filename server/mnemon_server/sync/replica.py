@@ -1,4 +1,4 @@
-"""One root and its state: noting what changed here, and writing what arrived."""
+"""One root and its sync state: records local changes, and writes incoming ones."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -10,17 +10,17 @@ from mnemon_server.contracts.operations import Operation
 from mnemon_server.merge.records import PortableRecord, Value, digest, gone, is_live, merge, revised
 from mnemon_server.projects.registry import Project
 from mnemon_server.storage.failures import going_on
-from mnemon_server.sync.documents import Documents
-from mnemon_server.sync.entries import Entries
-from mnemon_server.sync.parts import Citations, Local, NoValue, TierAdapter, fingerprint
+from mnemon_server.sync.adapters import Citations, Local, NoValue, TierAdapter, fingerprint
+from mnemon_server.sync.documents import DocumentsAdapter
+from mnemon_server.sync.entries import EntriesAdapter
 from mnemon_server.sync.resolving import resolve
-from mnemon_server.sync.spaces import Spaces
+from mnemon_server.sync.spaces import SpacesAdapter
 from mnemon_server.sync.state import LOST, StateRow, SyncState
 from mnemon_server.sync.values import check, kind_of
 from mnemon_server.tiers.tiers import Tiers
 
 Erasing = Callable[[Tiers], AbstractContextManager[None]]
-"""Encloses erasures in one root, and then removes the copies of their texts from it."""
+"""Wraps the erasures in one root, and then removes other copies of their texts from it."""
 
 
 class Replica:
@@ -35,41 +35,44 @@ class Replica:
         self.tiers, self.project, self.state = tiers, project, state
         self._author, self._problems = author, problems
         citations = Citations(project)
-        self._documents = Documents(tiers, state, citations)
-        self._spaces, self._entries = Spaces(tiers, state, citations), Entries(tiers, state)
-        self._parts: tuple[TierAdapter, ...] = (self._spaces, self._entries, self._documents)
+        self._documents = DocumentsAdapter(tiers, state, citations)
+        self._spaces, self._entries = (
+            SpacesAdapter(tiers, state, citations),
+            EntriesAdapter(tiers, state),
+        )
+        self._adapters: tuple[TierAdapter, ...] = (self._spaces, self._entries, self._documents)
         self.is_observed = True
-        """False if a store could not be read, so that the state may hold what has since left."""
+        """False if a store could not be read. The state may then hold records removed since."""
 
     def observe(self) -> None:
-        """Give each local change a version, whichever program made it."""
-        for part in self._parts:
-            note, reported = f"files/{part.tier}", len(self._problems)
-            files, before = fingerprint(part.files()), self.state.note(note)
+        """Gives each local change a version, whichever program made it."""
+        for adapter in self._adapters:
+            name, reported = f"files/{adapter.tier}", len(self._problems)
+            files, before = fingerprint(adapter.files()), self.state.meta(name)
             if files and files == before:
                 continue
             if before:
-                self.state.set_note(note, None)
-            with going_on(self._problems, part.tier, "This tier was not synced."):
-                for keys in part.changed(self._problems):
-                    self._observe(part, keys)
+                self.state.set_meta(name, None)
+            with going_on(self._problems, adapter.tier, "This tier was not synced."):
+                for keys in adapter.changed(self._problems):
+                    self._observe(adapter, keys)
             self.is_observed &= all(p.id for p in self._problems[reported:])
             if files and len(self._problems) == reported:
-                self.state.set_note(note, files)
+                self.state.set_meta(name, files)
 
     def is_all_portable(self) -> bool:
         """Whether the state has every record of the root."""
-        return self.is_observed and all(part.is_all_portable() for part in self._parts)
+        return self.is_observed and all(adapter.is_all_portable() for adapter in self._adapters)
 
     def take(self, operation: Operation, erasing: Erasing) -> set[str]:
-        """Merge and write the staged records. Gives the keys of those that could not be."""
+        """Merges and writes the staged records. Returns the keys of those that failed."""
         try:
             return self._take_staged(operation, erasing)
         finally:
             self.state.unstage()
-            for part in self._parts:
-                with going_on(self._problems, part.tier):
-                    part.tidy(operation)
+            for adapter in self._adapters:
+                with going_on(self._problems, adapter.tier):
+                    adapter.finish_writes(operation)
             self.observe()
 
     def close(self) -> None:
@@ -79,52 +82,52 @@ class Replica:
 
     def _take_staged(self, operation: Operation, erasing: Erasing) -> set[str]:
         failed: set[str] = set()
-        for records in (group for batch in self.state.staged() for group in _apart(batch)):
-            part, keys = self._part_of(records[0].key), {each.key for each in records}
+        for records in (group for batch in self.state.staged() for group in _by_store(batch)):
+            adapter, keys = self._adapter_of(records[0].key), {each.key for each in records}
             failed |= keys
-            if part is self._documents:
-                records[:] = map(self._documents.or_erased, records)
-            with going_on(self._problems, part.tier, "Some records wait for the next sync."):
+            if adapter is self._documents:
+                records[:] = map(self._documents.erase_if_copy_of_erased, records)
+            with going_on(self._problems, adapter.tier, "Some records wait for the next sync."):
                 if records[0].erased:
-                    self._erase(part, records, operation, erasing)
+                    self._erase(adapter, records, operation, erasing)
                 else:
-                    self._take(part, records, operation)
+                    self._take(adapter, records, operation)
                 failed -= keys
         return failed
 
-    def _part_of(self, key: str) -> TierAdapter:
+    def _adapter_of(self, key: str) -> TierAdapter:
         by_kind: dict[str, TierAdapter] = {"entry": self._entries, "document": self._documents}
         return by_kind.get(kind_of(key), self._spaces)
 
     @contextmanager
-    def _locked(self, part: TierAdapter) -> Iterator[None]:
+    def _locked(self, adapter: TierAdapter) -> Iterator[None]:
         """An import or an undo holds the Pack lock, so none is seen half done."""
-        with self.tiers.root.pack_lock, part.locked():
+        with self.tiers.root.pack_lock, adapter.locked():
             yield
 
-    def _observe(self, part: TierAdapter, keys: Sequence[str]) -> None:
+    def _observe(self, adapter: TierAdapter, keys: Sequence[str]) -> None:
         suspects = keys
         if seen := self.state.seen(keys):  # most are unchanged, so look before taking the lock
-            found = part.read(keys)
+            found = adapter.read(keys)
             rows = self.state.rows(k for k in keys if _seen_as(found[k]) != seen.get(k))
             suspects = [key for key, row in rows.items() if _differs(row, found[key])]
         if suspects:
-            with self._locked(part), self.state.writing():
-                self._note_changes(part, suspects)
+            with self._locked(adapter), self.state.writing():
+                self._record_changes(adapter, suspects)
 
-    def _note_changes(self, part: TierAdapter, keys: Sequence[str]) -> dict[str, StateRow]:
+    def _record_changes(self, adapter: TierAdapter, keys: Sequence[str]) -> dict[str, StateRow]:
         rows, intents = self.state.rows(keys), self.state.intents(keys)
         changed, lost = [], []
-        for key, local in part.read(keys).items():
+        for key, local in adapter.read(keys).items():
             record = rows[key].record
             if not _differs(rows[key], local):
                 continue
-            if local is NoValue.ABSENT or record.erased:  # or an old Pack has brought it back
+            if local is NoValue.ABSENT or record.erased:  # it vanished, or a Pack revived it
                 lost.append(StateRow(record, LOST))
-            elif self._can_travel(part, key, local):
+            elif self._is_valid(adapter, key, local):
                 if isinstance(local, dict):
                     changed.append(
-                        StateRow(self._saying(record, local, intents.get(key)), digest(local))
+                        StateRow(self._with_value(record, local, intents.get(key)), digest(local))
                     )
                 else:
                     changed.append(StateRow(PortableRecord(key, erased=True), None))
@@ -132,7 +135,7 @@ class Replica:
         self._save(changed)
         return rows | {row.record.key: row for row in (*changed, *lost)}
 
-    def _saying(
+    def _with_value(
         self, record: PortableRecord, value: Value, intent: PortableRecord | None
     ) -> PortableRecord:
         for known in (record, intent):
@@ -140,53 +143,53 @@ class Replica:
                 return known
         return revised(record, value, self._author())
 
-    def _can_travel(self, part: TierAdapter, key: str, local: Local) -> bool:
+    def _is_valid(self, adapter: TierAdapter, key: str, local: Local) -> bool:
         try:
             check(key, local if isinstance(local, dict) else None)
         except ValueError as fault:
             message = f"The record {key[:200]} is not synced, because {fault}."
             self._problems.append(
-                Problem(kind=Damaged.kind, message=message, tier=part.tier, id=key[:200])
+                Problem(kind=Damaged.kind, message=message, tier=adapter.tier, id=key[:200])
             )
             return False
         return True
 
     def _take(
-        self, part: TierAdapter, arriving: Sequence[PortableRecord], operation: Operation
+        self, adapter: TierAdapter, arriving: Sequence[PortableRecord], operation: Operation
     ) -> None:
         keys = [record.key for record in arriving]
-        self.state.set_note(f"files/{part.tier}", None)
-        with self._locked(part):
+        self.state.set_meta(f"files/{adapter.tier}", None)
+        with self._locked(adapter):
             copies: dict[str, Value] = {}
             with self.state.writing():
-                rows = self._note_changes(part, keys)
+                rows = self._record_changes(adapter, keys)
                 merged = [self._merged(rows[each.key].record, each, copies) for each in arriving]
                 due = {
                     r.key: r for r in merged if r != rows[r.key].record or rows[r.key].seen == LOST
                 }
                 self.state.intend(record for record in due.values() if record.past)
-            absent = [k for k, local in part.read([*copies]).items() if local is NoValue.ABSENT]
+            absent = [k for k, local in adapter.read([*copies]).items() if local is NoValue.ABSENT]
             values = {key: head.value for key, record in due.items() if (head := record.head)}
-            diverged = set(part.write({key: copies[key] for key in absent} | values, operation))
-            # Reading back is slow, and a store keeps a new memory that cites no file as it is.
+            diverged = set(adapter.write({key: copies[key] for key in absent} | values, operation))
+            # Reading back is slow, and a new memory that cites no file is stored unchanged.
             found: dict[str, Local] = {
                 key: value
                 for key, value in values.items()
                 if kind_of(key) == "memory" and not rows[key].record.heads
                 if is_live(value) and "files" not in value
             }
-            found |= part.read([key for key in values if key not in found])
+            found |= adapter.read([key for key in values if key not in found])
             with self.state.writing():
                 self._save([_row(due[k], found[k], has_diverged=k in diverged) for k in values])
 
     def _merged(
         self, ours: PortableRecord, theirs: PortableRecord, copies: dict[str, Value]
     ) -> PortableRecord:
-        """With one version, which follows all that either has."""
+        """Merges both records. A conflict is resolved into one version that follows both sides."""
         record = merge(ours, theirs) if ours.heads or ours.erased else theirs
         if record.erased or len(record.heads) == 1:
             return record
-        # What has been published keeps its place. Only a forged record leaves no version at all.
+        # The remote's version is preferred. Only a forged record can merge to no version.
         heads = sorted(
             (record.heads or ours.heads).items(), key=lambda h: (h[0] in ours.heads, h[0])
         )
@@ -199,14 +202,14 @@ class Replica:
 
     def _erase(
         self,
-        part: TierAdapter,
+        adapter: TierAdapter,
         records: Sequence[PortableRecord],
         operation: Operation,
         erasing: Erasing,
     ) -> None:
         with erasing(self.tiers):
             for record in records:
-                part.erase(record.key, operation)
+                adapter.erase(record.key, operation)
         with self.state.writing():
             self._save([StateRow(record, None) for record in records])
 
@@ -244,8 +247,8 @@ def _row(record: PortableRecord, local: Local, *, has_diverged: bool) -> StateRo
     return StateRow(record, digest(local) if isinstance(local, dict) and not has_diverged else None)
 
 
-def _apart(records: Sequence[PortableRecord]) -> list[list[PortableRecord]]:
-    """By space, by target or by document, each of which may be damaged on its own."""
+def _by_store(records: Sequence[PortableRecord]) -> list[list[PortableRecord]]:
+    """Groups by space, target or document, so that a damaged one does not block the rest."""
     groups = defaultdict(list)
     for record in records:
         groups[*record.key.split("/")[:2]].append(record)

@@ -1,4 +1,4 @@
-"""What a record says after changes that did not know of one another. No text is given up."""
+"""Resolves concurrent changes to one record without losing text."""
 
 from collections.abc import Sequence
 from difflib import SequenceMatcher
@@ -19,13 +19,13 @@ class Resolution(NamedTuple):
 
 
 def resolve(key: str, values: Sequence[Value], base: Value | None) -> Resolution:
-    """The first value is preferred. `base` is what exactly two of them both follow, if known."""
+    """The first value is preferred. `base` is the common ancestor of two values, if known."""
     live = [value for value in values if is_live(value)]
     retired = [value for value in values if not is_live(value)]
     match kind_of(key):
         case "memory":
             return Resolution(_retired_memory(retired) if retired else _memory(live))
-        case "entry":  # a new wording is another record, so a removal loses only a pin or a rank
+        case "entry":  # a rewording is another record, so a removal loses no text
             return Resolution(retired[0] if retired else _entry(live))
         case "document" if live:
             return _document(key, live, base)
@@ -42,7 +42,7 @@ def _retired_memory(values: Sequence[Value]) -> Value:
 
 
 def _memory(values: Sequence[Value]) -> Value:
-    """It holds where, and as long as, any of them says."""
+    """Takes all tags, the widest branch scope and the latest expiry."""
     value = {k: v for k, v in values[0].items() if k not in ("expiresAt", "branches")}
     if tags := with_tags(value.get("tags", []), [t for v in values for t in v.get("tags", ())]):
         value["tags"] = tags
@@ -69,11 +69,15 @@ def _document(key: str, values: Sequence[Value], base: Value | None) -> Resoluti
     first, *others = values
     if base and len(others) == 1 and (merged := _merged_document(base, first, others[0])):
         return Resolution(merged)
-    differing = {digest(_words(each)): each for each in others if _words(each) != _words(first)}
+    differing = {
+        digest(_text_fields(each)): each
+        for each in others
+        if _text_fields(each) != _text_fields(first)
+    }
     return Resolution(first, [_copy(key, name, each) for name, each in differing.items()])
 
 
-def _words(value: Value) -> tuple[str, str, str]:
+def _text_fields(value: Value) -> tuple[str, str, str]:
     return value["title"], value["description"], value["body"]
 
 

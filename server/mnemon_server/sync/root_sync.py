@@ -1,4 +1,4 @@
-"""One root against its folder on one remote: what to take from it, and what to write to it."""
+"""Compares one root with its folder on one remote: what to receive, and what to send."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -26,7 +26,7 @@ def is_unusual_deletion(deleted: int, total: int) -> bool:
 
 @dataclass
 class SyncReport:
-    """Of one remote."""
+    """What one exchange with one remote did."""
 
     counts: dict[str, int] = field(default_factory=lambda: {"received": 0, "sent": 0, "held": 0})
     changes: list[SyncChange] = field(default_factory=list)
@@ -54,10 +54,11 @@ class RootSync:
         self.unfinished: set[str] = set()
         """The shards to read again at the next sync."""
         self.has_erasures = False
-        """Of which the remote does not know, so that its history may hold their text."""
+        """There are erasures that the remote lacks, so its history may still hold their text."""
         self.has_removals = False
         self._remote_hashes: dict[str, int] = {}
-        # As hashes. A text that only changes its id, as when twins are joined, is not deleted.
+        # Hashes of texts. A text that only changes its id, as when duplicates merge, is not
+        # deleted.
         self._leaving_texts: list[int] = []
         self._arriving_texts: set[int] = set()
 
@@ -68,22 +69,22 @@ class RootSync:
             raise Damaged("Part of this project cannot be read, so nothing was published.")
         with state.writing():
             state.unstage()
-            for shard, ours in self._unlevel(self._layout):
+            for shard, ours in self._changed_shards(self._layout):
                 lines = self._lines(shard, reporting=True)
                 self._remote_hashes[shard] = hash(frozenset(lines))
                 self._stage(ours, self._read(shard, ours, lines, reporting=True))
-            going = sum(text not in self._arriving_texts for text in self._leaving_texts)
-            may_stop = going >= _USUAL_DELETIONS and not allow_deletions  # counting is slow
-            if may_stop and is_unusual_deletion(going, total := state.count_live()):
+            deleted = sum(text not in self._arriving_texts for text in self._leaving_texts)
+            may_stop = deleted >= _USUAL_DELETIONS and not allow_deletions  # counting is slow
+            if may_stop and is_unusual_deletion(deleted, total := state.count_live()):
                 raise Conflict(
-                    f"The remote would delete {going} of the {total} records of "
+                    f"The remote would delete {deleted} of the {total} records of "
                     f"{self._project or 'the personal layer'}, so nothing was exchanged for it. "
                     "`mnemon-server sync --dry-run` lists them, and `--allow-deletions` goes on."
                 )
 
     def outgoing(self) -> Iterator[tuple[str, bytes]]:
-        """The files that change. What we have not taken stays in them."""
-        for shard, ours in self._unlevel(self._layout):
+        """Yields the files that change. Remote records that were not taken in stay in them."""
+        for shard, ours in self._changed_shards(self._layout):
             if hash(frozenset(map(str.encode, ours.values()))) == self._remote_hashes.get(shard):
                 continue  # as after a first sync, where reading each file again would be slow
             before, lines = self._lines(shard), {}
@@ -91,7 +92,7 @@ class RootSync:
             for key, line in ours.items():
                 if line.encode() in before:
                     lines[key] = line
-                elif key not in theirs and self._can_send_unread(line):
+                elif key not in theirs and self._can_send_unparsed(line):
                     lines[key] = line
                     self._report.counts["sent"] += 1
                 if key in theirs or key not in lines:
@@ -101,28 +102,28 @@ class RootSync:
             data = "".join(f"{lines[key]}\n" for key in sorted(lines)).encode()
             if len(data) > MAX_FILE_BYTES:
                 self.unfinished.add(shard)
-                self._note(shard, "is not written, since it would be over 64 MiB")
+                self._report_file(shard, "is not written, since it would be over 64 MiB")
             elif set(data.splitlines()) != before:
-                yield self._layout.path(self.folder, shard), self._layout.sealed(data)
+                yield self._layout.path(self.folder, shard), self._layout.encode(data)
 
-    def agree(self, layout: BranchLayout, tip: str | None) -> None:
-        """With the remote as it is after the push."""
+    def mark_synced(self, layout: BranchLayout, tip: str | None) -> None:
+        """Records the remote's state after the push."""
         blobs = self._blobs(layout)
-        level = set(self._state.unlevel(self.name, blobs)) - self.unfinished
+        finished = set(self._state.changed_shards(self.name, blobs)) - self.unfinished
         with self._state.writing():
-            self._state.agree(self.name, {shard: blobs.get(shard) for shard in level})
+            self._state.mark_synced(self.name, {shard: blobs.get(shard) for shard in finished})
             mark = None if self.unfinished else [tip, self._state.count_changes()]
-            self._state.set_note(self.name, mark)
+            self._state.set_meta(self.name, mark)
 
-    def is_level(self, tip: str | None) -> bool:
-        return bool(self._state.note(self.name) == [tip, self._state.count_changes()])
+    def is_up_to_date(self, tip: str | None) -> bool:
+        return bool(self._state.meta(self.name) == [tip, self._state.count_changes()])
 
     def _blobs(self, layout: BranchLayout) -> dict[str, str]:
         files = layout.folders.get(self.folder, {})
         return {name: blob.id for name, blob in files.items() if name != LISTING}
 
-    def _unlevel(self, layout: BranchLayout) -> Iterator[tuple[str, dict[str, str]]]:
-        for shard in self._state.unlevel(self.name, self._blobs(layout)):
+    def _changed_shards(self, layout: BranchLayout) -> Iterator[tuple[str, dict[str, str]]]:
+        for shard in self._state.changed_shards(self.name, self._blobs(layout)):
             yield shard, self._state.lines_in(shard)
 
     def _lines(self, shard: str, *, reporting: bool = False) -> set[bytes]:
@@ -131,8 +132,8 @@ class RootSync:
             return set(self._layout.read(blob).splitlines()) if blob else set()
         except ValueError as fault:
             if reporting:
-                self._note(shard, f"was skipped, because {fault}")
-            return {b""}  # so that it is written anew
+                self._report_file(shard, f"was skipped, because {fault}")
+            return {b""}  # differs from any content, so the file is written again
 
     def _read(
         self,
@@ -142,7 +143,7 @@ class RootSync:
         *,
         reporting: bool,
     ) -> dict[str, PortableRecord]:
-        """Those of the remote's records that are not, letter for letter, ours."""
+        """Parses and validates the remote's lines that differ from ours."""
         records: dict[str, PortableRecord] = {}
         faults = []
         for line in filter(bytes.strip, lines.difference(map(str.encode, ours.values()))):
@@ -159,7 +160,7 @@ class RootSync:
                 record = merged if merged.heads or merged.erased else record
             records[record.key] = record
         if faults and reporting:
-            self._note(
+            self._report_file(
                 shard, f"has {len(faults)} line(s) that were skipped, one because {faults[0]}"
             )
         return records
@@ -167,10 +168,12 @@ class RootSync:
     def _stage(self, ours: Mapping[str, str], theirs: Mapping[str, PortableRecord]) -> None:
         for key, record in theirs.items():
             own = from_line(ours[key]) if key in ours else PortableRecord(key)
-            news = [*record.news_to(own).values()]
-            if own.erased or not (news or record.erased):
+            new_versions = [*record.versions_new_to(own).values()]
+            if own.erased or not (new_versions or record.erased):
                 continue
-            if self._is_team and any(self._has_secret(key, each, "received") for each in news):
+            if self._is_team and any(
+                self._has_secret(key, each, "received") for each in new_versions
+            ):
                 continue
             if self._is_team:
                 if needs_approval(own, record):
@@ -180,34 +183,38 @@ class RootSync:
                 self._state.release(key)
             self._state.stage(record)
             self._count("received", record, own)
-            self._report.authors.update(each.by for each in news)
+            self._report.authors.update(each.by for each in new_versions)
             self.has_removals = self.has_removals or not record.is_live
             if kind_of(key) not in TEXT_KINDS:
                 continue
-            self._arriving_texts.update(_hash_of(each) for each in news if is_live(each.value))
-            if own.is_live and own.head and self._is_deletion(record, news):
+            self._arriving_texts.update(
+                _hash_of(each) for each in new_versions if is_live(each.value)
+            )
+            if own.is_live and own.head and self._is_deletion(record, new_versions):
                 self._leaving_texts.append(_hash_of(own.head))
 
-    def _is_deletion(self, record: PortableRecord, news: list[RecordVersion]) -> bool:
-        """Nobody erases, corrects or moves their own memory by accident."""
+    def _is_deletion(self, record: PortableRecord, new_versions: list[RecordVersion]) -> bool:
+        """On a personal remote, erasures, corrections and moves are deliberate and not counted."""
         if self._is_team:
             return not record.is_live
-        return any(each.value.get("gone") in ("deleted", "forgotten") for each in news)
+        return any(each.value.get("gone") in ("deleted", "forgotten") for each in new_versions)
 
-    def _can_send_unread(self, line: str) -> bool:
-        """A new record that is neither screened, listed in the report, nor a tombstone."""
+    def _can_send_unparsed(self, line: str) -> bool:
+        """Whether a new line can be sent without parsing it: for no team, report or tombstone."""
         is_listed = self._report.counts["sent"] < CHANGES_SHOWN
         return not (self._is_team or is_listed or '"gone":' in line or '"erased":' in line)
 
     def _published(self, record: PortableRecord, there: PortableRecord) -> dict[str, str]:
-        key, news = record.key, record.news_to(there)
+        key, new_versions = record.key, record.versions_new_to(there)
         if self._is_team and is_personal(record):
             return {}
-        if self._is_team and any(self._has_secret(key, each, "sent") for each in news.values()):
+        if self._is_team and any(
+            self._has_secret(key, each, "sent") for each in new_versions.values()
+        ):
             return {}
         if is_erasure := record.erased and not there.erased:
             self.has_erasures = True
-        if news or is_erasure:
+        if new_versions or is_erasure:
             self._count("sent", record, there)
         merged = merge(record, there)
         return {key: (merged if merged.heads or merged.erased else record).line()}
@@ -227,7 +234,7 @@ class RootSync:
     def _count(
         self, direction: str, new: PortableRecord, old: PortableRecord, *, is_held: bool = False
     ) -> None:
-        versions = [*new.news_to(old).values()]
+        versions = [*new.versions_new_to(old).values()]
         if not (old.heads or new.erased) and all("gone" in each.value for each in versions):
             return  # a tombstone for what that side never had
         counts, counted = self._report.counts, "held" if is_held else direction
@@ -247,7 +254,7 @@ class RootSync:
         }
         self._report.changes.append(SyncChange(**fields, project=self._project))
 
-    def _note(self, shard: str, what: str) -> None:
+    def _report_file(self, shard: str, what: str) -> None:
         message = f"The remote's file {self._layout.path(self.folder, shard)} {what}."
         self._report.problems.append(Problem(kind=Damaged.kind, message=message))
 

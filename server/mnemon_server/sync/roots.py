@@ -1,4 +1,4 @@
-"""The roots that one sync covers, each opened once, and the lock that makes it the only sync."""
+"""The roots that one sync covers, each opened once, and the lock that allows one sync at a time."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -45,7 +45,7 @@ def as_only_sync(registry: ProjectRegistry, control: Control, patience: float) -
 
 
 class SyncedRoots:
-    """With the sync lock held. For a dry run, what is noted goes into copies of the states."""
+    """Use it with the sync lock held. A dry run works on copies of the sync states."""
 
     def __init__(self, locator: Locator, opening: Opening, *, dry_run: bool = False) -> None:
         self.registry, self.projects = locator.registry, ProjectAdmin(locator)
@@ -68,13 +68,13 @@ class SyncedRoots:
         return not project.deleted and excluded.isdisjoint(f.path for f in project.folders)
 
     def replica(self, project: Project | None) -> Replica:
-        """With its local changes noted."""
+        """Opens the root, and records its local changes."""
         if (key := project.key if project else None) not in self._replicas:
             self._open_roots[key] = opened = self._open.enter_context(ExitStack())
             tiers = opened.enter_context(self._opening(project))
             if unreachable := tiers.root.unreachable():
                 raise unreachable
-            if tiers.root.import_marker.exists():  # a killed import is taken back, not published
+            if tiers.root.import_marker.exists():  # roll back a killed import before publishing
                 settle_import(tiers, Control(), writing=True)
             state = opened.enter_context(closing(SyncState(tiers.root, scratch=self.dry_run)))
             replica = Replica(tiers, project, state, lambda: self.identity[0], self.problems)
@@ -89,11 +89,11 @@ class SyncedRoots:
         self._open_roots.pop(project.key, ExitStack()).close()
 
     def remove_erased_text(self) -> None:
-        """From the states and the checkouts. The next sync fetches anew."""
+        """Clears it from the sync states and the private clones. The next sync fetches again."""
         if self.dry_run:
             return
         for replica in self._replicas.values():
-            if replica.state.note("unscrubbed"):
+            if replica.state.meta("unscrubbed"):
                 self.discard_checkouts()
                 replica.state.scrub()
         erased = {each.key for each in self.registry.read().projects if each.is_erased}

@@ -1,4 +1,4 @@
-"""Native spaces, their memories and the links that someone asked for, as portable values."""
+"""Native spaces, their memories and their explicit links, as portable values."""
 
 import json
 from collections import defaultdict
@@ -20,8 +20,8 @@ from mnemon_server.sources.spaces.writes import erasure
 from mnemon_server.storage.dsh_text import one_line
 from mnemon_server.storage.files import replace_atomically
 from mnemon_server.storage.journal import steps_of
+from mnemon_server.sync.adapters import Citations, Local, NoValue, with_log
 from mnemon_server.sync.memories import PortableMemories
-from mnemon_server.sync.parts import Citations, Local, NoValue, with_log
 from mnemon_server.sync.state import BATCH, SyncState
 from mnemon_server.sync.values import kind_of
 from mnemon_server.tiers.tiers import Tiers
@@ -30,8 +30,8 @@ _MOST_SPACES = 1_000
 _FIELDS = ("name", "description", "active")
 
 
-class Spaces:
-    """Implements `Part`."""
+class SpacesAdapter:
+    """Implements `TierAdapter`."""
 
     tier: Tier = "spaces"
 
@@ -117,22 +117,22 @@ class Spaces:
                     with deleted.reading() as kept:
                         texts = [each.content for each in kept.get([memory_id]).values()]
                 if texts:
-                    operation.begin_erasing(texts)  # and so its copies go, this one too
+                    operation.begin_erasing(texts)  # removes its copies, this one too
 
-    def tidy(self, operation: Operation) -> None:
+    def finish_writes(self, operation: Operation) -> None:
         while self._twins:
             space_id, texts = self._twins.popitem()
             if texts and (row := self._rows().get(space_id)):
                 self._memories(row).join(sorted(texts), operation)
 
     def end_bulk_writes(self) -> None:
-        """Indexing starts, and competes with this thread from then on."""
+        """Lets background indexing resume."""
         self._in_bulk.clear()
         self._bulk_writes.close()
 
     def _rows(self) -> dict[str, CatalogRow]:
         directory = self._tiers.spaces.directory
-        directory.catalog.check(NATIVE)  # or every name would seem to have been reset
+        directory.catalog.check(NATIVE)  # a damaged catalog would look like renamed spaces
         return {id: row for id, row in directory.rows().items() if row.provider_id == NATIVE}
 
     def _ledger(self, row: CatalogRow) -> NativeLedger:
@@ -142,11 +142,11 @@ class Spaces:
         return PortableMemories(row.id, self._ledger(row), self._citations)
 
     def _changed_in(self, space_id: str, row: CatalogRow | None) -> Iterator[Sequence[str]]:
-        note, prefix = f"position/{space_id}", f"memory/{space_id}/"
-        before, links = self._state.note(note), self._state.keys(f"link/{space_id}/")
+        meta_name, prefix = f"position/{space_id}", f"memory/{space_id}/"
+        before, links = self._state.meta(meta_name), self._state.keys(f"link/{space_id}/")
         if row is None:
             yield from _batches([*self._state.keys(prefix), *links])
-            self._state.set_note(note, None)
+            self._state.set_meta(meta_name, None)
             return
         ledger, memories = self._ledger(row), self._memories(row)
         with ledger.reading() as reader:
@@ -165,12 +165,12 @@ class Spaces:
             yield from _batches([prefix + id for id in sorted(ids)])
             yield from _batches(sorted({*links, *memories.links_of([*ids])}))
         if position != before:
-            self._state.set_note(note, position)
+            self._state.set_meta(meta_name, position)
 
     def _write_space(
         self, space_id: str, row: CatalogRow | None, value: Value, operation: Operation
     ) -> bool:
-        """False if it stays, because it holds memories that its deleter did not know."""
+        """Returns False if a deleted space stays, because it has memories the deleter never saw."""
         lifecycle = self._tiers.spaces.lifecycle
         if "gone" in value:
             if row and self._ledger(row).count():
@@ -190,7 +190,7 @@ class Spaces:
         return True
 
     def _last_row(self, space_id: str) -> CatalogRow:
-        """Of a space that was deleted here while another machine wrote to it."""
+        """The catalog row of a space that was deleted here while another machine wrote to it."""
         with self._tiers.spaces.lifecycle.journal.reading() as db:
             steps = [step for _, step in steps_of(db, "spaces", space_id)] if db else []
         if steps and steps[-1].action == "deleted" and steps[-1].before:
@@ -206,7 +206,7 @@ class Spaces:
         if row.id.lower() in taken:
             raise Unsupported(f"Another space here has the id {row.id}.", space_id=row.id)
         with suppress(DomainError):
-            # A second active space must not leave writes that name none without a destination.
+            # With two active spaces, a write that names none needs a default, so record it.
             if row.active and (usual := directory.destination()) and not self._root.named_space():
                 replace_atomically(self._root.active, f"{usual.id}\n".encode())
         row = row._replace(name=lifecycle.free_name(row))

@@ -1,4 +1,4 @@
-"""What sync knows of one root: every record, and how far each remote is level with it."""
+"""Sync's database for one root: every record, and what each remote had at the last sync."""
 
 import json
 import sqlite3
@@ -18,7 +18,7 @@ BATCH = 5_000
 """Keys are random, so each commit rewrites most pages of an index. Larger batches mean fewer."""
 _CACHE_KIB = 32_768
 LOST = "lost"
-"""As `StateRow.seen`: the store has changed, with no sign that anyone wanted it to."""
+"""A value of `StateRow.seen`: the record vanished or reappeared, and history does not say why."""
 _AMONG = "IN (SELECT value FROM json_each(?))"
 _TABLES = """
     CREATE TABLE IF NOT EXISTS records (
@@ -26,12 +26,13 @@ _TABLES = """
     CREATE INDEX IF NOT EXISTS records_shard ON records (shard);
     CREATE INDEX IF NOT EXISTS records_lost ON records (seen) WHERE seen = 'lost';
     CREATE TABLE IF NOT EXISTS shards (shard TEXT PRIMARY KEY, changes INTEGER) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS agreed (
-        place TEXT, shard TEXT, blob TEXT, changes INTEGER,
-        PRIMARY KEY (place, shard)) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS notes (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
-    CREATE TABLE IF NOT EXISTS arriving (key TEXT PRIMARY KEY, turn INTEGER, place TEXT, line TEXT);
-    CREATE INDEX IF NOT EXISTS arriving_order ON arriving (turn, place);
+    CREATE TABLE IF NOT EXISTS synced (
+        folder TEXT, shard TEXT, blob TEXT, changes INTEGER,
+        PRIMARY KEY (folder, shard)) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS meta (name TEXT PRIMARY KEY, value TEXT) WITHOUT ROWID;
+    CREATE TABLE IF NOT EXISTS arriving (
+        key TEXT PRIMARY KEY, phase INTEGER, position TEXT, line TEXT);
+    CREATE INDEX IF NOT EXISTS arriving_order ON arriving (phase, position);
     CREATE TABLE IF NOT EXISTS intents (key TEXT PRIMARY KEY, line TEXT);
     CREATE TABLE IF NOT EXISTS held (key TEXT PRIMARY KEY, line TEXT, rejected INTEGER);
     CREATE TABLE IF NOT EXISTS bases (key TEXT, version TEXT, value TEXT, UNIQUE (key, version));
@@ -42,18 +43,18 @@ _TABLES = """
 class StateRow(NamedTuple):
     record: PortableRecord
     seen: str | None
-    """A digest of what the store held when the record was saved. Any other is a local change."""
+    """A digest of the store's value at the last save. A different value is a local change."""
 
 
 def shard_of(key: str) -> str:
-    """One of 1,024, so that a file stays small. Documents are large, and have their own."""
+    """The key's remote file: one of 1,024, so that each stays small. Documents have their own."""
     number = int.from_bytes(sha256(key.encode()).digest()[:2]) % 1024
     group = "documents" if kind_of(key) == "document" else "records"
     return f"{group}/{number // 32:02}/{number % 32:02}"
 
 
 def _staged(data: bytes) -> PortableRecord:
-    """Staged records keep the names of their versions, which are slow to work out."""
+    """Staged records are stored with their version ids, which are slow to compute."""
     key, heads, past, erased = from_json(data)
     versions = {name: RecordVersion(*fields) for name, fields in heads.items()}
     return PortableRecord(key, versions, frozenset(past), erased)
@@ -63,7 +64,7 @@ class SyncState:
     """Only the holder of the sync lock writes."""
 
     def __init__(self, root: Root, *, scratch: bool = False) -> None:
-        """A `scratch` state is a nameless copy, for a dry run."""
+        """With `scratch` it is a temporary copy, for a dry run."""
         path = root.sync_state
         if scratch:
             self._db = sqlite3.connect("", isolation_level=None)
@@ -82,22 +83,22 @@ class SyncState:
     def writing(self) -> AbstractContextManager[None]:
         return transaction(self._db)
 
-    def note(self, name: str) -> Any:
-        row = self._db.execute("SELECT value FROM notes WHERE name = ?", [name]).fetchone()
+    def meta(self, name: str) -> Any:
+        row = self._db.execute("SELECT value FROM meta WHERE name = ?", [name]).fetchone()
         return json.loads(row[0]) if row else None
 
-    def set_note(self, name: str, value: object) -> None:
-        self._db.execute("INSERT OR REPLACE INTO notes VALUES (?, ?)", (name, json.dumps(value)))
+    def set_meta(self, name: str, value: object) -> None:
+        self._db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (name, json.dumps(value)))
 
     def rows(self, keys: Iterable[str]) -> dict[str, StateRow]:
-        """An empty one for a key that is not known."""
+        """An unknown key gets an empty row."""
         rows = {key: StateRow(PortableRecord(key), None) for key in keys}
         query = f"SELECT key, line, seen FROM records WHERE key {_AMONG}"
         found = self._db.execute(query, [json.dumps([*rows])])
         return rows | {key: StateRow(from_line(line), seen) for key, line, seen in found}
 
     def seen(self, keys: Sequence[str]) -> dict[str, str | None]:
-        """Of `rows`, and far quicker to read."""
+        """Only the `seen` field of `rows`, which is much faster to read."""
         query = f"SELECT key, seen FROM records WHERE key {_AMONG}"
         return dict(self._db.execute(query, [json.dumps(keys)]))
 
@@ -131,13 +132,13 @@ class SyncState:
         if erased := [r.key for r, _ in rows if r.erased and before.get(r.key) != lines[r.key]]:
             for table in ("held", "bases", "arriving"):
                 self._db.execute(f"DELETE FROM {table} WHERE key {_AMONG}", [json.dumps(erased)])
-            self.set_note("unscrubbed", True)
+            self.set_meta("unscrubbed", True)
 
     def scrub(self) -> None:
-        """Rid the file and its log of erased text."""
+        """Removes erased text from the file and its log."""
         vacuum(self._db)
         if truncate_log(self._db):
-            self.set_note("unscrubbed", False)
+            self.set_meta("unscrubbed", False)
 
     def lines_in(self, shard: str) -> dict[str, str]:
         return dict(self._db.execute("SELECT key, line FROM records WHERE shard = ?", [shard]))
@@ -161,39 +162,42 @@ class SyncState:
     def count_changes(self) -> int:
         return int(self._db.execute("SELECT total(changes) FROM shards").fetchone()[0])
 
-    def unlevel(self, place: str, blobs: Mapping[str, str]) -> list[str]:
-        """The shards that changed here or there since they were agreed. `blobs` is by shard."""
+    def changed_shards(self, folder: str, blobs: Mapping[str, str]) -> list[str]:
+        """The shards that either side changed since the last sync. `blobs` is the remote's."""
         changes = dict(self._db.execute("SELECT shard, changes FROM shards"))
-        rows = self._db.execute("SELECT shard, blob, changes FROM agreed WHERE place = ?", [place])
-        agreed = {shard: (blob, count) for shard, blob, count in rows}
+        rows = self._db.execute(
+            "SELECT shard, blob, changes FROM synced WHERE folder = ?", [folder]
+        )
+        synced = {shard: (blob, count) for shard, blob, count in rows}
         return sorted(
-            s for s in {*changes, *blobs} if agreed.get(s) != (blobs.get(s), changes.get(s))
+            s for s in {*changes, *blobs} if synced.get(s) != (blobs.get(s), changes.get(s))
         )
 
-    def agree(self, place: str, blobs: Mapping[str, str | None]) -> None:
+    def mark_synced(self, folder: str, blobs: Mapping[str, str | None]) -> None:
         self._db.executemany(
-            "INSERT OR REPLACE INTO agreed"
+            "INSERT OR REPLACE INTO synced"
             " VALUES (?1, ?2, ?3, (SELECT changes FROM shards WHERE shard = ?2))",
-            [(place, shard, blob) for shard, blob in blobs.items()],
+            [(folder, shard, blob) for shard, blob in blobs.items()],
         )
 
     def stage(self, record: PortableRecord) -> None:
-        """Erasures take the first turn, so that nothing is written only to be erased."""
-        turn = -1 if record.erased else KINDS.index(kind_of(record.key))
+        """Queues a record. Erasures go first, so that nothing is written only to be erased."""
+        phase = -1 if record.erased else KINDS.index(kind_of(record.key))
         if kind_of(record.key) == "space" and not record.is_live:
-            turn = len(KINDS)  # it is deleted only once it is empty
+            phase = len(KINDS)  # it is deleted only once it is empty
         created_at = record.head.value.get("createdAt", "") if record.head else ""
-        row = record.key, turn, f"{created_at} {record.key}", to_json(record)
+        row = record.key, phase, f"{created_at} {record.key}", to_json(record)
         self._db.execute("INSERT OR REPLACE INTO arriving VALUES (?, ?, ?, ?)", row)
 
     def staged(self) -> Iterator[list[PortableRecord]]:
-        """In batches of one turn, oldest first."""
-        for turn in range(-1, len(KINDS) + 1):
-            after, size = "", 10 if turn == KINDS.index("document") else BATCH
+        """Yields the queued records in batches, phase by phase and oldest first."""
+        for phase in range(-1, len(KINDS) + 1):
+            after, size = "", 10 if phase == KINDS.index("document") else BATCH
             query = (
-                "SELECT place, line FROM arriving WHERE turn = ? AND place > ? ORDER BY 1 LIMIT ?"
+                "SELECT position, line FROM arriving WHERE phase = ? AND position > ?"
+                " ORDER BY 1 LIMIT ?"
             )
-            while rows := self._db.execute(query, (turn, after, size)).fetchall():
+            while rows := self._db.execute(query, (phase, after, size)).fetchall():
                 yield [_staged(line) for _, line in rows]
                 after = rows[-1][0]
 
@@ -209,7 +213,7 @@ class SyncState:
             self._db.execute("DELETE FROM arriving")
 
     def intend(self, records: Iterable[PortableRecord]) -> None:
-        """Before they are written, so that after a kill the write is not taken for a local one."""
+        """Saves records before they are written, so that a killed write is recognised later."""
         rows = [(record.key, record.line()) for record in records]
         self._db.executemany("INSERT OR REPLACE INTO intents VALUES (?, ?)", rows)
 
@@ -231,18 +235,18 @@ class SyncState:
         self._db.execute("UPDATE held SET rejected = 1 WHERE key = ?", [key])
 
     def held(self) -> list[PortableRecord]:
-        """Without those that have since been approved on another machine."""
+        """The records that wait for approval, except those approved on another machine since."""
         rows = self._db.execute("SELECT line FROM held WHERE NOT rejected ORDER BY rowid")
         records = [from_line(line) for (line,) in rows]
         ours = self.rows(record.key for record in records)
-        return [record for record in records if record.news_to(ours[record.key].record)]
+        return [record for record in records if record.versions_new_to(ours[record.key].record)]
 
     def add_base(self, key: str, version: str, value: Value) -> None:
         row = key, version, json.dumps(value)
         self._db.execute("INSERT OR IGNORE INTO bases VALUES (?, ?, ?)", row)
 
     def base(self, theirs: PortableRecord) -> Value | None:
-        """Of the latest version that we have held and they follow."""
+        """The value of the latest local version that `theirs` follows, for a three-way merge."""
         row = self._db.execute(
             f"SELECT value FROM bases WHERE key = ? AND version {_AMONG} ORDER BY rowid DESC",
             (theirs.key, json.dumps([*theirs.past])),

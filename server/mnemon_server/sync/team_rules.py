@@ -22,10 +22,10 @@ def is_personal(record: PortableRecord) -> bool:
 
 def needs_approval(ours: PortableRecord, theirs: PortableRecord) -> bool:
     """Whether it adds, changes or removes an entry or a dictated rule: every session gets those."""
-    news = theirs.news_to(ours).values()
-    values = [each.value for each in (*ours.heads.values(), *news) if is_live(each.value)]
+    new_versions = theirs.versions_new_to(ours).values()
+    values = [each.value for each in (*ours.heads.values(), *new_versions) if is_live(each.value)]
     is_entry = kind_of(ours.key) == "entry"
-    return bool(news) and any(is_entry or _is_dictated(value) for value in values)
+    return bool(new_versions) and any(is_entry or _is_dictated(value) for value in values)
 
 
 def _is_dictated(value: Value) -> bool:

@@ -1,4 +1,4 @@
-"""What a record of each kind may hold. Everything that arrives or leaves is checked against it."""
+"""The schema of each kind of record. Everything received or sent is validated against it."""
 
 import re
 from datetime import datetime
@@ -24,11 +24,11 @@ _KEYS = {
     "document": re.compile("document/[a-zA-Z0-9][a-zA-Z0-9_-]{0,127}"),
 }
 KINDS = tuple(_KEYS)
-"""In the order in which they are written: each may refer to those before it."""
+"""In write order: each kind may refer to those before it."""
 
 TEXT_KINDS = ("memory", "entry", "document")
 
-_exact = with_config(ConfigDict(strict=True, extra="forbid", allow_inf_nan=False))
+_strict = with_config(ConfigDict(strict=True, extra="forbid", allow_inf_nan=False))
 Label = Annotated[str, Field(max_length=1_000)]
 Labels = Annotated[list[Label], Field(max_length=200)]
 Path = Annotated[str, Field(max_length=4_096, pattern=r"^[^\x00]*$")]
@@ -41,27 +41,27 @@ Time = Annotated[
 Name = Annotated[str, Field(pattern="^[0-9a-f]{20}$")]
 
 
-@_exact
+@_strict
 class _Tombstone(TypedDict):
     gone: Literal["deleted", "forgotten", "moved", "superseded"]
     successor: NotRequired[MemoryId]
     rivals: NotRequired[Annotated[list[MemoryId], Field(max_length=100)]]
 
 
-@_exact
+@_strict
 class _Files(TypedDict):
     workspace: Path
     hashes: Annotated[dict[Path, Label | None], Field(max_length=200)]
 
 
-@_exact
+@_strict
 class _Space(TypedDict):
     name: Annotated[str, Field(min_length=1, max_length=1_000)]
     description: Annotated[str, Field(max_length=10_000)]
     active: bool
 
 
-@_exact
+@_strict
 class _Memory(TypedDict):
     content: Annotated[str, Field(min_length=1, max_length=65_536)]
     createdAt: Time
@@ -77,13 +77,13 @@ class _Memory(TypedDict):
     rivals: NotRequired[Annotated[list[MemoryId], Field(max_length=100)]]
 
 
-@_exact
+@_strict
 class _Link(TypedDict):
     weight: Annotated[float, Field(ge=0, le=1)]
     details: Annotated[dict[Label, Annotated[str, Field(max_length=8_192)]], Field(max_length=20)]
 
 
-@_exact
+@_strict
 class _Entry(TypedDict):
     content: Annotated[str, Field(min_length=1, max_length=MAX_ENTRY_BYTES)]
     createdAt: Label
@@ -93,7 +93,7 @@ class _Entry(TypedDict):
     pinned: bool
 
 
-@_exact
+@_strict
 class _Document(TypedDict):
     title: Annotated[str, Field(min_length=1, max_length=MAX_TITLE)]
     description: Annotated[str, Field(max_length=MAX_DESCRIPTION)]
@@ -103,18 +103,18 @@ class _Document(TypedDict):
     sourcePaths: Annotated[list[Path], Field(max_length=200)]
     files: _Files | None
     summary: Annotated[str, Field(max_length=MAX_SUMMARY)] | None
-    """Of an archived document."""
+    """None unless the document is archived."""
     indexedIn: Annotated[list[Annotated[str, Field(pattern=f"^{_SPACE}$")]], Field(max_length=50)]
 
 
-@_exact
+@_strict
 class _Version(TypedDict):
     value: dict[str, Any]
     follows: Annotated[list[Name], Field(max_length=1_000)]
     by: Annotated[str, Field(max_length=MAX_AUTHOR)]
 
 
-@_exact
+@_strict
 class _Line(TypedDict):
     key: Label
     erased: NotRequired[Literal[True]]
@@ -163,7 +163,7 @@ def check(key: str, value: Value | None) -> None:
 
 
 def checked(line: bytes) -> PortableRecord:
-    """A line of a remote's file. Raises as `check` does."""
+    """Parses and validates a line of a remote's file. Raises as `check` does."""
     try:
         fields = _adapter(_Line).validate_json(line)
     except ValidationError as error:

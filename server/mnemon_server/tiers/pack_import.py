@@ -14,7 +14,7 @@ from mnemon_server.contracts.packing import IncomingPack, Outcome, Packing
 from mnemon_server.packs import backups, layout
 from mnemon_server.packs.parts import parts_of
 from mnemon_server.packs.reading import PackContents, Unpacked, unpack
-from mnemon_server.packs.staging import workshop
+from mnemon_server.packs.staging import staging_folder
 from mnemon_server.tiers import overflow, recovery
 from mnemon_server.tiers.import_marker import Marker
 from mnemon_server.tiers.tiers import Tiers
@@ -27,7 +27,7 @@ def unpacked(
     """Unpack and check the Pack in a temporary folder, which is deleted when the block ends."""
     root = tiers.root
     is_ours = not dry_run or (tiers.environment.writable and root.state.is_dir())
-    with _reading_only(tiers) as reading, workshop(root if is_ours else None) as folder:
+    with _reading_only(tiers) as reading, staging_folder(root if is_ours else None) as folder:
         yield unpack(path, folder, params, parts_of(reading), operation.control.progress)
 
 

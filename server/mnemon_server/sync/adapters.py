@@ -1,4 +1,4 @@
-"""What sync asks of each tier, and what the three have in common."""
+"""The interface that sync needs from each tier, and helpers that the three tiers share."""
 
 import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -22,9 +22,9 @@ class NoValue(Enum):
     """Why a store has no value for a key."""
 
     ABSENT = "absent"
-    """Nothing says that anyone removed it. If it was here, it is put back."""
-    SET_ASIDE = "set aside"
-    """It overflowed, was pruned or cannot be read. That is this machine's own affair."""
+    """There is no record of a deletion. If sync knew the record, it puts it back."""
+    LOCAL_ONLY = "local only"
+    """It overflowed, was pruned or cannot be read. Other machines are not told."""
     ERASED = "erased"
 
 
@@ -37,12 +37,12 @@ class TierAdapter(Protocol):
     tier: Tier
 
     def files(self) -> Iterable[Path]:
-        """While none of these changes, neither does any value."""
+        """The tier's files. If none has changed, no value has."""
 
     def locked(self) -> AbstractContextManager[object]: ...
 
     def changed(self, problems: list[Problem]) -> Iterator[Sequence[str]]:
-        """In batches, at least the keys whose values changed since it last ran to its end."""
+        """Yields, in batches, all keys that may have changed since the last complete run."""
 
     def read(self, keys: Sequence[str]) -> dict[str, Local]: ...
 
@@ -50,17 +50,17 @@ class TierAdapter(Protocol):
         """False if the tier holds something that sync cannot read or does not carry."""
 
     def write(self, values: Mapping[str, Value], operation: Operation) -> Iterable[str]:
-        """With the lock held. Gives the keys for which it did something else than it was asked,
-        which then counts as a local change."""
+        """Call it with the lock held. Returns the keys that it stored differently than asked, which
+        then count as local changes."""
 
     def erase(self, key: str, operation: Operation) -> None: ...
 
-    def tidy(self, operation: Operation) -> None:
-        """After all writes: join equal texts, and make room."""
+    def finish_writes(self, operation: Operation) -> None:
+        """Runs after all writes, to merge duplicates and handle overflow."""
 
 
 def fingerprint(paths: Iterable[Path]) -> str | None:
-    """None while a file is so new that another write could leave its stamp as it is."""
+    """Hashes the files' stamps. None if one is so new that a write might not change its stamp."""
     lasting = (path for path in paths if not path.name.endswith("-shm"))
     stamps = {str(path): found for path in lasting if (found := stamp(path)) and found.size}
     ages = (abs(time.time_ns() - found.changed_ns) for found in stamps.values())
@@ -73,7 +73,7 @@ def with_log(database: Path) -> tuple[Path, Path]:
 
 
 class Citations:
-    """A project's records cite files from its top, wherever each machine keeps that."""
+    """Makes cited paths relative to the project's folder, which differs between machines."""
 
     def __init__(self, project: Project | None) -> None:
         self._is_project = project is not None
