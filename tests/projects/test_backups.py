@@ -124,6 +124,21 @@ def test_a_pack_of_projects_reaches_a_scope_with_one_root(filled, open_in, start
     assert [problem["kind"] for problem in restored["problems"]] == ["otherScope"]
 
 
+def test_a_rehearsal_in_a_named_root_shows_what_the_workspace_had(filled, start, shop, tmp_path):
+    path = filled[0].call("pack.export", path=str(tmp_path / "all.tar.zst"))["path"]
+    rehearsal, central = start(shop), start(shop, dataDir=str(tmp_path / "global-root"))
+
+    foretold = rehearsal.call("pack.preview", path=path)
+    done = rehearsal.call("pack.import", path=path)
+    central.call("pack.import", path=path)
+
+    assert texts(rehearsal) == texts(filled[0]) == ["I sign commits", "The shop sells tea"]
+    assert foretold["added"]["memories"] == done["added"]["memories"]
+    assert texts(central) == ["I sign commits"]
+    rehearsal.call("history.undo", operationId=done["operationId"])
+    assert texts(rehearsal) == []
+
+
 def test_replacing_one_component_spares_the_rest_and_unpacked_projects(filled, open_in, tmp_path):
     here, there = filled
     path = here.call("pack.export", path=str(tmp_path / "all.tar.zst"))["path"]

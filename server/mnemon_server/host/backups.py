@@ -19,9 +19,11 @@ from mnemon_server.packs import writing
 from mnemon_server.packs.layout import PERSONAL_FOLDER, invalid, project_folder
 from mnemon_server.packs.reading import PackContents, Unpacked
 from mnemon_server.projects.administration import ProjectAdmin
+from mnemon_server.projects.identity import OpenFolder, recognise
 from mnemon_server.projects.registry import Project
 from mnemon_server.projects.spans import Spans
 from mnemon_server.storage.failures import FAILURES
+from mnemon_server.storage.root import global_root
 from mnemon_server.tiers import moving, pack_import, timeline
 from mnemon_server.tiers.tiers import Tiers
 
@@ -149,8 +151,25 @@ class PackImporter:
                 f"This storageScope has one root, and the Pack holds several: {names}. "
                 "Name one with `project` (--project)."
             )
-        here = self._admin.counterparts([project for project, _ in roots if project])
+        projects = [project for project, _ in roots if project]
+        here: dict[str, Project | None] = {**self._admin.counterparts(projects)}
+        if opened := self._project_for_named_root(projects):
+            here[opened.key] = None
         return [_RootImport(project and here[project.key], pack) for project, pack in roots]
+
+    def _project_for_named_root(self, projects: list[Project]) -> Project | None:
+        """The open workspace's project, if `dataDir` names a root that should take it in.
+
+        That root then shows what this workspace had, which is what a rehearsal looks for. The
+        global root never takes it, since every project would then see it.
+        """
+        locator = self._layers.locator
+        workspace, root = locator.location.checkout.workspace, locator.location.root
+        is_named = not self._is_layered and root.resolve() != global_root().resolve()
+        if not (is_named and workspace and self._params.mode == "merge"):
+            return None
+        found = recognise(OpenFolder(workspace), projects)
+        return found[0] if found else None
 
     def _import_root(self, root: _RootImport, tiers: Tiers, contents: PackContents) -> PackImport:
         personal = self._layers.base.tiers
@@ -178,7 +197,7 @@ class PackImporter:
         has_projects = any(project for project, _ in roots)
         if has_projects and not self._is_layered:
             self._operation.problems.append(Problem(kind="otherScope", message=_OTHER_SCOPE))
-        names = [_name_of(project) for project, _ in roots]
+        names = [*dict.fromkeys(_name_of(project) for project, _ in roots)]
         shown = names if has_projects or self._is_layered else None
         return pack_import.summed(results).model_copy(update={"projects": shown, "problems": None})
 
