@@ -31,6 +31,7 @@ from tests.bench.sweeping.stage import Stage
 
 MOST_TIMES = 12
 SMALLEST = 1_000
+NEEDING_THE_MODEL = (scenes.trying_the_model, commands.model_commands)
 
 
 class Part(NamedTuple):
@@ -59,6 +60,7 @@ PARTS = (
 def chosen_parts(options):
     for part in PARTS:
         played = [s for s in part.scenes if not options.scenes or s.__name__ in options.scenes]
+        played = [s for s in played if not (options.no_model and s in NEEDING_THE_MODEL)]
         if played and (not options.fronts or part.front in options.fronts):
             yield part._replace(scenes=played)
 
@@ -125,7 +127,8 @@ def main():
         compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
     small, large = (sweep(options, size) for size in options.sizes)
     report(options.sizes, small, large)
-    if not (options.fronts or options.scenes) and (missing := left_out(small.keys() & large)):
+    is_whole = not (options.fronts or options.scenes or options.no_model)
+    if is_whole and (missing := left_out(small.keys() & large)):
         sys.exit(f"Neither timed nor excused: {missing}")
 
 

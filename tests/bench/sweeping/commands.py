@@ -94,8 +94,12 @@ def document_commands(run, inputs):
 def setting_commands(run, inputs):
     run("settings set", "defaultRecallLimit", "8")
     run("settings unset", "defaultRecallLimit")
-    for command in ("settings list", "agent status", "agent held", "model index"):
+    for command in ("settings list", "agent status", "agent held"):
         run(command)
+
+
+def model_commands(run, inputs):
+    run("model index")
 
 
 def project_commands(run, inputs, machine):
@@ -132,5 +136,12 @@ def sync_commands(run, inputs, machine):
     run("sync remove", "--project")
 
 
-ON_A_ROOT = (memory_commands, space_commands, runtime_commands, document_commands, setting_commands)
+ON_A_ROOT = (
+    memory_commands,
+    space_commands,
+    runtime_commands,
+    document_commands,
+    setting_commands,
+    model_commands,
+)
 ON_A_MACHINE = (project_commands, session_commands, sync_commands)

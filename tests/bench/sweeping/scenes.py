@@ -199,6 +199,9 @@ def erasing(call, inputs):
 
 def checking(call, inputs):
     call("doctor")
+
+
+def trying_the_model(call, inputs):
     call("embedding.test")
 
 
@@ -276,4 +279,4 @@ def many_spaces(call, inputs, server, size):
 LARGE = (large_document, local_archive, many_spaces)
 OF_A_PAGE = (health, recalling, browsing, revising, spaces, runtime, documents)
 QUICK = (*OF_A_PAGE, turns, following)
-SLOW = (supervised, providers, erasing, checking)
+SLOW = (supervised, providers, erasing, checking, trying_the_model)
