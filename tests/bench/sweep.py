@@ -17,6 +17,7 @@ import os
 import sys
 import tempfile
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -65,7 +66,7 @@ def chosen_parts(options):
             yield part._replace(scenes=played)
 
 
-def sweep(options, size):
+def sweep(options, size, failures):
     settings = {"embedding": {"enabled": not options.no_model}}
     work = options.work / "keywords" if options.no_model else options.work
     work.mkdir(parents=True, exist_ok=True)
@@ -80,9 +81,13 @@ def sweep(options, size):
         )
         for part in chosen_parts(options):
             began = time.monotonic()
-            part.play(stage, part.scenes)
-            took = time.monotonic() - began
-            print(f"{size:,}, {part.front}, {part.play.__name__}: {took:.0f} s", file=sys.stderr)
+            name = f"{size:,}, {part.front}, {part.play.__name__}"
+            try:
+                part.play(stage, part.scenes)
+            except Exception:  # the other parts have taken minutes, and their figures still hold
+                traceback.print_exc()
+                failures.append(name)
+            print(f"{name}: {time.monotonic() - began:.0f} s", file=sys.stderr)
     return meter.figures()
 
 
@@ -125,8 +130,11 @@ def main():
     options = parse_options()
     for package in ("protocol", "server"):  # or each process may compile its modules anew
         compileall.compile_dir(Path(__file__).parents[2] / package, quiet=1)
-    small, large = (sweep(options, size) for size in options.sizes)
+    failures = []
+    small, large = (sweep(options, size, failures) for size in options.sizes)
     report(options.sizes, small, large)
+    if failures:
+        sys.exit(f"These parts failed: {failures}")
     is_whole = not (options.fronts or options.scenes or options.no_model)
     if is_whole and (missing := left_out(small.keys() & large)):
         sys.exit(f"Neither timed nor excused: {missing}")

@@ -102,7 +102,7 @@ def socket(stage, scenes):
         site.stop()
 
 
-def tools(call, inputs, use):
+def tools(call, inputs, use, machine):
     for uri in (each["uri"] for each in call("resources/list")["resources"][:2]):
         call("resources/read", uri=uri)
     for name in ("recall", "document_search"):
@@ -122,8 +122,10 @@ def tools(call, inputs, use):
     space = use("space_create", name=inputs.name(), description=inputs.text())["spaceId"]
     use("space_update", spaceId=space, description=inputs.text())
     use("space_merge", targetSpaceId="default", sourceSpaceIds=[space])
-    use("commit_read", id=use("commit_search", query=inputs.text())["items"][0]["id"])
-    session = use("session_search", query=inputs.text())["items"][0]["id"]
+    for name in ("commit_search", "session_search"):
+        use(name, query=inputs.query())
+    use("commit_read", id=machine.head())
+    session = use("session_search", query="")["items"][0]["id"]
     use("session_read", id=session)
     use("session_keep", id=f"{session}#1", content=inputs.text())
 
@@ -135,12 +137,13 @@ def mcp(stage, scenes):
     def use(name, /, **arguments):
         """The details of a write's receipt, or what a read found."""
         request = partial(client.call, "tools/call", name=f"mnemon_{name}", arguments=arguments)
-        result = stage.meter.time("MCP", f"mnemon_{name}", client.process, request)
+        case = f"mnemon_{name}{': a list' * (arguments.get('query') == '')}"
+        result = stage.meter.time("MCP", case, client.process, request)
         content = result["structuredContent"]
         return content["receipt"].get("details") if "receipt" in content else content["evidence"]
 
     with stage.machine() as machine, chdir(machine.project), closing(Mcp()) as client:
-        stage.play(call, scenes, 2, use)
+        stage.play(call, scenes, 2, use, machine)
         offered = {tool["name"] for tool in call("tools/list")["tools"]}
     timed = {case for _, case in stage.meter.figures()}
     assert offered <= timed, f"These tools were not timed: {offered - timed}"

@@ -41,6 +41,9 @@ class Machine:
     def commit(self, inputs):
         git(self.project, "commit", "-q", "--allow-empty", "-m", inputs.text())
 
+    def head(self):
+        return git(self.project, "rev-parse", "HEAD").strip()
+
     def converse(self, inputs, start, write=claude_code):
         """Leaves the transcript of a new session, and returns its id."""
         turns = [

@@ -43,9 +43,9 @@ def sessions(call, inputs, machine):
 def commits(call, inputs, machine):
     machine.commit(inputs)
     call("commits.search: after a commit", query=inputs.query())
-    found = call("commits.search", query=inputs.text())["results"]
+    call("commits.search", query=inputs.text())
     call("commits.evidence", prompt=inputs.query())
-    call("commits.get", id=found[0]["id"][:12])
+    call("commits.get", id=machine.head()[:12])
 
 
 def learning(call, inputs, machine):

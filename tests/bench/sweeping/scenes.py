@@ -262,7 +262,7 @@ def local_archive(call, inputs, server, size):
 
 def many_spaces(call, inputs, server, size):
     """All active: one for each 2,000 of `size`."""
-    for _ in range(size // 2_000):
+    for _ in range(max(1, size // 2_000)):
         space = server.call("spaces.create", name=inputs.name())["id"]
         server.call("memories.import", spaceId=space, items=[inputs.memory() for _ in range(20)])
     for _ in range(3):
