@@ -180,7 +180,7 @@ def _swap_a_value(one: _Claim, two: _Claim) -> bool:
     return is_framed and parts and not common.isdisjoint(opening)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=1_024)  # a review meets the same few texts of every space again and again
 def _claim(text: str) -> _Claim:
     pieces: list[_Piece] = []
     for chunk in text.split():  # cache words, but not a Chinese chunk, which is a whole sentence
