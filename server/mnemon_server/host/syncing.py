@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager
 
 from mnemon_server.contracts.operations import Control, Operation
 from mnemon_server.host.layers import Layers
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 from mnemon_server.sync.roots import SyncedRoots, as_only_sync
 
 _PATIENCE_SECONDS = 300
@@ -30,7 +30,7 @@ def erase_copies(layers: Layers, operation: Operation) -> None:
     """
     outcome = "The text stays in sync's private copies until the next sync."
     with (
-        going_on(operation.problems, "spaces", outcome),
+        reporting_failure(operation.problems, "spaces", outcome),
         syncing(layers, operation.control, patience=_ERASURE_PATIENCE_SECONDS) as roots,
     ):
         if operation.has_erased_project:  # its state has gone with its root

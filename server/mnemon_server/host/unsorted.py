@@ -9,7 +9,7 @@ from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.spaces import NATIVE
 from mnemon_server.host.layers import Layers
 from mnemon_server.projects.identity import OpenFolder
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 from mnemon_server.storage.workspace import Workspace
 from mnemon_server.tiers.tiers import Tiers
 
@@ -27,12 +27,12 @@ def unsorted_in(layers: Layers) -> Unsorted | None:
     if not (layers.locator.is_layered and before):
         return None
     entries = documents = memories = 0
-    with going_on([], "runtime"):  # `status` names what cannot be read
+    with reporting_failure([], "runtime"):  # `status` names what cannot be read
         listed = tiers.runtime.list_entries().entries
         entries = sum(e.target == "memory" and e.created_at < before for e in listed)
-    with going_on([], "documents"):
+    with reporting_failure([], "documents"):
         documents = tiers.documents.count_before(before)
-    with going_on([], "spaces"):
+    with reporting_failure([], "spaces"):
         own = [
             s.id for s in tiers.spaces.list_spaces().items if s.active and s.provider_id == NATIVE
         ]

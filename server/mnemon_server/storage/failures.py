@@ -13,7 +13,7 @@ FAILURES = (DomainError, OSError, sqlite3.Error)
 
 
 @contextmanager
-def going_on(
+def reporting_failure(
     problems: list[Problem],
     tier: Tier | None,
     outcome: str = "",

@@ -13,7 +13,7 @@ from mnemon_server.merge.records import PortableRecord
 from mnemon_server.sources.documents import conflict_copies
 from mnemon_server.sources.spaces.reads.review import are_both_true
 from mnemon_server.sources.spaces.records.transaction import is_current
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 from mnemon_server.sync.held import held_in
 from mnemon_server.sync.state import SyncState
 from mnemon_server.tiers.tiers import Tiers
@@ -23,7 +23,7 @@ def with_conflicts(review: Review, tiers: Tiers, space_id: str | None) -> Review
     """Adds them to a review. A finding holds only memories, so the others are added as problems."""
     findings: list[Finding] = []
     problems: list[Problem] = []
-    with going_on(problems, "spaces", "Conflicts from sync may be missing."):
+    with reporting_failure(problems, "spaces", "Conflicts from sync may be missing."):
         with closing(SyncState(tiers.root)) as state:
             findings += (each for record in state.rivals() for each in _rivals(tiers, record))
         problems += [] if space_id else [*_held(tiers), *_as_problems(conflicts_in(tiers))]

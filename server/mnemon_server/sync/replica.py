@@ -9,7 +9,7 @@ from mnemon_protocol.errors import Damaged
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.merge.records import PortableRecord, Value, digest, gone, is_live, merge, revised
 from mnemon_server.projects.registry import Project
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 from mnemon_server.sync.adapters import Citations, Local, NoValue, TierAdapter, fingerprint
 from mnemon_server.sync.documents import DocumentsAdapter
 from mnemon_server.sync.entries import EntriesAdapter
@@ -53,7 +53,7 @@ class Replica:
                 continue
             if before:
                 self.state.set_meta(name, None)
-            with going_on(self._problems, adapter.tier, "This tier was not synced."):
+            with reporting_failure(self._problems, adapter.tier, "This tier was not synced."):
                 for keys in adapter.changed(self._problems):
                     self._observe(adapter, keys)
             self.is_observed &= all(p.id for p in self._problems[reported:])
@@ -71,13 +71,13 @@ class Replica:
         finally:
             self.state.unstage()
             for adapter in self._adapters:
-                with going_on(self._problems, adapter.tier):
+                with reporting_failure(self._problems, adapter.tier):
                     adapter.finish_writes(operation)
             self.observe()
 
     def close(self) -> None:
         """Indexing starts only now, since its thread would slow the rest of the sync."""
-        with going_on(self._problems, self._spaces.tier):
+        with reporting_failure(self._problems, self._spaces.tier):
             self._spaces.end_bulk_writes()
 
     def _take_staged(self, operation: Operation, erasing: Erasing) -> set[str]:
@@ -87,7 +87,9 @@ class Replica:
             failed |= keys
             if adapter is self._documents:
                 records[:] = map(self._documents.erase_if_copy_of_erased, records)
-            with going_on(self._problems, adapter.tier, "Some records wait for the next sync."):
+            with reporting_failure(
+                self._problems, adapter.tier, "Some records wait for the next sync."
+            ):
                 if records[0].erased:
                     self._erase(adapter, records, operation, erasing)
                 else:

@@ -26,7 +26,7 @@ from mnemon_protocol.memories import (
 from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.sources.documents.records import DocumentRecord
 from mnemon_server.sources.documents.revisions import Revision
-from mnemon_server.storage.failures import FAILURES, going_on
+from mnemon_server.storage.failures import FAILURES, reporting_failure
 from mnemon_server.storage.files import remove, replace_atomically
 from mnemon_server.storage.root import Root
 from mnemon_server.tiers.tiers import Tiers
@@ -153,7 +153,7 @@ def _write_cold_index(
         for base, summary in summaries
     ]
     outcome = "Archived without a cold index."
-    with going_on(operation.problems, "spaces", outcome, unless=bool(named_space)):
+    with reporting_failure(operation.problems, "spaces", outcome, unless=bool(named_space)):
         if not items or (space_id := named_space or tiers.spaces.archive_space()) is None:
             return []
         params = ImportParams(items=items, space_id=space_id)
@@ -171,7 +171,7 @@ def retire(
     retired: set[tuple[str, str]] = set()
     for space_id in (*space_ids, None):
         with (
-            going_on(operation.problems, "spaces", "Its cold index may remain."),
+            reporting_failure(operation.problems, "spaces", "Its cold index may remain."),
             suppress(NotFound),  # the space, or the memory, has gone already
         ):
             for memory in _cold_memories(tiers, document_id, space_id):

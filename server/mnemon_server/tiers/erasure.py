@@ -4,21 +4,21 @@ from contextlib import closing
 
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.packs.staging import clear_abandoned
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 from mnemon_server.tiers.tiers import Tiers
 
 
 def erase_copies(tiers: Tiers, operation: Operation) -> None:
     texts = list(operation.erased_texts)
     for tier, store in tiers.every_store().items():
-        with going_on(operation.problems, tier, f"Copies may remain in {tier}."):
+        with reporting_failure(operation.problems, tier, f"Copies may remain in {tier}."):
             store.erase_copies(texts, operation)
     _erase_from_packs(tiers, list(operation.erased_texts), operation)
 
 
 def erase_traces(tiers: Tiers, operation: Operation) -> None:
     for tier, store in tiers.every_store().items():
-        with going_on(operation.problems, tier, f"Erased text may remain in {tier}."):
+        with reporting_failure(operation.problems, tier, f"Erased text may remain in {tier}."):
             store.erase_traces(operation)
 
 

@@ -23,7 +23,7 @@ from mnemon_server.contracts.operations import Operation
 from mnemon_server.sources.runtime.archived_memories import as_remembered
 from mnemon_server.sources.runtime.edits import candidates
 from mnemon_server.storage.dsh_text import one_line
-from mnemon_server.storage.failures import FAILURES, going_on
+from mnemon_server.storage.failures import FAILURES, reporting_failure
 from mnemon_server.tiers.call import Call
 from mnemon_server.tiers.tiers import Tiers
 
@@ -72,7 +72,9 @@ def retire_copies(call: Call, params: ReplaceEntryParams | RemoveEntryParams) ->
         return
     if isinstance(params, ReplaceEntryParams) and one_line(params.content) == entry.content:
         return
-    reporting = partial(going_on, operation.problems, "spaces", "A space may hold the old text.")
+    reporting = partial(
+        reporting_failure, operation.problems, "spaces", "A space may hold the old text."
+    )
     copies = []
     with reporting():
         copies = tiers.spaces.copies_of(as_remembered(entry))
@@ -149,7 +151,9 @@ class _Destination:
                     self._tiers.spaces.forget(forget, self._operation)
 
     def _reporting(self) -> AbstractContextManager[None]:
-        return going_on(self._operation.problems, "spaces", "The local archive took the overflow.")
+        return reporting_failure(
+            self._operation.problems, "spaces", "The local archive took the overflow."
+        )
 
 
 @contextmanager

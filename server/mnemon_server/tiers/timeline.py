@@ -17,7 +17,7 @@ from mnemon_protocol.table import family_of
 from mnemon_server.contracts.operations import Operation, turn_start_in
 from mnemon_server.contracts.store import Store, UndoPlan
 from mnemon_server.storage.clock import tick, tick_in
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 from mnemon_server.tiers.import_marker import forget_partial
 from mnemon_server.tiers.tiers import Tiers
 from mnemon_server.tiers.undo_marks import mark_undone
@@ -40,7 +40,7 @@ def operations_in(tiers: Tiers, query: ListHistoryParams) -> list[HistoryItem]:
     shares: list[HistoryItem] = []
     for tier, store in tiers.every_store().items():
         if query.tier in (None, tier):
-            with going_on([], tier):  # `status` reports it, and the other tiers go on
+            with reporting_failure([], tier):  # `status` reports it, and the other tiers go on
                 shares += store.history(query)
     return shares
 
@@ -184,7 +184,7 @@ def _involved(tiers: Tiers, params: UndoParams, reach: set[Tier] | None) -> dict
     """
     stores = {}
     for tier, store in tiers.every_store().items():
-        with going_on([], tier, unless=reach is None or tier in reach):
+        with reporting_failure([], tier, unless=reach is None or tier in reach):
             if store.history(_query(params, 1)):
                 stores[tier] = store
     return stores

@@ -9,7 +9,7 @@ from mnemon_server.contracts.operations import Caller, Operation, Operations
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.layers import Layers
 from mnemon_server.host.past import Past
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 from mnemon_server.tiers.tiers import Tiers
 
 _EXCERPT = 800
@@ -41,14 +41,14 @@ class SearchHandlers:
         query, limit, call = params.query, params.limit, self._operations.call
         topology = self._layers.settings.memory_topology
         if topology.participant("sessions", "recall") != "off":
-            with going_on(problems, None, "Sessions were not searched."):
+            with reporting_failure(problems, None, "Sessions were not searched."):
                 wanted = sessions.SearchSessionsParams(
                     query=query, limit=limit, excerpt_characters=_EXCERPT
                 )
                 for hit in call(sessions.SEARCH, wanted, caller).results:
                     yield _past_hit("session", hit.id, hit.excerpt, hit.ended_at, hit.score)
         if topology.participant("commits", "recall") != "off" and self._past.commits:
-            with going_on(problems, None, "Commits were not searched."):
+            with reporting_failure(problems, None, "Commits were not searched."):
                 asked = commits.SearchCommitsParams(query=query, limit=limit)
                 for commit in call(commits.SEARCH, asked, caller).results:
                     text = commit.message[:_EXCERPT]
@@ -70,12 +70,12 @@ def _hits_in(
     def is_on(source: str) -> bool:
         return bool(query.strip()) and topology.participant(source, "recall") != "off"
 
-    with going_on(problems, "runtime"):
+    with reporting_failure(problems, "runtime"):
         for entry, score in tiers.runtime.search(query, limit) if is_on("runtime") else ():
             yield search.SearchHit(
                 kind="entry", id=entry.id, text=entry.content, at=entry.updated_at, score=score
             )
-    with going_on(problems, "spaces"):
+    with reporting_failure(problems, "spaces"):
         if is_on("memory-spaces"):
             recalled = tiers.spaces.recall(
                 RecallParams(query=query, limit=limit, policy="balanced-v1")
@@ -88,7 +88,7 @@ def _hits_in(
                 yield search.SearchHit(
                     kind="memory", text=memory.content, at=memory.created_at, **fields
                 )
-    with going_on(problems, "documents"):
+    with reporting_failure(problems, "documents"):
         if is_on("documents"):
             wanted = SearchDocumentsParams(query=query, limit=limit, include_archived=True)
             found = tiers.documents.search(wanted, is_use=False)

@@ -11,7 +11,7 @@ from mnemon_server.contracts.operations import Caller, Operation
 from mnemon_server.contracts.source import Action
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.plugin_sources import page_settings_of, plugin_sources
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 from mnemon_server.view.direct_use import alone
 from mnemon_server.view.session import SentLog
 from mnemon_server.view.turn import Turn, TurnContext, Write
@@ -57,7 +57,10 @@ class SourceHandlers:
         problems: list[Problem] = []
         for id in plugin_sources(self._settings):
             # A query that a tool does not take, such as a short one, finds nothing.
-            with going_on(problems, None, f"{id} was not searched."), suppress(InvalidParams):
+            with (
+                reporting_failure(problems, None, f"{id} was not searched."),
+                suppress(InvalidParams),
+            ):
                 for found in self._searches_of(id, params.query, operation):
                     hits += (sources.SourceHit(source=id, **dict(item)) for item in found.items)
                     problems += found.problems or ()

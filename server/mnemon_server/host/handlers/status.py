@@ -12,7 +12,7 @@ from mnemon_server.host.handlers.spaces import spaces_of
 from mnemon_server.host.layers import Layers
 from mnemon_server.host.unsorted import unsorted_in
 from mnemon_server.projects.administration import ProjectAdmin
-from mnemon_server.storage.failures import FAILURES, going_on
+from mnemon_server.storage.failures import FAILURES, reporting_failure
 from mnemon_server.tiers.health import kept_at, kept_in, problems_of
 
 if TYPE_CHECKING:
@@ -35,7 +35,7 @@ class StatusHandlers:
         layers, locator, environment = self._layers, self._layers.locator, self._environment
         spaces: list[Space] = []
         problems = self._problems(thorough=False)
-        with going_on(problems, "spaces"):
+        with reporting_failure(problems, "spaces"):
             spaces = spaces_of(layers).items
         supervised = None
         if environment.root.reviews.is_dir() or self._has_held_writes():
@@ -87,7 +87,7 @@ class StatusHandlers:
         if registry.central.sync_remotes.exists():
             from mnemon_server.sync.remotes import Remotes
 
-            with going_on(problems, "spaces"):
+            with reporting_failure(problems, "spaces"):
                 found = [*map((remotes := Remotes(registry)).describe, remotes.read())]
         for each in found:
             if failure := each.failure:

@@ -8,7 +8,7 @@ from mnemon_protocol.errors import Damaged
 from mnemon_server.sources.documents.folder import DocumentFolder, Unreadable
 from mnemon_server.sources.documents.records import CAPACITY_BYTES, DocumentRecord, size_of
 from mnemon_server.sources.documents.revision_log import DocumentJournal
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 
 _NAMES_SHOWN = 10
 _MANAGED_NAME = re.compile(r"-[0-9a-f]{8}\.md$")
@@ -23,7 +23,7 @@ def problems_of(
         of_lost_records(folder, journal, thorough=thorough),
         _of_history(journal, thorough),
     ):
-        with going_on(problems, "documents"):
+        with reporting_failure(problems, "documents"):
             problems.extend(found)
     return list(dict.fromkeys(problems))
 

@@ -30,7 +30,7 @@ from mnemon_server.sources.runtime.entries import ArchivedEntry, used_bytes
 from mnemon_server.sources.runtime.entry_file import EntryFileContents
 from mnemon_server.sources.runtime.target_store import TargetStore
 from mnemon_server.storage.dsh_text import one_line
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 
 
 class RuntimeStore:
@@ -168,7 +168,7 @@ class RuntimeStore:
     def problems(self, *, thorough: bool = False) -> list[Problem]:
         problems: list[Problem] = []
         for store in self._stores.values():
-            with going_on(problems, "runtime"):
+            with reporting_failure(problems, "runtime"):
                 problems += health.problems_of(store, thorough=thorough)
         return list({problem.message: problem for problem in problems}.values())
 

@@ -30,7 +30,7 @@ from mnemon_server.sources.spaces.management.backoff import ServiceBackoff
 from mnemon_server.sources.spaces.management.catalog import Catalog, CatalogRow, Service
 from mnemon_server.sources.spaces.management.provider_registry import ProviderRegistry
 from mnemon_server.sources.spaces.records.to_protocol import M, presented
-from mnemon_server.storage.failures import going_on
+from mnemon_server.storage.failures import reporting_failure
 from mnemon_server.storage.root import DEFAULT_SPACE
 
 A = TypeVar("A")
@@ -77,7 +77,7 @@ def reported(
 
     With `unless`, as when it alone was asked, raise it.
     """
-    return going_on(problems, "spaces", space_id=space_id, unless=unless)
+    return reporting_failure(problems, "spaces", space_id=space_id, unless=unless)
 
 
 def archived(archive: Archive, memory_id: str) -> Record:
