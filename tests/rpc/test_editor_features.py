@@ -181,7 +181,8 @@ def test_the_early_capabilities_are_those_that_pygls_serves(probe):
     assert served.pop("executeCommandProvider") == {"commands": []}
     commands = announced.pop("executeCommandProvider")["commands"]
     assert served == announced
-    listed = re.findall(r"^\| `(mnemon\.\w+)`", EDITORS_PAGE.read_text(), re.MULTILINE)
+    for_every_editor = EDITORS_PAGE.read_text().partition("\n## VS Code")[0]
+    listed = re.findall(r"^\| `(mnemon\.\w+)`", for_every_editor, re.MULTILINE)
     assert sorted(commands) == sorted(listed)
 
 
