@@ -95,7 +95,7 @@ class Cue:
     wants_handoff: bool = False
     """The model's context is new, or has been compacted."""
     has_new_rules: bool = False
-    """Sync has brought rules that the user dictated, since this context began or last had any."""
+    """A dictated rule has arrived, here or by sync, since this context began or last had any."""
 
 
 @dataclass(frozen=True)

@@ -188,7 +188,11 @@ class Generation(Owner):
                 from mnemon_server.host.handlers.sessions import SessionHandlers
 
                 return SessionHandlers(
-                    self.past, self, lambda: self.past_follower.wake(), self._forget_sessions
+                    self.past,
+                    self,
+                    lambda: self.past_follower.wake(),
+                    self._forget_sessions,
+                    self.layers.base.tiers.root.rules_received,
                 )
             case "commits":
                 from mnemon_server.host.handlers.commits import CommitHandlers

@@ -44,7 +44,7 @@ class Root:
         self.reviews = self.state / "reviews"
         self.sync_state = self.state / "sync.db"
         self.sync_remotes = self.state / "sync" / "remotes.json"
-        self.rules_received = self.state / "sync" / "rules-received"
+        self.rules_received = self.state / "rules-received"
         self.import_marker = self.state / "import-under-way"
         self.erasure_marker = self.state / "erasure-under-way"
         self.undo_marks = self.state / "undone"

@@ -59,7 +59,7 @@ class TurnRecords:
                 self._timer.start()
 
     def rules_received(self) -> int:
-        """When sync last brought a dictated rule, or 0."""
+        """When a rule was last dictated here or brought by sync, or 0."""
         found = stamp(self._sessions_root.rules_received)
         return found.modified_ns if found else 0
 

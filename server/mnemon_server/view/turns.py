@@ -205,7 +205,7 @@ class Turns:
         prompt, text = params.prompt or "", session.text_of(view, params.wake)
         evidence, problems = prefetch(turn, prompt, session.evidence, text, caller.control)
         cue = _cue_of(params, is_new=session.is_new and parent is None)
-        # The sync that a session's start sets off ends after the Wake, so a prompt catches up.
+        # A rule may come after the Wake, from another session or by sync, so a prompt catches up.
         rules_received = context.records.rules_received()
         if cue.prompt and params.wake == "changes" and parent is None:
             cue = replace(cue, has_new_rules=rules_received != session.rules_received)

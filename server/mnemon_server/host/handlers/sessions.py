@@ -1,7 +1,9 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import asdict
+from pathlib import Path
 
 from mnemon_protocol import memories, sessions
 from mnemon_protocol.base import Params, Problem
@@ -24,8 +26,9 @@ class SessionHandlers:
         operations: Operations,
         on_record: Callable[[], None],
         on_erase: Callable[[set[str]], None],
+        rules_received: Path,
     ) -> None:
-        self._past, self._store = past, past.sessions
+        self._past, self._store, self._rules_received = past, past.sessions, rules_received
         self._operations, self._on_record, self._on_erase = operations, on_record, on_erase
 
     @handles(sessions.RECORD)
@@ -58,6 +61,9 @@ class SessionHandlers:
             return sessions.Recorded(id=id, remembered=[])
         caller = Caller(params.host or operation.caller.client, params.session_id, params.turn_id)
         remembered = [saved for fact in facts if (saved := self._remember(fact, caller, operation))]
+        if remembered:  # open sessions get the rule with their next prompt
+            with suppress(OSError):  # it is saved, and new sessions get it all the same
+                self._rules_received.touch(0o600)
         if added and is_all and len(remembered) == len(facts):
             with store.database.writing() as db:
                 writing.leave_to_memory(db, added.key)
