@@ -74,6 +74,7 @@ def test_settings_are_saved_and_the_root_of_one_command_is_not(cli, config, tmp_
     before = json.loads(config.read_text())
     cli("settings", "set", "runtimeMemory.userLimitBytes", "99", "--data-dir", tmp_path / "other")
     assert cli.run("settings", "set", "storageScope", "galaxy").returncode == 1
+    assert cli.run("settings", "set", "timeoutMs", "9000", "storageScope").returncode == 2
     assert json.loads(config.read_text()) == before | {"runtimeMemory": {"userLimitBytes": 99}}
     assert ["runtimeMemory.userLimitBytes", "99"] in map(
         str.split, cli("settings", "list").split("\n")

@@ -1,6 +1,8 @@
 """The programs and settings that the pages show."""
 
 import json
+import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -9,7 +11,7 @@ from itertools import filterfalse
 
 import pytest
 
-from tests.docs.pages import REPOSITORY, blocks, name_of, showing
+from tests.docs.pages import DOCS, REPOSITORY, blocks, name_of, showing
 from tests.harness import PATIENCE
 from tests.views.turn import Turn, update
 
@@ -30,12 +32,17 @@ def test_the_examples_run(page, config, workspace):
     run("\n".join(filterfalse(is_of_a_plugin, blocks(page, "python"))), workspace)
 
 
-def test_the_plugin_of_the_docs_passes_its_own_test(install, workspace):
+def test_the_plugin_of_the_docs_passes_its_own_test(install, workspace, cli):
+    text = (DOCS / "authors.md").read_text("utf-8")
     *module, test = filter(is_of_a_plugin, blocks("authors.md", "python"))
     project = tomllib.loads(*blocks("authors.md", "toml"))["project"]
     site = install(project["name"], project["entry-points"])
     (site / "glossary.py").write_text("\n".join(module))
     run(test, workspace)
+
+    (enabling,) = re.findall(r"mnemon-server (settings set .*)", text.replace("\\\n", ""))
+    cli(*shlex.split(enabling))
+    assert "Glossary terms: 1." in cli("call", "view.compile", '{"sessionId":"s","turnId":"1"}')
 
 
 def test_the_settings_in_the_docs_are_valid(example, server, workspace):

@@ -32,11 +32,10 @@ def learn(run: Invocation, no_embed: bool) -> None:
     """
     learned = run.call(methods.LEARN, embed=not no_embed)
     skipped = f" {learned.skipped_lines:,} lines were not understood." * bool(learned.skipped_lines)
-    run.tell(
-        learned,
-        f"New: {learned.commits:,} commits, {learned.exchanges:,} exchanges and "
-        f"{learned.notes:,} notes.{skipped}",
-    )
+    counts = learned.commits, learned.exchanges, learned.notes
+    new = "New: {:,} commits, {:,} exchanges and {:,} notes.".format(*counts)
+    nothing = "Nothing new. Commits and sessions are also read in the background."
+    run.tell(learned, (new if any(counts) else nothing) + skipped)
 
 
 @click.group()

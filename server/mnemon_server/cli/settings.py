@@ -21,10 +21,24 @@ def _flattened(values: dict[str, JsonValue], prefix: str = "") -> Iterator[tuple
             yield prefix + key, json.dumps(value, ensure_ascii=False)
 
 
-def _save(run: Invocation, key: str, value: JsonValue) -> None:
-    for step in reversed(key.split(".")):
-        value = {step: value}
-    state = run.call(UPDATE, revision=run.call(GET).revision, settings=value)
+def _parsed(text: str) -> JsonValue:
+    value: JsonValue = text
+    with suppress(ValueError, RecursionError):
+        value = json.loads(text)
+    return value
+
+
+def _save(run: Invocation, values: dict[str, JsonValue]) -> None:
+    patch: dict[str, JsonValue] = {}
+    for key, value in values.items():
+        *parents, name = key.split(".")
+        section = patch
+        for parent in parents:
+            if not isinstance(inner := section.get(parent), dict):
+                inner = section[parent] = {}
+            section = inner
+        section[name] = value
+    state = run.call(UPDATE, revision=run.call(GET).revision, settings=patch)
     run.tell(state, f"Saved in {state.path}.")
 
 
@@ -53,19 +67,22 @@ def list_settings(run: Invocation) -> None:
 @group.command("set")
 @click.argument("key")
 @click.argument("text", metavar="VALUE", type=TEXT)
+@click.argument("more", metavar="[KEY VALUE]...", type=TEXT, nargs=-1)
 @invoked
-def set_setting(run: Invocation, key: str, text: str) -> None:
+def set_setting(run: Invocation, key: str, text: str, more: tuple[str, ...]) -> None:
     """Save a setting. VALUE is JSON, or else text; - reads it from stdin.
+
+    Several are saved together, or not at all. A plugin and the config that it requires need that.
 
     \b
     Examples:
       mnemon-server settings set storageScope workspace
       mnemon-server settings set runtimeMemory.memoryLimitBytes 20000
     """
-    value: JsonValue = text
-    with suppress(ValueError, RecursionError):
-        value = json.loads(text)
-    _save(run, key, value)
+    if len(more) % 2:
+        raise click.UsageError("The last KEY has no VALUE. Put quotes around a value with spaces.")
+    texts = {key: text} | dict(zip(more[::2], more[1::2], strict=True))
+    _save(run, {name: _parsed(each) for name, each in texts.items()})
 
 
 @group.command()
@@ -78,4 +95,4 @@ def unset(run: Invocation, key: str) -> None:
     Example:
       mnemon-server settings unset storageScope
     """
-    _save(run, key, None)
+    _save(run, {key: None})
