@@ -1,5 +1,6 @@
 """Places where sharing a root is unsafe: network mounts and synced folders."""
 
+from functools import lru_cache
 from pathlib import Path
 
 _NETWORK_FILE_SYSTEMS = {"nfs", "nfs4", "cifs", "smb3", "9p", "afs", "fuse.sshfs", "fuse.rclone"}
@@ -13,10 +14,16 @@ def is_on_network(path: Path, mounts: Path = Path("/proc/self/mounts")) -> bool:
         return True
     if not mounts.exists():
         return False
-    rows = (line.split() for line in mounts.read_text("utf-8", "surrogateescape").splitlines())
-    kinds = {Path(row[1].replace("\\040", " ")): row[2] for row in rows}
+    kinds = _kinds_in(mounts.read_text("utf-8", "surrogateescape"))
     nearest = next((kinds[folder] for folder in (path, *path.parents) if folder in kinds), None)
     return nearest in _NETWORK_FILE_SYSTEMS
+
+
+@lru_cache(maxsize=1)
+def _kinds_in(table: str) -> dict[Path, str]:
+    """Every database that is opened asks, and the table seldom changes."""
+    rows = (line.split() for line in table.splitlines())
+    return {Path(row[1].replace("\\040", " ")): row[2] for row in rows}
 
 
 def is_synced(path: Path) -> bool:

@@ -91,6 +91,8 @@ def _entries(tiers: Tiers) -> list[EntryConflict]:
 
 
 def _documents(tiers: Tiers) -> Iterator[DocumentConflict]:
+    if not any(title.endswith(conflict_copies.MARK) for title in tiers.documents.titles()):
+        return
     page = tiers.documents.list_documents(ListDocumentsParams(limit=MAX_PAGE))
     documents = page.items
     while cursor := page.next_cursor:

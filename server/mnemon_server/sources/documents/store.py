@@ -88,6 +88,10 @@ class DocumentStore:
         """How many bytes are free for active documents."""
         return CAPACITY_BYTES - size_of(self._folder.index().by_status["active"])
 
+    def titles(self) -> list[str]:
+        """As the index has them, so no file is looked at."""
+        return [record.title for record in self._folder.index().records.values()]
+
     def count_before(self, moment: str) -> int:
         return sum(record.created_at < moment for record in self._folder.index().records.values())
 
