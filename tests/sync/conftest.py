@@ -131,10 +131,10 @@ def level(*machines):
         each.sync()
 
 
-def is_killed(machine, step, *arguments):
-    command = [sys.executable, "-c", DYING_ANYWHERE, str(step), "sync", *arguments]
+def is_killed(machine, step, *arguments, command="sync"):
+    line = [sys.executable, "-c", DYING_ANYWHERE, str(step), command, *arguments]
     done = subprocess.run(
-        command, cwd=machine.workspace, env=os.environ | machine.env, capture_output=True
+        line, cwd=machine.workspace, env=os.environ | machine.env, capture_output=True
     )
     assert done.returncode in (0, 9), done.stderr.decode()
     return done.returncode == 9

@@ -148,7 +148,7 @@ def test_a_root_with_something_that_cannot_be_copied_is_not_erased(pair):
 @pytest.mark.timeout(0 if "KILL_EVERY" in os.environ else 180)
 def test_a_killed_erasure_of_a_project_is_finished_by_the_next_sync(pair):
     desk, laptop = pair
-    for step in kill_points(40):
+    for step in kill_points(80):
         desk.remember("Gannet vault"), desk.add("Gannet street")
         level(desk, laptop)
         laptop.remember(f"Unseen {step}"), laptop.add("An entry")
@@ -165,4 +165,22 @@ def test_a_killed_erasure_of_a_project_is_finished_by_the_next_sync(pair):
         assert laptop.call("sessions.list")["total"] == 1
         delete(laptop, erase=True)
         if not was_killed:
+            break
+
+
+@pytest.mark.timeout(0 if "KILL_EVERY" in os.environ else 180)
+def test_a_killed_delete_command_is_finished_by_the_next_sync(pair, remote):
+    desk, laptop = pair
+    for step in kill_points(4):
+        desk.remember("Gannet vault")
+        level(desk, laptop)
+        killed = is_killed(desk, step, "delete", str(desk.workspace), "--erase", command="projects")
+        has_not_begun = desk.memories()
+        if has_not_begun:
+            delete(desk, erase=True)
+        desk.sync(), laptop.sync()
+
+        assert desk.holds("Gannet") == laptop.holds("Gannet") == [], step
+        assert b"Gannet" not in objects_in(remote)
+        if not (killed and (has_not_begun or "KILL_EVERY" in os.environ)):
             break

@@ -152,9 +152,10 @@ class ProjectFolders:
             return folder
         seen = read_seen(self._roots.registry, project) if project.deleted else frozenset()
         here = _Status(toggles=status.toggles + is_toggled, erased=is_erased, seen=seen)
-        # A kill may have left the root of an erased project, so that is checked once more.
-        is_pending = is_erased and self._roots.registry.root_of(project).path.is_dir()
-        return _Folder(key=folder.key, status=status.merged(here), is_pending=is_pending)
+        if is_erased and not self._roots.dry_run:  # a kill may have left part of its root
+            with self._catching_failure():
+                self._roots.projects.delete(project, erase=True)
+        return folder.model_copy(update={"status": status.merged(here)})
 
     def _take_status(self, name: str, project: Project, listing: _Listing | None) -> Project:
         """Deletes, erases or restores the project as the remote says, and returns it."""
