@@ -59,7 +59,7 @@ def ui(
     with suppress(KeyboardInterrupt), temporary as folder:
         scratch = Path(folder)
         workspace = _prepare_demo(scratch) if demo else run.workspace
-        host = Host(CLIENT, options=run.options, workspace=workspace, peer=site.audience)
+        host = Host(CLIENT, options=run.options, workspace=workspace, peer=site.open_pages)
         with closing(host):
             print(site.link(site.gate.local.token), flush=True)
             for name in trusted_hosts:

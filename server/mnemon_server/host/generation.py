@@ -136,7 +136,7 @@ class Generation(Owner):
         return self.owned(PastFollower(self.past, self._client.name, self._review_past))
 
     def is_past_behind(self) -> bool:
-        """For a process that is about to end."""
+        """Whether sessions or commits still need background work. Asked before a process ends."""
         return "past_follower" in vars(self) and self.past_follower.is_behind()
 
     def finish_reviews(self) -> None:
@@ -148,7 +148,10 @@ class Generation(Owner):
         review_recent(self.past.sessions, self.supervision)
 
     def _pending_in_past(self) -> int:
-        """As with every index, asking sets it to work."""
+        """How many vectors sessions and commits lack.
+
+        As with every index, asking starts the work.
+        """
         if pending := self.past.pending_vectors():
             self.past_follower.wake(is_turn=False)
         return pending
@@ -291,6 +294,6 @@ class Generation(Owner):
         self.supervision.erase(texts)
 
     def _forget_sessions(self, ids: set[str]) -> None:
-        """By id: a prompt such as "yes" stands in many texts that have nothing to do with it."""
+        """Forget by id, not by text: a prompt such as "yes" occurs in many unrelated texts."""
         self._client.turns.erase_items(ids.__contains__)
         self._client.reviews.forget(self.environment.root, ids)

@@ -37,10 +37,10 @@ MANAGEMENT = frozenset(
     """.split()  # noqa: SIM905
 )
 LOCAL_ONLY = frozenset({"learn", "sync.run", "sources.read", "sources.search", "sources.write"})
-"""They use this machine's transcripts, Git credentials or plugins, which are its own user's."""
+"""Methods for local pages only, since they use this user's transcripts, credentials or plugins."""
 _PROJECT_PARAMS = ("project", "to", "origin")
 _PROJECT_ID = re.compile(r"personal|[0-9a-f]{12}(-[0-9]+)?")
-"""The methods also take a folder there."""
+"""A page must name a project by its id, since the methods would also accept a folder."""
 PROVIDER_FIELDS = {
     "hindsight": ["apiKey", "bankId", "budget"],
     "holographic": ["minTrust"],
@@ -51,7 +51,7 @@ PROVIDER_FIELDS = {
     "retaindb": ["apiKey", "project", "userId"],
     "supermemory": ["apiKey", "containerTag", "searchMode"],
 }
-"""Of a Provider's settings, and of the connections of its spaces."""
+"""The fields that a page may set in a Provider's settings and in its spaces' connections."""
 _OWN_PARTS = ("general", "scoped", "light-context", "auto-capture")
 _SETTINGS = (
     "runtimeMemory.*",
@@ -74,7 +74,7 @@ _SETTINGS = (
     *(f"memoryView.entries.{id}.config.*" for id in _OWN_PARTS),
 )
 _SCOPE_SETTINGS = ("storageScope", "runtimeUserScope")
-"""They choose among the standard roots, so they are closed where the user named a folder."""
+"""These choose among the standard roots, so pages may not set them if the user named a folder."""
 
 
 def permit(method: str, params: Mapping[str, object], settings: Settings) -> None:

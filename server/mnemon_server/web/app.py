@@ -24,7 +24,7 @@ from mnemon_server.web.project_hosts import host_for
 STATIC = Path(__file__).parent / "static"
 
 _NO_SUCH_PROJECT = 4404
-"""A socket's close code, on which the page goes back to the project of the launch."""
+"""The close code that sends a page back to the project that the workbench was started in."""
 _HEADERS = {
     "content-security-policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
     "img-src 'self'; connect-src 'self'; base-uri 'none'; form-action 'none'; "
@@ -37,11 +37,11 @@ _HEADERS = {
 }
 
 _PUBLIC = ("/workbench.css", "/icon.svg", "/no-pass.js")
-"""What the page for a visitor with no pass needs."""
+"""The files that the page shown to a visitor without a pass needs."""
 
 
 def build_app(
-    host: Host, audience: OpenPages, pack_files: PackFiles, gate: Gate, *, demo: bool
+    host: Host, open_pages: OpenPages, pack_files: PackFiles, gate: Gate, *, demo: bool
 ) -> ASGIApp:
     async def converse(socket: WebSocket) -> None:
         await socket.accept()
@@ -52,7 +52,7 @@ def build_app(
         except DomainError:
             await socket.close(_NO_SUCH_PROJECT)
             return
-        listeners = audience if served is host else listeners
+        listeners = open_pages if served is host else listeners
         page = BrowserPage(socket, served, pack_files, remote=socket.scope["remote"], demo=demo)
         listeners.pages.add(page)
         try:
@@ -90,15 +90,15 @@ def _refusal(request: Request, error: Exception) -> Response:
 
 
 def _onward(request: HTTPConnection, url: str) -> Response:
-    """A redirect that began on another site would arrive without the strict cookie."""
+    """Go on to `url`. From another site use a refresh, as a redirect drops the strict cookie."""
     if request.headers.get("sec-fetch-site") == "cross-site":
         return Response(headers={"refresh": f"0; url={url}"}, media_type="text/html")
     return RedirectResponse(url, 303)
 
 
-def _turned_away(request: HTTPConnection, turned: AccessDenied) -> Response:
-    if turned.status != 401 or request.scope["path"] != "/":
-        return PlainTextResponse(str(turned), turned.status)
+def _denial_response(request: HTTPConnection, denial: AccessDenied) -> Response:
+    if denial.status != 401 or request.scope["path"] != "/":
+        return PlainTextResponse(str(denial), denial.status)
     return FileResponse(STATIC / "no-pass.html", 401)
 
 
@@ -115,11 +115,11 @@ class _Guarded:
 
         try:
             answer = self._admit(HTTPConnection(scope))
-        except AccessDenied as turned:
+        except AccessDenied as denial:
             if scope["type"] == "websocket":
                 await send({"type": "websocket.close"})
                 return
-            answer = _turned_away(HTTPConnection(scope), turned)
+            answer = _denial_response(HTTPConnection(scope), denial)
         await answer(scope, receive, send_with_headers)
 
     def _admit(self, request: HTTPConnection) -> ASGIApp:

@@ -13,7 +13,7 @@ _PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-forwarded-host", "x-real-ip
 
 
 class AccessDenied(Exception):
-    """The request is turned away, with this HTTP status and this text."""
+    """The request is refused, with this HTTP status and this text."""
 
     def __init__(self, status: int, reason: str) -> None:
         super().__init__(reason)
@@ -51,7 +51,7 @@ class Gate:
         self._one_time_token: str | None = None
 
     def one_time_token(self) -> str:
-        """For starting a browser, whose command line other users of the machine can read."""
+        """A token for starting a browser, whose command line other local users can read."""
         self._one_time_token = _secret()
         return self._one_time_token
 

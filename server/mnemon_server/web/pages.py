@@ -1,4 +1,4 @@
-"""The open pages: their requests go to the host, and its news goes to all of them."""
+"""The open pages: their requests go to the host, and its notifications go to all of them."""
 
 import asyncio
 from contextlib import suppress
@@ -56,7 +56,7 @@ class BrowserPage:
             await asyncio.gather(*self._running)  # the host must not close under a write
 
     def tell(self, body: bytes) -> None:
-        """From any thread."""
+        """Send a message to the page. Safe to call from any thread."""
         asyncio.run_coroutine_threadsafe(self._send(body), self._loop)
 
     async def _receive(self, frame: bytes) -> None:

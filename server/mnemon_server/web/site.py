@@ -52,7 +52,7 @@ class Site:
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         self.port: int = self._listener.getsockname()[1]
         self.gate = Gate(self.port, trusted_hosts)
-        self.audience = OpenPages()
+        self.open_pages = OpenPages()
 
     def link(self, token: str) -> str:
         return f"http://{_LOOPBACK}:{self.port}/?token={token}"
@@ -65,7 +65,7 @@ class Site:
         threading.Thread(target=host.warm_up, name="warm-up", daemon=True).start()
         with self._listener:
             config = uvicorn.Config(
-                build_app(host, self.audience, PackFiles(pack_folder), self.gate, demo=demo),
+                build_app(host, self.open_pages, PackFiles(pack_folder), self.gate, demo=demo),
                 ws="websockets-sansio",
                 ws_max_size=MAX_FRAME_BYTES,
                 ws_per_message_deflate=False,

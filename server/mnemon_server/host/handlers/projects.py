@@ -78,7 +78,7 @@ class ProjectHandlers:
         return Empty()
 
     def _id_at(self, folder: str) -> str | None:
-        """Of a project that a move can name by its id."""
+        """The id of the project at that folder, if it is one that a move can name."""
         locator = self._layers.locator
         known = [*filter(None, [locator.project]), *locator.registry.read().live]
         return next((each.id for each in known if folder in each.paths()), None)

@@ -23,11 +23,11 @@ _USEFUL_CHARACTERS, _SPARE_CHARACTERS = 400, 1_200
 _PATHS_SHOWN, _PATHS_FROM_SCORE = 4, 0.3
 
 
-class Search(Params):
+class CommitSearchInput(Params):
     query: str = Field(max_length=2_000)
 
 
-def _search(access: Access[None], input: Search) -> Found:
+def _search(access: Access[None], input: CommitSearchInput) -> Found:
     hits = access.call(commits.SEARCH, commits.SearchCommitsParams(query=input.query)).results
     return Found(
         [_item(hit, _excerpt(hit, _FOUND_CHARACTERS, input.query), _PATHS_SHOWN) for hit in hits]
@@ -70,7 +70,7 @@ class CommitsSource(Source[None]):
             id="search",
             name="mnemon_commit_search",
             description="Search commit messages, to learn when and why something changed.",
-            input=Search,
+            input=CommitSearchInput,
             capability="search",
             run=_search,
         ),

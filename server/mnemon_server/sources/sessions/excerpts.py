@@ -79,7 +79,7 @@ def _weighed(rows: Sequence[ExchangeRow], scores: Scores) -> tuple[list[_Piece],
 
 
 def _worths(pieces: Sequence[_Piece], matches: Sequence[float]) -> list[float]:
-    """By its own match, by what it follows, by its wording, and by how late it comes."""
+    """Each piece's worth: by its match, what it follows, its wording, and how late it comes."""
     if not pieces:
         return []
     low, high = min(matches), max(matches)

@@ -11,16 +11,24 @@ from mnemon_server.view.cost import rooms_for
 from mnemon_server.view.queries import queries_in
 
 _RELEVANT, _POSSIBLE = 0.02, 0.012
-"""The least for the best match, and for those after it. Low, since a prompt that names only a
-symptom scores little, and a missed rule costs much."""
+"""The lowest score accepted for the best match, and for those after it.
+
+They are low, since a prompt that names only a symptom scores little, and a missed rule costs much.
+"""
 _NEAR_THE_BEST, _CLOSE_TO_THE_BEST = 0.1, 0.2
 _SAME_SUBJECT, _SURELY_SAME = 0.15, 0.4
-"""Low too, since without the later session an overruled rule passes for current."""
+"""The scores from which a later session is on the same subject.
+
+They are low, since without the later session an overruled rule passes for current.
+"""
 _MOST_MATCHED, _MOST_LATER, _MOST_GIVEN = 6, 2, 7
 _FOLLOWED, _FOLLOWED_BY_WORDS = 4, 2
-"""Each costs a search. By words alone, a lower rank seldom holds the rule."""
+"""For how many matches later sessions are sought.
+
+Each costs a search, and by words alone a lower rank seldom holds the rule.
+"""
 _USEFUL_CHARACTERS, _SPARE_CHARACTERS = 300, 1_600
-"""An opening and a short conclusion fit in the first."""
+"""Room for each session's opening and conclusion, and extra room that the likelier ones share."""
 
 
 class _Given(NamedTuple):
@@ -66,7 +74,7 @@ def relevant(store: SessionStore, params: EvidenceParams, scope: Scope) -> list[
 def _with_later(
     store: SessionStore, ranked: Sequence[FullTextMatch], query: FullTextQuery, scope: Scope
 ) -> list[_Given]:
-    """A close runner-up is as likely to hold the rule, and so to have been overruled."""
+    """The matches, with later sessions that may overrule the best one or a close runner-up."""
     given: dict[int, _Given] = {}
     best, followed = ranked[0], _FOLLOWED_BY_WORDS if query.vector is None else _FOLLOWED
     for rank, match in enumerate(ranked):
@@ -86,7 +94,7 @@ def _with_later(
 def _later(
     store: SessionStore, first: FullTextMatch, query: FullTextQuery, scope: Scope
 ) -> list[FullTextMatch]:
-    """They are sought by what the earlier one said, which they resemble more than the prompt."""
+    """Later sessions on the subject, found by the earlier one's text, which is closer to theirs."""
     with store.database.reading() as db:
         after = "SELECT key FROM sessions WHERE (ended, key) > (SELECT ended, key FROM sessions "
         keys = [key for (key,) in db.execute(f"{after} WHERE key = ?)", (first.record,))]

@@ -61,7 +61,7 @@ class SessionStore(Owner):
             return bool(db.execute("SELECT 1 FROM sessions WHERE ended IS NOT NULL").fetchone())
 
     def relative(self, paths: Iterable[str], folder: Path | None = None) -> list[str]:
-        """Those that are in the project, by their path in it. `folder` is where they were named."""
+        """The paths that are in the project, relative to it. They were named from `folder`."""
         checkout = self.environment.checkout
         base = folder or (checkout.workspace.path if checkout.workspace else None)
         if base is None:
@@ -106,7 +106,10 @@ class SessionStore(Owner):
         return (row[0], row[1]) if row else None
 
     def erase(self, ids: Sequence[str] | None) -> tuple[int, set[str]]:
-        """None erases all. Returns the number of exchanges, and the ids of their sessions."""
+        """Erase those ids, or all for None.
+
+        Returns the count of exchanges and their sessions' ids.
+        """
         if self.database.path.exists():  # a killed erasure may have left its text, and no session
             self.database.truncate_log()
         with self.database.reading() as db:
@@ -157,7 +160,7 @@ def active_in(
 
 
 def sessions_holding(root: Root, texts: Sequence[str]) -> list[str]:
-    """The ids of this root's sessions in which one of the texts stands, however it is wrapped."""
+    """The ids of this root's sessions that contain one of the texts, however it is wrapped."""
     wanted = [flat for text in texts if (flat := " ".join(text.lower().split()).rstrip(".!"))]
     found: dict[str, None] = {}
     for path in sorted(sessions_folder(root).glob("*.db")):

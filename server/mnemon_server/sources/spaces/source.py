@@ -41,7 +41,7 @@ class SpacesSource(Source[SpacesGrant]):
         return Projection(cover=f"Active memory spaces: {len(grant.active)} of {len(grant.known)}.")
 
     def evidence(self, access: Access[SpacesGrant], cue: Cue) -> Sequence[Item]:
-        """A session begins with the latest rules that the user dictated, whatever it is about."""
+        """At a session's start, the latest rules that the user dictated, whatever its topic."""
         if not ((cue.wants_handoff or cue.has_new_rules) and access.grant.active):
             return ()
         params = memories.ListMemoriesParams(tags=[memories.REQUESTED_TAG], limit=_MOST_REQUESTED)

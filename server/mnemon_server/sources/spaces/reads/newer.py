@@ -1,4 +1,4 @@
-"""Where results speak of the same thing, the later one comes first and the earlier is marked.
+"""When results are about the same thing, the later one comes first and the earlier is marked.
 
 A project's memory outranks a personal one whatever their ages, and says nothing of another project.
 """
@@ -29,15 +29,16 @@ from mnemon_server.sources.spaces.records.conflicts import (
 CANDIDATES = 10
 """The newer fact is often in other words than the query, so this many are fetched."""
 _LEADERS, _LAST_CHANGE = 5, 8
-"""Pairs are sought among so many results, and among more if the later tells of a change."""
+"""Pairs are sought among this many results, or the larger count if the later mentions a change."""
 _ALIKE = 0.4
-"""Two versions of a fact have this cosine at least, and are each other's nearest."""
+"""Two versions of a fact have at least this cosine, and are each other's nearest."""
 _MORE_ALIKE = 0.15
-"""Than the candidates usually are: all that is said of one person, say, lies close together."""
+"""How much more alike than usual they must be, since all texts on one topic are close."""
 _OWN_WORDS, _MUCH_LATER = 1 / 3, timedelta(days=14)
-"""A memory that alone holds words of the query yields only to a much later one.
+"""A memory that alone has words of the query yields only to a much later one.
 
-What is saved on one topic within days mostly adds up. Where the two conflict, it may hold a few.
+Memories saved on one topic within days mostly add to each other. If the two conflict, the older
+yields even though it alone has a few of the words.
 """
 _SAME_WORDING = 0.5
 _QUESTION_WORDS = 16
@@ -88,7 +89,7 @@ def _is_about_the_past(query: str) -> bool:
 
 
 def _pairs(ranked: list[RankedMemory], query: str) -> Iterator[tuple[RankedMemory, RankedMemory]]:
-    """Each as the one that yields, and the one that takes its rank."""
+    """Pairs of a memory that yields and the one that takes its rank."""
     if len(ranked) < 2 or ranked[0].relevance == "low":
         return
     cosines = _cosines(ranked)
@@ -111,7 +112,7 @@ def _pairs(ranked: list[RankedMemory], query: str) -> Iterator[tuple[RankedMemor
 
 
 def _are_both_true(one: RankedMemory, other: RankedMemory) -> bool:
-    """It costs a query, so it is asked last."""
+    """Whether a person has marked both as true. This costs a query, so it is asked last."""
     with suppress(DomainError):
         return any(
             isinstance(memory.driver, Ledger) and beside.id in marked(memory.driver, memory.id)
@@ -152,7 +153,7 @@ def _may_replace(newer: RankedMemory, older: RankedMemory, query: str, is_alike:
 
 
 def _cosines(ranked: list[RankedMemory]) -> list[list[float]]:
-    """0 for a memory with itself, and where one has no vector."""
+    """The cosine of each pair: 0 for a memory with itself, and where one has no vector."""
     known = [each.vector for each in ranked if each.vector is not None]
     if not known:
         return [[0.0] * len(ranked)] * len(ranked)
