@@ -44,7 +44,7 @@ class Examples(NamedTuple):
     signals: np.ndarray  # question, candidate, signal
     padding: np.ndarray  # question, candidate
     cohesion: np.ndarray
-    legibility: np.ndarray
+    language_fit: np.ndarray
     asked: np.ndarray  # for each evidence group, its question
     answers: np.ndarray  # group, candidate
 
@@ -57,8 +57,10 @@ class Examples(NamedTuple):
         return np.array([1 - self.cohesion, self.cohesion], np.float32).T
 
     def recall(self, read, unread, count):
-        legibility = self.legibility[:, None]
-        mixed = legibility * (self.regimes @ read.T) + (1 - legibility) * (self.regimes @ unread.T)
+        language_fit = self.language_fit[:, None]
+        mixed = language_fit * (self.regimes @ read.T) + (1 - language_fit) * (
+            self.regimes @ unread.T
+        )
         scores = (self.signals @ mixed[:, :, None].astype(np.float32))[:, :, 0]
         top = np.where(self.padding, -1e3, scores).argsort(axis=1)[:, -count:]
         found = np.take_along_axis(self.answers, top[self.asked], axis=1).any(axis=1)
@@ -90,7 +92,7 @@ def gather(name, importance, stores, embedded):
                     signals[: len(ranked.order), NAMES.index(signal)] = values[ranked.order]
             groups += [(len(questions), np.isin(found, group)) for group in question["evidence"]]
             cohesion = ranked.cohesion if ranked else 0
-            questions.append((signals, found == "", cohesion, query.legibility))
+            questions.append((signals, found == "", cohesion, query.language_fit))
     columns = (*zip(*questions, strict=True), *zip(*groups, strict=True))
     return Examples(name, importance, *map(np.array, columns))
 
@@ -103,7 +105,7 @@ class Loss:
         self.examples, self.regimes = examples, examples.regimes
         self.others = np.where(examples.padding, -1e3, 0).astype(np.float32)
         np.minimum.at(self.others, asked, answers * np.float32(-1e3))
-        served = (examples.legibility > 0.5) | (kind == "none")
+        served = (examples.language_fit > 0.5) | (kind == "none")
         counts = served * (300 * examples.importance / len(served)) / np.bincount(asked)
         self.counts = counts[asked] * answers.any(axis=1)
         self.right = examples.signals[asked, answers.argmax(axis=1)]

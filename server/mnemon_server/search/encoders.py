@@ -45,7 +45,7 @@ class Encoded(NamedTuple):
     words: Sequence[str]
     word_vectors: Floats
     """One row for each of `words`. An endpoint gives none."""
-    legibility: float = 1.0
+    language_fit: float = 1.0
     """From 0 to 1: how well the model knows the language of a query."""
     is_presumed_english: bool = False
     """Whether the model reads only English and nothing shows which language the query is in."""
@@ -105,13 +105,13 @@ class OnnxEncoder:
         return centres
 
     def encode_query(self, query: str) -> Encoded:
-        legibility = englishness(query[:_MAX_CHARACTERS]) if self._english_only else 1.0
-        legibility *= bool(words_of(query))  # `%` means nothing, and lies close to any odd text
+        language_fit = englishness(query[:_MAX_CHARACTERS]) if self._english_only else 1.0
+        language_fit *= bool(words_of(query))  # `%` means nothing, and lies close to any odd text
         [encoded] = self._run([self._token_ids(self._settings.query_prefix, query)])
         shown = any(leaning(chunk) > 0 for chunk in query[:_MAX_CHARACTERS].split())
-        presumed = self._english_only and legibility > 0.5 and not shown
+        presumed = self._english_only and language_fit > 0.5 and not shown
         return encoded._replace(
-            legibility=legibility, is_presumed_english=presumed, model=self._kind
+            language_fit=language_fit, is_presumed_english=presumed, model=self._kind
         )
 
     def encode_texts(self, texts: Sequence[str]) -> list[Encoded]:

@@ -94,7 +94,7 @@ class Index:
         vector = neighbours.vector_of(snapshot, text)
         if vector is None and may_embed and snapshot.size:
             encoded = self._embedding.encode_query(text)
-            if encoded and encoded.legibility > 0.5:
+            if encoded and encoded.language_fit > 0.5:
                 vector = encoded.vector
                 snapshot = self._current() if self._upkeep.embed_few(snapshot) else snapshot
         return [] if vector is None else neighbours.counterpart(snapshot, text, vector, where)

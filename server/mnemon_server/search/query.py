@@ -65,17 +65,17 @@ class Query:
         encoded: Encoded | None,
         whole: Statistics | None = None,
     ) -> None:
-        is_known = bool(encoded and encoded.legibility > 0.5)
+        is_known = bool(encoded and encoded.language_fit > 0.5)
         self.is_translated = bool(
             encoded and not is_known and encoded.model == "english" and _is_foreign(text, snapshot)
         )
         """The English model relates other languages to English, though not to themselves."""
         if encoded and self.is_translated:
-            encoded = encoded._replace(legibility=1.0)
-        self.encoded = encoded if encoded and encoded.legibility and snapshot.vectors else None
-        self.legibility = self.encoded.legibility if self.encoded else 0.0
+            encoded = encoded._replace(language_fit=1.0)
+        self.encoded = encoded if encoded and encoded.language_fit and snapshot.vectors else None
+        self.language_fit = self.encoded.language_fit if self.encoded else 0.0
         self.model = self.encoded.model if self.encoded else "none"
-        self.is_read = self.legibility > 0.5
+        self.is_read = self.language_fit > 0.5
         """Whether the model knows the query's language, so that its cosines count as evidence."""
         tells_language = self.encoded and self.model != "multilingual"
         self.is_english = is_known if tells_language else englishness(text[:_READ]) > 0.5
@@ -135,7 +135,7 @@ class Query:
             )
         familiar = float(self.weights @ (sizes[:count] > 0))
         # Terms that no record holds leave room for the model, if there is one, to find their like.
-        known = 1 - self.legibility * (1 - familiar)
+        known = 1 - self.language_fit * (1 - familiar)
         self.information = float(rarities.sum())
         self.worths = rarities * (known / (self.information or 1))
         """For each list, its share of what the terms and pieces that occur at all can tell."""

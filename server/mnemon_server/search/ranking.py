@@ -54,7 +54,7 @@ def rank(snapshot: Snapshot, query: Query, where: Filter, limit: int, explain: b
         return _hits(snapshot, query, again, limit, explain) if again else []
 
     # To an English model all Spanish is alike, so search words are read in their answer's language.
-    encoded = query.encoded._replace(legibility=OTHER_LATIN, is_presumed_english=False)
+    encoded = query.encoded._replace(language_fit=OTHER_LATIN, is_presumed_english=False)
     found = read_as(Query(snapshot, query.text, encoded, query.whole), allowed)
     meaning = ranking.signals.by_name["meaning"]
     lead = meaning[is_foreign].max() - meaning[~is_foreign].max(initial=-1)
@@ -102,8 +102,8 @@ def weigh(
         return None
     signals = measure(snapshot, query, listed)
     names = tuple(signals.by_name)
-    weights = query.legibility * _weights(query.model, names)
-    weights += (1 - query.legibility) * _weights("none", names)
+    weights = query.language_fit * _weights(query.model, names)
+    weights += (1 - query.language_fit) * _weights("none", names)
     parts = np.array([*signals.by_name.values()], np.float32)
     as_notes = weights[:, 0] @ parts
     parts *= weights @ np.array([[1 - listed.cohesion], [listed.cohesion]], np.float32)

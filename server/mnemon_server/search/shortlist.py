@@ -50,7 +50,7 @@ def shortlist(snapshot: Snapshot, query: Query, allowed: Mask, seeds: int) -> Sh
     extras = min(len(rough) // _RECORDS_PER_EXTRA, _MOST_EXTRAS)
     pool = best(scores, seeds + extras * _POOL_PER_EXTRA)
     leaders = pool[:_LEADERS, None]
-    cohesion = cohesion_of(_stretches(rough, leaders), query.text, query.legibility)
+    cohesion = cohesion_of(_stretches(rough, leaders), query.text, query.language_fit)
     beside = np.maximum(rough.take(pool - 1), rough.take(pool + 1, mode="wrap"))
     chosen = pool[best(scores[pool] + _NEIGHBOUR * cohesion * beside, seeds + extras)]
     if cohesion:
@@ -80,16 +80,18 @@ def _stretches(rough: Floats, leaders: Integers) -> Floats:
     return rough.take((leaders + _STRETCH).ravel(), mode="wrap")
 
 
-def cohesion_of(rough: Floats, query: str, legibility: float) -> float:
+def cohesion_of(rough: Floats, query: str, language_fit: float) -> float:
     """How well each score correlates with one of the two before it, beyond what chance gives."""
     rough = rough - rough.sum() / len(rough)
-    if legibility > 0.5:  # meaning ties a whole conversation together, not just a few good matches
+    if (
+        language_fit > 0.5
+    ):  # meaning ties a whole conversation together, not just a few good matches
         rough = np.minimum(rough, (rough @ rough / len(rough)) ** 0.5)
         rough -= rough.sum() / len(rough)
     correlation = float(
         max(rough[1:] @ rough[:-1], rough[2:] @ rough[:-2]) / (rough @ rough + 1e-9)
     )
-    beyond = correlation - _CHANCE / len(rough) ** 0.5 - _OF_NOTES * legibility
+    beyond = correlation - _CHANCE / len(rough) ** 0.5 - _OF_NOTES * language_fit
     brevity = (_STATEMENT_WORDS - len(query.split())) / (_STATEMENT_WORDS - _QUESTION_WORDS)
     return max(min(beyond / _COHESIVE, brevity, 1.0), 0.0)
 
@@ -100,9 +102,9 @@ def _rough_scores(snapshot: Snapshot, query: Query) -> Floats:
         vector = query.encoded.vector
         meaning = rough[: snapshot.embedded]
         np.subtract(len(vector) // 2, snapshot.distances(vector - snapshot.centre), out=meaning)
-        meaning *= 2 * _MEANING * query.legibility / len(vector)
+        meaning *= 2 * _MEANING * query.language_fit / len(vector)
     worths = query.worths + _SUBJECT * (query.rows == SUBJECT)
     np.add.at(rough, query.positions, worths.astype(np.float32).repeat(query.sizes))
     if query.encoded:  # records that still wait for a vector must not fall behind
-        rough[snapshot.embedded :] *= 1 + query.legibility
+        rough[snapshot.embedded :] *= 1 + query.language_fit
     return rough

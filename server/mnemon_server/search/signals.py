@@ -82,7 +82,7 @@ def measure(snapshot: Snapshot, query: Query, listed: Shortlist) -> Signals:
         "coverage": coverage,
     }
     if listed.cohesion:
-        own = coverage + literal + (meaning - literal) * query.legibility
+        own = coverage + literal + (meaning - literal) * query.language_fit
         asked = (own - own.sum() / len(own)) * (rows["traits"] & ASKS > 0)
         surroundings, by_name["reply"] = _context(listed.places, matches, asked)
         by_name["surroundings"] = weights @ surroundings - coverage
@@ -140,7 +140,7 @@ def _compare_words(
         likeness, rows = meaning[columns] * _TEXT_FOR_WORD, [*places.values()]
     else:
         similar[columns] = standing_out(likeness, columns.searchsorted(rivals))
-    likeness = (likeness / _SAME_WORD).clip(0, 1) * query.legibility
+    likeness = (likeness / _SAME_WORD).clip(0, 1) * query.language_fit
     cells = np.array(rows, np.intp)[:, None], columns
     matches[cells] = np.maximum(matches[cells], likeness)
     return similar

@@ -92,8 +92,8 @@ class PostgresSearch:
         stretches = sorted({key + step for key in best()[:_STRETCHES] for step in _STRETCH})
         rough |= self._rough([key for key in stretches if key not in rough])
         line = [rough[key] for key in stretches if key in rough]
-        legibility = self._encoded.legibility if self._table and self._encoded else 0.0
-        cohesion = cohesion_of(np.array(line), search.text, legibility) if line else 0.0
+        language_fit = self._encoded.language_fit if self._table and self._encoded else 0.0
+        cohesion = cohesion_of(np.array(line), search.text, language_fit) if line else 0.0
         chosen = {*(seeds := best())}
         if cohesion:
             chosen.update(key + step for key in seeds[:_LEADERS] for step in _AROUND_LEADERS)
@@ -149,11 +149,11 @@ class PostgresSearch:
                 f" JOIN space.memories m USING (arrival) WHERE {offered}"
                 f" ORDER BY {distance} LIMIT {nearest})"
             )
-        legibility, dimension = self._encoded.legibility, len(self._signs)
+        language_fit, dimension = self._encoded.language_fit, len(self._signs)
         return {
             # A memory with no vector yet uses its word score instead, so as not to fall behind.
             key: words
-            + legibility * (words if far is None else _MEANING * (1 - 2 * far / dimension))
+            + language_fit * (words if far is None else _MEANING * (1 - 2 * far / dimension))
             for key, words, far in self._db.execute(query, value)
         }
 

@@ -65,7 +65,7 @@ class PostgresLedger:
             self._has_searched = True
             if self.pending_vectors() and self._backlog:
                 self._backlog.wait(_BACKLOG_SECONDS)
-        vectors = self._own_vectors() if encoded and encoded.legibility else None
+        vectors = self._own_vectors() if encoded and encoded.language_fit else None
         with self._session() as db:
             finder = PostgresSearch(db, search, self._embedding, encoded, vectors)
             candidates = finder.candidates(PostgresReader(db, self._space_id))

@@ -29,7 +29,7 @@ _WIDENED_BY, _WIDENING_TERMS = 5, 32
 class FullTextQuery(NamedTuple):
     hashes: tuple[str, ...]
     vector: Floats | None
-    legibility: float = 1.0
+    language_fit: float = 1.0
 
 
 class FullTextPassage(NamedTuple):
@@ -83,7 +83,7 @@ class FullTextIndex:
         if self._database.writable and self._embedding.is_local:
             with suppress(sqlite3.OperationalError):  # a full disk must not stop a search
                 self._embed_few(scope)
-        return FullTextQuery(tuple(terms), encoded.vector, encoded.legibility)
+        return FullTextQuery(tuple(terms), encoded.vector, encoded.language_fit)
 
     def widened(self, query: FullTextQuery, passages: Sequence[FullTextPassage]) -> FullTextQuery:
         """The query together with the first few of these passages. It asks nothing of the model."""
@@ -98,7 +98,7 @@ class FullTextIndex:
         vector = query.vector
         if vector is not None and len(vectors):
             vector = unit(vector + 3 * vectors[:_WIDENED_BY].mean(axis=0))
-        return FullTextQuery(hashes, vector, query.legibility)
+        return FullTextQuery(hashes, vector, query.language_fit)
 
     def search(self, query: FullTextQuery, scope: Scope, limit: int) -> list[FullTextMatch]:
         with self._database.reading() as db:
@@ -111,7 +111,9 @@ class FullTextIndex:
                 listed = np.union1d(listed, columns.nearest(query.vector, allowed, _SHORTLIST))
             cosines = _cosines(columns, query, listed)
             passages = _passages(db, query, listed, cosines, words)
-        found = scores.of_records(columns.records[listed], listed, cosines, words, query.legibility)
+        found = scores.of_records(
+            columns.records[listed], listed, cosines, words, query.language_fit
+        )
         matches = (
             FullTextMatch(record, score, passages[key], signals)
             for record, key, score, signals in found
@@ -198,7 +200,7 @@ def _passages(
     words: scores.Words,
 ) -> dict[int, FullTextPassage]:
     """By key, those that still exist."""
-    totals = scores.of_passages(cosines, words.of_passages[keys], query.legibility)
+    totals = scores.of_passages(cosines, words.of_passages[keys], query.language_fit)
     by_key = dict(zip(keys.tolist(), totals.tolist(), strict=True))
     return {
         key: FullTextPassage(key, text, start, stop, by_key[key])

@@ -73,29 +73,29 @@ def cosines_of(vectors: Floats, query: Floats, centre: Floats) -> Floats:
     return cosines
 
 
-def _meaning(cosines: Floats, words: Floats, legibility: float) -> Floats:
+def _meaning(cosines: Floats, words: Floats, language_fit: float) -> Floats:
     """The score for meaning. A passage with no vector is taken to be as near as it is in words."""
     guessed = np.minimum(words + 0.1, 0.7) * (words > 0)
-    read = legibility * cosines + (1 - legibility) * guessed
+    read = language_fit * cosines + (1 - language_fit) * guessed
     meaning: Floats = np.where(np.isnan(cosines), guessed, read)
     return meaning
 
 
-def of_passages(cosines: Floats, words: Floats, legibility: float) -> Floats:
-    totals: Floats = _meaning(cosines, words, legibility) + 0.5 * words
+def of_passages(cosines: Floats, words: Floats, language_fit: float) -> Floats:
+    totals: Floats = _meaning(cosines, words, language_fit) + 0.5 * words
     return totals
 
 
 def of_records(
-    records: Integers, keys: Integers, cosines: Floats, words: Words, legibility: float
+    records: Integers, keys: Integers, cosines: Floats, words: Words, language_fit: float
 ) -> Iterator[tuple[int, int, float, FullTextSignals]]:
     """Best first: each record with the key of its best passage, its score and its signals."""
     if not len(keys):
         return
     held = words.of_passages[keys]
-    order = np.lexsort((-of_passages(cosines, held, legibility), records))
+    order = np.lexsort((-of_passages(cosines, held, language_fit), records))
     starts, counts = groups(records[order])
-    meanings = _meaning(cosines, held, legibility)[order]
+    meanings = _meaning(cosines, held, language_fit)[order]
     meaning = np.maximum.reduceat(meanings, starts)
     is_alone = (
         words.columns.record_sizes[records[order][starts]]
