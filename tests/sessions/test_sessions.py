@@ -211,6 +211,14 @@ def test_remember_in_a_prompt_is_saved_once_and_can_be_undone(hook, serve):
     assert "Fridays" not in wake(server, "can we deploy on Fridays?") + wake(server)
 
 
+def test_a_rule_for_all_my_projects_begins_sessions_in_another(serve, tmp_path):
+    (tmp_path / "other").mkdir()
+    for rule in ("sign commits in all my repos", "all projects here use pnpm"):
+        serve().call("sessions.record", sessionId="a", prompt=f"Remember: {rule}")
+    begun = wake(serve(tmp_path / "other"))
+    assert "sign commits" in begun and "pnpm" not in begun
+
+
 @pytest.mark.parametrize(
     ("prompt", "facts"),
     [

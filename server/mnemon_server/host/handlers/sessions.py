@@ -148,16 +148,20 @@ class SessionHandlers:
         self, fact: str, caller: Caller, operation: Operation
     ) -> memories.RememberResult | None:
         from mnemon_server.screening.screen import REDACTED
+        from mnemon_server.sources.sessions.requests import is_for_every_project
 
         try:
             if REDACTED in fact:
                 raise SecretDetected("It holds a secret. Say where the secret is kept instead.")
-            if not self._store.environment.settings.memory_topology.allows(
-                "memory-spaces", "write"
-            ):
+            settings = self._store.environment.settings
+            if not settings.memory_topology.allows("memory-spaces", "write"):
                 return None
+            is_personal = settings.storage_scope == "projects" and is_for_every_project(fact)
             params = memories.RememberParams(
-                content=fact, importance=_EXPLICIT_IMPORTANCE, tags=[memories.REQUESTED_TAG]
+                content=fact,
+                importance=_EXPLICIT_IMPORTANCE,
+                tags=[memories.REQUESTED_TAG],
+                everywhere=is_personal,
             )
             return self._operations.call(memories.REMEMBER, params, caller)
         except DomainError as refusal:

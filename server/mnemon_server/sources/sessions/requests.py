@@ -21,6 +21,11 @@ _NEXT_REQUEST = re.compile(
     r"(?<=[.!])\s+(?:(?:now|next|then|anyway|can you|could you|please)\b|[^.!?]*\?\s*$)",
     re.IGNORECASE,
 )
+_EVERY_PROJECT = re.compile(
+    r"(?<!not )\b(?:in|for|across) (?:all (?:of )?my (?:project|repo|repositorie)s"
+    r"|every (?:project|repo|repository) of mine)\b|我的?所有的?(?:项目|仓库)",
+    re.IGNORECASE,
+)
 
 _LONGEST_RESUMING = 200
 _RESUMES = re.compile(
@@ -65,6 +70,11 @@ def facts_in(prompt: str) -> tuple[list[str], bool]:
             facts.append(fact)
             rest -= found.start("fact") - found.start() + len(fact) + 2
     return facts[:_MOST_FACTS], rest <= 0
+
+
+def is_for_every_project(fact: str) -> bool:
+    """It must say "my": in a monorepo, "all projects" may mean this repository's packages."""
+    return bool(_EVERY_PROJECT.search(fact))
 
 
 def resuming(prompt: str) -> Resuming | None:
