@@ -9,6 +9,7 @@ SETTINGS = {"embedding": {"enabled": False}, "runtimeMemory": {"memoryLimitBytes
 ERASED = {"memory": "Gannet vault code", "entry": "Puffin home street", "document": "Skua salaries"}
 UNJOURNALLED = {
     "agent.reject": "A held write was never memory",
+    "page.saveDraft": "A draft is not memory",
     "providers.configure": "It changes settings, which may hold credentials",
     "providers.discover": "It mirrors a service's list of spaces",
     "providers.disable": "It changes settings; providers.configure takes it back",
@@ -125,6 +126,7 @@ def _fill(server, folder, workspace):
     recorded = ("sessions.record", {"sessionId": "past", "prompt": "Why slow?", "answer": "Sorts."})
     link = {"sourceId": heron, "targetId": tls, "type": "causal", "weight": 0.25}
     long = "An entry that is long enough to push the others out"
+    draft = {"title": "Add entry", "initial": {}, "edits": {"content": "Half a thought"}}
     two = [{"title": title, "content": f"Text of {title}"} for title in ("One", "Two")]
     return {
         "remember": Write("remember", {"content": "A new fact"}),
@@ -188,6 +190,7 @@ def _fill(server, folder, workspace):
         "record exchange": Write(*recorded),
         "keep exchange": Write("sessions.keep", {"id": "past#1"}, stage=[recorded]),
         "erase session": Write("sessions.erase", {"ids": ["past"]}, stage=[recorded]),
+        "save draft": Write("page.saveDraft", {"key": "form", "draft": draft}),
         "supervised remember": Write("agent.remember", {"content": "As written"}),
         "approve": Write("agent.approve", {"id": held}, False),
         "reject": Write("agent.reject", {"id": held}),
@@ -227,6 +230,7 @@ def facts(server):
     found = {("entry", e["target"], e["content"]) for e in call("runtime.list")["entries"]}
     found |= {("pinned", e["content"]) for e in call("runtime.list")["entries"] if "pinned" in e}
     found |= {("held", each["params"]["content"]) for each in call("agent.held")["items"]}
+    found |= {("draft", each["key"]) for each in call("page.drafts")["items"]}
     found |= {("session", each["title"]) for each in call("sessions.list")["items"]}
     for item in call("documents.list", status="all")["items"]:
         text = call("documents.get", id=item["id"])["content"]

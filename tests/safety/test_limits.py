@@ -91,6 +91,9 @@ IN_CODE = {
     "Open turns": "view.turns.MAX_OPEN",
     "Sources in a View": "contracts.strategy.MAX_SOURCES",
     "Writes held for approval": "workers.held.MAX_HELD",
+    "Drafts of the workbench, in one project": [
+        code(f"storage.page_drafts.MAX_{what}") for what in ("DRAFTS", "BYTES")
+    ],
     "A file to import": "mnemon_protocol.transfer.MAX_FILE_BYTES",
     "An instruction file, and its entries together": "packs.importers.instructions.MAX_CHARACTERS",
     "Files in a Pack": "packs.reading.MAX_FILES",

@@ -7,14 +7,15 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
-from tests.harness import eventually
+from mnemon_server.storage.root import global_root
+from tests.harness import eventually, files_holding
 from tests.projects.conftest import repository
 from tests.sessions import transcripts
 from tests.workbench.steps import answer, fill, go, press, row
 
 
-def kept_by(page):
-    return page.evaluate("JSON.stringify(localStorage)")
+def is_kept(root, text):
+    return bool(files_holding(root / "state/mnemon-server/drafts", text))
 
 
 def test_typed_text_survives_back_a_reload_and_a_restart(visit, launch, root, server):
@@ -30,14 +31,14 @@ def test_typed_text_survives_back_a_reload_and_a_restart(visit, launch, root, se
     expect(page.get_by_role("alert")).to_contain_text("Git branches: must be a git branch name")
     fill(page, {"Git branches": "fix/#123"})
     page.go_forward()
+    page.reload()  # at once, so the last change is sent as the page leaves
+    eventually(lambda: is_kept(root, "fix/#123"))
+    (stored,) = page.context.storage_state()["origins"]
+    assert {each["name"] for each in stored["localStorage"]} == {"key", "proof"}
 
     site.stop()
-    restarted = launch("--data-dir", root)
-    assert restarted.authority == site.authority
-    page.reload()
-    expect(page.get_by_role("heading", level=1)).to_have_text("The workbench has a new link")
-    page.context.new_page().goto(restarted.link)
-    press(page, "Add entry")  # the first tab goes on by itself
+    page = visit(launch("--data-dir", root), "/runtime")
+    press(page, "Add entry")
     expect(page.get_by_label("Git branches")).to_have_value("fix/#123")
     answer(page, "Save")
     expect(row(page, "Test with make.")).to_be_visible()
@@ -48,23 +49,26 @@ def test_typed_text_survives_back_a_reload_and_a_restart(visit, launch, root, se
     press(page, "Add entry")
     expect(page.get_by_role("button", name="Undo")).to_have_count(0)
     expect(page.get_by_label("Text")).to_have_value("")
+    fill(page, {"Text": "The key is ghp_"})
+    eventually(lambda: is_kept(root, "ghp_"))
     fill(page, {"Text": "The key is ghp_" + "a1B2c3D4e5F6" * 3})
     press(page, "Save")
     expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
     expect(page.get_by_role("status")).not_to_contain_text("Saved")
     page.get_by_label("Text").press_sequentially("!")
-    assert "ghp_" not in kept_by(page)
+    eventually(lambda: not is_kept(root, "ghp_"))
     press(page, "Cancel")
 
     press(page, "Edit")
     fill(page, {"Text": "Test with just."})
     page.keyboard.press("Escape")
     expect(page.get_by_role("status")).to_contain_text("Your draft is kept")
+    eventually(lambda: is_kept(root, "make"))
     press(page, "Remove")
     fill(page, {"Erase it everywhere. This cannot be undone.": True})
     expect(page.get_by_role("dialog")).not_to_contain_text("You can undo")
     answer(page, "Remove")
-    eventually(lambda: "make" not in kept_by(page))
+    eventually(lambda: not is_kept(root, "make"))
 
 
 def test_a_draft_stays_with_its_project_and_goes_with_an_erasure_by_any_program(
@@ -79,7 +83,7 @@ def test_a_draft_stays_with_its_project_and_goes_with_an_erasure_by_any_program(
     forgotten = shop.call("remember", content="Carts expire")["id"]
     document = shop.call("documents.create", title="Plan", content="Buy the ferry.")["id"]
     ids = {each["name"]: each["id"] for each in shop.call("projects.list")["items"]}
-    site = launch()
+    site, central = launch(), global_root()
     page = visit(site)
 
     for route, text, button in (
@@ -97,8 +101,9 @@ def test_a_draft_stays_with_its_project_and_goes_with_an_erasure_by_any_program(
     unsaved = page.get_by_role("region", name="Unsaved drafts").get_by_role("article")
     page.goto(f"{site.origin}/?project={ids['blog']}#/status")
     expect(page.get_by_role("button", name="Project: blog")).to_be_visible()
+    eventually(lambda: is_kept(central, "gannets") and is_kept(central, "Plans"))
     shop.call("runtime.remove", target="user", id=entry, erase=True)
-    eventually(lambda: "gannets" not in kept_by(page))
+    assert not is_kept(central, "gannets")
     expect(unsaved).to_have_count(0)
     page.goto(f"{site.origin}/?project={ids['workspace']}#/status")
     expect(unsaved).to_have_count(4)
@@ -108,7 +113,7 @@ def test_a_draft_stays_with_its_project_and_goes_with_an_erasure_by_any_program(
     shop.call("forget", id=memory, erase=True)
     shop.call("documents.delete", id=document, erase=True)
     expect(unsaved).to_have_text([re.compile("Carts expire")])
-    assert not re.search("vault|ferry|pier", kept_by(page))
+    assert not any(is_kept(central, text) for text in ("vault", "ferry", "pier"))
 
 
 def test_an_old_tab_neither_loads_nor_talks_to_another_program_on_its_port(visit, launch, root):
@@ -125,16 +130,23 @@ def test_an_old_tab_neither_loads_nor_talks_to_another_program_on_its_port(visit
     site = launch("--data-dir", root)
     page = visit(site)
     expect(page.locator(".root-in-use")).to_contain_text("Live")
+    go(page, "Runtime")
+    press(page, "Add entry")
     site.stop()
-    restarted = launch("--data-dir", root)
-    page.context.new_page().goto(f"{site.origin}/?waiting")
-    restarted.stop()
-    with ThreadingHTTPServer(("127.0.0.1", int(site.authority.split(":")[1])), Other) as other:
+    fill(page, {"Text": "Typed while it was down."})
+    port = int(site.authority.split(":")[1])
+    with ThreadingHTTPServer(("127.0.0.1", port), Other) as other:
         threading.Thread(target=other.serve_forever, daemon=True).start()
-        first_tab = ("/api/proof", f"{site.origin}/")
-        eventually(lambda: asked.count(first_tab) > 1 or len({path for path, _ in asked}) > 1)
+        eventually(lambda: len(asked) > 1)
         other.shutdown()
-    assert set(asked) == {first_tab, ("/api/proof", f"{site.origin}/?waiting")}
+    assert set(asked) == {("/api/proof", f"{site.origin}/")}
+
+    restarted = launch("--data-dir", root, "--port", port)
+    tab = page.context.new_page()
+    tab.goto(site.origin)
+    expect(tab.get_by_role("heading", level=1)).to_have_text("The workbench has a new link")
+    tab.goto(restarted.link)
+    eventually(lambda: is_kept(root, "Typed while it was down."))  # the first tab has gone on
 
 
 def test_a_refusal_speaks_the_pages_language(visit, launch, root):

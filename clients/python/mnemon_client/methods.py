@@ -291,6 +291,12 @@ class Methods:
     page_describe = Stub(_page.DESCRIBE, _base.Params)
     """What a page should know of its host."""
 
+    page_drafts = Stub(_page.DRAFTS, _base.Params)
+    """The unsaved text of this project's forms."""
+
+    page_save_draft = Stub(_page.SAVE_DRAFT, _page.SaveDraftParams)
+    """Keep a form's unsaved text. It is not memory: no history, sync or Pack holds it."""
+
     memory_subscribe = Stub(_changes.SUBSCRIBE, _base.Params)
     """Start sending `memory.changed`."""
 

@@ -176,6 +176,10 @@ export interface Methods {
   "page.permit": { params: PermitParams; result: Empty };
   /** What a page should know of its host. */
   "page.describe": { params: NoParams; result: PageDescription };
+  /** The unsaved text of this project's forms. */
+  "page.drafts": { params: NoParams; result: SavedDrafts };
+  /** Keep a form's unsaved text. It is not memory: no history, sync or Pack holds it. */
+  "page.saveDraft": { params: SaveDraftParams; result: Empty };
   /** Start sending `memory.changed`. */
   "memory.subscribe": { params: NoParams; result: Empty };
   /** Stop sending `memory.changed`. */
@@ -819,6 +823,18 @@ export interface DocumentText {
   links?: DocumentLink[] | null;
   /** Where to go on reading, if `length` cut the text. */
   nextOffset?: number | null;
+}
+
+/** The record that editing began from. Erasing it erases the draft. */
+export interface DraftOriginalInput {
+  id: string;
+  isExchange?: boolean;
+}
+
+/** The record that editing began from. Erasing it erases the draft. */
+export interface DraftOriginalOutput {
+  id: string;
+  isExchange: boolean;
 }
 
 export interface EmbeddingSettings {
@@ -1677,7 +1693,7 @@ export interface PackImport {
 export interface PageDescription {
   /** False for a remote page that may only read. */
   manages: boolean;
-  /** The storage root. A page keeps each root's drafts apart. */
+  /** The storage root. When it changes, so do the drafts. */
   root: string;
   /** It came through a proxy. */
   remote: boolean;
@@ -1689,6 +1705,28 @@ export interface PageDescription {
   commandLine: CommandLine | null;
   /** The ids of the Sources that plugins offer. */
   pluginSources: string[];
+}
+
+export interface PageDraftInput {
+  title: string;
+  /** What the fields held when editing began. */
+  initial: Record<string, string>;
+  /** Only the fields that were changed. */
+  edits: Record<string, string>;
+  original?: DraftOriginalInput | null;
+  /** The page that opens it again, if it has one. */
+  href?: string | null;
+}
+
+export interface PageDraftOutput {
+  title: string;
+  /** What the fields held when editing began. */
+  initial: Record<string, string>;
+  /** Only the fields that were changed. */
+  edits: Record<string, string>;
+  original?: DraftOriginalOutput | null;
+  /** The page that opens it again, if it has one. */
+  href?: string | null;
 }
 
 /** An unknown key is refused: a misspelt `spaceId` must not send a write elsewhere. */
@@ -2319,6 +2357,13 @@ export interface RuntimeSettings {
   maintenanceMaxTokens?: number;
 }
 
+export interface SaveDraftParams {
+  /** Identifies the form and what it edits. */
+  key: string;
+  /** Without it, the form's draft is discarded. */
+  draft?: PageDraftInput | null;
+}
+
 export interface SaveParams {
   content: string;
   /** The model may then write nowhere else. */
@@ -2355,6 +2400,17 @@ export interface SavedDocument {
   problems?: Problem[] | null;
   /** The ids of the documents archived to make room. */
   archived?: string[] | null;
+}
+
+export interface SavedDraft {
+  key: string;
+  draft: PageDraftOutput;
+  /** When it was saved, in milliseconds since 1970. */
+  at: number;
+}
+
+export interface SavedDrafts {
+  items: SavedDraft[];
 }
 
 export interface SavedMemory {

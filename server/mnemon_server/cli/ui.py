@@ -23,9 +23,7 @@ CLIENT = "workbench"
 
 
 @click.command()
-@click.option(
-    "--port", type=click.IntRange(0, 65_535), help="[default: the same each time, if free]"
-)
+@click.option("--port", type=click.IntRange(0, 65_535), default=0, help="[default: a free one]")
 @click.option("--open/--no-open", "opens", default=True, help="Start a browser.")
 @click.option("--demo", is_flag=True, help="Show an invented project, in a scratch root.")
 @click.option(
@@ -36,9 +34,7 @@ CLIENT = "workbench"
     help="Admit pages that a proxy serves under this name.",
 )
 @invoked
-def ui(
-    run: Invocation, port: int | None, opens: bool, demo: bool, trusted_hosts: tuple[str, ...]
-) -> None:
+def ui(run: Invocation, port: int, opens: bool, demo: bool, trusted_hosts: tuple[str, ...]) -> None:
     """See and correct memory in a browser. It listens on loopback only.
 
     The first line printed is the link, with its access token.
@@ -50,9 +46,9 @@ def ui(
     if demo and run.options:
         raise InvalidParams("--demo makes a scratch root of its own. Leave out --data-dir.")
     require_extra("ui")
-    from mnemon_server.web.site import Site, usual_port
+    from mnemon_server.web.site import Site
 
-    site = Site(port, trusted_hosts, usual=0 if demo else usual_port(run.workspace, run.options))
+    site = Site(port, trusted_hosts)
     # The server raises a signal again once it has stopped; this lets what follows clean up.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     temporary = TemporaryDirectory(prefix="mnemon-ui-", ignore_cleanup_errors=True)

@@ -37,7 +37,7 @@ class _Marker(Model):
 
 class Eraser:
     def __init__(self, layers: Layers, forget: Callable[[Sequence[str]], None]) -> None:
-        """`forget` takes texts and ids out of this process's turns, workers and held writes."""
+        """`forget` takes texts and ids out of the turns, workers, held writes and drafts."""
         self._layers, self._forget = layers, forget
         self._root = layers.base.tiers.root
         self._project = layers.locator.location.project_key

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from mnemon_server.host.past import Past
     from mnemon_server.host.past_follower import PastFollower
     from mnemon_server.host.supervision import SupervisedRequests
+    from mnemon_server.storage.page_drafts import PageDrafts
     from mnemon_server.view.records import TurnRecords
     from mnemon_server.view.turn import TurnContext, Write
     from mnemon_server.workers.supervisor import Supervisor
@@ -122,6 +123,12 @@ class Generation(Owner):
         from mnemon_server.host.erasure import Eraser
 
         return Eraser(self.layers, self._forget)
+
+    @lazy
+    def _drafts(self) -> "PageDrafts":
+        from mnemon_server.storage.page_drafts import PageDrafts
+
+        return PageDrafts(self.layers.base.tiers.root, self.locator.location.project_key)
 
     @lazy
     def past(self) -> "Past":
@@ -264,8 +271,8 @@ class Generation(Owner):
                 workspace = self.environment.workspace
                 folder = workspace.path if workspace else None
                 return PageHandlers(
-                    self.settings,
-                    self.environment.root.path,
+                    layers,
+                    self._drafts,
                     lambda: own_command(folder, client.settings.configuration.options),
                 )
             case "sources":
@@ -292,8 +299,10 @@ class Generation(Owner):
     def _forget(self, texts: Sequence[str]) -> None:
         self._client.turns.erase(texts)
         self.supervision.erase(texts)
+        self._drafts.erase(texts)
 
     def _forget_sessions(self, ids: set[str]) -> None:
         """Forget by id, not by text: a prompt such as "yes" occurs in many unrelated texts."""
         self._client.turns.erase_items(ids.__contains__)
         self._client.reviews.forget(self.environment.root, ids)
+        self._drafts.erase_exchanges(ids, self.past.sessions.has)

@@ -32,7 +32,7 @@ MANAGEMENT = frozenset(
     memories.confirm memories.restore pack.export pack.preview pack.import providers.configure
     providers.test providers.discover providers.reconnect providers.disable agent.remember
     agent.approve agent.reject agent.review agent.tidy agent.ask embedding.test
-    sessions.keep sessions.erase runtime.pin
+    sessions.keep sessions.erase runtime.pin page.drafts page.saveDraft
     projects.move projects.keep learn sync.run sources.read sources.search sources.write
     """.split()  # noqa: SIM905
 )

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
@@ -156,9 +157,9 @@ class ProjectAdmin:
         deleted = project.model_copy(update={"deleted": True})
         left = Project(key=project.key, name="", deleted=True) if erase else deleted
         self._registry.update(lambda known: known.having(left))
+        if erase and (drafts := self._registry.central.drafts / project.key).is_dir():
+            shutil.rmtree(drafts)
         if erase and (root := self._registry.root_of(project)).path.is_dir():
-            import shutil
-
             with root.pack_lock:  # waits for the writes under way
                 for tier in (root.data, root.documents, root.runtime):
                     shutil.rmtree(tier, ignore_errors=True)

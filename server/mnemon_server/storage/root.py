@@ -41,6 +41,7 @@ class Root:
         self.turns = self.state / "turns.db"
         self.hand_edits = self.backups / "edited"
         self.held = self.state / "held"
+        self.drafts = self.state / "drafts"
         self.reviews = self.state / "reviews"
         self.sync_state = self.state / "sync.db"
         self.sync_remotes = self.state / "sync" / "remotes.json"

@@ -36,7 +36,7 @@ _HEADERS = {
     "cache-control": "no-store",
 }
 
-_PUBLIC = ("/workbench.css", "/icon.svg", "/no-pass.js")
+_PUBLIC = ("/workbench.css", "/icon.svg")
 """The files that the page shown to a visitor without a pass needs."""
 
 

@@ -71,6 +71,9 @@ class BrowserPage:
             for id, control in self._running.values():
                 if id == params.get("id"):
                     control.cancel()
+        elif message.get("method") == page.SAVE_DRAFT.name and "id" in message:
+            # In order, and not cancelled when the page leaves: its last words are a draft.
+            await self._answer(message["id"], message["method"], params, Control())
         elif "method" in message and "id" in message:
             id, control = message["id"], Control()
             task = asyncio.create_task(self._answer(id, message["method"], params, control))

@@ -2,9 +2,7 @@
 
 import socket
 import threading
-import zlib
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from pathlib import Path
 
 import uvicorn
@@ -18,26 +16,12 @@ from mnemon_server.web.packs import PackFiles
 from mnemon_server.web.pages import OpenPages
 
 _LOOPBACK = "127.0.0.1"
-_USUAL_PORTS = range(20_000, 30_000)  # below the ports that systems hand out by themselves
-
-
-def usual_port(workspace: Path, options: Mapping[str, str]) -> int:
-    """A port that is the same at each start, so that drafts survive and open tabs reconnect."""
-    launch = repr((Path.home(), workspace.absolute(), options))
-    return _USUAL_PORTS[zlib.crc32(launch.encode()) % len(_USUAL_PORTS)]
-
-
-def _listen(port: int | None, usual: int) -> socket.socket:
-    if port is None:
-        with suppress(OSError):
-            return socket.create_server((_LOOPBACK, usual))
-    return socket.create_server((_LOOPBACK, port or 0))
 
 
 class Site:
     """It listens from the start, so its links work before `serve` is called."""
 
-    def __init__(self, port: int | None, trusted_hosts: Sequence[str], usual: int = 0) -> None:
+    def __init__(self, port: int, trusted_hosts: Sequence[str]) -> None:
         if not (STATIC / "index.html").is_file():
             raise Unavailable(
                 "The workbench is missing: this copy of mnemon-server was built without Node.js. "
@@ -45,7 +29,7 @@ class Site:
                 "`npm ci && npm run build -w workbench` in clients/ builds it."
             )
         try:
-            self._listener = _listen(port, usual)
+            self._listener = socket.create_server((_LOOPBACK, port))
         except OSError as error:
             raise Unavailable(f"Port {port} cannot be used: {error}. Choose another.") from None
         # Replies are small and a person is typing: none may wait for the next to fill a packet.

@@ -17,6 +17,9 @@ HOLOGRAPHIC = {"id": "holographic"}
 def health(call, inputs):
     for method in ("status", "page.describe", "settings.get", "spaces.list", "providers.list"):
         call(method)
+    draft = {"title": "Add entry", "initial": {}, "edits": {"content": inputs.text()}}
+    call("page.saveDraft", key="form", draft=draft)
+    call("page.drafts")
     call("page.permit", method="recall", params={})
     call("command.run", line=f"recall {inputs.query()}")
 

@@ -1,7 +1,8 @@
 /** The entry for `mnemon-server ui`. */
 
-import { Failure } from "../connection/client.ts";
+import { connection, Failure } from "../connection/client.ts";
 import type { Listener, PackFile } from "../connection/transport.ts";
+import { t } from "../language/text.ts";
 import type { Preferences } from "../shell/preferences.ts";
 import { navigate, route } from "../shell/route.ts";
 import { mount } from "../shell/Shell.tsx";
@@ -51,6 +52,7 @@ function reopen(listener: Listener): void {
 }
 
 async function upload(name: string, body?: File): Promise<PackFile> {
+  if (connection.value !== "open") throw new Failure(t("The server is not reachable."));
   const reply = await fetch(api("packs"), { method: "POST", body });
   if (!reply.ok) throw new Failure(await reply.text());
   return { name, path: await reply.text() };

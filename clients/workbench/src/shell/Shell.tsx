@@ -104,8 +104,7 @@ function Shell() {
   const [areDraftsRead, setDraftsRead] = useState(false);
   useLayoutEffect(() => {
     if (!host) return undefined;
-    setDraftsRead(true);
-    return followDrafts(host.root);
+    return followDrafts(host.root, () => setDraftsRead(true));
   }, [!host, host?.root]);
   // A form reads its draft once, as it opens. Status has no form, so it need not wait.
   const isReady = id === "status" || areDraftsRead || !!description.error;

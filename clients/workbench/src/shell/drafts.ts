@@ -1,9 +1,10 @@
-/** Text that was typed and not saved. It is kept in this origin's storage, never on the server. */
+/** Text that was typed and not saved. The server keeps it: the next program on this port could
+ * read the browser's storage. What the server cannot take stays in this page's memory. */
 
+import { call, type Failure } from "../connection/client.ts";
 import { Cell } from "./cell.ts";
 
-const KEPT_MS = 14 * 24 * 60 * 60 * 1_000;
-const PREFIX = "draft\n";
+const PAUSE_MS = 200;
 
 export type FieldValues = Record<string, string>;
 
@@ -27,81 +28,112 @@ export interface Draft {
 
 /** Those of the root that the page shows. */
 export const drafts = new Cell(new Map<string, Draft>());
-let ownPrefix = `${PREFIX}\n`;
+let shownRoot: string | undefined;
 /** The keys of the drafts that last only as long as the page does. */
 const offDisk = new Set<string>();
+/** The last change of each draft, until the server confirms it. */
+const unconfirmed = new Map<string, { state: "due" | "sent" | "failed" }>();
+let isSending = false;
 
-// Another tab may keep or discard a draft too.
-addEventListener("storage", load);
+addEventListener("pagehide", sendDue);
+document.addEventListener("visibilitychange", sendDue);
 addEventListener("beforeunload", (event) => {
-  if ([...offDisk].some((key) => drafts.value.has(key))) event.preventDefault();
+  sendDue();
+  const wouldBeLost = (key: string) => offDisk.has(key) || unconfirmed.get(key)?.state === "failed";
+  if ([...drafts.value.keys()].some(wouldBeLost)) event.preventDefault();
 });
 
-/** One origin may show several roots, at once or in turn. */
+/** A page's root changes with the settings, or when its project is erased. */
 export function scopeDrafts(root: string): void {
-  ownPrefix = `${PREFIX}${root}\n`;
-  load();
+  if (shownRoot !== undefined && shownRoot !== root) {
+    for (const key of drafts.value.keys()) offDisk.add(key); // its form may still be open
+    unconfirmed.clear();
+    drafts.set(new Map());
+  }
+  shownRoot = root;
 }
 
 export function keepDraft(key: string, draft: Omit<Draft, "at">): void {
-  const kept = { ...draft, at: Date.now() };
-  try {
-    if (!offDisk.has(key)) localStorage.setItem(ownPrefix + key, JSON.stringify(kept));
-  } catch {
-    keepOffDisk(key); // the browser's storage is full
-  }
-  drafts.set(new Map(drafts.value).set(key, kept));
+  drafts.set(new Map(drafts.value).set(key, { ...draft, at: Date.now() }));
+  if (!offDisk.has(key)) sendSoon(key);
 }
 
 /** Until it is discarded, whatever is typed next. */
 export function keepOffDisk(key: string): void {
-  localStorage.removeItem(ownPrefix + key);
   offDisk.add(key);
+  sendSoon(key);
 }
 
 export function discardDraft(key: string): void {
-  localStorage.removeItem(ownPrefix + key);
   offDisk.delete(key);
-  if (drafts.value.delete(key)) drafts.set(new Map(drafts.value));
+  const rest = new Map(drafts.value);
+  if (!rest.delete(key)) return;
+  drafts.set(rest);
+  sendSoon(key);
 }
 
-/** Discards, in every root, the drafts whose original `isErased`. */
 export async function discardErased(
-  isErased: (original: Original, isOfThisRoot: boolean) => Promise<boolean>,
+  isErased: (original: Original) => Promise<boolean>,
 ): Promise<void> {
-  for (const [key, { original }] of [...drafts.value]) {
-    if (!(original && (await isErased(original, true)))) continue;
+  for (const [key, { original }] of drafts.value) {
+    if (!(original && (await isErased(original)))) continue;
     discardDraft(key);
     keepOffDisk(key); // its form may still be open
   }
-  for (const [name, { original }] of stored()) {
-    const isForeign = !name.startsWith(ownPrefix);
-    if (isForeign && original && (await isErased(original, false))) localStorage.removeItem(name);
-  }
 }
 
-function load(): void {
-  const own = stored()
-    .filter(([name]) => name.startsWith(ownPrefix))
-    .map(([name, draft]): [string, Draft] => [name.slice(ownPrefix.length), draft]);
-  drafts.set(new Map([...own, ...[...drafts.value].filter(([key]) => offDisk.has(key))]));
+/** Takes in what other tabs kept or discarded. This page's newer changes stay. */
+export async function loadDrafts(): Promise<void> {
+  const [before, pending] = [drafts.value, [...unconfirmed.keys()]];
+  const { items } = await call("page.drafts", {});
+  const now = drafts.value;
+  const loaded = new Map(items.map(({ key, draft, at }) => [key, { ...draft, at } as Draft]));
+  const changed = [...before.keys(), ...now.keys()].filter((k) => before.get(k) !== now.get(k));
+  for (const key of [...pending, ...changed, ...offDisk]) {
+    const own = now.get(key);
+    if (own) loaded.set(key, own);
+    else loaded.delete(key);
+  }
+  drafts.set(loaded);
 }
 
-/** Of every root, by their names in the storage. Old ones are removed on the way. */
-function stored(): [string, Draft][] {
-  const found: [string, Draft][] = [];
-  for (const name of Object.keys(localStorage).filter((key) => key.startsWith(PREFIX))) {
-    const draft = parsed(localStorage.getItem(name));
-    if (draft && Date.now() - draft.at < KEPT_MS) found.push([name, draft]);
-    else localStorage.removeItem(name);
-  }
-  return found;
+export function resendFailed(): void {
+  for (const [key, { state }] of unconfirmed) if (state === "failed") sendSoon(key);
 }
 
-function parsed(text: string | null): Draft | null {
-  try {
-    return JSON.parse(text ?? "null");
-  } catch {
-    return null; // another program on this port wrote it
+/** The first change goes at once, and those that follow it go together after a pause. */
+async function sendSoon(key: string): Promise<void> {
+  unconfirmed.set(key, { state: "due" });
+  if (isSending) return;
+  isSending = true;
+  while ([...unconfirmed.values()].some(({ state }) => state === "due")) {
+    await sendDue();
+    await new Promise((done) => setTimeout(done, PAUSE_MS));
   }
+  isSending = false;
+}
+
+function sendDue(): Promise<unknown[]> {
+  const due = [...unconfirmed].filter(([, change]) => change.state === "due");
+  return Promise.all(
+    due.map(async ([key, change]) => {
+      change.state = "sent";
+      try {
+        await call("page.saveDraft", { key, draft: forDisk(key) });
+        if (unconfirmed.get(key) === change) unconfirmed.delete(key);
+      } catch (error) {
+        change.state = "failed";
+        // The copy from before may hold the start of the secret.
+        const holdsSecret = (error as Failure).kind === "secretDetected";
+        if (holdsSecret && forDisk(key)) keepOffDisk(key);
+      }
+    }),
+  );
+}
+
+function forDisk(key: string): Omit<Draft, "at"> | undefined {
+  const draft = drafts.value.get(key);
+  if (!draft || offDisk.has(key)) return undefined;
+  const { title, initial, edits, original, href } = draft;
+  return { title, initial, edits, original, href };
 }

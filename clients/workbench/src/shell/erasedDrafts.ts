@@ -1,21 +1,27 @@
 /** Erased text must not live on in a draft, whichever program erased it. */
 
 import { call, changes, type Failure } from "../connection/client.ts";
-import { discardErased, type Original, scopeDrafts } from "./drafts.ts";
+import { discardErased, loadDrafts, type Original, resendFailed, scopeDrafts } from "./drafts.ts";
 
-/** Shows the drafts of `root`, until the function that it returns is called. */
-export function followDrafts(root: string): () => void {
-  const check = () => discardErased(isErased).catch(() => {}); // the next change checks again
+/** Shows the drafts of `root`, until the function that it returns is called. The server erases its
+ * own copies, but this page holds some too, and would send them again. */
+export function followDrafts(root: string, onRead: () => void): () => void {
+  const ignore = () => {}; // the next change tries again
+  const check = () => discardErased(isErased).then(resendFailed, ignore);
+  const load = () => check().then(loadDrafts).catch(ignore).then(onRead).then(check);
   scopeDrafts(root);
-  check();
-  return changes.subscribe(check);
+  load();
+  addEventListener("focus", load);
+  const unsubscribe = changes.subscribe((topic) => (topic ? check() : load()));
+  return () => {
+    removeEventListener("focus", load);
+    unsubscribe();
+  };
 }
 
-/** Of another root, only the personal layer can be seen from here. */
-async function isErased({ id, isExchange }: Original, isOfThisRoot: boolean): Promise<boolean> {
-  if (isExchange) return isOfThisRoot && isSessionGone(id);
-  const layer = isOfThisRoot ? undefined : "personal";
-  const { items } = await call("history.list", { id, layer, limit: 1 });
+async function isErased({ id, isExchange }: Original): Promise<boolean> {
+  if (isExchange) return isSessionGone(id);
+  const { items } = await call("history.list", { id, limit: 1 });
   return !!items[0]?.changes.some((change) => change.id === id && change.erased);
 }
 

@@ -3,12 +3,12 @@
 import sqlite3
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from mnemon_protocol import sessions
-from mnemon_protocol.errors import InvalidParams
+from mnemon_protocol.errors import InvalidParams, NotFound
 from mnemon_server.contracts.store import Environment
 from mnemon_server.sources.sessions import tables
 from mnemon_server.storage.clock import seconds_of
@@ -104,6 +104,13 @@ class SessionStore(Owner):
                 ids,
             ).fetchone()
         return (row[0], row[1]) if row else None
+
+    def has(self, id: str) -> bool:
+        """`id` names a session or an exchange."""
+        with self.database.reading() as db, suppress(NotFound):
+            tables.located(db, id)
+            return True
+        return False
 
     def erase(self, ids: Sequence[str] | None) -> tuple[int, set[str]]:
         """Erase those ids, or all for None.
