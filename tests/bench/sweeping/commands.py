@@ -30,7 +30,7 @@ def on_a_root(stage, scenes):
 
 def on_a_machine(stage, scenes):
     with stage.machine() as machine:
-        stage.play(partial(_run, stage.meter, ["--workspace", machine.project]), scenes, 0, machine)
+        stage.play(partial(_run, stage.meter, []), scenes, 0, machine)
 
 
 def _run(meter, place, case, *arguments, sent=""):

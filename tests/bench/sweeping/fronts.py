@@ -3,7 +3,7 @@
 import json
 import os
 import shutil
-from contextlib import chdir, closing
+from contextlib import closing
 from functools import partial
 
 from mnemon_server.host.page_policy import MANAGEMENT, READS
@@ -142,7 +142,7 @@ def mcp(stage, scenes):
         content = result["structuredContent"]
         return content["receipt"].get("details") if "receipt" in content else content["evidence"]
 
-    with stage.machine() as machine, chdir(machine.project), closing(Mcp()) as client:
+    with stage.machine() as machine, closing(Mcp()) as client:
         stage.play(call, scenes, 2, use, machine)
         offered = {tool["name"] for tool in call("tools/list")["tools"]}
     timed = {case for _, case in stage.meter.figures()}

@@ -3,7 +3,7 @@
 import json
 import subprocess
 import sys
-from contextlib import chdir, closing
+from contextlib import closing
 
 from mnemon_server.agents.dialects import DIALECTS
 from tests.bench.agents import Mcp
@@ -31,7 +31,7 @@ def hook_events(hook, inputs):
 
 def served(stage, scenes):
     """The CPU time is the server's. The hook's own process does not depend on the root."""
-    with stage.machine() as machine, chdir(machine.project), closing(Mcp()) as mcp:
+    with stage.machine(), closing(Mcp()) as mcp:
 
         def timed(case, work):
             stage.meter.time("hook", case, mcp.process, work)
@@ -44,7 +44,7 @@ def alone(stage, scenes):
     def timed(case, work):
         stage.meter.time_children("lone hook", case, work)
 
-    with stage.machine() as machine, chdir(machine.project):
+    with stage.machine():
         _play(stage, scenes, timed, 2)
 
 

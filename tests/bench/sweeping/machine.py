@@ -6,7 +6,8 @@ Its open project has the root of `roots.py`. Everything else grows with that roo
 import json
 import os
 import shutil
-from contextlib import contextmanager
+import time
+from contextlib import chdir, contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -67,7 +68,10 @@ class Machine:
 
 @contextmanager
 def machine_of(data, original, size, settings):
-    """As it was when it was filled. Projects are known by their paths, so it stays in one place."""
+    """As it was when it was filled. Projects are known by their paths, so it stays in one place.
+
+    Its open project is the current folder meanwhile.
+    """
     machine = Machine(original.with_name(f"machine-{size}"), size)
     kept = original.with_name(f"machine-{size}.kept")
     shutil.rmtree(machine.folder, ignore_errors=True)
@@ -79,7 +83,18 @@ def machine_of(data, original, size, settings):
             (machine.folder / "settings.json").write_text(json.dumps(settings))
             _fill(machine, Inputs(data, "machine"), original)
             shutil.copytree(machine.folder, kept)
-        yield machine
+        with chdir(machine.project):
+            yield machine
+        while any(_catches_up(process, machine) for process in Path("/proc").glob("[0-9]*")):
+            time.sleep(0.2)
+
+
+def _catches_up(process, machine):
+    """A hook or a command may leave such a process, which would write into the next copy."""
+    with suppress(OSError):
+        is_here = (process / "cwd").readlink() == machine.project
+        return is_here and b"catch_up" in (process / "cmdline").read_bytes()
+    return False
 
 
 def _fill(machine, inputs, original):
