@@ -1,10 +1,13 @@
 """Memory Spaces as a turn sees them: the spaces are pinned, and their memories are read live."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from hashlib import sha256
 
 from mnemon_protocol import memories, spaces
 from mnemon_protocol.base import Params, holds_on
+from mnemon_protocol.errors import DomainError
+from mnemon_protocol.spaces import NATIVE
 from mnemon_protocol.turns import Activity
 from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Caller
@@ -41,11 +44,22 @@ class SpacesSource(Source[SpacesGrant]):
         return Projection(cover=f"Active memory spaces: {len(grant.active)} of {len(grant.known)}.")
 
     def evidence(self, access: Access[SpacesGrant], cue: Cue) -> Sequence[Item]:
-        """At a session's start, the latest rules that the user dictated, whatever its topic."""
+        """At a session's start, the latest rules that the user dictated, whatever its topic.
+
+        Only native spaces are asked: a service would be slow, and may hold other people's rules.
+        """
         if not ((cue.wants_handoff or cue.has_new_rules) and access.grant.active):
             return ()
-        params = memories.ListMemoriesParams(tags=[memories.REQUESTED_TAG], limit=_MOST_REQUESTED)
-        short = (m for m in self._offered(access, params) if len(m.content) <= _LONGEST_REQUESTED)
+        rules: list[memories.Memory] = []
+        for space in access.call(spaces.LIST, _NOTHING).items:
+            if space.active and space.provider_id == NATIVE:
+                params = memories.ListMemoriesParams(
+                    space_id=space.id, tags=[memories.REQUESTED_TAG], limit=_MOST_REQUESTED
+                )
+                with suppress(DomainError):  # `status` names a damaged space
+                    rules += self._offered(access, params)
+        rules.sort(key=lambda rule: rule.created_at, reverse=True)
+        short = (m for m in rules[:_MOST_REQUESTED] if len(m.content) <= _LONGEST_REQUESTED)
         return [item_of(access, memory) for memory in short]
 
     def citing(self, access: Access[SpacesGrant], path: str) -> Sequence[Item]:
