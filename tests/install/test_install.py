@@ -69,7 +69,11 @@ def sources(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sources")
     run("git", "clone", "--quiet", CHECKOUT, folder / "clone")
     run("uv", "build", "--out-dir", folder, folder / "clone")  # the wheel, from the sdist
-    return {"wheel": next(folder.glob("*.whl")).as_uri(), "git": f"git+{folder.as_uri()}/clone"}
+    # The pip of Python 3.11 takes a URL only with a host.
+    return {
+        "wheel": next(folder.glob("*.whl")).as_uri(),
+        "git": f"git+file://localhost{folder.as_posix()}/clone",
+    }
 
 
 @pytest.fixture
@@ -136,7 +140,8 @@ def check_the_extras(server, cluster):
         assert "<script" in httpx.get(link, follow_redirects=True, timeout=60, trust_env=False).text
     settings = (f"{key}={value}" for key, value in cluster.settings().items())
     server("providers", "configure", "postgres", *settings)
-    space = json.loads(server("spaces", "create", "Team", "--provider", "postgres", "--json"))["id"]
+    name = f"Team {os.urandom(4).hex()}"  # the cases share the cluster
+    space = json.loads(server("spaces", "create", name, "--provider", "postgres", "--json"))["id"]
     server("remember", "Otters swim", "--space", space)
     assert "Otters swim" in server("recall", "otters", "--space", space)
 
