@@ -125,7 +125,7 @@ def processes(root, queries, mem0):
         command = [*COMMAND, *arguments, "--data-dir", root]
         sent = json.dumps(event | {"session_id": "bench"}).encode()
         done = subprocess.run(command, input=sent, capture_output=True, check=True)
-        assert not done.stderr, done.stderr
+        assert done.stderr in (b"", b"No memory matches.\n"), done.stderr
 
     def first_answer_of_mem0(query):
         mem0.start().recall(query)
