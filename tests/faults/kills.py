@@ -16,13 +16,15 @@ from tempfile import TemporaryDirectory
 from tests.faults.workload import SETTINGS, Agent, stored
 from tests.harness import Server
 
+FIRST = "The first memory makes the space that takes overflow."
+
 
 def kill_cycles(root, cycles, seed=1):
     """Yields the agent after each kill."""
     options, agent = SETTINGS | {"dataDir": str(root)}, Agent("a", seed)
     survivor = Server(options)
     try:
-        survivor.call("remember", content="The first memory makes the space that takes overflow.")
+        survivor.call("remember", content=FIRST)
         for cycle in range(cycles):
             if cycle % 2:  # a process that was there all along recovers, else the new one does
                 _check(agent, survivor)
@@ -43,6 +45,8 @@ def kill_cycles(root, cycles, seed=1):
 
 def _check(agent, server):
     with agent.noting_failure():
+        if any(each["kind"] == "unfinishedErasure" for each in server.call("doctor")["problems"]):
+            server.call("remember", content=FIRST)  # any write finishes it
         agent.check(stored(server))
         assert (problems := server.call("doctor")["problems"]) == [], problems
 

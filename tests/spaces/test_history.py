@@ -1,9 +1,11 @@
 """Undo, restore and erasure of memories."""
 
+import json
 import random
 
 import pytest
 
+from mnemon_server.storage.root import Root
 from tests.harness import files_holding
 from tests.spaces.asking import create, listed, recalled, remember, undo
 
@@ -155,3 +157,16 @@ def test_a_cold_index_or_a_correction_that_relies_on_a_memory_does_so_too(server
     remember(server, "Queue is Plover", supersedes=wrong)
     for written in (by_hand, right):
         assert server.refusal("history.undo", operationId=written["operationId"]).kind == "conflict"
+
+
+def test_an_erasure_that_was_cut_short_does_not_take_a_later_write(server, root):
+    text = "The vault is in Trondheim."
+    old = server.call("remember", content=text)["id"]
+    # All that a server leaves if it is killed just before it erases the record.
+    Root(root).erasure_marker.write_text(json.dumps({"texts": [text], "ids": [old]}))
+
+    again = server.call("remember", content=text)
+
+    assert again["action"] == "stored" and again["id"] != old
+    assert [each["id"] for each in server.call("memories.list")["items"]] == [again["id"]]
+    assert server.call("doctor")["problems"] == []

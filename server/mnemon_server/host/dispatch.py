@@ -113,9 +113,10 @@ class Dispatcher:
             with self._eraser().erasing(operation):
                 result: R = run(family, params, operation)
         else:
-            result = run(family, params, operation)
+            # First, or this write could rely on a record that the erasure then removes.
             if os.access(base.root.erasure_marker, os.F_OK):
                 self._eraser().finish(operation)
+            result = run(family, params, operation)
         has_erased = operation.erased_texts or operation.has_erased_project
         has_changed = operation.journalled or has_erased or family_of(method.name) == "projects"
         if has_changed and family_of(method.name) != "sync":
