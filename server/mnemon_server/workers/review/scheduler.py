@@ -108,12 +108,12 @@ class Reviews:
         so_far = progress.load(root, session_id) or Progress(session_id=session_id)
         if {so_far.watermark, *(turn.turn_id for turn in so_far.unreviewed)} - {None, *ids}:
             return  # its harness also sends the text with `turn.end`, under other ids
-        with self._state:
+        with self._state:  # held throughout, or a review could start before the last turn is in
             taken = self._session(session_id, root).taken
-        for turn in said[ids.index(so_far.watermark) + 1 if so_far.watermark else 0 :]:
-            if turn.turn_id not in taken:
-                taken.add(turn.turn_id)
-                self.turn_ended(turn, REVIEW_TOOLS, supervisor)
+            for turn in said[ids.index(so_far.watermark) + 1 if so_far.watermark else 0 :]:
+                if turn.turn_id not in taken:
+                    taken.add(turn.turn_id)
+                    self.turn_ended(turn, REVIEW_TOOLS, supervisor)
 
     def wait(self) -> None:
         """Block until no review is scheduled or running, for a process that is about to exit."""
