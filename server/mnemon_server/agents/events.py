@@ -9,9 +9,9 @@ from typing import Any
 
 from mnemon_server.agents.dialects import DIALECTS, Kind
 from mnemon_server.storage.workspace import Workspace
+from mnemon_server.view.patches import files_in_patch
 
 _PATH_KEYS = ("file_path", "filePath", "path", "notebook_path")
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
 # Gemini CLI puts what a session's first hook added in front of the prompt.
 _ADDED_BEFORE = re.compile(r"\A<hook_context>[^<]*</hook_context>\s*")
 
@@ -144,7 +144,7 @@ def _text(fields: Mapping[str, Any], *keys: str) -> str | None:
 def _paths(arguments: object) -> Iterator[str]:
     """The files that a tool's arguments name, directly, in a list of edits or in a patch."""
     if isinstance(arguments, str):
-        yield from _PATCHED.findall(arguments)
+        yield from files_in_patch(arguments)
     elif isinstance(arguments, dict):
         if path := _text(arguments, *_PATH_KEYS):
             yield path

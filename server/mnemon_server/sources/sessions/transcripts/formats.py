@@ -10,13 +10,13 @@ from mnemon_server.sources.sessions.transcripts.conversation import (
     string,
     text_in,
 )
+from mnemon_server.view.patches import files_in_patch
 
 Line = dict[str, Any]
 LineReader = Callable[[Line, Conversation], None]
 
 _EDITS = re.compile("(?i)write|edit|replace|create|patch|delete")
 _PATH_KEYS = ("file_path", "path", "notebook_path", "target_file", "filePath")
-_PATCHED = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+?)\s*$", re.MULTILINE)
 _NOT_TYPED = ("isMeta", "isCompactSummary", "isVisibleInTranscriptOnly")
 
 
@@ -27,7 +27,7 @@ def _tool_call(name: object, arguments: object, said: Conversation) -> None:
     if isinstance(arguments, dict):
         said.edited(next((arguments[key] for key in _PATH_KEYS if key in arguments), None))
     elif isinstance(arguments, str):
-        for path in _PATCHED.findall(arguments):
+        for path in files_in_patch(arguments):
             said.edited(path)
 
 
