@@ -126,3 +126,13 @@ def test_the_embedder_in_force_can_be_tested(visit, launch, root, settings_file)
         page = visit(launch("--data-dir", root), "/settings")
         press(page, "Test")
         expect(page.get_by_role("status")).to_contain_text("of paraphrases found")
+
+
+def test_a_fact_that_a_newer_one_may_replace_is_marked_older(page, server):
+    for port, day in ((8080, "2026-01-01"), (9090, "2026-06-01")):
+        server.call("remember", content=f"The dashboard listens on port {port}.", createdAt=day)
+    for name in ("Search", "Spaces"):
+        go(page, name)
+        page.get_by_role("searchbox").fill("dashboard port")
+        expect(row(page, "8080")).to_contain_text("Older")
+        expect(row(page, "9090")).not_to_contain_text("Older")

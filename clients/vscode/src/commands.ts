@@ -1,4 +1,4 @@
-import type { Document, Memory } from "mnemon-client/protocol";
+import type { Document, Memory, Recalled } from "mnemon-client/protocol";
 import { commands, window } from "vscode";
 import { type CodeAction, CodeActionRequest } from "vscode-languageclient/node";
 import type { Panel } from "./panel.ts";
@@ -13,12 +13,12 @@ export function documentRoute(id: string): string {
 
 export async function recall(server: Server, panel: Panel): Promise<void> {
   const route = await pick("What do you want to recall?", async (query, token) => {
-    const memories: Memory[] = query
+    const memories: (Memory & Partial<Recalled>)[] = query
       ? (await server.call("recall", { query }, token)).results
       : (await server.call("memories.list", { limit: LISTED }, token)).items;
-    return memories.map(({ content, spaceId, createdAt, stale }) => ({
+    return memories.map(({ content, spaceId, createdAt, stale, olderThan }) => ({
       text: content,
-      detail: details(spaceId, createdAt.slice(0, 10), stale && "stale"),
+      detail: details(spaceId, createdAt.slice(0, 10), stale && "stale", olderThan && "older"),
       value: `/spaces?${new URLSearchParams({ q: content.slice(0, 200) })}`,
     }));
   });

@@ -96,6 +96,7 @@ function Hit({ hit }: { hit: SearchHit }) {
           {hit.project && <Badge>{hit.project}</Badge>}
           <PersonalBadge layer={hit.layer} />
           {hit.stale && <Badge tone="warn">{term("stale")}</Badge>}
+          {hit.olderThan && <Badge tone="warn">{t("Older")}</Badge>}
           <Ago time={hit.at} />
         </>
       }

@@ -192,6 +192,7 @@ export const labels = {
   "Nothing was changed": "未做任何更改",
   Off: "关闭",
   Offline: "离线",
+  Older: "较旧",
   On: "开启",
   "One for each project": "每个项目一份",
   "One for each workspace": "每个工作区一份",

@@ -8,7 +8,7 @@ import {
   Trash2,
   Waypoints,
 } from "lucide-preact";
-import type { Memory } from "mnemon-client/protocol";
+import type { Memory, Recalled } from "mnemon-client/protocol";
 import type { ComponentChildren } from "preact";
 import { useEffect } from "preact/hooks";
 import { useQuery } from "../../connection/query.ts";
@@ -110,11 +110,12 @@ function Tag({ tag, memory }: { tag: string; memory: Memory }) {
   );
 }
 
-function Marks({ memory }: { memory: Memory }) {
+function Marks({ memory }: { memory: Memory & Partial<Recalled> }) {
   return (
     <>
       {isRetired(memory) && <Badge>{term(memory.state ?? "")}</Badge>}
       {memory.stale && <Badge tone="warn">{term("stale")}</Badge>}
+      {memory.olderThan && <Badge tone="warn">{t("Older")}</Badge>}
       {isExpired(memory) ? (
         <Badge tone="warn">{term("expired")}</Badge>
       ) : (
