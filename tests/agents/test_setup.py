@@ -7,6 +7,7 @@ import tomllib
 import pytest
 
 from mnemon_server.host.shell import powershell_line
+from mnemon_server.view.wake import NOTICE
 from tests.harness import files_of
 
 FILES = {
@@ -38,6 +39,18 @@ def test_the_hook_that_setup_writes_runs_and_can_be_removed(agent, run, home, st
 
     assert run("setup", agent, "--remove").returncode == 0
     assert "mnemon" not in servers.read_text() + hooks.read_text()
+
+
+def test_the_first_session_after_setup_gets_its_wake_once(run, workspace):
+    def context(event, **fields):
+        sent = {"hook_event_name": event, "session_id": "first", "cwd": str(workspace), **fields}
+        return run("hook", "claude-code", input=json.dumps(sent)).stdout
+
+    assert run("setup", "claude-code").returncode == 0
+
+    assert NOTICE in context("SessionStart")
+    for prompt in ("Add a button to the page", "Make it blue"):
+        assert NOTICE not in context("UserPromptSubmit", prompt=prompt)
 
 
 def test_setup_shows_its_change_keeps_a_backup_and_is_idempotent(run, home):

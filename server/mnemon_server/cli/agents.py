@@ -1,6 +1,7 @@
 """Memory for coding agents: the MCP server, the hooks, and putting both in an agent's config."""
 
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import click
@@ -14,6 +15,7 @@ from mnemon_server.agents.hook import main as run_hook
 from mnemon_server.cli import consent, output
 from mnemon_server.cli.invocation import Invocation, invoked
 from mnemon_server.contracts.extras import require_extra
+from mnemon_server.storage.files import make_folder
 
 _read_only = click.option("--read-only", is_flag=True, help="Offer no tool that writes.")
 
@@ -106,6 +108,8 @@ def setup(
         consent.withdraw(run, served, dry_run=dry_run)
     elif served:
         consent.ask(run, served, sessions, dry_run=dry_run)
+    if served and not (remove or read_only or dry_run):
+        _make_root(run)
     if next_steps and not (remove or dry_run) and run.embedding.needs_download:
         run.download_model()  # a hook ends too soon to do it
         if run.embedding.reason:
@@ -114,6 +118,14 @@ def setup(
         output.note(f"Error: {further.message}")
     if refusals:
         raise refusals[0]
+
+
+def _make_root(run: Invocation) -> None:
+    """Hooks record in the root what they sent. Without one, a first session gets its Wake twice."""
+    settings = run.host.settings
+    if settings.write_enabled and settings.storage_scope not in ("workspace", "workspaces"):
+        with suppress(OSError):  # the first write reports it
+            make_folder(run.host.root_of("personal"))
 
 
 def _show(
