@@ -1,10 +1,12 @@
 """A person's way through each tier."""
 
 import json
+from pathlib import Path
 
 import pytest
 
 from tests.harness import HOST_VARIABLES
+from tests.projects.conftest import repository
 
 
 def test_a_memory_is_stored_found_corrected_and_forgotten(cli, workspace):
@@ -131,6 +133,21 @@ def test_a_file_cited_from_a_subfolder_is_known_at_the_top(cli, server, workspac
         (citing,) = server.call(method, sourcePath="src/retry.py")["items"]
         assert citing["stale"]
         assert server.call(method, sourcePath="retry.py")["items"] == []
+
+
+def test_a_pack_with_no_path_stays_out_of_a_repository(cli, workspace, tmp_path):
+    (home := tmp_path / "home").mkdir()
+    cli("remember", "The queue is Heron")
+
+    assert (
+        Path(cli.json("pack", "export", HOME=str(home), USERPROFILE=str(home))["path"]).parent
+        == workspace
+    )
+    repository(workspace)
+    assert (
+        Path(cli.json("pack", "export", HOME=str(home), USERPROFILE=str(home))["path"]).parent
+        == home
+    )
 
 
 def test_an_export_is_what_its_path_says(cli, workspace):

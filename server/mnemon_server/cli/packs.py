@@ -1,6 +1,7 @@
 """Backing up a root, and bringing a backup in."""
 
 import os
+from pathlib import Path
 from typing import Any
 
 import click
@@ -20,6 +21,7 @@ from mnemon_protocol.packs import (
 )
 from mnemon_server.cli import arguments, output
 from mnemon_server.cli.invocation import Invocation, invoked
+from mnemon_server.storage.workspace import Workspace
 
 PASSPHRASE_VARIABLE = "MNEMON_PACK_PASSPHRASE"
 """No option takes the passphrase, since other users can read a command line."""
@@ -44,15 +46,17 @@ def pack() -> None:
 
 
 @pack.command("export")
-@click.argument("path", type=click.Path(), default=".")
+@click.argument("path", type=click.Path(), required=False)
 @click.option("--format", type=arguments.one_of(PackFormat), help="zip is for dsh-mnemon.")
 @_components
 @arguments.project
 @click.option("--encrypt", is_flag=True, help=f"With a passphrase.  [env: {PASSPHRASE_VARIABLE}]")
 @click.option("--overwrite", is_flag=True, help="Replace a file that exists.")
 @invoked
-def export(run: Invocation, path: str, encrypt: bool, **fields: Any) -> None:
+def export(run: Invocation, path: str | None, encrypt: bool, **fields: Any) -> None:
     """Save all memory to PATH, or to a dated file if PATH is a folder.
+
+    With no PATH it is saved in the current folder, or in your home if that is in a repository.
 
     \b
     Examples:
@@ -65,6 +69,8 @@ def export(run: Invocation, path: str, encrypt: bool, **fields: Any) -> None:
         output.table(["COMPONENT", "ITEMS", "FILES", "BYTES"], rows, empty="")
         output.say(f"Saved {result.path}{_with(result.projects)}.")
 
+    if path is None:  # in a repository, the next `git add .` would publish every project's memory
+        path = str(Path.home()) if Workspace.at(".").project_checkout() else "."
     passphrase = _passphrase(confirmed=True) if encrypt else None
     result = run.call(EXPORT, path=arguments.absolute(path), passphrase=passphrase, **fields)
     run.show(result, render)
