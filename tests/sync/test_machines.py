@@ -1,13 +1,15 @@
 """One person's machines, over a folder as the remote."""
 
 import json
+import os
 import shutil
 import sqlite3
+import subprocess
 from contextlib import closing
 from pathlib import Path
 
 from tests.conftest import FIXTURES
-from tests.harness import eventually
+from tests.harness import COMMAND, eventually
 from tests.projects.conftest import everything
 from tests.sync.conftest import cloned, git, level, objects_in, tamper
 
@@ -330,6 +332,35 @@ def test_it_runs_by_itself_after_a_write_and_when_a_session_starts(machine, remo
 
     eventually(lambda: laptop.call("sync.status")["remotes"][0]["lastSuccess"])
     assert laptop.memories() == ["It travels by itself"]
+
+
+def test_a_new_session_hears_of_a_sync_that_needs_a_person(machine, remote):
+    desk = machine("desk", clock=1)
+
+    def is_told():
+        event = {"hook_event_name": "SessionStart", "session_id": "s", "cwd": str(desk.workspace)}
+        command, env = [*COMMAND, "hook", "claude-code"], os.environ | desk.env
+        return "sync status" in subprocess.check_output(
+            command, input=json.dumps(event), env=env, text=True
+        )
+
+    desk.join(remote, automatic=True)
+    desk.remember("It travels by itself")
+    desk.sync()
+    assert not is_told()
+
+    away = remote.rename(remote.with_name("away"))
+    assert desk.call("sync.run")["remotes"][0]["failure"]["kind"] == "unavailable"
+    assert not is_told()
+    (desk.home / "offset").write_text(str(4 * 86_400))
+    assert is_told()
+
+    away.rename(remote)
+    desk.sync()
+    assert not is_told()
+    git(remote, "branch", "mnemon-server/project", "mnemon-server/personal")
+    assert desk.call("sync.run")["remotes"][0]["failure"]["kind"] == "notPermitted"
+    assert is_told()
 
 
 def test_a_dictated_rule_reaches_a_session_that_began_before_the_sync(pair):

@@ -21,6 +21,7 @@ from mnemon_server.agents.capture import RECEIPT_CHARACTERS, capture, may_get_a_
 from mnemon_server.agents.channel import DEADLINE_SECONDS
 from mnemon_server.agents.dialects import DIALECTS
 from mnemon_server.agents.events import Event
+from mnemon_server.agents.sync_notice import sync_notice
 from mnemon_server.contracts.deadline import due_by
 from mnemon_server.contracts.operations import Control
 from mnemon_server.host.host import Host
@@ -78,7 +79,9 @@ def _receipt_by(cutoff: float, event: Event, host: Host) -> str:
 
 def _text_for(event: Event, context: "_Context") -> str:
     match event.kind:
-        case "start" | "subagent":
+        case "start":
+            return context.start()
+        case "subagent":
             return context.wake()
         case "prompt":
             return context.evidence()
@@ -102,6 +105,12 @@ class _Context:
         # What may not have arrived is recorded apart, so that a later event still sends the Wake.
         self._prompts_id = f"{self._id}/prompts" if event.may_drop_prompt_context else self._id
         self._reserved = RECEIPT_CHARACTERS * may_get_a_receipt(event)
+
+    def start(self) -> str:
+        notice = sync_notice(self._host)
+        self._reserved += len(f"\n\n{notice}") if notice else 0
+        text = self.wake()
+        return paragraphs(text, notice) if text else ""
 
     def wake(self, files: Sequence[str] = ()) -> str:
         mode: Literal["full", "changes"] = "full" if self._event.fresh else "changes"

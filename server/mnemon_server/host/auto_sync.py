@@ -7,10 +7,15 @@ import os
 import threading
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from mnemon_protocol.settings import Settings
 from mnemon_server.host import detached
+from mnemon_server.projects.registry import ProjectRegistry
 from mnemon_server.storage.root import Root
+
+if TYPE_CHECKING:
+    from mnemon_protocol.sync import RemoteStatus
 
 _FRESH_SECONDS = 30
 _START_SECONDS = 60
@@ -27,6 +32,15 @@ def served_marker(central: Root) -> Path:
 
 def process_lock(central: Root) -> Path:
     return central.state / "locks" / "sync-process"
+
+
+def remotes_of(registry: ProjectRegistry) -> list["RemoteStatus"]:
+    if not registry.central.sync_remotes.exists():
+        return []
+    from mnemon_server.sync.remotes import Remotes
+
+    remotes = Remotes(registry)
+    return [remotes.describe(remote) for remote in remotes.read()]
 
 
 class AutoSync:

@@ -13,6 +13,7 @@ from mnemon_protocol.table import find_method
 from mnemon_protocol.validation import parse
 from mnemon_server.contracts.operations import Caller, Control, Rights
 from mnemon_server.contracts.peer import NoPeer, Peer
+from mnemon_server.host.auto_sync import remotes_of
 from mnemon_server.host.client import ClientState
 from mnemon_server.host.generation import Generation
 from mnemon_server.host.participation import refuse_if_switched_off
@@ -24,6 +25,7 @@ from mnemon_server.storage.workspace import Workspace
 from mnemon_server.view.leases import Leased
 
 if TYPE_CHECKING:
+    from mnemon_protocol.sync import RemoteStatus
     from mnemon_server.host.watcher import Watched
     from mnemon_server.workers.supervisor import Supervisor
 
@@ -104,6 +106,12 @@ class Host:
         """Whether commits are indexed, so that a prompt finds evidence with nothing saved."""
         with self.lease() as generation:
             return generation.past.writes_unasked and generation.past.commits is not None
+
+    def remotes(self) -> list["RemoteStatus"]:
+        """How the last sync with each remote went. Empty if that cannot be read."""
+        with self.lease() as generation, suppress(*FAILURES):  # `status` reports it
+            return remotes_of(generation.locator.registry)
+        return []
 
     def follow_transcripts(self) -> None:
         """Look soon for what hosts have written, if the user has agreed to that."""

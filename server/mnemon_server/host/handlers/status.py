@@ -7,6 +7,7 @@ from mnemon_protocol.base import Params, Problem
 from mnemon_protocol.spaces import Space
 from mnemon_protocol.sync import RemoteStatus
 from mnemon_server.contracts.operations import Operation
+from mnemon_server.host.auto_sync import remotes_of
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.handlers.spaces import spaces_of
 from mnemon_server.host.layers import Layers
@@ -83,12 +84,9 @@ class StatusHandlers:
         return any(layer.tiers.root.held.is_dir() for layer in self._layers.all)
 
     def _remotes(self, problems: list[Problem]) -> list[RemoteStatus]:
-        registry, found = self._layers.locator.registry, []
-        if registry.central.sync_remotes.exists():
-            from mnemon_server.sync.remotes import Remotes
-
-            with reporting_failure(problems, "spaces"):
-                found = [*map((remotes := Remotes(registry)).describe, remotes.read())]
+        found = []
+        with reporting_failure(problems, "spaces"):
+            found = remotes_of(self._layers.locator.registry)
         for each in found:
             if failure := each.failure:
                 message = f"The last sync with {each.url} failed. {failure.message}"
