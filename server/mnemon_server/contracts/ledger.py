@@ -238,6 +238,26 @@ class FileReading(Reading, Protocol):
     def subjects_like(self, pattern: str) -> list[str]:
         """The journal's subjects that match a GLOB pattern."""
 
+    def every_id(self) -> list[str]:
+        """Every id in the order of arrival, including those of retired and malformed rows."""
+
+    def position(self) -> list[int] | None:
+        """A mark for `changed_since`, or None if the store keeps no list of its changes."""
+
+    def changed_since(self, position: Sequence[int]) -> list[str] | None:
+        """The ids and journal subjects that any program changed, or None if it cannot tell."""
+
+    def repeated(self, texts: Sequence[str]) -> list[str]:
+        """The texts among these that several unretired memories hold."""
+
+    def asked_links(self, ids: Sequence[str]) -> list[Edge]:
+        """The links from or to these memories, except corrections and automatic ones."""
+
+    def corrected_by_any(self, ids: Sequence[str]) -> list[str]: ...
+
+    def citing_any(self) -> list[Record]:
+        """The unretired memories that cite files."""
+
 
 class FileEditing(Editing, Protocol):
     """Copies row for row from another store of the same `FileHosting`."""

@@ -52,7 +52,7 @@ Condition = tuple[str, Sequence[object]]
 
 
 class NativeReader:
-    """Implements `Reading`."""
+    """Implements `FileReading`."""
 
     def __init__(self, db: sqlite3.Connection, layout: SchemaFeatures, space_id: str) -> None:
         self._db, self._layout, self._space_id = db, layout, space_id
@@ -72,7 +72,6 @@ class NativeReader:
         )
 
     def every_id(self) -> list[str]:
-        """Every id in the order of arrival, including those of retired and malformed rows."""
         query = "SELECT id FROM insights WHERE typeof(id) = 'text' ORDER BY rowid"
         return [memory_id for (memory_id,) in self._db.execute(query)]
 
@@ -127,7 +126,6 @@ class NativeReader:
         return [record for part in _with_texts(texts) for record in self._records(*part)]
 
     def repeated(self, texts: Sequence[str]) -> list[str]:
-        """The texts among these that several unretired rows hold."""
         query = f"SELECT content FROM insights WHERE {{}} AND {UNRETIRED}"
         query += " GROUP BY content HAVING count(*) > 1"
         parts = (self._db.execute(query.format(sql), some) for sql, some in _with_texts(texts))
@@ -158,7 +156,6 @@ class NativeReader:
         return [edge_of(row) for row in self._links_from(EDGE_COLUMNS, ids)]
 
     def asked_links(self, ids: Sequence[str]) -> list[Edge]:
-        """The links from or to these memories, except corrections and automatic ones."""
         rows = self._db.execute(
             f"SELECT {EDGE_COLUMNS} FROM edges WHERE (source_id {AMONG} OR target_id {AMONG})"
             """ AND +edge_type <> 'supersedes' AND NOT instr(metadata, '"created_by":"auto"')"""
@@ -233,6 +230,10 @@ class NativeReader:
             f"{UNRETIRED} AND id IN (SELECT memory_id {naming})", [as_json(file.name)[1:]]
         )
         return [record for record in found if record.status.cites(file)]
+
+    def citing_any(self) -> list[Record]:
+        naming = f"SELECT memory_id FROM {self._layout.statuses} WHERE source_files >= ''"
+        return self._records(f"{UNRETIRED} AND id IN ({naming})", [])
 
     def preceding(self, created_at: str, limit: int) -> dict[str, str]:
         rows = self._db.execute(

@@ -134,8 +134,7 @@ class SpaceStore:
 
     def cited_folders(self) -> Iterator[str]:
         """For each memory that cites files, the folder that they were in."""
-        for _, records in self.movable(MoveParams(all=True)):
-            yield from (files.workspace for each in records if (files := each.status.source_files))
+        return memory_move.cited_folders(self.directory)
 
     def space_ids(self) -> Collection[str]:
         return self.directory.rows().keys()

@@ -12,7 +12,7 @@ from mnemon_protocol.errors import Ambiguous, NotFound, Unsupported
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.spaces import NATIVE, Space
 from mnemon_server.contracts.deadline import is_hurried
-from mnemon_server.contracts.ledger import Hosting, Ledger
+from mnemon_server.contracts.ledger import FileLedger, Hosting, Ledger
 from mnemon_server.contracts.provider import (
     Archive,
     Browsing,
@@ -281,6 +281,10 @@ class Directory:
             )
             raise Unsupported(f"The space {row.id} {keeper} cannot {action}.", space_id=row.id)
         return cast(A, self.driver(row))
+
+    def file_ledger(self, row: CatalogRow) -> FileLedger:
+        """The driver of a native space."""
+        return cast(FileLedger, self.driver(row))
 
     def each_able(
         self, ability: Callable[..., A], rows: Sequence[CatalogRow] | None = None

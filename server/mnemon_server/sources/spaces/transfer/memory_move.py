@@ -27,6 +27,14 @@ def movable(directory: Directory, wanted: MoveParams) -> Iterator[tuple[str, lis
             yield row.id, [*filter(is_current, _candidates(ledger, wanted))]
 
 
+def cited_folders(directory: Directory) -> Iterator[str]:
+    for row in directory.searched(None):
+        if row is not ARCHIVE_ROW and row.provider_id == NATIVE:
+            with directory.file_ledger(row).reading() as reader:
+                records = [*filter(is_current, reader.citing_any())]
+            yield from (files.workspace for each in records if (files := each.status.source_files))
+
+
 def _candidates(ledger: Ledger, wanted: MoveParams) -> Iterable[Record]:
     if wanted.ids is not None:
         with ledger.reading() as reader:
