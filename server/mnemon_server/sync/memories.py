@@ -9,12 +9,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from mnemon_protocol.memories import State
-from mnemon_server.contracts.ledger import Reading
+from mnemon_server.contracts.ledger import FileLedger, Reading
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.contracts.provider import Edge, MemoryStatus, Record
 from mnemon_server.merge.policies import SYNC
 from mnemon_server.merge.records import Value, gone, is_live
-from mnemon_server.providers.native.ledger import NativeLedger
 from mnemon_server.sources.spaces.records.duplicates import match_twins
 from mnemon_server.sources.spaces.records.linker import Linker
 from mnemon_server.sources.spaces.records.transaction import (
@@ -30,7 +29,7 @@ _MOVED = "moved"
 
 
 class PortableMemories:
-    def __init__(self, space_id: str, ledger: NativeLedger, citations: Citations) -> None:
+    def __init__(self, space_id: str, ledger: FileLedger, citations: Citations) -> None:
         self._space_id, self._ledger, self._citations = space_id, ledger, citations
 
     def with_earlier_versions(self, ids: Collection[str]) -> set[str]:

@@ -10,9 +10,9 @@ from mnemon_protocol.base import Problem, Tier
 from mnemon_protocol.errors import DomainError, TooLarge, Unsupported
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.spaces import NATIVE
+from mnemon_server.contracts.ledger import FileLedger
 from mnemon_server.contracts.operations import Operation
 from mnemon_server.merge.records import Value, gone, is_live
-from mnemon_server.providers.native.ledger import NativeLedger
 from mnemon_server.sources.spaces.management.catalog import CatalogRow
 from mnemon_server.sources.spaces.management.directory import reported
 from mnemon_server.sources.spaces.records.transaction import memories_in
@@ -135,8 +135,8 @@ class SpacesAdapter:
         directory.catalog.check(NATIVE)  # a damaged catalog would look like renamed spaces
         return {id: row for id, row in directory.rows().items() if row.provider_id == NATIVE}
 
-    def _ledger(self, row: CatalogRow) -> NativeLedger:
-        return self._tiers.spaces.directory.able(row, NativeLedger, "be synced")
+    def _ledger(self, row: CatalogRow) -> FileLedger:
+        return self._tiers.spaces.directory.file_ledger(row)
 
     def _memories(self, row: CatalogRow) -> PortableMemories:
         return PortableMemories(row.id, self._ledger(row), self._citations)

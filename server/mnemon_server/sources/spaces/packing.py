@@ -78,7 +78,7 @@ class SpacePacking:
         for row in self._native_rows().values():
             path = self._files.path_of(row.id)
             try:
-                self._ledger(row).count()
+                self._directory.file_ledger(row).count()
                 found = files_if_damaged(path)
             except Damaged:
                 found = list(path.parent.glob(f"{path.name}*"))
@@ -93,7 +93,7 @@ class SpacePacking:
         missing = {key for key in held if not self._files.path_of(key).exists()}
         for row in held.values():
             if incoming.replacing and row.id not in arriving:
-                count = 0 if row.id in missing else self._ledger(row).count()
+                count = 0 if row.id in missing else self._directory.file_ledger(row).count()
                 incoming.counts["removed"].update(spaces=1, memories=count)
                 self._commit(DROPPED, row, None, incoming)
         for row in arriving.values():
@@ -115,7 +115,7 @@ class SpacePacking:
             self._directory.catalog.adopt_unknown_fields(Catalog(incoming.root))
 
     def erase(self, texts: Sequence[str], operation: Operation) -> bool:
-        ledgers = map(self._ledger, self._native_rows().values())
+        ledgers = map(self._directory.file_ledger, self._native_rows().values())
         held = [erasure.erase_holders(ledger, texts, operation) for ledger in ledgers]
         return any(held)
 
@@ -137,7 +137,7 @@ class SpacePacking:
             message = f"The space {ours.name!r} is inactive here, so recall leaves it out."
             problem = Problem(kind="hidden", message=message, tier="spaces", space_id=ours.id)
             incoming.operation.problems.append(problem)
-        PackReceiver(packed, self._ledger(ours), incoming).run()
+        PackReceiver(packed, self._directory.file_ledger(ours), incoming).run()
 
     def _adopt(self, row: CatalogRow, count: int, incoming: IncomingPack) -> None:
         """Add a new space in the way a deleted one is restored, which is safe against a crash."""
@@ -193,7 +193,7 @@ class SpacePacking:
             with suppress(Damaged), closing(deleted), deleted.reading() as reader:
                 ids += reader.every_erased()
         for row in self._native_rows().values():
-            with suppress(Damaged), self._ledger(row).reading() as reader:
+            with suppress(Damaged), self._directory.file_ledger(row).reading() as reader:
                 ids += reader.every_erased()
         return ids
 
@@ -203,13 +203,10 @@ class SpacePacking:
     def _native_rows(self) -> dict[str, CatalogRow]:
         return {key: r for key, r in self._directory.rows().items() if r.provider_id == NATIVE}
 
-    def _ledger(self, row: CatalogRow) -> FileLedger:
-        return cast(FileLedger, self._directory.driver(row))
-
     @contextmanager
     def _packed(self, root: Root, row: CatalogRow) -> Iterator[FileLedger]:
         with closing(Directory(on_payload(self._environment, root))) as directory:
-            yield cast(FileLedger, directory.driver(row))
+            yield directory.file_ledger(row)
 
 
 def _files_of(directory: Directory) -> FileHosting:
