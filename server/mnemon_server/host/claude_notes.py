@@ -9,6 +9,7 @@ from pathlib import Path
 from mnemon_protocol import memories
 from mnemon_protocol.errors import DomainError, NotFound
 from mnemon_server.contracts.operations import Caller, Operations
+from mnemon_server.host.captured_memories import remember_captured
 from mnemon_server.sources.documents.managed_file import FRONT_MATTER
 from mnemon_server.sources.sessions import privacy, tables
 from mnemon_server.sources.sessions.store import SessionStore
@@ -66,7 +67,7 @@ def _follow(
         params = memories.RememberParams(
             content=notes[name][: memories.MAX_CONTENT], source="claude-code", created_at=written
         )
-        stored = ops.call(memories.REMEMBER, params, caller)
+        stored = remember_captured(ops, params, caller)
         saved[name] = None if stored.action == "skipped" else (stored.id, stored.space_id)
         count += stored.action != "skipped"
     for name in saved.keys() - notes.keys():

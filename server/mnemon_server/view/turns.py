@@ -205,9 +205,9 @@ class Turns:
         prompt, text = params.prompt or "", session.text_of(view, params.wake)
         evidence, problems = prefetch(turn, prompt, session.evidence, text, caller.control)
         cue = _cue_of(params, is_new=session.is_new and parent is None)
-        # A rule may come after the Wake, from another session or by sync, so a prompt catches up.
+        # A session may begin with a prompt, and a rule may come later, from another or by sync.
         rules_received = context.records.rules_received()
-        if cue.prompt and params.wake == "changes" and parent is None:
+        if cue.prompt and parent is None:
             cue = replace(cue, has_new_rules=rules_received != session.rules_received)
         turn.trigger = _trigger_of(cue)
         evidence, late = supplements(turn, cue, evidence, session.evidence, text, caller.control)

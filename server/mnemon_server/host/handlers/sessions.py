@@ -9,6 +9,7 @@ from mnemon_protocol import memories, sessions
 from mnemon_protocol.base import Params, Problem
 from mnemon_protocol.errors import DomainError, InvalidParams, SecretDetected, TooLarge
 from mnemon_server.contracts.operations import Caller, Operation, Operations
+from mnemon_server.host.captured_memories import remember_captured
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.past import LearnCounts, Past
 from mnemon_server.sources.sessions import tables
@@ -109,7 +110,7 @@ class SessionHandlers:
             message = "That exchange is too long for a memory. Give the fact as content."
             raise TooLarge(message, limit=memories.MAX_CONTENT)
         kept = memories.RememberParams(content=content, source="session", created_at=exchange.at)
-        return self._operations.call(memories.REMEMBER, kept, operation.caller)
+        return remember_captured(self._operations, kept, operation.caller)
 
     @handles(sessions.ERASE)
     def erase(
@@ -163,7 +164,7 @@ class SessionHandlers:
                 tags=[memories.REQUESTED_TAG],
                 everywhere=is_personal,
             )
-            return self._operations.call(memories.REMEMBER, params, caller)
+            return remember_captured(self._operations, params, caller)
         except DomainError as refusal:
             operation.problems.append(Problem.of(refusal, '"Remember: …" was not saved.'))
             return None

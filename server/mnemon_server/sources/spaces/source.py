@@ -17,7 +17,8 @@ from mnemon_server.storage.workspace import Workspace
 
 _NOTHING = Params()
 _MOST_CITING = 8
-_MOST_REQUESTED, _LONGEST_REQUESTED = 5, 240
+_MOST_RULES, _LONGEST_RULE, _ROOM_FOR_RULES = 16, 500, 2_000
+"""The sizes are in characters. The room leaves most of a Wake's evidence to the first prompt."""
 _OPTIONAL_CAPABILITIES = ("related", "link", "forget")
 
 
@@ -54,13 +55,11 @@ class SpacesSource(Source[SpacesGrant]):
         for space in access.call(spaces.LIST, _NOTHING).items:
             if space.active and space.provider_id == NATIVE:
                 params = memories.ListMemoriesParams(
-                    space_id=space.id, tags=[memories.REQUESTED_TAG], limit=_MOST_REQUESTED
+                    space_id=space.id, tags=[memories.REQUESTED_TAG], limit=2 * _MOST_RULES
                 )
                 with suppress(DomainError):  # `status` names a damaged space
                     rules += self._offered(access, params)
-        rules.sort(key=lambda rule: rule.created_at, reverse=True)
-        short = (m for m in rules[:_MOST_REQUESTED] if len(m.content) <= _LONGEST_REQUESTED)
-        return [item_of(access, memory) for memory in short]
+        return [item_of(access, memory) for memory in _latest_that_fit(rules)]
 
     def citing(self, access: Access[SpacesGrant], path: str) -> Sequence[Item]:
         usable = self._offered(access, memories.ListMemoriesParams(source_path=path))
@@ -83,3 +82,12 @@ class SpacesSource(Source[SpacesGrant]):
             for memory in listed
             if memory.space_id in access.grant.active and holds_on(branch, memory.branches)
         ]
+
+
+def _latest_that_fit(rules: list[memories.Memory]) -> list[memories.Memory]:
+    fitting, room = [], _ROOM_FOR_RULES
+    for rule in sorted(rules, key=lambda each: each.created_at, reverse=True):
+        if len(rule.content) <= min(room, _LONGEST_RULE):
+            fitting.append(rule)
+            room -= len(rule.content)
+    return fitting[:_MOST_RULES]
