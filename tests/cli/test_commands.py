@@ -25,6 +25,15 @@ def test_a_memory_is_stored_found_corrected_and_forgotten(cli, workspace):
     assert "Restored" in cli("memories", "restore", new["id"])
 
 
+def test_forgetting_another_kind_of_record_names_its_command(cli):
+    entry = cli.json("runtime", "add", "Run make check.")["id"]
+
+    refused = cli.run("forget", entry)
+
+    assert refused.returncode == 1 and b"`mnemon-server runtime remove`" in refused.stderr
+    assert "make check" in cli("runtime", "list")
+
+
 def test_links_and_entities_are_shown(cli, server):
     cause = server.call("remember", content="The disk filled up.", entities=["Kiln"])["id"]
     effect = server.call("remember", content="Builds failed.")["id"]

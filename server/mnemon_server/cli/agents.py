@@ -13,7 +13,7 @@ from mnemon_server.agents.connections import plan_removal, plan_setup
 from mnemon_server.agents.dialects import DIALECTS
 from mnemon_server.agents.hook import main as run_hook
 from mnemon_server.cli import consent, output
-from mnemon_server.cli.invocation import Invocation, invoked
+from mnemon_server.cli.invocation import DATA_DIR_HELP, Invocation, invoked
 from mnemon_server.contracts.extras import require_extra
 from mnemon_server.storage.files import make_folder
 
@@ -148,7 +148,7 @@ def _show(
 
 @click.command()
 @click.argument("host", metavar="HOST", type=click.Choice(list(DIALECTS)))
-@click.option("--data-dir", type=Path, help="The storage root.  [env: MNEMON_DATA_DIR]")
+@click.option("--data-dir", type=Path, help=DATA_DIR_HELP)
 @click.option("--read-only", is_flag=True, help="Change nothing in the root.")
 def hook(**declared_for_help: object) -> None:
     """Answer an agent's hook with the memory to add to its context.

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 CLIENT = "cli"
 REFUSED_EXIT, USAGE_EXIT = 1, 2
+DATA_DIR_HELP = "Use this one root, with no projects."
 
 
 class Invocation:
@@ -111,7 +112,7 @@ def invoked(command: Callable[..., None]) -> Callable[..., None]:
     folder = click.Path(file_okay=False, path_type=Path)
     existing = click.Path(exists=True, file_okay=False, path_type=Path)
 
-    @click.option("--data-dir", type=folder, help="The storage root.  [env: MNEMON_DATA_DIR]")
+    @click.option("--data-dir", type=folder, help=DATA_DIR_HELP)
     @click.option("--workspace", type=existing, help="The project's folder.  [default: .]")
     @click.option("--json", "as_json", is_flag=True, help="Print the method's result as JSON.")
     @wraps(command)

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from mnemon_protocol import memories
+from mnemon_protocol.errors import NotFound
 from mnemon_protocol.memories import Category, EdgeType, Memory
 from mnemon_protocol.settings import RecallPolicy
 from mnemon_server.cli import arguments, output
@@ -105,7 +106,11 @@ def forget(run: Invocation, **fields: Any) -> None:
     Example:
       mnemon-server forget ID --erase
     """
-    result = run.call(memories.FORGET, **fields)
+    try:
+        result = run.call(memories.FORGET, **fields)
+    except NotFound as missing:  # `search` also gives the ids of other kinds of record
+        others = "For an entry, use runtime.remove; a document, documents.delete; a session, "
+        raise NotFound(f"{missing} {others}sessions.erase.", **missing.facts) from None
     run.tell(result, f"{result.action.capitalize()}: {result.id}")
 
 
