@@ -133,7 +133,7 @@ def needed_examples(sets, embedded, directions):
     strangers = chance.sample(sets["commits-dev"][1]["memories"], 500)
     strangers += sets["locomo-facts-dev"][0]["memories"]
     for project, other in zip(projects, [*projects[1:], projects[0]], strict=True):
-        memories = project["memories"]
+        memories, questions = project["memories"], project["questions"] + needless_foreign(other)
         around = [each | {"key": ""} for each in strangers + other["memories"]]
         shapes = [
             ("whole", project),
@@ -144,10 +144,16 @@ def needed_examples(sets, embedded, directions):
             shapes.append((shape, project | {"memories": chance.sample(memories, size)}))
         for shape, store in shapes:
             snapshot, group = embedded.snapshot(store["memories"]), f"{project['store']}, {shape}"
-            for question in store["questions"]:
+            for question in questions:
                 if text := queries_in(question["query"]).whole:
                     unseen = directions.without(question["origin"])
                     yield from ask(embedded, unseen, snapshot, store, text, group, question)
+
+
+def needless_foreign(other):
+    """Each foreign prompt of a project needs a memory, which would teach that all of them do."""
+    nothing = {"evidence": [], "related": [], "outdated": [], "is_borrowed": True}
+    return [each | nothing for each in other["questions"] if each["kind"] == "foreign"]
 
 
 def logistic(names, rows, labels, counts):
@@ -228,6 +234,8 @@ def report_needed(examples, kind, known):
     """Of whole prompts only, and before newer memories are preferred. See `tests.bench.prompts`."""
     shapes = defaultdict(list)
     for each, needed in without_each_source(examples, fit_needed, kind):
+        if each.question.get("is_borrowed"):
+            continue
         sure, doubtful = (above(mark, each, known, needed) for mark in (SURE, WORTH_A_LINE))
         arrived = max(sure[:4], doubtful[:MOST_DOUBTFUL], key=len)
         for name in (each.group, each.group.partition(", ")[2]):
