@@ -60,6 +60,7 @@ class RecordParams(Params):
 class Recorded(Written):
     id: str | None = Field(description="The exchange. Null if nothing was kept.")
     remembered: list[RememberResult] = Field(description='One for each "Remember: …".')
+    receipt: str | None = optional("What to tell the model about them.")
 
 
 RECORD = Method(

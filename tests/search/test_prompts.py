@@ -122,13 +122,13 @@ def test_a_rule_that_the_user_dictated_comes_with_a_prompt_on_its_subject(hybrid
     assert not any(rule in later_wake("What is a good recipe for soup?") for rule in DICTATED)
 
 
-def test_a_session_begins_with_the_five_rules_that_were_dictated_last(server):
+def test_a_session_begins_with_the_rules_that_were_dictated(server):
     server.call("remember", content="The kiln is gas.")
     for rule in DICTATED:
         server.call("sessions.record", sessionId="earlier", prompt=f"Remember: {rule}")
     turn = {"sessionId": "new", "turnId": "1", "handoff": True}
     first = server.call("view.compile", **turn)["wake"]["text"]
-    assert [rule in first for rule in DICTATED] == [False, *[True] * 5] and "kiln" not in first
+    assert all(rule in first for rule in DICTATED) and "kiln" not in first
     turn |= {"turnId": "2", "handoff": False, "wake": "changes", "prompt": "pnpm or npm?"}
     assert "pnpm" not in server.call("view.compile", **turn)["wake"]["text"]
 

@@ -1,8 +1,10 @@
 """What "Remember: …" does for sessions other than its own."""
 
+import subprocess
+
 import pytest
 
-from tests.sessions.conftest import record, wake
+from tests.sessions.conftest import record, said_in, wake
 
 
 def test_a_rule_reaches_a_session_that_is_already_open_once(hook, serve):
@@ -63,3 +65,76 @@ def test_an_exchange_is_kept_in_the_default_space_when_several_are_active(serve)
     record(server, "a", ("Which port?", "9000"))
 
     assert server.call("sessions.keep", id="a#1")["spaceId"] == "default"
+
+
+def test_the_model_is_told_what_was_saved_and_for_where(hook):
+    told = hook("UserPromptSubmit", "a", prompt="Remember: we use pnpm. Now add lodash.")
+
+    assert 'for this project: "we use pnpm."' in told
+
+
+def test_a_forgotten_rule_does_not_return_with_the_task_that_it_stood_beside(serve):
+    server = serve()
+    prompt = "Fix the flaky staging migration test. Remember: run migrations with --fake."
+    record(server, "a", (prompt, "It raced with the clock, and is fixed."))
+    (rule,) = server.call("memories.list")["items"]
+
+    server.call("forget", id=rule["id"])
+
+    for given in wake(server), wake(server, "why is the staging migration test flaky?"):
+        assert "raced with the clock" in given and "--fake" not in given
+    assert said_in(server, "a")[0][0] == prompt
+
+
+def test_a_rule_that_is_said_again_outranks_the_one_in_between(serve):
+    server = serve()
+    for session, indent in enumerate(["tabs", "spaces", "tabs", "tabs"]):
+        record(server, str(session), (f"Remember: indent the code with {indent}.", "Noted."))
+
+    newer, older = (line for line in wake(server).splitlines() if "indent the code" in line)
+
+    assert "tabs" in newer and "older" not in newer
+    assert "spaces" in older and "older" in older
+    assert len(server.call("history.list")["items"]) == 3
+
+
+def test_a_rule_that_a_later_one_reverses_in_other_words_is_marked(serve):
+    server = serve()
+    for rule in "we never deploy on Fridays", "we use pnpm", "Friday deploys are fine now":
+        dictate(server, rule)
+
+    (marked,) = (line for line in wake(server).splitlines() if ", older]" in line)
+
+    assert "never deploy" in marked
+
+
+def test_an_open_session_is_told_once_of_each_change_to_a_rule(hook, serve):
+    server = serve()
+    dictate(server, "logs are JSON")
+    (rule,) = server.call("memories.list")["items"]
+    assert "logs are JSON" in hook("SessionStart", "open", source="startup")
+
+    def told():
+        first, second = (hook("UserPromptSubmit", "open", prompt="Make it blue") for _ in range(2))
+        assert not second
+        return first
+
+    forgotten = server.call("forget", id=rule["id"])
+    assert f"{rule['id']} no longer holds" in told()
+    server.call("history.undo", operationId=forgotten["operationId"])
+    assert "logs are JSON" in told()
+    corrected = server.call("remember", content="logs are logfmt", supersedes=rule["id"])
+    assert f"{rule['id']} no longer holds" in (given := told()) and "logfmt" in given
+    server.call("forget", id=corrected["id"], erase=True)
+    assert f"{corrected['id']} no longer holds" in (given := told()) and "logfmt" not in given
+
+
+def test_a_rule_for_this_branch_stays_on_it(serve, project):
+    server = serve()
+    subprocess.run(["git", "switch", "-qc", "trial"], cwd=project, check=True)
+    dictate(server, "on this branch, skip the integration tests")
+    assert "skip the integration" in wake(server)
+
+    subprocess.run(["git", "switch", "-q", "-"], cwd=project, check=True)
+
+    assert "skip the integration" not in wake(server) + wake(server, "run the integration tests")

@@ -5,15 +5,13 @@ import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from itertools import chain
-from types import SimpleNamespace
 
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from mnemon_server.search.fulltext.tables import PASSAGE_CHARACTERS, spans_of
 from mnemon_server.sources.sessions.excerpts import excerpt
-from mnemon_server.sources.sessions.requests import facts_in
+from mnemon_server.sources.sessions.tables import ExchangeRow
 from mnemon_server.view.routine import is_routine
 from tests.harness import eventually, files_holding
 from tests.search.endpoint import Endpoint
@@ -68,7 +66,7 @@ TEXTS = st.lists(
 @given(st.lists(st.tuples(TEXTS, TEXTS), min_size=1, max_size=4), st.integers(200, 2_000))
 def test_an_excerpt_fits_and_has_only_what_was_said(exchanges, room):
     rows = [
-        SimpleNamespace(key=key, prompt=prompt, answer=answer, is_memory=False)
+        ExchangeRow(key, key, 0, False, False, None, "[]", prompt, answer)
         for key, (prompt, answer) in enumerate(exchanges)
     ]
     text = excerpt(rows, {}, room, "total")
@@ -217,22 +215,6 @@ def test_a_rule_for_all_my_projects_begins_sessions_in_another(serve, tmp_path):
         serve().call("sessions.record", sessionId="a", prompt=f"Remember: {rule}")
     begun = wake(serve(tmp_path / "other"))
     assert "sign commits" in begun and "pnpm" not in begun
-
-
-@pytest.mark.parametrize(
-    ("prompt", "facts"),
-    [
-        ("Fix it. Remember that ports start at 9000. Now run it.", ["ports start at 9000."]),
-        ("please remember:\n- tabs\n- no emoji\n\nThen go on.", ["- tabs\n- no emoji"]),
-        ("记住：周五不发布", ["周五不发布"]),
-        ("Remember when we moved the cache?", []),
-        ("Do you remember: was it port 80?", []),
-        ("Remember to run the tests", []),
-        ("Explain:\n```\nRemember: x = 1\n```", []),
-    ],
-)
-def test_what_counts_as_a_request_to_remember(prompt, facts):
-    assert facts_in(prompt)[0] == facts
 
 
 def test_secrets_and_private_text_never_reach_the_disk(serve, tmp_path):

@@ -57,8 +57,8 @@ export class Conversation {
     const exchange = this.#exchange;
     const wake = await this.#inOrder(() => this.#begin(exchange, !hasWake, signal));
     // Second, so that a prompt is no evidence for itself.
-    const recorded = prompt && (await this.#inOrder(() => this.#record(exchange, { prompt })));
-    const text = [wake, recorded && receipt(recorded)].filter(Boolean).join("\n\n");
+    const recorded = prompt ? await this.#inOrder(() => this.#record(exchange, { prompt })) : null;
+    const text = [wake, recorded?.receipt].filter(Boolean).join("\n\n");
     this.#sentWake = hasWake || Boolean(wake);
     return recalled(text, wake && !hasWake ? WAKE_ID : "");
   }
@@ -193,9 +193,4 @@ async function isCited(server: MnemonClient, sourcePath: string, cancelled: Abor
 
 function withPatience(cancelled: AbortSignal): AbortSignal {
   return AbortSignal.any([cancelled, AbortSignal.timeout(PATIENCE_MILLISECONDS)]);
-}
-
-function receipt({ remembered }: Result<"sessions.record">): string {
-  const ids = remembered.map(({ id }) => id).join(", ");
-  return ids && `What the user asked to remember is saved, so do not save it again. Id: ${ids}.`;
 }

@@ -2041,6 +2041,8 @@ export interface Recorded {
   id: string | null;
   /** One for each "Remember: …". */
   remembered: RememberResult[];
+  /** What to tell the model about them. */
+  receipt?: string | null;
 }
 
 export interface Related {

@@ -10,7 +10,7 @@ from mnemon_server.storage.failures import FAILURES
 from mnemon_server.view.cost import cut
 from mnemon_server.view.quoting import defused_line
 
-RECEIPT_CHARACTERS = 400
+RECEIPT_CHARACTERS = 500
 
 _log = logging.getLogger(__name__)
 
@@ -61,10 +61,4 @@ def _part_in(event: Event) -> RecordParams | None:
 
 def _receipt(recorded: Recorded) -> str:
     said = [problem.message for problem in recorded.problems or ()]
-    if ids := ", ".join(each.id for each in recorded.remembered):
-        said.append(
-            f"What the user asked to remember is saved, so do not save it again. Id: {ids}."
-        )
-    if conflicts := [other.id for each in recorded.remembered for other in each.conflicts]:
-        said.append(f"It may contradict {', '.join(conflicts[:3])}.")
-    return cut(defused_line(" ".join(said)), RECEIPT_CHARACTERS - 2)
+    return cut(defused_line(" ".join([*said, recorded.receipt or ""])), RECEIPT_CHARACTERS - 2)

@@ -84,6 +84,10 @@ class Access(Generic[G]):
         return self.operations.call(method, params, self.caller)
 
 
+DICTATED = "dictated"
+"""The key in an item's provenance that marks a rule from a "Remember: …"."""
+
+
 @dataclass(frozen=True)
 class Cue:
     """What a turn begins with."""
@@ -94,8 +98,10 @@ class Cue:
     """What the agent has just read or edited."""
     wants_handoff: bool = False
     """The model's context is new, or has been compacted."""
-    has_new_rules: bool = False
-    """A dictated rule has arrived, here or by sync, since this context began or last had any."""
+    wants_rules: bool = False
+    """The rules that the user dictated may have changed since this context began or last asked."""
+    rules_given: Sequence[str] = ()
+    """The ids of those that it was given."""
 
 
 @dataclass(frozen=True)

@@ -74,6 +74,7 @@ class Eraser:
                 self._forget([*operation.erased_texts, *operation.erased_ids])
                 erasure.erase_copies(tiers, operation)
                 self._remove_marker()
+                operation.problems += self._sessions_holding(operation.erased_texts)
 
     @contextmanager
     def held_off(self, operation: Operation) -> Iterator[None]:

@@ -25,12 +25,13 @@ def review_recent(store: SessionStore, supervision: SupervisedRequests) -> None:
         turns = [
             EndParams(
                 session_id=id,
-                turn_id=exchange.id,
-                user_text=exchange.prompt,
-                assistant_text=exchange.answer,
-                tool_counts={"edit": len(exchange.files)},
+                turn_id=row.shown(id).id,
+                user_text=row.unsaved_prompt(),
+                assistant_text=row.answer,
+                tool_counts={"edit": len(row.shown(id).files)},
             )
-            for exchange in (row.shown(id) for row in rows if row.answer and not row.is_memory)
+            for row in rows
+            if row.answer and not row.is_memory
         ]
         if turns and rows[-1].answer:  # else the agent is at work
             supervision.reviews.catch_up(turns, supervision.supervisor)

@@ -1,4 +1,4 @@
-"""What a session has been sent, so that it is not sent again. It keeps hashes, never text."""
+"""What a session has been sent, so that it is not sent again. It keeps no text."""
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,12 +7,13 @@ from typing import Literal, NamedTuple, Self
 from weakref import WeakKeyDictionary
 
 from mnemon_protocol.views import Item, Wake
+from mnemon_server.contracts.source import DICTATED
 from mnemon_server.view.cost import cost_of, tokens_in
 from mnemon_server.view.quoting import block_of, defused_line, line_of, paragraphs
 from mnemon_server.view.view import View
 from mnemon_server.view.wake import EVIDENCE_HEADING
 
-_EVIDENCE_REMEMBERED = 1_000
+_EVIDENCE_REMEMBERED, _RULES_REMEMBERED = 1_000, 64
 
 _Mode = Literal["current", "changes", "full"]
 
@@ -59,13 +60,15 @@ class SentLog:
         """Fingerprints, oldest first."""
         self.rules_received = 0
         """The value of `TurnRecords.rules_received` when it last had the dictated rules."""
+        self.rules: dict[str, int] = {}
+        """By id, the fingerprint of what it was last told about each dictated rule."""
         self._last: _Outline | None = None
 
     @classmethod
     def load(cls, saved: str) -> Self:
         session, (evidence, last, *rest) = cls(), json.loads(saved)
         session.evidence, session._last = dict.fromkeys(evidence), _Outline(*last)
-        session.rules_received = rest[0] if rest else 0
+        session.rules_received, session.rules = rest if len(rest) == 2 else (0, {})
         return session
 
     @property
@@ -74,10 +77,18 @@ class SentLog:
         return self._last is None or self._last.whole == _hash("")
 
     def dump(self) -> str:
-        return json.dumps([list(self.evidence), self._last, self.rules_received])
+        return json.dumps([list(self.evidence), self._last, self.rules_received, self.rules])
 
     def note(self, source: str, items: Iterable[Item]) -> None:
-        self.evidence |= dict.fromkeys(fingerprint(source, item) for item in items)
+        for item in items:
+            sent = fingerprint(source, item)
+            if item.id in self.rules or DICTATED in item.provenance:
+                # What it was told before is news again if the rule is withdrawn and restored.
+                self.evidence.pop(self.rules.pop(item.id, sent), None)
+                self.rules[item.id] = sent
+            self.evidence[sent] = None
+        for id in list(self.rules)[:-_RULES_REMEMBERED]:
+            self.rules.pop(id, None)
         for oldest in list(self.evidence)[:-_EVIDENCE_REMEMBERED]:
             self.evidence.pop(oldest, None)
 

@@ -207,13 +207,15 @@ class Turns:
         cue = _cue_of(params, is_new=session.is_new and parent is None)
         # A session may begin with a prompt, and a rule may come later, from another or by sync.
         rules_received = context.records.rules_received()
-        if cue.prompt and parent is None:
-            cue = replace(cue, has_new_rules=rules_received != session.rules_received)
+        is_first_chance = session.is_new and params.handoff is None
+        if cue.prompt and parent is None and (params.wake == "changes" or is_first_chance):
+            may_differ = bool(session.rules) or rules_received != session.rules_received
+            cue = replace(cue, wants_rules=may_differ, rules_given=[*session.rules])
         turn.trigger = _trigger_of(cue)
         evidence, late = supplements(turn, cue, evidence, session.evidence, text, caller.control)
         problems += late
         caller.control.check()  # from here on, the session counts as having been sent this Wake
-        if cue.has_new_rules or (session.is_new and not cue.prompt):
+        if cue.wants_rules or (session.is_new and not cue.prompt):
             session.rules_received = rules_received
         for source, items in evidence.items():
             turn.prefetched(source, items)

@@ -7,15 +7,15 @@ from pathlib import Path
 
 from mnemon_protocol import memories, sessions
 from mnemon_protocol.base import Params, Problem
-from mnemon_protocol.errors import DomainError, InvalidParams, SecretDetected, TooLarge
+from mnemon_protocol.errors import DomainError, InvalidParams, TooLarge
 from mnemon_server.contracts.operations import Caller, Operation, Operations
 from mnemon_server.host.captured_memories import remember_captured
 from mnemon_server.host.dispatch import handles
 from mnemon_server.host.past import LearnCounts, Past
 from mnemon_server.sources.sessions import tables
+from mnemon_server.sources.sessions.dictation import dictations_in, without_dictations
 from mnemon_server.storage.clock import seconds_of
 
-_EXPLICIT_IMPORTANCE = 4
 _LEARNING_BATCH = 64
 _LEARNING_THREADS = min(os.cpu_count() or 1, 4)
 
@@ -34,7 +34,7 @@ class SessionHandlers:
 
     @handles(sessions.RECORD)
     def record(self, params: sessions.RecordParams, operation: Operation) -> sessions.Recorded:
-        from mnemon_server.sources.sessions import privacy, requests, writing
+        from mnemon_server.sources.sessions import privacy, writing
 
         store, added = self._store, None
         prompt = params.prompt and privacy.kept_of_prompt(params.prompt)
@@ -57,18 +57,11 @@ class SessionHandlers:
                 added = writing.add(db, part)
             self._on_record()
         id = added and f"{params.session_id}#{added.number}"
-        facts, is_all = requests.facts_in(prompt or "")
-        if not facts or (added and not added.is_new):
+        if not prompt or (added and not added.is_new):
             return sessions.Recorded(id=id, remembered=[])
         caller = Caller(params.host or operation.caller.client, params.session_id, params.turn_id)
-        remembered = [saved for fact in facts if (saved := self._remember(fact, caller, operation))]
-        if remembered:  # open sessions get the rule with their next prompt
-            with suppress(OSError):  # it is saved, and new sessions get it all the same
-                self._rules_received.touch(0o600)
-        if added and is_all and len(remembered) == len(facts):
-            with store.database.writing() as db:
-                writing.leave_to_memory(db, added.key)
-        return sessions.Recorded(id=id, remembered=remembered)
+        recorded = self._save_rules(prompt, added.key if added else None, caller, operation)
+        return recorded.model_copy(update={"id": id})
 
     @handles(sessions.STATE)
     def state(self, params: Params, operation: Operation) -> sessions.SessionsState:
@@ -145,26 +138,29 @@ class SessionHandlers:
                 operation.problems.append(Problem(kind="embeddingUnavailable", message=message))
         return sessions.Learned(**asdict(counts))
 
-    def _remember(
-        self, fact: str, caller: Caller, operation: Operation
-    ) -> memories.RememberResult | None:
-        from mnemon_server.screening.screen import REDACTED
-        from mnemon_server.sources.sessions.requests import is_for_every_project
+    def _save_rules(
+        self, prompt: str, exchange: int | None, caller: Caller, operation: Operation
+    ) -> sessions.Recorded:
+        from mnemon_server.host import dictated_rules
+        from mnemon_server.sources.sessions import writing
 
-        try:
-            if REDACTED in fact:
-                raise SecretDetected("It holds a secret. Say where the secret is kept instead.")
-            settings = self._store.environment.settings
-            if not settings.memory_topology.allows("memory-spaces", "write"):
-                return None
-            is_personal = settings.storage_scope == "projects" and is_for_every_project(fact)
-            params = memories.RememberParams(
-                content=fact,
-                importance=_EXPLICIT_IMPORTANCE,
-                tags=[memories.REQUESTED_TAG],
-                everywhere=is_personal,
-            )
-            return remember_captured(self._operations, params, caller)
-        except DomainError as refusal:
-            operation.problems.append(Problem.of(refusal, '"Remember: …" was not saved.'))
-            return None
+        environment, saved = self._store.environment, []
+        may_write = environment.settings.memory_topology.allows("memory-spaces", "write")
+        dictations = dictations_in(prompt) if may_write else []
+        for each in dictations:
+            try:
+                arguments = len(dictations), environment, self._operations, caller
+                saved.append((each, dictated_rules.save(each, *arguments)))
+            except DomainError as refusal:
+                operation.problems.append(Problem.of(refusal, '"Remember: …" was not saved.'))
+        if saved:  # open sessions get the rule with their next prompt
+            with suppress(OSError):  # it is saved, and new sessions get it all the same
+                self._rules_received.touch(0o600)
+        if saved and exchange and len(saved) == len(dictations):
+            says_more = any(map(str.isalnum, without_dictations(prompt)))
+            with self._store.database.writing() as db:
+                writing.leave_to_memory(db, exchange, wholly=not says_more)
+        remembered = [result for _, result in saved]
+        return sessions.Recorded(
+            id=None, remembered=remembered, receipt=dictated_rules.receipt(saved)
+        )

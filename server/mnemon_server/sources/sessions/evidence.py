@@ -6,7 +6,7 @@ import time
 
 from mnemon_protocol.sessions import EvidenceParams, SessionHit
 from mnemon_server.sources.sessions import excerpts, tables
-from mnemon_server.sources.sessions.requests import Resuming, resuming
+from mnemon_server.sources.sessions.resuming import Resuming, resuming
 from mnemon_server.sources.sessions.store import SessionStore, active_in
 from mnemon_server.view.subjects import has_subject
 
@@ -59,7 +59,7 @@ def _resumed(
 def _last(store: SessionStore, db: sqlite3.Connection, but: list[int]) -> list[int]:
     """The latest session, or a recent one on the open branch: worktrees go on side by side."""
     answered = (
-        "SELECT 1 FROM exchanges WHERE session = sessions.key AND NOT is_memory AND answer>''"
+        "SELECT 1 FROM exchanges WHERE session = sessions.key AND is_memory != 1 AND answer>''"
     )
     latest = f"SELECT key, ended, EXISTS ({answered}) FROM sessions WHERE ended IS NOT NULL"
     rows = db.execute(f"{latest} ORDER BY ended DESC, key DESC LIMIT ?", (_CONSIDERED,)).fetchall()

@@ -4,7 +4,7 @@ A prompt resembles how a conversation began. What was settled comes later, often
 and may be followed by small talk or by another task.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -68,14 +68,15 @@ def excerpt(rows: Sequence[ExchangeRow], scores: Scores, room: int, query: str) 
 
 
 def _weighed(rows: Sequence[ExchangeRow], scores: Scores) -> tuple[list[_Piece], list[float]]:
-    pieces = [
-        _Piece(text_id, start, text[start:stop])
-        for row in rows
-        if not row.is_memory
-        for text_id, text in ((prompt_id(row.key), row.prompt), (answer_id(row.key), row.answer))
-        for start, stop in spans_of(text)
-    ]
+    pieces = [piece for row in rows if not row.is_memory for piece in _pieces_of(row)]
     return pieces, _worths(pieces, [scores.get(piece[:2], 0.0) for piece in pieces])
+
+
+def _pieces_of(row: ExchangeRow) -> Iterator[_Piece]:
+    for start, stop in spans_of(row.prompt):
+        yield _Piece(prompt_id(row.key), start, row.unsaved_prompt(start, stop))
+    for start, stop in spans_of(row.answer):
+        yield _Piece(answer_id(row.key), start, row.answer[start:stop])
 
 
 def _worths(pieces: Sequence[_Piece], matches: Sequence[float]) -> list[float]:
@@ -132,7 +133,7 @@ def ending(rows: Sequence[ExchangeRow], files: Sequence[str], room: int) -> str:
         left = room - sum(len(line) + 1 for line in lines)
         if left < room // 3:
             break
-        prompt = _SPEAKERS[0] + _one_line(row.prompt, left // 3)
+        prompt = _SPEAKERS[0] + _one_line(row.unsaved_prompt(), left // 3)
         answer = _one_line(row.answer, left - len(prompt) - 10) or "(no answer)"
         lines[:0] = [prompt, _SPEAKERS[1] + answer]
     return "\n".join(lines)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from mnemon_protocol.errors import NotFound
 from mnemon_protocol.sessions import Exchange, Session
 from mnemon_server.search.fulltext import tables as index_tables
+from mnemon_server.sources.sessions.dictation import without_dictations
 from mnemon_server.storage.clock import time_of
 
 VERSION = 1
@@ -31,7 +32,7 @@ CREATE TABLE IF NOT EXISTS exchanges (
     digest TEXT NOT NULL,       -- of the prompt
     turn TEXT,                  -- what a hook or a harness calls it
     mark TEXT UNIQUE,           -- its place in a transcript
-    is_memory INTEGER NOT NULL DEFAULT 0,
+    is_memory INTEGER NOT NULL DEFAULT 0,  -- 1 if all of the prompt was saved, 2 if a part
     branch TEXT,
     files TEXT NOT NULL DEFAULT '[]',
     prompt TEXT NOT NULL,
@@ -56,10 +57,17 @@ class ExchangeRow(NamedTuple):
 
     The memory, which can be forgotten, replaces it.
     """
+    is_partly_memory: bool
     branch: str | None
     files: str
     prompt: str
     answer: str
+
+    def unsaved_prompt(self, start: int = 0, stop: int | None = None) -> str:
+        """That part of the prompt, less what a memory replaces."""
+        if self.is_partly_memory:
+            return without_dictations(self.prompt, start, stop)
+        return self.prompt[start:stop]
 
     def shown(self, session_id: str) -> Exchange:
         return Exchange(
@@ -93,7 +101,7 @@ def text_of(db: sqlite3.Connection, text_id: int) -> str:
 
 def exchanges_of(db: sqlite3.Connection, session: int, last: int = -1) -> list[ExchangeRow]:
     """The session's exchanges in order: all of them, or the last few."""
-    columns = ", ".join(ExchangeRow._fields)
+    columns = "key, number, at, is_memory = 1, is_memory = 2, branch, files, prompt, answer"
     select = (
         f"SELECT {columns} FROM exchanges WHERE session=? ORDER BY at DESC, number DESC LIMIT ?"
     )
@@ -102,13 +110,14 @@ def exchanges_of(db: sqlite3.Connection, session: int, last: int = -1) -> list[E
 
 def described(db: sqlite3.Connection, session: int) -> Session:
     own = "FROM exchanges WHERE session = ?1"
-    id, host, started, ended, count, opening, branch = db.execute(
+    id, host, started, ended, count, branch = db.execute(
         f"""SELECT id, host, started, ended, (SELECT count(*) {own}),
-        (SELECT substr(prompt, 1, 400) {own} ORDER BY is_memory, at, number LIMIT 1),
         (SELECT branch {own} ORDER BY at DESC, number DESC LIMIT 1) FROM sessions WHERE key = ?1""",
         (session,),
     ).fetchone()
-    title = " ".join(opening.split())
+    first = f"SELECT prompt, is_memory = 2 {own} ORDER BY is_memory = 1, at, number LIMIT 1"
+    opening, is_partly_memory = db.execute(first, (session,)).fetchone()
+    title = " ".join((without_dictations(opening) if is_partly_memory else opening)[:400].split())
     return Session(
         id=id,
         host=host,

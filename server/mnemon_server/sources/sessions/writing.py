@@ -66,9 +66,11 @@ def add(db: sqlite3.Connection, part: ExchangePart) -> Added | None:
     return Added(key, number, is_new)
 
 
-def leave_to_memory(db: sqlite3.Connection, key: int) -> None:
-    db.execute("UPDATE exchanges SET is_memory = 1 WHERE key = ?", (key,))
-    remove_texts(db, (prompt_id(key), answer_id(key)))
+def leave_to_memory(db: sqlite3.Connection, key: int, *, wholly: bool) -> None:
+    """Keep what was saved as a memory out of evidence, or forgetting it would not remove it."""
+    db.execute("UPDATE exchanges SET is_memory = ? WHERE key = ?", (1 if wholly else 2, key))
+    if wholly:
+        remove_texts(db, (prompt_id(key), answer_id(key)))
 
 
 def erase(db: sqlite3.Connection, named: Iterable[tuple[int, int | None]]) -> int:
@@ -159,7 +161,8 @@ def _insert(db: sqlite3.Connection, session: int, part: ExchangePart) -> int:
 def _extend(db: sqlite3.Connection, key: int, part: ExchangePart) -> int:
     """Add the answer and files, and return the exchange's key. An exact repeat is merged."""
     session, at, prompt, is_memory, before, listed = db.execute(
-        "SELECT session, at, digest, is_memory, answer, files FROM exchanges WHERE key = ?", (key,)
+        "SELECT session, at, digest, is_memory = 1, answer, files FROM exchanges WHERE key = ?",
+        (key,),
     ).fetchone()
     files = [*dict.fromkeys([*json.loads(listed), *part.files])][:MAX_FILES]
     db.execute("UPDATE exchanges SET files = ? WHERE key = ?", (json.dumps(files), key))

@@ -12,13 +12,12 @@ from mnemon_protocol.turns import Activity
 from mnemon_protocol.views import Item
 from mnemon_server.contracts.operations import Caller
 from mnemon_server.contracts.source import DURABLE_EVIDENCE, Access, Cue, Facts, Projection, Source
+from mnemon_server.sources.spaces import rules
 from mnemon_server.sources.spaces.tools import TOOLS, SpacesGrant, item_of
 from mnemon_server.storage.workspace import Workspace
 
 _NOTHING = Params()
 _MOST_CITING = 8
-_MOST_RULES, _LONGEST_RULE, _ROOM_FOR_RULES = 16, 500, 2_000
-"""The sizes are in characters. The room leaves most of a Wake's evidence to the first prompt."""
 _OPTIONAL_CAPABILITIES = ("related", "link", "forget")
 
 
@@ -45,21 +44,22 @@ class SpacesSource(Source[SpacesGrant]):
         return Projection(cover=f"Active memory spaces: {len(grant.active)} of {len(grant.known)}.")
 
     def evidence(self, access: Access[SpacesGrant], cue: Cue) -> Sequence[Item]:
-        """At a session's start, the latest rules that the user dictated, whatever its topic.
+        """The latest rules that the user dictated, and notice of those that no longer hold.
 
         Only native spaces are asked: a service would be slow, and may hold other people's rules.
         """
-        if not ((cue.wants_handoff or cue.has_new_rules) and access.grant.active):
+        if not (cue.wants_handoff or cue.wants_rules):
             return ()
-        rules: list[memories.Memory] = []
-        for space in access.call(spaces.LIST, _NOTHING).items:
+        found: list[memories.Memory] = []
+        for space in access.call(spaces.LIST, _NOTHING).items if access.grant.active else ():
             if space.active and space.provider_id == NATIVE:
                 params = memories.ListMemoriesParams(
-                    space_id=space.id, tags=[memories.REQUESTED_TAG], limit=2 * _MOST_RULES
+                    space_id=space.id, tags=[memories.REQUESTED_TAG], limit=2 * rules.MOST_RULES
                 )
                 with suppress(DomainError):  # `status` names a damaged space
-                    rules += self._offered(access, params)
-        return [item_of(access, memory) for memory in _latest_that_fit(rules)]
+                    found += self._offered(access, params)
+        missing = {*cue.rules_given} - {rule.id for rule in found}
+        return [*rules.withdrawn(access, sorted(missing)), *rules.latest(access, found)]
 
     def citing(self, access: Access[SpacesGrant], path: str) -> Sequence[Item]:
         usable = self._offered(access, memories.ListMemoriesParams(source_path=path))
@@ -82,12 +82,3 @@ class SpacesSource(Source[SpacesGrant]):
             for memory in listed
             if memory.space_id in access.grant.active and holds_on(branch, memory.branches)
         ]
-
-
-def _latest_that_fit(rules: list[memories.Memory]) -> list[memories.Memory]:
-    fitting, room = [], _ROOM_FOR_RULES
-    for rule in sorted(rules, key=lambda each: each.created_at, reverse=True):
-        if len(rule.content) <= min(room, _LONGEST_RULE):
-            fitting.append(rule)
-            room -= len(rule.content)
-    return fitting[:_MOST_RULES]

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import Field
 
@@ -14,6 +14,7 @@ from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.validation import build
 from mnemon_protocol.views import Completion, Item
 from mnemon_server.contracts.source import (
+    DICTATED,
     Access,
     Action,
     Done,
@@ -328,11 +329,13 @@ def item_of(access: Access[SpacesGrant], memory: Memory) -> Item:
         if (id in access.grant.personal) == (memory.space_id in access.grant.personal)
     ]
     place = layer_labels(memory.layer) + ([] if peers == [memory.space_id] else [memory.space_id])
-    origin = {
+    origin: dict[str, Any] = {
         "spaceId": memory.space_id,
         "category": memory.category,
         "createdAt": memory.created_at,
     } | layer_provenance(memory.layer)
+    if memories.REQUESTED_TAG in memory.tags:
+        origin[DICTATED] = True
     return Item(
         id=memory.id,
         text=memory.content,

@@ -140,6 +140,11 @@ def contradicts(text: str, other: str) -> bool:
     return verdict is not None and verdict.kind == "conflict"
 
 
+def may_reverse(newer: str, older: str) -> bool:
+    shared = _claim(newer).topics & _claim(older).topics
+    return contradicts(newer, older) or (len(shared) >= 2 and bool(_CHANGE.search(newer)))
+
+
 def compare(text: str, other: str) -> Verdict | None:
     one, two = _claim(text), _claim(other)
     shared = len(one.topics & two.topics)

@@ -10,6 +10,7 @@ from mnemon_protocol.memories import (
     IMPORT,
     MAX_TAGS,
     REMEMBER,
+    REQUESTED_TAG,
     ImportParams,
     Memory,
     RememberParams,
@@ -224,7 +225,7 @@ class MemoryWriter:
 def _prepare_corrections(
     changes: SpaceTransaction, items: Sequence[tuple[RememberParams, Record]]
 ) -> set[str]:
-    """Prepare corrections, and return the old ids whose labels or limits change.
+    """Prepare corrections, and return the old ids whose labels, limits or date change.
 
     Such a change is a correction even if the text stays the same.
     """
@@ -236,7 +237,7 @@ def _prepare_corrections(
             given = item.model_fields_set & _LABELS
             _inherit(old, record, given)
             has_other_labels = any(getattr(item, label) != getattr(old, label) for label in given)
-            if has_other_labels or _limits(record.status) != _limits(old.status):
+            if has_other_labels or item.created_at or _limits(record.status) != _limits(old.status):
                 relabelled.add(old_id)
     return relabelled
 
@@ -259,6 +260,8 @@ def _inherit(old: Record, new: Record, given: set[str]) -> None:
         for label in _LABELS - given:
             setattr(new, label, getattr(old, label))
     else:
+        if REQUESTED_TAG in old.tags and "tags" not in given:  # a corrected rule is still a rule
+            new.tags = [REQUESTED_TAG]
         was, now = old.content.casefold(), new.content.casefold()
         gone = {e for e in old.entities if e.casefold() in was and e.casefold() not in now}
         new.entities = [name for name in new.entities if name not in gone]

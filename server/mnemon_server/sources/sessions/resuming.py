@@ -1,31 +1,10 @@
-"""Prompts that ask something of memory itself: to remember a fact, or to pick up earlier work."""
+"""Prompts that ask to pick up earlier work."""
 
 import re
 from datetime import date, datetime, time, timedelta
 from typing import NamedTuple
 
-from mnemon_protocol.memories import MAX_CONTENT
 from mnemon_server.search.stopwords import STOPWORDS
-
-_MOST_FACTS = 10
-_FENCED = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_REMEMBER = re.compile(
-    r"(?:^|(?<=[.!?] )|(?<=[。！？]))\**(?:(?:ok|okay|and|also|oh|btw|please|pls|always),? ){0,3}"
-    r"(?:remember(?: this| that)?(?: for (?:later|next time|the future))?\**(?: ?[:：]| [-–—] )\**"
-    r"|remember that (?!(?:time|bug|one|thing|issue|day)\b)|请?记住[:：，])"
-    # The rest of the line, with a list or a wrapped sentence that goes on under it.
-    r"\s*(?P<fact>\S.*(?:\n(?:[ \t]*(?:[-*•]|\d+[.)]) |(?<![.!?]\n)(?-i:(?=[a-z]))).*)*)",
-    re.IGNORECASE | re.MULTILINE,
-)
-_NEXT_REQUEST = re.compile(
-    r"(?<=[.!])\s+(?:(?:now|next|then|anyway|can you|could you|please)\b|[^.!?]*\?\s*$)",
-    re.IGNORECASE,
-)
-_EVERY_PROJECT = re.compile(
-    r"(?<!not )\b(?:in|for|across) (?:all (?:of )?my (?:project|repo|repositorie)s"
-    r"|every (?:project|repo|repository) of mine)\b|我的?所有的?(?:项目|仓库)",
-    re.IGNORECASE,
-)
 
 _LONGEST_RESUMING = 200
 _RESUMES = re.compile(
@@ -59,22 +38,6 @@ class Resuming(NamedTuple):
     """Its other words, as in "continue the work on invoices"."""
     is_bare: bool
     """Whether nothing in it points to an earlier session, so that it may only mean "go on"."""
-
-
-def facts_in(prompt: str) -> tuple[list[str], bool]:
-    """What follows each "Remember:", and whether the prompt says nothing else."""
-    facts, rest = [], len(prompt)
-    for found in _REMEMBER.finditer(_FENCED.sub("", prompt)):
-        fact = _NEXT_REQUEST.split(found["fact"], maxsplit=1)[0].strip()
-        if len(fact) <= MAX_CONTENT and not fact.endswith(("?", "？")):
-            facts.append(fact)
-            rest -= found.start("fact") - found.start() + len(fact) + 2
-    return facts[:_MOST_FACTS], rest <= 0
-
-
-def is_for_every_project(fact: str) -> bool:
-    """It must say "my": in a monorepo, "all projects" may mean this repository's packages."""
-    return bool(_EVERY_PROJECT.search(fact))
 
 
 def resuming(prompt: str) -> Resuming | None:
