@@ -58,6 +58,24 @@ def test_an_excluded_repository_neither_gets_nor_gives_memory(open_in, shop, cen
     assert everything(server) == {"Prefers tabs": "personal", "Kept for later": "project"}
 
 
+def test_an_excluded_subfolder_is_excluded_in_each_worktree(open_in, shop, central, tmp_path):
+    git(shop, "worktree", "add", tmp_path / "trial")
+    folders = [top / "client" / "plans" for top in (shop, tmp_path / "trial")]
+    for folder in folders:
+        folder.mkdir(parents=True)
+
+    open_in(shop / "client").call("projects.exclude")
+
+    for server in map(open_in, folders):
+        assert server.refusal("remember", content="A secret plan").kind == "notPermitted"
+        refusal = server.refusal("sessions.record", sessionId="a", prompt="A secret plan")
+        assert refusal.kind == "notPermitted"
+    assert files_holding(central, "secret plan") == []
+    assert open_in(shop).call("remember", content="The rest is not")["layer"] == "project"
+    open_in(shop / "client").call("projects.include")
+    assert everything(open_in(folders[0])) == {"The rest is not": "project"}
+
+
 def test_a_person_searches_all_projects_and_a_model_cannot(shell, open_in, shop, blog):
     here, there = open_in(shop), open_in(blog)
     here.call("remember", content="The kiln is gas")

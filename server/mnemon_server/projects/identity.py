@@ -39,6 +39,7 @@ class OpenFolder:
         git = workspace.common_git_folder() if is_checkout else None
         self.config = _mark(git / "config", sized=True) if git else None
         self.top = (top if top and self.config else workspace.path).resolve()
+        self._inner = os.path.relpath(workspace.path.resolve(), self.top)
         self.path = (self.config and workspace.main_checkout()) or self.top
         # Git writes this file when it makes a repository, and never again.
         self.clone = _mark(git / "description") if git and self.config else None
@@ -95,7 +96,8 @@ class OpenFolder:
         return is_local and self._shares_history(known) and has_left(known)
 
     def lies_in(self, known: KnownFolder) -> bool:
-        return self.top.is_relative_to(known.path) or self.path.is_relative_to(known.path)
+        """Whether the folder does, or its counterpart in the main checkout."""
+        return any((top / self._inner).is_relative_to(known.path) for top in (self.top, self.path))
 
     def belongs_to_plain(self, known: KnownFolder) -> bool:
         is_reached = self.lies_in(known) if known.covers_subfolders else known.path == str(self.top)
