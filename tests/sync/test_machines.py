@@ -376,3 +376,20 @@ def test_a_dictated_rule_reaches_a_session_that_began_before_the_sync(pair):
 
     assert "never deploy" in context("first", prompt="Add a button to the page")
     assert context("second", prompt="Make it blue") == ""
+
+
+def test_a_rule_changed_in_the_instruction_file_on_another_machine_replaces_the_old(pair):
+    def imported(machine, path, *rules):
+        path.write_text("".join(f"- {rule}\n" for rule in rules))
+        env = os.environ | machine.env
+        subprocess.run([*COMMAND, "import", path], cwd=machine.workspace, env=env, check=True)
+        level(*pair)
+
+    desk, laptop = pair
+    imported(desk, desk.workspace / "CLAUDE.md", "Use npm", "No emoji")
+    imported(laptop, laptop.workspace / "CLAUDE.md", "Use pnpm", "No emoji")
+    assert desk.entries() == laptop.entries() == ["No emoji", "Use pnpm"]
+
+    for machine in pair:  # each has a file of its own by this name
+        imported(machine, machine.home / "AGENTS.md", f"This is the {machine.name}")
+    assert {"This is the desk", "This is the laptop"} < {*laptop.entries()}

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from mnemon_protocol.base import Problem, Tier
 from mnemon_protocol.runtime import Entry, Target
@@ -168,7 +168,8 @@ class EntriesAdapter:
 
 
 def _value(entry: Entry) -> Value:
-    return {
+    files = [name for name in entry.imported_from or () if _is_in_project(name)]
+    return ({"importedFrom": files} if files else {}) | {
         "content": entry.content,
         "createdAt": entry.created_at,
         "updatedAt": entry.updated_at,
@@ -178,10 +179,16 @@ def _value(entry: Entry) -> Value:
     }
 
 
+def _is_in_project(name: str) -> bool:
+    """Elsewhere, one name may be another file on each machine."""
+    return not (name.startswith("~/") or PureWindowsPath(name).anchor)
+
+
 def _entry(target: Target, value: Value, held: Entry | None) -> Entry:
     """Builds the entry, keeping those fields of `held` that are not synced."""
     if held and _value(held) == value:
         return held
+    local_files = [name for name in (held and held.imported_from) or () if not _is_in_project(name)]
     record = {k: v for k, v in (to_record(held) if held else {}).items() if k != "pinned"} | {
         "content": stored_form(value["content"]),
         "created_at": value["createdAt"],
@@ -189,6 +196,7 @@ def _entry(target: Target, value: Value, held: Entry | None) -> Entry:
         "target": target,
         "importance": value["importance"],
         "branches": value["branches"],
+        "imported_from": [*value.get("importedFrom", ()), *local_files],
     }
     return from_record(record | {"pinned": True} if value["pinned"] else record)
 

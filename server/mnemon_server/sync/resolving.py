@@ -52,11 +52,15 @@ def _memory(values: Sequence[Value]) -> Value:
 
 
 def _entry(values: Sequence[Value]) -> Value:
-    return values[0] | {
+    """One that someone added by hand stays when it leaves the file that the other came from."""
+    value = {k: v for k, v in values[0].items() if k != "importedFrom"} | {
         "importance": min((each["importance"] for each in values), key=IMPORTANCES.index),
         "pinned": any(each["pinned"] for each in values),
         "branches": _branches(values),
     }
+    if all("importedFrom" in each for each in values):
+        value["importedFrom"] = sorted({file for each in values for file in each["importedFrom"]})
+    return value
 
 
 def _branches(values: Sequence[Value]) -> list[str]:

@@ -91,6 +91,7 @@ class _Entry(TypedDict):
     importance: Importance
     branches: Labels
     pinned: bool
+    importedFrom: NotRequired[Annotated[list[Path], Field(max_length=1_000)]]
 
 
 @_strict
