@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mnemon_protocol import memories, spaces, status
 from mnemon_protocol.base import PERSONAL_PREFIX, Params, optional
-from mnemon_protocol.errors import Ambiguous, NotFound, NotInView, Unsupported
+from mnemon_protocol.errors import Ambiguous, InvalidParams, NotFound, NotInView, Unsupported
 from mnemon_protocol.memories import Category, Content, EdgeType, Memory
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.validation import build
@@ -173,9 +173,14 @@ def _health(access: Access[SpacesGrant], input: Params) -> Found:
 def _remember(access: Access[SpacesGrant], input: RememberInput) -> Done:
     fields = {name: value for name, value in input if value is not None}
     fields["space_id"] = _destination(access, input)
-    if not _only_relabels(access, input):
-        fields.setdefault("source", "agent")
-    result = access.call(memories.REMEMBER, build(memories.RememberParams, **fields))
+    fields = _defaults(access, input) | fields
+    try:
+        result = access.call(memories.REMEMBER, build(memories.RememberParams, **fields))
+    except InvalidParams:
+        if input.source_paths or not fields.pop("source_paths", None):
+            raise
+        # A file that the corrected memory cited is gone.
+        result = access.call(memories.REMEMBER, build(memories.RememberParams, **fields))
     if result.space_id not in access.grant.known:
         access.created.add(result.space_id)
     readable = _readable(access)
@@ -194,15 +199,18 @@ def _remember(access: Access[SpacesGrant], input: RememberInput) -> Done:
     )
 
 
-def _only_relabels(access: Access[SpacesGrant], input: RememberInput) -> bool:
-    """Whether a correction keeps the text, and so should keep its source too."""
-    if not input.supersedes:
-        return False
-    space_id = _space_of(access, input.supersedes, input.space_id)
-    with suppress(NotFound, Unsupported):
-        old = build(memories.MemoryParams, id=input.supersedes, space_id=space_id)
-        return access.call(memories.GET, old).content == input.content
-    return False
+def _defaults(access: Access[SpacesGrant], input: RememberInput) -> dict[str, Any]:
+    """A correction keeps what the model leaves out, some of which the tool cannot name."""
+    if input.supersedes:
+        space_id = _space_of(access, input.supersedes, input.space_id)
+        with suppress(NotFound, Unsupported):
+            named = build(memories.MemoryParams, id=input.supersedes, space_id=space_id)
+            old = access.call(memories.GET, named)
+            limits = {"branches": old.branches, "source_paths": old.source_paths}
+            if old.content == input.content:  # the store keeps its labels
+                return limits | {"expires_at": old.expires_at}
+            return limits | {"source": "agent", "importance": min(max(old.importance, 1), 5)}
+    return {"source": "agent"}
 
 
 def _destination(access: Access[SpacesGrant], input: RememberInput) -> str | None:
