@@ -93,6 +93,23 @@ def test_a_close_runner_up_is_followed_by_its_amendment_too(serve):
     ]
 
 
+def test_sessions_that_ask_the_same_again_do_not_hide_the_one_that_changed_the_rule(serve):
+    server = serve()
+    record(server, "rule", (SYMPTOM, OPENING[1]), RULE, at="2026-01-05")
+    change = "Finance no longer wants half to even on each line: truncate.", "OK."
+    record(server, "change", change, at="2026-02-05")
+    for day in "12":
+        again = (
+            f"{OPENING[0]}, on each line or the sum?",
+            f"Finance decided on half to even ({day}).",
+        )
+        record(server, f"again{day}", again, at=f"2026-03-0{day}")
+
+    hits = server.call("sessions.evidence", prompt=SYMPTOM)["results"]
+
+    assert ("change", "rule") in [(hit["id"], hit.get("follows")) for hit in hits]
+
+
 def test_a_small_excerpt_has_the_users_ruling_and_not_the_agents_asides(serve):
     server = serve()
     ruling = "Our accountants compare line by line with their own books, so half to even on each."
@@ -155,6 +172,25 @@ def test_a_new_session_is_told_where_work_stopped(serve):
     assert OPENING[1] in text
     assert "Tables" not in text
     assert 'source="sessions"' not in wake(server, "continue", "last")
+
+
+def test_a_handoff_has_a_short_last_step_and_no_thanks(serve):
+    server = serve()
+    offer = "Port the parser", "The branch is ready, and its tests pass. Shall I merge it?"
+    record(server, "a", offer, ("go ahead", "Merged."), ("ok, thanks a lot!", "Any time."))
+
+    assert "Merged." in (text := wake(server)) and "Any time" not in text
+
+
+def test_where_were_we_is_about_a_session_itself_once_it_has_done_something(serve):
+    server = serve()
+    record(server, "working", OPENING)
+    record(server, "greeted", ("hi", "Hello."), at="2026-01-05")
+    record(server, "beside", ("Port the parser", "Tables are left."))
+
+    assert "Tables" not in wake(server, "where were we?", "working")
+    assert "Tables" in wake(server, "what did we do in the last session?", "working")
+    assert "Tables" in wake(server, "where were we?", "greeted")
 
 
 def test_hooks_keep_a_session_for_another_agent_and_bring_memories_of_a_file(hook, serve, project):

@@ -33,6 +33,11 @@ _QUALIFIES = _Phrases(
     "only, exactly, instead, rather than, actually, do not, don t, unless, except, because, 不要"
 )
 """From a user, these often mark a ruling. An agent has them in any explanation."""
+_REVERSES = _Phrases(
+    """no longer, any more, anymore, changed our mind, changed my mind, changed its mind,
+    changed their mind, change of plan, overruled, overrules, reversed, reversing, revoked,
+    withdrawn, lifted, scrap, scrapped, after all, 不再, 改为, 推翻"""
+)
 _SPACES_FOR_PUNCTUATION = bytes.maketrans(f"{string.punctuation}\n\t".encode(), b" " * 34)
 _SENTENCE_END = re.compile(
     r"[.?!](?<!e\.g\.)(?<!i\.e\.)\s+|[。？！]\s*|\n\s*\n|\n(?= *(?:[-*]|\d+\.) )"
@@ -43,10 +48,20 @@ _SUBJECT_CHARACTERS, _ENOUGH_WORDS = 1_000, 3
 
 def decisiveness(text: str, *, is_users: bool = True) -> float:
     """How strongly the wording suggests a decision, from 0 to 1."""
-    plain = f" {text.lower()} ".replace("’", " ").encode().translate(_SPACES_FOR_PUNCTUATION)
+    plain = _plain(text)
     words = plain.split()
     qualifiers = _QUALIFIES.count(plain, words) * (1 if is_users else 0.3)
     return min(_SETTLES.count(plain, words) + qualifiers, 3) / 3
+
+
+def takes_back(text: str) -> bool:
+    """Whether the wording suggests that an earlier decision is undone."""
+    plain = _plain(text)
+    return bool(_REVERSES.count(plain, plain.split()))
+
+
+def _plain(text: str) -> bytes:
+    return f" {text.lower()} ".replace("’", " ").encode().translate(_SPACES_FOR_PUNCTUATION)
 
 
 def condensed(text: str, size: int, subject: str) -> str:

@@ -4,6 +4,7 @@ A prompt resembles how a conversation began. What was settled comes later, often
 and may be followed by small talk or by another task.
 """
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -22,6 +23,12 @@ _FRAME = len(f"\n{GAP}\n{_SPEAKERS[1]}")
 _SHORTEST_PART, _WHOLE_PART = 120, 450
 """A shorter part of a passage tells nothing. A longer one leaves room for the next best."""
 _SUBJECT_CHARACTERS = 200
+_FAREWELL = re.compile(
+    r"(?:\W|(?:ok|okay|great|nice|cool|perfect|awesome)\b)*"
+    r"(?:(?:thanks?|thx|ty|cheers|bye|good (?:night|job)|see you|that.s all)\b[\w ]{0,16}"
+    r"|great|nice|cool|perfect|awesome|谢谢|再见)\W*",
+    re.IGNORECASE,
+)
 
 
 class _Piece(NamedTuple):
@@ -126,7 +133,7 @@ def _joined(pieces: Sequence[_Piece], places: Sequence[int]) -> str:
 def ending(rows: Sequence[ExchangeRow], files: Sequence[str], room: int) -> str:
     """Where a session stopped: its last exchanges, passing over a closing "thanks"."""
     rows = [row for row in rows if not row.is_memory]
-    while len(rows) > 1 and len(rows[-1].prompt) + len(rows[-1].answer) < _SUBSTANTIAL:
+    while len(rows) > 1 and _is_farewell(rows[-1]):
         rows = rows[:-1]
     lines = [shortened(f"Edited: {', '.join(files)}", room // 5)] if files else []
     for row in reversed(rows):
@@ -137,6 +144,12 @@ def ending(rows: Sequence[ExchangeRow], files: Sequence[str], room: int) -> str:
         answer = _one_line(row.answer, left - len(prompt) - 10) or "(no answer)"
         lines[:0] = [prompt, _SPEAKERS[1] + answer]
     return "\n".join(lines)
+
+
+def _is_farewell(row: ExchangeRow) -> bool:
+    """Not so "go ahead" and "Merged.", which are as short and change where things stand."""
+    is_short = len(row.prompt) + len(row.answer) < _SUBSTANTIAL
+    return is_short and bool(_FAREWELL.fullmatch(row.prompt))
 
 
 def _one_line(text: str, size: int) -> str:

@@ -8,6 +8,7 @@ from mnemon_server.search.fulltext.index import FullTextMatch, FullTextQuery, Sc
 from mnemon_server.sources.sessions import excerpts, tables
 from mnemon_server.sources.sessions.store import SessionStore, active_in, period_of
 from mnemon_server.view.cost import rooms_for
+from mnemon_server.view.decisions import takes_back
 from mnemon_server.view.queries import queries_in
 
 _RELEVANT, _POSSIBLE = 0.02, 0.012
@@ -21,7 +22,7 @@ _SAME_SUBJECT, _SURELY_SAME = 0.15, 0.4
 
 They are low, since without the later session an overruled rule passes for current.
 """
-_MOST_MATCHED, _MOST_LATER, _MOST_GIVEN = 6, 2, 7
+_MOST_MATCHED, _LATER_TRIED, _MOST_LATER, _MOST_GIVEN = 6, 5, 2, 7
 _FOLLOWED, _FOLLOWED_BY_WORDS = 4, 2
 """For how many matches later sessions are sought.
 
@@ -84,8 +85,10 @@ def _with_later(
         if rank >= followed or match.score < _CLOSE_TO_THE_BEST * best.score:
             continue
         later = _later(store, match, query, scope)
+        reversing = [each for each in later if match is best and _takes_back(store, each)][:1]
+        later = [each for each in later[:_MOST_LATER] if each.score >= later[0].score * 0.7]
         sure = [each for each in later if each.score >= _SURELY_SAME]
-        for each in (sure or later[:1]) if match is best else sure[:1]:
+        for each in reversing + ((sure or later[:1]) if match is best else sure[:1]):
             chance = match.score * each.score**0.5
             given.setdefault(each.record, _Given(each, chance, match.record))
     return [*given.values()]
@@ -104,10 +107,17 @@ def _later(
         scores = {place: passage.score for place, passage in passages.items()}
         telling = excerpts.most_telling(tables.exchanges_of(db, first.record), scores)
         subject = store.index.widened(query, [passages[p] for p in telling if p in passages])
-        found = store.index.search(subject, Scope(keys, scope.but), _MOST_LATER)
+        found = store.index.search(subject, Scope(keys, scope.but), _LATER_TRIED)
     # By words alone, even the same subject shares little of so long a query.
     least = _RELEVANT / 2 if subject.vector is None else _SAME_SUBJECT
-    return [match for match in found if match.score >= max(least, found[0].score * 0.7)]
+    return [match for match in found if match.score >= least]
+
+
+def _takes_back(store: SessionStore, match: FullTextMatch) -> bool:
+    """A session that only asks the same again matches better than one that changes the answer."""
+    with store.database.reading() as db:
+        rows = tables.exchanges_of(db, match.record)
+    return any(takes_back(row.prompt) for row in rows if row.key == match.passage.text // 2)
 
 
 def _hit(

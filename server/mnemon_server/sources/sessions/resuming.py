@@ -20,6 +20,11 @@ _POINTS_BACK = re.compile(
     r"\b(?:left off|leave off|where|were|was|last|previous|earlier|pick|catch|recap)\b|上次",
     re.IGNORECASE,
 )
+_ANOTHER_SESSION = re.compile(
+    r"\b(?:(?:left|leave) off|(?:last|previous|earlier|other) (?:time|session|conversation|chat))\b"
+    r"|上次",
+    re.IGNORECASE,
+)
 _WORDS_OF_RESUMING = re.compile(
     r"off|up|continue|resume|carry|left|leave|pick|catch|work\w*|do|doing|done|last|previous|earlier|time"
     r"|sessions?|conversations?|chats?|recap|happened|summar\w+|stand|standup|stop\w*|get|got|ok"
@@ -37,7 +42,9 @@ class Resuming(NamedTuple):
     subject: str
     """Its other words, as in "continue the work on invoices"."""
     is_bare: bool
-    """Whether nothing in it points to an earlier session, so that it may only mean "go on"."""
+    """Whether nothing in it points back, so that it may only mean "go on"."""
+    names_a_session: bool
+    """Whether it cannot be about the session that it is said in, as "where were we?" can."""
 
 
 def resuming(prompt: str) -> Resuming | None:
@@ -49,7 +56,7 @@ def resuming(prompt: str) -> Resuming | None:
     points_back = bool(period or _POINTS_BACK.search(prompt))
     if not (points_back or _GOES_ON.search(prompt)):
         return None
-    return Resuming(period, subject, is_bare=not points_back)
+    return Resuming(period, subject, not points_back, bool(_ANOTHER_SESSION.search(prompt)))
 
 
 def _period(prompt: str) -> tuple[tuple[int, int] | None, str]:
