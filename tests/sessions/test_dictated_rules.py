@@ -108,6 +108,46 @@ def test_a_rule_that_a_later_one_reverses_in_other_words_is_marked(serve):
     assert "never deploy" in marked
 
 
+def test_rules_that_are_only_alike_are_not_marked(serve):
+    server = serve()
+    for rule in (
+        *(f"always run {tool} before committing" for tool in ("ruff", "mypy")),
+        *(f"never commit {kind} files" for kind in (".env", "lock")),
+        *(f"we use {tool}" for tool in ("pnpm", "Postgres")),
+        "service 1 listens on 901",
+        "service 2 listens on 902",
+        "run ruff only on changed files",
+    ):
+        dictate(server, rule)
+
+    assert "changed files" in (begun := wake(server)) and ", older]" not in begun
+
+
+def test_a_rule_that_is_said_again_is_not_withdrawn(hook, serve):
+    server = serve()
+    for rule in "logs are JSON", "no emoji":
+        dictate(server, rule)
+    hook("SessionStart", "open", source="startup")
+
+    record(server, "again", ("Remember: logs are JSON", "Noted."))
+
+    assert "no longer" not in hook("UserPromptSubmit", "open", prompt="Make it blue")
+
+
+def test_notices_that_were_sent_do_not_keep_a_new_rule_out(serve):
+    server = serve()
+    for n in range(16):
+        dictate(server, f"service {n} listens on 90{n}")
+    wake(server, session="open")
+    for rule in server.call("memories.list")["items"]:
+        server.call("forget", id=rule["id"])
+    assert wake(server, "Make it blue", "open", wake="changes").count("no longer holds") == 16
+
+    dictate(server, "logs are JSON")
+
+    assert "logs are JSON" in wake(server, "Make it red", "open", wake="changes")
+
+
 def test_an_open_session_is_told_once_of_each_change_to_a_rule(hook, serve):
     server = serve()
     dictate(server, "logs are JSON")
@@ -132,7 +172,8 @@ def test_an_open_session_is_told_once_of_each_change_to_a_rule(hook, serve):
 def test_a_rule_for_this_branch_stays_on_it(serve, project):
     server = serve()
     subprocess.run(["git", "switch", "-qc", "trial"], cwd=project, check=True)
-    dictate(server, "on this branch, skip the integration tests")
+    prompt = "Remember: on this branch, skip the integration tests"
+    assert "branch only" in server.call("sessions.record", sessionId="a", prompt=prompt)["receipt"]
     assert "skip the integration" in wake(server)
 
     subprocess.run(["git", "switch", "-q", "-"], cwd=project, check=True)

@@ -16,6 +16,7 @@ from mnemon_server.view.quoting import defused_line
 _IMPORTANCE = 4
 _QUOTED_CHARACTERS = 90
 _MOST_CONFLICTS = 3
+_REACH = {"personal": " for all projects", "project": " for this project", None: ""}
 
 
 def save(
@@ -57,15 +58,18 @@ def save(
     return operations.call(memories.REMEMBER, renewal, caller)
 
 
-def receipt(saved: Sequence[tuple[Dictation, memories.RememberResult]]) -> str | None:
+def receipt(
+    saved: Sequence[tuple[Dictation, memories.RememberResult]], branch: str | None
+) -> str | None:
     """It quotes the text and its reach, since both are guessed, and the model can correct them."""
     if not saved:
         return None
     said = ["What the user asked to remember is saved, so do not save it again."]
     for dictation, result in saved:
-        reach = {"personal": " for all projects", "project": " for this project", None: ""}
+        is_for_branch = branch and dictation.is_for_this_branch
+        reach = " for this branch only" if is_for_branch else _REACH[result.layer]
         text = cut_in_the_middle(dictation.fact, _QUOTED_CHARACTERS // len(saved))
-        said.append(f'{result.id}{reach[result.layer]}: "{text}"')
+        said.append(f'{result.id}{reach}: "{text}"')
     if conflicts := [other.id for _, result in saved for other in result.conflicts]:
         said.append(f"It may contradict {', '.join(conflicts[:_MOST_CONFLICTS])}.")
     return defused_line(" ".join([*said, "Correct it if the user meant otherwise."]))

@@ -34,8 +34,14 @@ def supplements(
 ) -> tuple[dict[str, list[Item]], list[Problem]]:
     """By Source, `prefetched` followed by further items that fit and are new to the session."""
     view, composer = turn.view, turn.context.composer
+
+    def is_sent(source: str, item: Item) -> bool:
+        return fingerprint(source, item) in sent
+
     questions: dict[str, Callable[[], list[Item]]] = {
-        part.source: partial(_ask, asked, turn.access(part.source, control), cue)
+        part.source: partial(
+            _ask, asked, turn.access(part.source, control), cue, partial(is_sent, part.source)
+        )
         for part in view.parts
         if part.share.prefetch and any(not offered.writes for offered in part.tools)
         if _handles(asked := composer.assembly.sources[part.source], cue)
@@ -53,7 +59,7 @@ def supplements(
     ranked = _best_first(found)
     left = min(_room_for(ranked[0][1]), view.budget.max_evidence_characters)
     for source, whole in ranked:
-        if whole.text in known or fingerprint(source, whole) in sent:
+        if whole.text in known or is_sent(source, whole):
             continue
         known.add(whole.text)
         if item := _fitted(whole, None if source in admitted else source, rest, left):
@@ -81,12 +87,15 @@ def _handles(source: Source[Any], cue: Cue) -> bool:
     return is_asked or (bool(cue.files) and kind.citing is not Source.citing)
 
 
-def _ask(source: Source[Any], access: Access[Any], cue: Cue) -> list[Item]:
+def _ask(
+    source: Source[Any], access: Access[Any], cue: Cue, is_sent: Callable[[Item], bool]
+) -> list[Item]:
     citing = [item for path in cue.files[:_MOST_FILES] for item in source.citing(access, path)]
     items = [_with_trigger("file", item) for item in citing]
     trigger: Trigger = "prompt" if cue.prompt else "handoff"
     items += (_with_trigger(trigger, item) for item in source.evidence(access, cue))
-    return items[: access.budget.max_evidence_results]
+    # Those already sent still set the bar for the rest, but must not take their places.
+    return sorted(items, key=is_sent)[: access.budget.max_evidence_results]
 
 
 def _with_trigger(trigger: Trigger, item: Item) -> Item:

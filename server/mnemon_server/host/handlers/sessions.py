@@ -161,6 +161,5 @@ class SessionHandlers:
             with self._store.database.writing() as db:
                 writing.leave_to_memory(db, exchange, wholly=not says_more)
         remembered = [result for _, result in saved]
-        return sessions.Recorded(
-            id=None, remembered=remembered, receipt=dictated_rules.receipt(saved)
-        )
+        receipt = dictated_rules.receipt(saved, environment.branch())
+        return sessions.Recorded(id=None, remembered=remembered, receipt=receipt)

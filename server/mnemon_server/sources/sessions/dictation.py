@@ -1,7 +1,7 @@
 """Finds what a prompt dictates with "Remember: …", and where that is meant to hold."""
 
 import re
-from itertools import islice
+from itertools import islice, pairwise
 from typing import NamedTuple
 
 from mnemon_protocol.memories import MAX_CONTENT
@@ -13,42 +13,61 @@ _CODE, _BLANK = "\1", "\0"
 _REMEMBER = re.compile(
     r"(?:^|(?<=[.!?] )|(?<=[。！？]))\**(?:(?:ok|okay|and|also|oh|btw|please|pls|always),? ){0,3}"
     r"(?:remember(?: this| that)?(?: for (?:later|next time|the future))?\**(?: ?[:：]| [-–—] )\**"
-    r"|remember that (?!(?:time|bug|one|thing|issue|day)\b)|请?记住[:：，])"
-    # The rest of the line, then what a colon announces, a list or a wrapped sentence.
-    r"\s*(?P<fact>\S.*(?:(?:(?<=[:：])|(?<=[:：][ \r]))\n\s*\S.*"
-    r"|\n(?:[ \t]*(?:[-*•]|\d+[.)]) |(?<![.!?]\n)(?-i:(?=[a-z]))).*)*)",
+    r"|(?P<that>remember that )|请?记住[:：，])\s*",
     re.IGNORECASE | re.MULTILINE,
 )
-_STATEMENT = (
-    r"we|i|it|they|you|the|our|my|that|this|there|all|every\w*|never|always|don['’]?t|do not|only"
-    r"|avoid|keep|no"
+_RECOLLECTION = re.compile(
+    r"(?:time|bug|one|thing|issue|day)\b|(?:[\w-]+ ){1,3}from (?:yesterday|earlier|last)\b", re.I
 )
-_NEXT_REQUEST = re.compile(
-    r"(?<=[.!])\s++(?:(?P<sequel>next|then)\b|(?:anyway|can you|could you)\b|[^.!?]*\?\s*$"
-    rf"|(?:now|please)\b(?!,? (?:{_STATEMENT})\b))",
+"""What follows "Remember that" when "that" points at something."""
+_NOT_A_FACT = re.compile(r"(?:(?![.!]\s)[^。！\n])*[?？]|(?:\S+[,;]|true|false|\{)\s*$", re.M)
+"""A question, or the value of a key `remember` in pasted code."""
+
+_LIST_ITEM = re.compile(r"[ \t]*(?:[-*•]|\d+[.)]) ")
+_RULE_OPENING = re.compile(r"(?:never|always|don['’]?t|do not|only|avoid|prefer)\b", re.I)
+_SENTENCE_BREAK = re.compile(r"(?<=[.!])\s++|(?<=[。！])")
+_QUESTION = re.compile(r"[^.!?。！？]*[?？]")
+_PLAIN_REQUEST = re.compile(
+    r"(?:anyway|can you|could you|let['’]s|go ahead|now,? (?:i|we) (?:need|want))\b"
+    r"|now\b[^.]{0,80}, (?:please )?fix\b|(?:现在|然后|接下来)?，?请?帮我",
     re.IGNORECASE,
 )
+_SEQUEL = re.compile(r"(?:next|then)[, ]", re.IGNORECASE)
 _STEPS = re.compile(r"^(?:to|when|whenever|before|after|if)\b|\b(?:first|start by)\b", re.I)
+_EDITS = "fix|add|implement|create|update|change|edit|refactor|rename|remove|delete"
+_COMMAND = re.compile(
+    r"(?:now|please),? (?!(?:we|i|it|they|you|the|our|my|that|this|there|all|every\w*|don['’]?t"
+    r"|do not|avoid|keep|no|use)\b)"
+    rf"|(?:(?:ok|okay|and|also),? )?(?:{_EDITS}|help|explain|investigate|debug) (?!it\b|them\b)",
+    re.IGNORECASE,
+)
+_IN_GENERAL = re.compile(
+    r"\b(?:always|never|before|each|every|when|whenever|instead|only|unless)\b", re.IGNORECASE
+)
+
 _INTRODUCES_A_QUOTE = re.compile(
     r"\b(?:e?-?mail|(?<!error )message|letter|text|article|post|readme|comment|ticket|transcript"
-    r"|wrote|says|said|translate|summari[sz]e|proofread|rewrite)\b[^.!?:\n]{0,60}:(?=\s)"
-    r"|(?:邮件|消息|翻译)[^。！？：\n]{0,20}：",
-    re.IGNORECASE,
+    r"|wrote|said|this from|translate|summari[sz]e|proofread|rewrite)\b[^.!?:\n]{0,60}:(?=\s)"
+    r"|^(?:from|subject):(?= )|(?:邮件|消息|翻译)[^。！？：\n]{0,20}：",
+    re.IGNORECASE | re.MULTILINE,
 )
+_ASKS_FOR_AN_EDIT = re.compile(rf"\b(?:{_EDITS})\b[^.!?:\n]*: \S", re.IGNORECASE)
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n\s*")
+
 _EVERY_PROJECT = re.compile(
-    r"\b(?:in|for|across) (?:all (?:of )?my projects|every project of mine"
-    r"|all (?:(?:of )?my )?repo(?:sitorie)?s|every repo(?:sitory)?)\b|我的?所有的?(?:项目|仓库)",
+    r"\b(?:in|for|across) (?:(?:all (?:of )?my (?:projects|repos|repositories)"
+    r"|every project of mine)\b|(?:all repo(?:sitorie)?s|every repo(?:sitory)?)"
+    r"(?=\s*(?:$|[,.:;!)])| (?:i|we|use|always|never|do|don['’]?t)\b))|我的?所有的?(?:项目|仓库)",
     re.IGNORECASE,
 )
 _AN_EXCEPTION = re.compile(
-    r"\b(?:not|than|as) (?:in|for|across) (?:all|every)\b|\b(?:unlike|except)\b"
+    r"\b(?:not|than|as) (?:in|for|across) (?:all|every)\b|\bunlike\b"
     r"|(?<!just )(?<!only )(?<!just in )(?<!only in )\b(?:here|this (?:repo\w*|project|one))\b"
-    r"|不同|除了|[这本]个?(?:项目|仓库)",
+    r"|不同|[这本]个?(?:项目|仓库)",
     re.IGNORECASE,
 )
 _THIS_BRANCH = re.compile(
-    r"(?<!not )\b(?:on|in|for) (?:this|the current) branch\b|(?:这个?|本|当前)分支", re.IGNORECASE
+    r"(?<!not )\b(?:on|in|for) this branch\b|(?:^|在)(?:这个?|本)分支|在当前分支", re.IGNORECASE
 )
 
 
@@ -72,13 +91,17 @@ def dictations_in(prompt: str) -> list[Dictation]:
     prose = _FENCED.sub(lambda block: _CODE * len(block[0]), prompt)
     dictations: list[Dictation] = []
     told_until = 0
-    for found in islice(_REMEMBER.finditer(prose), _MOST_TRIED):
-        if _is_quoted(prose, told_until, found.start()):
+    openings = islice(_REMEMBER.finditer(prose), _MOST_TRIED)
+    for found, following in pairwise([*openings, None]):
+        if found is None or _is_quoted(prose, told_until, found.start()):
             continue
-        start = found.start("fact")
-        fact = prompt[start : start + _length_of_fact(found["fact"])].rstrip()
+        start = found.end()
+        text = prose[start : following and following.start()][: 2 * MAX_CONTENT]
+        if _NOT_A_FACT.match(text) or (found["that"] and _RECOLLECTION.match(text)):
+            continue
+        fact = prompt[start : start + _length_of_fact(text)].rstrip()
         told_until = start + len(fact)
-        if len(fact) <= MAX_CONTENT and not fact.endswith(("?", "？")):
+        if 0 < len(fact) <= MAX_CONTENT:
             dictations.append(Dictation(fact, found.start(), told_until))
     return dictations[:_MOST_FACTS]
 
@@ -91,18 +114,58 @@ def without_dictations(prompt: str, start: int = 0, stop: int | None = None) -> 
 
 
 def _length_of_fact(text: str) -> int:
-    """It ends where a task or a question begins. After a first step, "Then…" is another step."""
-    for found in _NEXT_REQUEST.finditer(text):
-        if not (found["sequel"] and _STEPS.search(text, 0, found.start())):
-            return found.start()
+    """It ends with its last line, or where a task or a question begins."""
+    text = text[: _length_of_lines(text)]
+    has_steps = False
+    edges = [0, *(found.end() for found in _SENTENCE_BREAK.finditer(text)), len(text)]
+    for start, stop in pairwise(edges):
+        sentence = text[start:stop]
+        is_in_a_list = _LIST_ITEM.match(text, text.rfind("\n", 0, start) + 1)
+        if start and not is_in_a_list and _is_request(sentence, has_steps=has_steps):
+            return start
+        has_steps = has_steps or bool(_STEPS.search(sentence))
     return len(text)
+
+
+def _length_of_lines(text: str) -> int:
+    """Its first line, then what a colon announces, a list, a wrapped sentence or more rules."""
+    lines = text.split("\n")
+    length, last, is_announced = len(lines[0]), lines[0].rstrip(), False
+    for line in lines[1:]:
+        has_colon = last.endswith((":", "："))
+        is_announced = is_announced or (has_colon and not _LIST_ITEM.match(line))
+        if not line.strip():
+            goes_on = has_colon
+        elif is_announced or _LIST_ITEM.match(line) or line[0] in " \t":
+            goes_on = True
+        else:
+            is_wrapped = not last.endswith((".", "!", "?")) and line[0].islower()
+            is_rule = _RULE_OPENING.match(line) or (line[0] == _CODE and last[-1].isalpha())
+            goes_on = bool(is_wrapped or is_rule) and not _is_request(line, has_steps=True)
+        if not goes_on:
+            break
+        length, last = length + 1 + len(line), line.rstrip() or last
+    return length
+
+
+def _is_request(sentence: str, *, has_steps: bool) -> bool:
+    """After a first step, "Then…" is another step."""
+    if _QUESTION.match(sentence) or _PLAIN_REQUEST.match(sentence):
+        return True
+    is_command = _COMMAND.match(sentence) or (_SEQUEL.match(sentence) and not has_steps)
+    return bool(is_command) and not _IN_GENERAL.search(sentence)
 
 
 def _is_quoted(prose: str, told_until: int, at: int) -> bool:
     """Whether someone else's words may stand there. A last paragraph after them is the user's."""
-    if prose.startswith(">", prose.rfind("\n", 0, at) + 1):
+    line = prose[prose.rfind("\n", 0, at) + 1 : at]
+    if line.startswith(">") or line.count('"') % 2 or line.count("“") > line.count("”"):
         return True
     if not (introduction := _INTRODUCES_A_QUOTE.search(prose, told_until, at)):
         return False
+    before = prose[max(introduction.start() - 40, 0) : introduction.end() + 2]
+    if _ASKS_FOR_AN_EDIT.search(before):  # "Update the README: add a section."
+        return False
+    quoted = prose[introduction.end() : at].strip()
     breaks = [found.end() for found in _PARAGRAPH_BREAK.finditer(prose, introduction.end())]
-    return breaks[-1:] != [at] or not prose[introduction.end() : at].strip()
+    return breaks[-1:] != [at] or not quoted or quoted.endswith(",")  # as after "Hi team,"

@@ -29,15 +29,20 @@ def latest(access: Access[SpacesGrant], rules: Sequence[memories.Memory]) -> Ite
         yield item
 
 
-def withdrawn(access: Access[SpacesGrant], ids: Collection[str]) -> Iterator[Item]:
-    """A notice for each of these rules that was forgotten, corrected, undone or erased."""
-    for id in ids:
+def withdrawn(
+    access: Access[SpacesGrant], given: Collection[str], rules: Sequence[memories.Memory]
+) -> Iterator[Item]:
+    """A notice for each given rule that was forgotten, corrected, undone or erased."""
+    texts = {rule.content for rule in rules}
+    for id in sorted({*given} - {rule.id for rule in rules}):
         with suppress(DomainError):  # a space that cannot be read withdraws nothing
-            if not _holds(access, id):
+            if not _holds(access, id, texts):
                 yield Item(id=id, text=f"The rule {id} no longer holds.", identity="withdrawn")
 
 
-def _holds(access: Access[SpacesGrant], id: str) -> bool:
+def _holds(access: Access[SpacesGrant], id: str, texts: Collection[str]) -> bool:
+    """A rule that was said again has a new id."""
     with suppress(NotFound):
-        return access.call(memories.GET, memories.MemoryParams(id=id)).state is None
+        versions = access.call(memories.VERSIONS, memories.MemoryParams(id=id)).items
+        return any(v.id == id and (v.state is None or v.content in texts) for v in versions)
     return False

@@ -58,8 +58,7 @@ class SpacesSource(Source[SpacesGrant]):
                 )
                 with suppress(DomainError):  # `status` names a damaged space
                     found += self._offered(access, params)
-        missing = {*cue.rules_given} - {rule.id for rule in found}
-        return [*rules.withdrawn(access, sorted(missing)), *rules.latest(access, found)]
+        return [*rules.withdrawn(access, cue.rules_given, found), *rules.latest(access, found)]
 
     def citing(self, access: Access[SpacesGrant], path: str) -> Sequence[Item]:
         usable = self._offered(access, memories.ListMemoriesParams(source_path=path))

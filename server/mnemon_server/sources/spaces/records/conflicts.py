@@ -46,6 +46,8 @@ _CHANGE = re.compile(
     r"|upgraded|dropped|retired)\b|现在|改为|改用|不再",
     re.IGNORECASE,
 )
+_REVERSAL = re.compile(r"\b(?:now|no longer|any ?more|after all)\b|不再", re.IGNORECASE)
+_BEFORE_A_VALUE = frozenset(map(stem, ("is", "are", "with", "to", "at")))
 _SESSION_WINDOW = timedelta(hours=12)
 _SAME_THING = 0.55
 """The cosine from which two memories that are each other's nearest are shown together."""
@@ -141,8 +143,17 @@ def contradicts(text: str, other: str) -> bool:
 
 
 def may_reverse(newer: str, older: str) -> bool:
-    shared = _claim(newer).topics & _claim(older).topics
-    return contradicts(newer, older) or (len(shared) >= 2 and bool(_CHANGE.search(newer)))
+    """Stricter than `contradicts`, since rules are often alike and hold side by side."""
+    one, two = _claim(newer), _claim(older)
+    shared = len(one.topics & two.topics)
+    if one.negated != two.negated:
+        return contradicts(newer, older) or (shared >= 2 and bool(_REVERSAL.search(newer)))
+    has_another_value = (
+        one.tokens[:-1] == two.tokens[:-1]
+        and one.tokens != two.tokens
+        and not _BEFORE_A_VALUE.isdisjoint(one.tokens[-2:-1])
+    )
+    return has_another_value and not one.negated and (shared >= 2 or bool(one.numbers))
 
 
 def compare(text: str, other: str) -> Verdict | None:
