@@ -64,7 +64,7 @@ def test_an_excluded_subfolder_is_excluded_in_each_worktree(open_in, shop, centr
     for folder in folders:
         folder.mkdir(parents=True)
 
-    open_in(shop / "client").call("projects.exclude")
+    open_in(tmp_path / "trial" / "client").call("projects.exclude")
 
     for server in map(open_in, folders):
         assert server.refusal("remember", content="A secret plan").kind == "notPermitted"

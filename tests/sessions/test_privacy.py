@@ -47,6 +47,25 @@ def test_an_excluded_folder_keeps_nothing(serve, hook, home, project, tmp_path):
     assert not files_holding(tmp_path / "global-root", "Trondheim")
 
 
+def test_nothing_is_kept_while_an_agent_is_in_an_excluded_subfolder(
+    serve, hook, home, project, tmp_path, monkeypatch
+):
+    git(project, "worktree", "add", "-q", trial := tmp_path / "trial")
+    for top in project, trial:
+        (top / "client").mkdir()
+    serve(project / "client").call("projects.exclude")
+    moved = claude_code(home, trial / "client", "moved", [VAULT], START.replace(hour=23))
+    with claude_code(home, trial, "s", [("Port the parser", "Done.")]).open("a") as transcript:
+        transcript.write(moved.read_text().replace('"moved"', '"s"'))
+    moved.unlink()
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(project))
+
+    hook("UserPromptSubmit", "a", prompt=f"Remember: {VAULT[1]}", cwd=str(project / "client"))
+
+    assert serve().call("learn")["exchanges"] == 1
+    assert not files_holding(tmp_path / "global-root", "Trondheim")
+
+
 @pytest.mark.parametrize("holds_a_repository", [False, True])
 def test_a_folder_that_an_agent_ran_in_does_not_take_over_its_subfolders(
     holds_a_repository, serve, hook, home

@@ -32,7 +32,7 @@ def capture(event: Event, host: Host) -> str:
     if (params := _part_in(event)) is None:
         return ""
     try:
-        return _receipt(host.call(RECORD, params))
+        return "" if host.excludes(event.working) else _receipt(host.call(RECORD, params))
     except NotPermitted:  # an excluded folder
         return ""
     except FAILURES as error:

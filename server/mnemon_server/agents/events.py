@@ -24,6 +24,8 @@ class Event:
     """The host's own name for the event."""
     folder: Path
     """The workspace: the project's folder, or the worktree that the agent is in."""
+    working: Path
+    """Where the agent's shell is now."""
     session_id: str | None
     """The session's id. Inside a subagent, it is the parent's."""
     agent_id: str | None
@@ -88,6 +90,7 @@ def parse_event(host: str, sent: bytes, cwd: str, variables: Mapping[str, str]) 
         host=host,
         name=name,
         folder=_checkout_in_use(Path(project), working) if project else Path(roots[0] or working),
+        working=working,
         session_id=parent_id or _text(fields, "conversation_id", "session_id", "sessionId"),
         agent_id=agent_id,
         turn_id=_text(fields, "turn_id", "prompt_id", "generation_id"),

@@ -118,6 +118,9 @@ class Host:
         with self.lease() as generation:
             generation.past_follower.wake(rescan=True)
 
+    def excludes(self, folder: Path) -> bool:
+        return self._generation.locator.excludes(folder)
+
     def root_of(self, layer: LayerName | None) -> Path:
         layers = self._generation.layers
         return (layers.base if layer == "personal" else layers.first).tiers.root.path

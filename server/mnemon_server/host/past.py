@@ -109,6 +109,10 @@ class Past(Owner):
         self.register()
         locator = self._layers.locator
         excluded = [Path(each.path) for each in locator.registry.read().excluded]
+        checkout = self.environment.checkout
+        # A subfolder is excluded in every checkout.
+        subfolders = {*map(checkout.path_within, excluded)} - {"."}
+        excluded += [top / each for each in subfolders if each for top in checkout.tops()]
         reader = TranscriptReader(self.sessions, excluded, locator.owns, self._earliest())
         reader.read(hosts, _step(report, "Reading sessions"))
         counts.exchanges += reader.counts.exchanges

@@ -121,7 +121,8 @@ class ProjectAdmin:
     def exclude(self, path: str | None) -> KnownFolder:
         """Exclude a folder. A repository's top takes its worktrees and other clones with it."""
         folder, here = self._path(path).resolve(), self._folder(path)
-        excluded = here.described() if folder == here.top else KnownFolder(path=str(folder))
+        is_top = folder == here.top
+        excluded = here.described() if is_top else KnownFolder(path=str(here.in_main_checkout))
 
         def excluding(known: Projects) -> Projects:
             others = (each for each in known.excluded if each.path != excluded.path)
@@ -139,7 +140,8 @@ class ProjectAdmin:
             (
                 each
                 for each in ended
-                if Path(each.path) in folder.parents and not here.is_clone(each)
+                if Path(each.path) in (*folder.parents, *here.in_main_checkout.parents)
+                and not here.is_clone(each)
             ),
             None,
         ):

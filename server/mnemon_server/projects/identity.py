@@ -39,8 +39,11 @@ class OpenFolder:
         git = workspace.common_git_folder() if is_checkout else None
         self.config = _mark(git / "config", sized=True) if git else None
         self.top = (top if top and self.config else workspace.path).resolve()
-        self._inner = os.path.relpath(workspace.path.resolve(), self.top)
         self.path = (self.config and workspace.main_checkout()) or self.top
+        self.opened = workspace.path.resolve()
+        self.in_main_checkout = Path(
+            os.path.normpath(self.path / os.path.relpath(self.opened, self.top))
+        )
         # Git writes this file when it makes a repository, and never again.
         self.clone = _mark(git / "description") if git and self.config else None
 
@@ -96,8 +99,7 @@ class OpenFolder:
         return is_local and self._shares_history(known) and has_left(known)
 
     def lies_in(self, known: KnownFolder) -> bool:
-        """Whether the folder does, or its counterpart in the main checkout."""
-        return any((top / self._inner).is_relative_to(known.path) for top in (self.top, self.path))
+        return any(each.is_relative_to(known.path) for each in (self.opened, self.in_main_checkout))
 
     def belongs_to_plain(self, known: KnownFolder) -> bool:
         is_reached = self.lies_in(known) if known.covers_subfolders else known.path == str(self.top)

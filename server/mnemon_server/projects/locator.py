@@ -109,6 +109,13 @@ class Locator:
         key = self.location.project_key
         return key is None or self.elsewhere(Workspace.at(folder)).location.project_key == key
 
+    def excludes(self, folder: Path) -> bool:
+        """For a folder that an agent has moved to, which need not be the one that it opened."""
+        if not (excluded := self.registry.read().excluded):
+            return False
+        here = OpenFolder(Workspace.at(folder))
+        return any(covers(each, here) for each in excluded)
+
     @property
     def has_predecessor(self) -> bool:
         """Whether another project, perhaps deleted, was at this path first."""
