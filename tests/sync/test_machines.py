@@ -392,4 +392,6 @@ def test_a_rule_changed_in_the_instruction_file_on_another_machine_replaces_the_
 
     for machine in pair:  # each has a file of its own by this name
         imported(machine, machine.home / "AGENTS.md", f"This is the {machine.name}")
-    assert {"This is the desk", "This is the laptop"} < {*laptop.entries()}
+        imported(machine, machine.workspace / "CLAUDE.local.md", f"{machine.name} has a database")
+    for name in "desk", "laptop":
+        assert {f"This is the {name}", f"{name} has a database"} < {*laptop.entries()}

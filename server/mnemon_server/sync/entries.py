@@ -168,7 +168,7 @@ class EntriesAdapter:
 
 
 def _value(entry: Entry) -> Value:
-    files = [name for name in entry.imported_from or () if _is_in_project(name)]
+    files = [name for name in entry.imported_from or () if _is_shared(name)]
     return ({"importedFrom": files} if files else {}) | {
         "content": entry.content,
         "createdAt": entry.created_at,
@@ -179,16 +179,17 @@ def _value(entry: Entry) -> Value:
     }
 
 
-def _is_in_project(name: str) -> bool:
-    """Elsewhere, one name may be another file on each machine."""
-    return not (name.startswith("~/") or PureWindowsPath(name).anchor)
+def _is_shared(name: str) -> bool:
+    """Whether the name means one file on every machine, as that of a committed file does."""
+    is_outside = name.startswith("~/") or PureWindowsPath(name).anchor
+    return not (is_outside or name.lower().endswith((".local.md", ".override.md")))
 
 
 def _entry(target: Target, value: Value, held: Entry | None) -> Entry:
     """Builds the entry, keeping those fields of `held` that are not synced."""
     if held and _value(held) == value:
         return held
-    local_files = [name for name in (held and held.imported_from) or () if not _is_in_project(name)]
+    local_files = [name for name in (held and held.imported_from) or () if not _is_shared(name)]
     record = {k: v for k, v in (to_record(held) if held else {}).items() if k != "pinned"} | {
         "content": stored_form(value["content"]),
         "created_at": value["createdAt"],
