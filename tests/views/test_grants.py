@@ -187,20 +187,21 @@ def test_a_child_can_only_narrow(server):
 
 
 def test_a_models_correction_keeps_the_limits_that_it_does_not_name(server, workspace):
-    (workspace / "kiln.py").write_text("BLUE")
-    kept = {"branches": ["main"], "sourcePaths": ["kiln.py"], "importance": 5}
+    for name in "glaze.py", "kiln.py":
+        (workspace / name).write_text("BLUE")
+    kept = {"branches": ["main"], "sourcePaths": ["glaze.py", "kiln.py"], "importance": 5}
     memory = server.call("remember", content="The kiln is blue", **kept)
 
-    def corrected(content):
-        Turn(server, content).call("remember", content=content, supersedes=memory["id"])
+    def corrected(content, **input):
+        Turn(server, content).call("remember", content=content, supersedes=memory["id"], **input)
         return server.call("memories.list")["items"][0]
 
     (workspace / "kiln.py").write_text("RED")
     memory = corrected("The kiln is red")
     assert kept.items() <= memory.items() and not memory.get("stale")
     (workspace / "kiln.py").unlink()
-    memory = corrected("The kiln is gone")
-    assert (memory["branches"], memory.get("sourcePaths")) == (["main"], None)
+    memory = corrected("The kiln is gone from every branch", branches=[])
+    assert (memory.get("branches"), memory["sourcePaths"]) == (None, ["glaze.py"])
 
 
 def test_a_model_that_only_changes_a_tag_leaves_the_source_as_it_was(server):

@@ -22,6 +22,12 @@ from mnemon_server.storage.workspace import Workspace, is_home_or_above
 _NAMES_COMPARED = 20_000
 
 
+class MissingFile(InvalidParams):
+    def __init__(self, path: str, hint: str) -> None:
+        super().__init__(f"sourcePaths: there is no file {path!r}.{hint}")
+        self.path = path
+
+
 @dataclass(frozen=True)
 class Checkout:
     workspace: Workspace | None
@@ -49,7 +55,7 @@ class Checkout:
             if not os.path.lexists(self._base() / (relative := self._relative(path))):
                 nearest = _nearest(self._base(), relative)
                 hint = f" The nearest is {nearest!r}." if nearest else ""
-                raise InvalidParams(f"sourcePaths: there is no file {path!r}.{hint}")
+                raise MissingFile(path, hint)
 
     def confirmed(self, files: SourceFiles) -> SourceFiles:
         """`files` with the hashes that they have now."""

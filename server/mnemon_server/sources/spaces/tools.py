@@ -8,7 +8,7 @@ from pydantic import Field
 
 from mnemon_protocol import memories, spaces, status
 from mnemon_protocol.base import PERSONAL_PREFIX, Params, optional
-from mnemon_protocol.errors import Ambiguous, InvalidParams, NotFound, NotInView, Unsupported
+from mnemon_protocol.errors import Ambiguous, NotFound, NotInView, Unsupported
 from mnemon_protocol.memories import Category, Content, EdgeType, Memory
 from mnemon_protocol.runtime import LOCAL_ARCHIVE
 from mnemon_protocol.validation import build
@@ -25,6 +25,7 @@ from mnemon_server.contracts.source import (
 )
 from mnemon_server.search.records import WORTH_A_LINE
 from mnemon_server.search.typed_times import time_range
+from mnemon_server.storage.checkout import MissingFile
 from mnemon_server.storage.clock import local_day
 from mnemon_server.storage.root import DEFAULT_SPACE
 
@@ -78,6 +79,7 @@ class RememberInput(Params):
     space_id: str | None = optional()
     supersedes: str | None = optional()
     source_paths: list[str] | None = optional()
+    branches: list[str] | None = optional()
     everywhere: bool | None = optional()
 
 
@@ -173,14 +175,7 @@ def _health(access: Access[SpacesGrant], input: Params) -> Found:
 def _remember(access: Access[SpacesGrant], input: RememberInput) -> Done:
     fields = {name: value for name, value in input if value is not None}
     fields["space_id"] = _destination(access, input)
-    fields = _defaults(access, input) | fields
-    try:
-        result = access.call(memories.REMEMBER, build(memories.RememberParams, **fields))
-    except InvalidParams:
-        if input.source_paths or not fields.pop("source_paths", None):
-            raise
-        # A file that the corrected memory cited is gone.
-        result = access.call(memories.REMEMBER, build(memories.RememberParams, **fields))
+    result = _stored(access, _defaults(access, input) | fields, cites=bool(input.source_paths))
     if result.space_id not in access.grant.known:
         access.created.add(result.space_id)
     readable = _readable(access)
@@ -199,8 +194,21 @@ def _remember(access: Access[SpacesGrant], input: RememberInput) -> Done:
     )
 
 
+def _stored(
+    access: Access[SpacesGrant], fields: dict[str, Any], *, cites: bool
+) -> memories.RememberResult:
+    """Unless the model `cites` the files itself, one that is gone is left out."""
+    try:
+        return access.call(memories.REMEMBER, build(memories.RememberParams, **fields))
+    except MissingFile as missing:
+        if cites:
+            raise
+        left = [path for path in fields["source_paths"] if path != missing.path]
+    return _stored(access, fields | {"source_paths": left}, cites=False)
+
+
 def _defaults(access: Access[SpacesGrant], input: RememberInput) -> dict[str, Any]:
-    """A correction keeps what the model leaves out, some of which the tool cannot name."""
+    """A correction keeps what the model leaves out."""
     if input.supersedes:
         space_id = _space_of(access, input.supersedes, input.space_id)
         with suppress(NotFound, Unsupported):
@@ -391,7 +399,7 @@ TOOLS = (
         id="remember",
         name="mnemon_remember",
         description="Save one lasting, self-contained fact. supersedes: the id of a memory that "
-        "it corrects. sourcePaths: the files that it rests on.",
+        "it corrects. sourcePaths: the files that it rests on. branches: [] for all.",
         input=RememberInput,
         capability="write",
         run=_remember,
