@@ -98,14 +98,20 @@ def test_a_rule_that_is_said_again_outranks_the_one_in_between(serve):
     assert len(server.call("history.list")["items"]) == 3
 
 
-def test_a_rule_that_a_later_one_reverses_in_other_words_is_marked(serve):
+def test_a_rule_that_a_later_one_reverses_is_marked(serve):
     server = serve()
-    for rule in "we never deploy on Fridays", "we use pnpm", "Friday deploys are fine now":
+    changes = {
+        "we never deploy on Fridays": "Friday deploys are fine now",
+        "we target Python 3.9": "we target Python 3.12",
+        "we meet on Tuesdays": "we meet on Thursdays",
+        "use Jest for unit tests": "we switched to Vitest for unit tests",
+    }
+    for rule in *changes, "we use pnpm", *changes.values():
         dictate(server, rule)
 
-    (marked,) = (line for line in wake(server).splitlines() if ", older]" in line)
+    lines = wake(server).splitlines()
 
-    assert "never deploy" in marked
+    assert {line.partition("] ")[2] for line in lines if ", older]" in line} == {*changes}
 
 
 def test_rules_that_are_only_alike_are_not_marked(serve):

@@ -177,20 +177,20 @@ def test_a_new_session_is_told_where_work_stopped(serve):
 def test_a_handoff_has_a_short_last_step_and_no_thanks(serve):
     server = serve()
     offer = "Port the parser", "The branch is ready, and its tests pass. Shall I merge it?"
-    record(server, "a", offer, ("go ahead", "Merged."), ("ok, thanks a lot!", "Any time."))
+    record(server, "a", offer, ("go ahead", "Merged."), ("looks good", "Any time."))
+    record(server, "a", ("ok, thanks a lot!", "Any time."), ("thanks, bye", "Any time."))
 
     assert "Merged." in (text := wake(server)) and "Any time" not in text
 
 
-def test_where_were_we_is_about_a_session_itself_once_it_has_done_something(serve):
+def test_where_were_we_does_not_bring_a_session_that_runs_beside(serve):
     server = serve()
-    record(server, "working", OPENING)
-    record(server, "greeted", ("hi", "Hello."), at="2026-01-05")
-    record(server, "beside", ("Port the parser", "Tables are left."))
+    record(server, "before", OPENING, at="2026-01-04")
+    record(server, "own", ("git status", "Clean."), at="2026-01-05")
+    record(server, "beside", ("Port the parser", "Tables are left."), at="2026-01-06")
 
-    assert "Tables" not in wake(server, "where were we?", "working")
-    assert "Tables" in wake(server, "what did we do in the last session?", "working")
-    assert "Tables" in wake(server, "where were we?", "greeted")
+    assert OPENING[1] in (text := wake(server, "where were we?", "own")) and "Tables" not in text
+    assert "Tables" in wake(server, "what did we do in the last session?", "own")
 
 
 def test_hooks_keep_a_session_for_another_agent_and_bring_memories_of_a_file(hook, serve, project):

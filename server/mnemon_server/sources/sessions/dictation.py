@@ -12,8 +12,9 @@ _CODE, _BLANK = "\1", "\0"
 """Stand for each character of a fenced block, and of a dictation, so that offsets still hold."""
 _REMEMBER = re.compile(
     r"(?:^|(?<=[.!?] )|(?<=[。！？]))\**(?:(?:ok|okay|and|also|oh|btw|please|pls|always),? ){0,3}"
-    r"(?:remember(?: this| that)?(?: for (?:later|next time|the future))?\**(?: ?[:：]| [-–—] )\**"
-    r"|(?P<that>remember that )|请?记住[:：，])\s*",
+    r"(?:remember(?: this| that| (?:this|these|the following)(?: \w+)?)?"
+    r"(?: for (?:later|next time|the future))?\**(?: ?[:：]| [-–—] )\**"
+    r"|(?P<that>remember that )|remember, (?=(?:we|always|never) )|请?记住[:：，])\s*",
     re.IGNORECASE | re.MULTILINE,
 )
 _RECOLLECTION = re.compile(
@@ -24,21 +25,27 @@ _NOT_A_FACT = re.compile(r"(?:(?![.!]\s)[^。！\n])*[?？]|(?:\S+[,;]|true|fals
 """A question, or the value of a key `remember` in pasted code."""
 
 _LIST_ITEM = re.compile(r"[ \t]*(?:[-*•]|\d+[.)]) ")
+_FULL_LINE = 50
+_UNFINISHED = re.compile(
+    r"(?:,| (?:an?|the|is|are|and|or|of|to|for|with|without|against|before|after))$"
+)
 _RULE_OPENING = re.compile(r"(?:never|always|don['’]?t|do not|only|avoid|prefer)\b", re.I)
 _SENTENCE_BREAK = re.compile(r"(?<=[.!])\s++|(?<=[。！])")
 _QUESTION = re.compile(r"[^.!?。！？]*[?？]")
 _PLAIN_REQUEST = re.compile(
-    r"(?:anyway|can you|could you|let['’]s|go ahead|now,? (?:i|we) (?:need|want))\b"
-    r"|now\b[^.]{0,80}, (?:please )?fix\b|(?:现在|然后|接下来)?，?请?帮我",
+    r"(?:anyway|can you|could you|let['’]s|go ahead|try again|thanks)\b"
+    r"|now,? (?:i|we) (?:need|want)\b|now\b[^.]{0,80}, (?:please )?fix\b"
+    r"|(?:现在|然后|接下来)?，?请?帮我",
     re.IGNORECASE,
 )
 _SEQUEL = re.compile(r"(?:next|then)[, ]", re.IGNORECASE)
 _STEPS = re.compile(r"^(?:to|when|whenever|before|after|if)\b|\b(?:first|start by)\b", re.I)
-_EDITS = "fix|add|implement|create|update|change|edit|refactor|rename|remove|delete"
 _COMMAND = re.compile(
     r"(?:now|please),? (?!(?:we|i|it|they|you|the|our|my|that|this|there|all|every\w*|don['’]?t"
     r"|do not|avoid|keep|no|use)\b)"
-    rf"|(?:(?:ok|okay|and|also),? )?(?:{_EDITS}|help|explain|investigate|debug) (?!it\b|them\b)",
+    # Other verbs as often tell how to follow the rule: "Edit the .proto files."
+    r"|(?:(?:ok|okay|and|also),? )?(?:fix|add an?|implement|refactor|help|explain|investigate"
+    r"|debug) (?!it\b|them\b)",
     re.IGNORECASE,
 )
 _IN_GENERAL = re.compile(
@@ -51,7 +58,7 @@ _INTRODUCES_A_QUOTE = re.compile(
     r"|^(?:from|subject):(?= )|(?:邮件|消息|翻译)[^。！？：\n]{0,20}：",
     re.IGNORECASE | re.MULTILINE,
 )
-_ASKS_FOR_AN_EDIT = re.compile(rf"\b(?:{_EDITS})\b[^.!?:\n]*: \S", re.IGNORECASE)
+_ASKS_FOR_AN_EDIT = re.compile(r"\b(?:fix|add|create|update|change|edit)\b[^.!?:\n]*: \S", re.I)
 _PARAGRAPH_BREAK = re.compile(r"\n[ \t\r]*\n\s*")
 
 _EVERY_PROJECT = re.compile(
@@ -99,7 +106,9 @@ def dictations_in(prompt: str) -> list[Dictation]:
         text = prose[start : following and following.start()][: 2 * MAX_CONTENT]
         if _NOT_A_FACT.match(text) or (found["that"] and _RECOLLECTION.match(text)):
             continue
-        fact = prompt[start : start + _length_of_fact(text)].rstrip()
+        is_announced = "\n" in found[0] and not _LIST_ITEM.match(text)
+        lines = text[: _length_of_lines(text, is_announced=is_announced)]
+        fact = prompt[start : start + _length_of_fact(lines)].rstrip()
         told_until = start + len(fact)
         if 0 < len(fact) <= MAX_CONTENT:
             dictations.append(Dictation(fact, found.start(), told_until))
@@ -114,8 +123,7 @@ def without_dictations(prompt: str, start: int = 0, stop: int | None = None) -> 
 
 
 def _length_of_fact(text: str) -> int:
-    """It ends with its last line, or where a task or a question begins."""
-    text = text[: _length_of_lines(text)]
+    """It ends where a task or a question begins."""
     has_steps = False
     edges = [0, *(found.end() for found in _SENTENCE_BREAK.finditer(text)), len(text)]
     for start, stop in pairwise(edges):
@@ -127,10 +135,10 @@ def _length_of_fact(text: str) -> int:
     return len(text)
 
 
-def _length_of_lines(text: str) -> int:
+def _length_of_lines(text: str, *, is_announced: bool) -> int:
     """Its first line, then what a colon announces, a list, a wrapped sentence or more rules."""
     lines = text.split("\n")
-    length, last, is_announced = len(lines[0]), lines[0].rstrip(), False
+    length, last = len(lines[0]), lines[0].rstrip()
     for line in lines[1:]:
         has_colon = last.endswith((":", "："))
         is_announced = is_announced or (has_colon and not _LIST_ITEM.match(line))
@@ -139,7 +147,8 @@ def _length_of_lines(text: str) -> int:
         elif is_announced or _LIST_ITEM.match(line) or line[0] in " \t":
             goes_on = True
         else:
-            is_wrapped = not last.endswith((".", "!", "?")) and line[0].islower()
+            is_full = len(last) >= _FULL_LINE and not last.endswith((".", "!", "?"))
+            is_wrapped = _UNFINISHED.search(last[-12:]) or (is_full and line[0].islower())
             is_rule = _RULE_OPENING.match(line) or (line[0] == _CODE and last[-1].isalpha())
             goes_on = bool(is_wrapped or is_rule) and not _is_request(line, has_steps=True)
         if not goes_on:

@@ -49,18 +49,17 @@ def _resumed(
     if request.period:
         keys = [key for _, key in active_in(db, *request.period) if key not in own]
         return _endings(db, keys[:_MOST_IN_A_PERIOD], _PERIOD_CHARACTERS, request.period[1])
-    if not request.names_a_session and any(_is_under_way(db, key) for key in own):
-        return []  # the last other session is likely one that runs beside this one
-    last = _last(store, db, own)
+    last = _last(store, db, own if request.names_a_session else [*own, *_beside(db, own)])
     if request.is_bare:  # a bare "continue" counts only in a new session after recent work
         recent = [key for _, key in active_in(db, int(time.time()) - _RECENT_SECONDS)]
         last = [key for key in last if key in recent and not own]
     return _endings(db, last, _RESUMING_CHARACTERS)
 
 
-def _is_under_way(db: sqlite3.Connection, key: int) -> bool:
-    rows = [row for row in tables.exchanges_of(db, key, _LAST_EXCHANGES) if not row.is_memory]
-    return any(row.answer and has_subject(row.prompt) for row in rows)
+def _beside(db: sqlite3.Connection, own: list[int]) -> list[int]:
+    """The sessions that went on after this one began, whose work is not this one's."""
+    select = "SELECT key FROM sessions WHERE ended > (SELECT started FROM sessions WHERE key = ?)"
+    return [key for each in own for (key,) in db.execute(select, (each,))]
 
 
 def _last(store: SessionStore, db: sqlite3.Connection, but: list[int]) -> list[int]:

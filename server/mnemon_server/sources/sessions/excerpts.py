@@ -24,9 +24,8 @@ _SHORTEST_PART, _WHOLE_PART = 120, 450
 """A shorter part of a passage tells nothing. A longer one leaves room for the next best."""
 _SUBJECT_CHARACTERS = 200
 _FAREWELL = re.compile(
-    r"(?:\W|(?:ok|okay|great|nice|cool|perfect|awesome)\b)*"
-    r"(?:(?:thanks?|thx|ty|cheers|bye|good (?:night|job)|see you|that.s all)\b[\w ]{0,16}"
-    r"|great|nice|cool|perfect|awesome|谢谢|再见)\W*",
+    r"\b(?:thanks?|thx|cheers|bye|good (?:night|job)|looks good|see you|that.s (?:all|it)|great"
+    r"|nice|cool|perfect|awesome)\b(?: you| a lot| for today)?\W*$|谢谢|再见",
     re.IGNORECASE,
 )
 
@@ -149,7 +148,7 @@ def ending(rows: Sequence[ExchangeRow], files: Sequence[str], room: int) -> str:
 def _is_farewell(row: ExchangeRow) -> bool:
     """Not so "go ahead" and "Merged.", which are as short and change where things stand."""
     is_short = len(row.prompt) + len(row.answer) < _SUBSTANTIAL
-    return is_short and bool(_FAREWELL.fullmatch(row.prompt))
+    return is_short and bool(_FAREWELL.search(row.prompt))
 
 
 def _one_line(text: str, size: int) -> str:

@@ -47,7 +47,8 @@ _CHANGE = re.compile(
     re.IGNORECASE,
 )
 _REVERSAL = re.compile(r"\b(?:now|no longer|any ?more|after all)\b|不再", re.IGNORECASE)
-_BEFORE_A_VALUE = frozenset(map(stem, ("is", "are", "with", "to", "at")))
+_REPLACEMENT = re.compile(r"\b(?:switched|migrated|moved) (?:to|from)\b|改为|改用", re.IGNORECASE)
+_BEFORE_A_VALUE = frozenset(map(stem, ("is", "are", "with", "to", "at", "on")))
 _SESSION_WINDOW = timedelta(hours=12)
 _SAME_THING = 0.55
 """The cosine from which two memories that are each other's nearest are shown together."""
@@ -148,12 +149,12 @@ def may_reverse(newer: str, older: str) -> bool:
     shared = len(one.topics & two.topics)
     if one.negated != two.negated:
         return contradicts(newer, older) or (shared >= 2 and bool(_REVERSAL.search(newer)))
-    has_another_value = (
-        one.tokens[:-1] == two.tokens[:-1]
-        and one.tokens != two.tokens
-        and not _BEFORE_A_VALUE.isdisjoint(one.tokens[-2:-1])
-    )
-    return has_another_value and not one.negated and (shared >= 2 or bool(one.numbers))
+    if one.negated or one.tokens == two.tokens:
+        return False
+    if one.tokens[:-1] != two.tokens[:-1]:
+        return shared >= 2 and bool(_REPLACEMENT.search(newer))
+    is_a_value = not _BEFORE_A_VALUE.isdisjoint(one.tokens[-2:-1])
+    return is_a_value or one.numbers != two.numbers
 
 
 def compare(text: str, other: str) -> Verdict | None:
