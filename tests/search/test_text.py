@@ -161,3 +161,7 @@ def test_the_right_one_of_two_like_records_leads(query, wanted, other):
     ]
     first, *rest = rerank(query, None, candidates)
     assert first.key == 1 and all(hit.score < first.score for hit in rest)
+
+
+def test_a_word_leaves_the_punctuation_after_it():
+    assert words("Runs nightly. See a.py: v1.2.") == ["runs", "nightly", "see", "a.py", "v1.2"]

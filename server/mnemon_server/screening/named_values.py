@@ -80,7 +80,7 @@ _WRAPPER = re.compile(
     # YAML's tag or anchor, the start of a list, or of a map from hosts to their tokens.
     r"""(?:!!\w{1,9}|&[\w-]{1,40}) +(?=\S)|(?:\[|\{"[\w-]{1,40}\.[\w.-]{1,40}": ?)(?=["'])"""
 )
-_MORE_ITEMS = re.compile(r"""(?:["'], ?["'][^"'\s]{8,200}+)*+""")
+_MORE_ITEMS = re.compile(r"""(?:["'], ?["'][^"'\s]{8,200}+)*""")
 _APP_PASSWORD = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}(?![^\r\n])")
 _OPENING = re.compile(rf"""[bfru]?(\"\"\"|'''|{_QUOTE})""")
 _BARE = re.compile(

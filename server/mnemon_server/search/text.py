@@ -28,7 +28,8 @@ _LETTER = rf"(?:[^\W_{_SYLLABIC}{_UNSPACED}]|[{_MARKS}])"
 _WORD = re.compile(
     rf"(?P<syllabic>[{_SYLLABIC}]+)|(?P<unspaced>[{_UNSPACED}]+)"
     r"|(?<![\d,])[1-9]\d{0,2}(?:,\d{3}){1,5}(?!\w|[.,]\d)"
-    rf"|{_LETTER}++(?:(?:::|[-_./:'’@]){_LETTER}++)*+(?:\+\+|#)?"
+    # Not `*+`: before Python 3.11.5, that keeps a joint which no letter follows.
+    rf"|{_LETTER}++(?:(?:::|[-_./:'’@]){_LETTER}++)*(?:\+\+|#)?"
 )
 _THOUSANDS = re.compile(r"[1-9]\d{0,2}([.,])\d{3}(?:\1\d{3})*")
 _JOINT = re.compile(r"[-_.,/:'’@+#]+")
