@@ -16,6 +16,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="also run the long seeded and kill tests")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("slow") and not item.config.getoption("--slow"):
+        pytest.skip("opt in with --slow")
+
+
 def pytest_sessionstart():
     """Tests start many servers; under PYTHONDONTWRITEBYTECODE each would compile anew."""
     for package in ("protocol", "server", "clients/python"):

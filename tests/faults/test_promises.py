@@ -1,6 +1,6 @@
 """What the manual promises of undo, restore and erase, over every method that writes.
 
-PROMISE_SEEDS=100 tries more of the seeded sequences.
+With --slow, PROMISE_SEEDS=100 tries more of the seeded sequences.
 """
 
 import os
@@ -68,6 +68,7 @@ def test_every_method_that_erases_is_tried(trials):
     assert {method.name for method in all_methods() if method.erases} == tried
 
 
+@pytest.mark.slow
 def test_an_undo_gives_the_earlier_state_and_its_undo_the_later(trials, tmp_path, subtests):
     server = trials.server
     for name, write in undoable(trials).items():

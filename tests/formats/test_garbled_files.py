@@ -38,6 +38,7 @@ def tier_of(file):
 
 @pytest.mark.parametrize("damage", [truncated, garbled])
 @pytest.mark.parametrize("file", FILES)
+@pytest.mark.slow
 def test_a_damaged_file_costs_at_most_its_own_tier(start, root, file, damage):
     shutil.copytree(SAMPLE, root)
     (root / file).write_bytes(broken := damage((root / file).read_bytes()))

@@ -22,7 +22,7 @@ FRONTS = ("rpc", "editor", "shell", "turn", "mcp", *["workbench"] * STATIC.is_di
 STEPS = 36
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [1, pytest.param(2, marks=pytest.mark.slow)])
 async def test_no_record_duplicate_conflict_or_stale_mark_crosses(seed, open_in, shell, tmp_path):
     mcp = pytest.importorskip("mcp")
     chance = random.Random(seed)

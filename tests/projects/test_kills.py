@@ -33,6 +33,7 @@ def saved(open_in, shop, blog, central, tmp_path):
     return shutil.copytree(central, tmp_path / "saved")
 
 
+@pytest.mark.slow
 def test_a_killed_move_leaves_each_record_somewhere_and_a_retry_finishes(
     saved, open_in, shop, blog, central
 ):

@@ -37,6 +37,7 @@ def central(serve, home, project, tmp_path):
 
 
 @pytest.mark.parametrize("method", WRITES)
+@pytest.mark.slow
 def test_a_retry_finishes_what_a_kill_cut_short(method, central, serve, project, tmp_path):
     saved, server = shutil.copytree(central, tmp_path / "saved"), serve()
     before = state(server)

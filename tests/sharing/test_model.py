@@ -161,6 +161,7 @@ class Tiers(RuleBasedStateMachine):
         assert listed == [operation_id for operation_id, _, _ in reversed(self.operations)]
 
 
+@pytest.mark.slow
 def test_tiers_undo_and_restarts_agree_with_a_simple_model(start, tmp_path):
     roots = (tmp_path / f"root-{number}" for number in itertools.count())
     run_state_machine_as_test(
@@ -304,6 +305,7 @@ class WholeSpaces(RuleBasedStateMachine):
             assert files_holding(self.root, text) == [], text
 
 
+@pytest.mark.slow
 def test_work_on_whole_spaces_loses_and_revives_nothing_that_another_process_writes(
     start, tmp_path
 ):

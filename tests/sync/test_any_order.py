@@ -1,5 +1,6 @@
-"""Four machines in any order. SYNC_SEEDS=20 SYNC_STEPS=300 makes it long; KILL_EVERY=1 kills at
-every step of a sync."""
+"""Four machines in any order, with --slow.
+
+SYNC_SEEDS=20 SYNC_STEPS=300 makes it long; KILL_EVERY=1 kills at every step of a sync."""
 
 import os
 import random
@@ -149,6 +150,7 @@ class World:
 
 @pytest.mark.timeout(0 if "SYNC_STEPS" in os.environ else 180)
 @pytest.mark.parametrize("seed", range(int(os.environ.get("SYNC_SEEDS", 1))))
+@pytest.mark.slow
 def test_four_machines_end_identical_with_nothing_lost_or_revived(machine, remote, seed):
     machines = [machine(f"m{n}", clock=clock) for n, clock in enumerate([0, YEAR, -YEAR, 60])]
     for each in machines:
@@ -204,6 +206,7 @@ def test_a_sync_that_is_killed_at_any_step_is_finished_by_the_next(pair, remote)
 
 
 @pytest.mark.timeout(0 if "KILL_EVERY" in os.environ else 180)
+@pytest.mark.slow
 def test_the_other_commands_can_be_killed_too(machine, remote):
     first, second = machine("first"), machine("second")
     second.join(remote, project=True)
