@@ -147,7 +147,7 @@ class DatabaseWatch:
     def __init__(self, database: Database, cache: SpaceCache) -> None:
         self._database, self._cache = database, cache
         self._counts = cache.counts()
-        self._ids = None if self._counts.mark else self._unretired_ids()
+        self._ids = None if self._follows_feed() else self._unretired_ids()
 
     def __call__(self) -> list[str] | None:
         before, self._counts = self._counts, self._cache.counts()
@@ -156,13 +156,17 @@ class DatabaseWatch:
         if self._ids is not None:
             ids = self._unretired_ids()
             changed = sorted(self._ids ^ ids)
-            self._ids = None if self._counts.mark else ids
+            self._ids = None if self._follows_feed() else ids
             return [] if len(changed) > _MOST_NAMED else changed or None
         if self._counts.mark is None:
             self._ids = self._unretired_ids()
             return []
         with self._database.reading() as (db, _):
             return list((_changes(db, before.mark, _MOST_NAMED) or {}).values())
+
+    def _follows_feed(self) -> bool:
+        """Not in an empty space, whose first write may begin another feed."""
+        return bool(self._counts.mark and self._counts.memories)
 
     def _unretired_ids(self) -> set[str]:
         with self._database.reading() as (db, _):
