@@ -72,6 +72,16 @@ def test_doctor_names_a_damaged_list_of_turns(trials, tmp_path):
     assert turns.read_bytes() == NOISE
 
 
+def test_doctor_names_an_emptied_history_of_documents(trials, tmp_path):
+    history = (root := trials.copy(tmp_path)) / "state/mnemon-server/documents.db"
+    history.write_bytes(b"")
+    trials.open(root)
+
+    (problem,) = trials.server.call("doctor")["problems"]
+
+    assert (problem["kind"], str(history) in problem["message"]) == ("damaged", True)
+
+
 def test_doctor_lists_backups_and_deleted_spaces_with_their_sizes(trials, tmp_path):
     trials.open(trials.copy(tmp_path))
     backup = trials.server.call("pack.import", **trials.writes["replace with Pack"].params)[

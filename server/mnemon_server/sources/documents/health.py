@@ -9,6 +9,7 @@ from mnemon_server.sources.documents.folder import DocumentFolder, Unreadable
 from mnemon_server.sources.documents.records import CAPACITY_BYTES, DocumentRecord, size_of
 from mnemon_server.sources.documents.revision_log import DocumentJournal
 from mnemon_server.storage.failures import reporting_failure
+from mnemon_server.storage.files import stamp
 
 _NAMES_SHOWN = 10
 _MANAGED_NAME = re.compile(r"-[0-9a-f]{8}\.md$")
@@ -21,7 +22,7 @@ def problems_of(
     for found in (
         _of_documents(folder, thorough),
         of_lost_records(folder, journal, thorough=thorough),
-        _of_history(journal, thorough),
+        _of_history(folder, journal, thorough),
     ):
         with reporting_failure(problems, "documents"):
             problems.extend(found)
@@ -76,9 +77,14 @@ def of_lost_records(
         )
 
 
-def _of_history(journal: DocumentJournal, thorough: bool) -> Iterator[Problem]:
+def _of_history(
+    folder: DocumentFolder, journal: DocumentJournal, thorough: bool
+) -> Iterator[Problem]:
+    # SQLite takes an empty file for a new database.
+    is_emptied = thorough and (file := stamp(journal.path)) and not file.size
     with journal.revision_log() as log:
-        if thorough and (damage := log.damage()):
+        emptied = is_emptied and folder.index().records and "the file is empty"
+        if thorough and (damage := emptied or log.damage()):
             yield _problem(
                 Damaged.kind,
                 f"The history in {journal.path} is damaged ({damage}). Restore it from a backup, "
