@@ -40,12 +40,17 @@ class OpenFolder:
         self.config = _mark(git / "config", sized=True) if git else None
         self.top = (top if top and self.config else workspace.path).resolve()
         self.path = (self.config and workspace.main_checkout()) or self.top
-        self.opened = workspace.path.resolve()
-        self.in_main_checkout = Path(
-            os.path.normpath(self.path / os.path.relpath(self.opened, self.top))
-        )
+        self._workspace = workspace
         # Git writes this file when it makes a repository, and never again.
         self.clone = _mark(git / "description") if git and self.config else None
+
+    @cached_property
+    def opened(self) -> Path:
+        return self._workspace.path.resolve()
+
+    @cached_property
+    def in_main_checkout(self) -> Path:
+        return Path(os.path.normpath(self.path / os.path.relpath(self.opened, self.top)))
 
     @cached_property
     def remotes(self) -> tuple[str, ...]:

@@ -80,16 +80,20 @@ def of_lost_records(
 def _of_history(
     folder: DocumentFolder, journal: DocumentJournal, thorough: bool
 ) -> Iterator[Problem]:
-    # SQLite takes an empty file for a new database.
-    is_emptied = thorough and (file := stamp(journal.path)) and not file.size
+    is_emptied = thorough and _is_emptied(folder, journal)
     with journal.revision_log() as log:
-        emptied = is_emptied and folder.index().records and "the file is empty"
-        if thorough and (damage := emptied or log.damage()):
+        if thorough and (damage := "the file is empty" if is_emptied else log.damage()):
             yield _problem(
                 Damaged.kind,
                 f"The history in {journal.path} is damaged ({damage}). Restore it from a backup, "
                 "or move it aside to go on with an empty history.",
             )
+
+
+def _is_emptied(folder: DocumentFolder, journal: DocumentJournal) -> bool:
+    """SQLite would take an empty file for a new database."""
+    file = stamp(journal.path)
+    return bool(file and not file.size and folder.index().records)
 
 
 def _problem(kind: str, message: str) -> Problem:

@@ -1,6 +1,7 @@
 """Which sessions a query or a prompt is given, and how much of each."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from mnemon_protocol.sessions import EvidenceParams, SearchSessionsParams, SessionHit
@@ -84,14 +85,22 @@ def _with_later(
         given[match.record] = _Given(match, match.score)
         if rank >= followed or match.score < _CLOSE_TO_THE_BEST * best.score:
             continue
-        later = _later(store, match, query, scope)
-        reversing = [each for each in later if match is best and _takes_back(store, each)][:1]
-        later = [each for each in later[:_MOST_LATER] if each.score >= later[0].score * 0.7]
-        sure = [each for each in later if each.score >= _SURELY_SAME]
-        for each in reversing + ((sure or later[:1]) if match is best else sure[:1]):
+        for each in _overruling(store, _later(store, match, query, scope), is_best=match is best):
             chance = match.score * each.score**0.5
             given.setdefault(each.record, _Given(each, chance, match.record))
     return [*given.values()]
+
+
+def _overruling(
+    store: SessionStore, later: Sequence[FullTextMatch], *, is_best: bool
+) -> list[FullTextMatch]:
+    """Those of the later sessions that are given. A runner-up gets at most one."""
+    close = [each for each in later[:_MOST_LATER] if each.score >= later[0].score * 0.7]
+    sure = [each for each in close if each.score >= _SURELY_SAME]
+    if not is_best:
+        return sure[:1]
+    reversing = (each for each in later if _takes_back(store, each))
+    return [*islice(reversing, 1), *(sure or close[:1])]
 
 
 def _later(
